@@ -1,0 +1,1 @@
+export use wrappers.nu *

@@ -1,0 +1,104 @@
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+use super::fields::{Fields, decode_string, parse_json};
+
+/// The text of a message's `content`, whatever its shape. Adjacent text parts are one text, and
+/// every other part gets a line of its own. A shape that is not known is given as its JSON.
+pub fn content_text(content: &RawValue) -> Cow<'_, str> {
+    match content.get().as_bytes().first() {
+        Some(b'"') => decode_string(content).unwrap_or_default(),
+        Some(b'n') => Cow::Borrowed(""),
+        Some(b'[') => join(parts(content)),
+        Some(b'{') => join(vec![content]),
+        _ => Cow::Borrowed(content.get()),
+    }
+}
+
+fn parts(content: &RawValue) -> Vec<&RawValue> {
+    parse_json(content.get().as_bytes()).unwrap_or_else(|_| vec![content])
+}
+
+fn join(parts: Vec<&RawValue>) -> Cow<'_, str> {
+    let mut joined = Cow::Borrowed("");
+    let mut after_text = false;
+    for (text, is_text) in parts.into_iter().map(part_text) {
+        if joined.is_empty() {
+            joined = text;
+        } else {
+            if !(joined.ends_with('\n') || is_text && after_text) {
+                joined.to_mut().push('\n');
+            }
+            joined.to_mut().push_str(&text);
+        }
+        after_text = is_text;
+    }
+    joined
+}
+
+fn part_text(part: &RawValue) -> (Cow<'_, str>, bool) {
+    let Ok(fields) = serde_json::from_str::<Fields>(part.get()) else {
+        return (decode_string(part).unwrap_or(Cow::Borrowed(part.get())), false);
+    };
+    if let Some(text) = fields.string("text") {
+        return (text, true);
+    }
+    let text = match (fields.string("type").as_deref(), fields.raw("content")) {
+        (_, Some(inner)) => content_text(inner),
+        (Some("tool_result"), None) => Cow::Borrowed(""),
+        (Some("image"), None) => match fields.string("path") {
+            Some(path) => format!("[image: {path}]").into(),
+            None => "[image]".into(),
+        },
+        _ => Cow::Borrowed(part.get()),
+    };
+    (text, false)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolResult {
+    pub call_id: Option<String>,
+    pub text: String,
+    pub failed: bool,
+}
+
+/// The `tool_result` parts of a message's `content`.
+pub fn tool_results(content: &RawValue) -> Vec<ToolResult> {
+    let result = |part: &RawValue| {
+        let fields: Fields = serde_json::from_str(part.get()).ok()?;
+        (fields.string("type")? == "tool_result").then(|| {
+            let text = fields.raw("content").map(content_text).unwrap_or_default().into_owned();
+            ToolResult {
+                call_id: fields.string("tool_call_id").map(Cow::into_owned),
+                // v1 has no failure flag: its stock agent uses this prefix.
+                failed: fields.is_true("is_error") || text.starts_with("ERROR: "),
+                text,
+            }
+        })
+    };
+    parts(content).into_iter().filter_map(result).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_has_text() {
+        for (json, text) in [
+            (r#""plain\n""#, "plain\n"),
+            (r#"[{"type":"text","text":"a"},{"type":"text","text":"b"}]"#, "ab"),
+            (r#"[{"type":"text","text":"see"},{"type":"image","path":"/p.png"}]"#, "see\n[image: /p.png]"),
+            (r#"[{"type":"tool_result","content":[{"type":"text","text":"in"}]}]"#, "in"),
+            (r#"{"type":"text","text":"bare"}"#, "bare"),
+            (r#"["a","b"]"#, "a\nb"),
+            (r#"[{"type":"audio"}]"#, r#"{"type":"audio"}"#),
+            ("[]", ""),
+            ("null", ""),
+            ("42", "42"),
+        ] {
+            assert_eq!(content_text(serde_json::from_str(json).unwrap()), text);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{Fields, content_text};
+
+/// What a frame means to a client. Everything else is `Other`, and still reaches `--events`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Start {
+        run: Option<String>,
+    },
+    Delta(String),
+    Reasoning,
+    /// A whole assistant message, which may repeat earlier deltas.
+    Answer(String),
+    ToolCall(ToolCall),
+    ToolResult,
+    ApprovalRequest(Approval),
+    Error {
+        code: String,
+        message: String,
+        recoverable: bool,
+    },
+    Done {
+        status: String,
+    },
+    Pong,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub id: Option<String>,
+    pub name: String,
+    pub arguments: Value,
+    /// The call in a few words. The local host sends it.
+    pub title: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Approval {
+    pub run: String,
+    pub id: String,
+    pub name: String,
+    pub args: Vec<String>,
+    /// The unified diff that the call would apply. The local host sends it.
+    pub diff: Option<String>,
+}
+
+impl Event {
+    pub fn from_fields(fields: &Fields) -> Self {
+        let optional = |key| fields.string(key).map(Cow::into_owned);
+        let string = |key| optional(key).unwrap_or_default();
+        match fields.string("type").as_deref().unwrap_or_default() {
+            "delta" => Self::Delta(string("text")),
+            "start" => Self::Start { run: optional("run") },
+            "reasoning_delta" | "reasoning_message" => Self::Reasoning,
+            "message" => match fields.string("role").as_deref() {
+                Some("assistant") | None => Self::Answer(Self::text(fields).unwrap_or_default().into_owned()),
+                Some("tool") => Self::ToolResult,
+                Some(_) => Self::Other,
+            },
+            "tool_call" | "tool.call" => Self::ToolCall(ToolCall {
+                id: optional("id"),
+                name: optional("name").unwrap_or_else(|| string("tool")),
+                arguments: fields.value("arguments").unwrap_or_default(),
+                title: optional("title"),
+            }),
+            "approval_request" => Self::ApprovalRequest(Approval {
+                run: string("run"),
+                id: string("id"),
+                name: string("name"),
+                args: words(&fields.value("args").unwrap_or_default()),
+                diff: optional("diff"),
+            }),
+            "error" => Self::Error {
+                code: string("code"),
+                message: string("message"),
+                recoverable: fields.is_true("recoverable"),
+            },
+            "done" => Self::Done { status: string("status") },
+            "pong" => Self::Pong,
+            _ => Self::Other,
+        }
+    }
+
+    /// The words that a frame of any type carries, if it has any.
+    pub fn text<'a>(fields: &Fields<'a>) -> Option<Cow<'a, str>> {
+        (fields.string("text")).or_else(|| fields.raw("content").map(content_text)).or_else(|| fields.string("message"))
+    }
+}
+
+impl ToolCall {
+    /// The title or the arguments, for one line of display.
+    pub fn summary(&self) -> String {
+        let arguments = self.arguments.get("args").unwrap_or(&self.arguments);
+        self.title.clone().unwrap_or_else(|| words(arguments).join(" "))
+    }
+}
+
+fn words(value: &Value) -> Vec<String> {
+    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.iter().map(word).collect(),
+        Value::Object(fields) => fields.values().map(word).collect(),
+        other => vec![word(other)],
+    }
+}

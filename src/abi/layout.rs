@@ -1,0 +1,71 @@
+use std::path::{Path, PathBuf};
+
+use super::Name;
+
+/// Where things are in a CTX tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// `CTX_ROOT`
+    pub root: PathBuf,
+    /// `CTX_HOME`
+    pub home: PathBuf,
+}
+
+/// Which of an agent's session trees is meant.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Shelf {
+    #[default]
+    Own,
+    Shared(Name),
+    Archived,
+}
+
+impl Layout {
+    /// Where CortexFS is mounted. Its control files use this prefix wherever the tree really is.
+    pub const MOUNT: &str = "/ctx";
+
+    pub fn new(root: PathBuf, uid: u32) -> Self {
+        let home = root.join("home").join(uid.to_string());
+        Self { root, home }
+    }
+
+    pub fn agents(&self) -> PathBuf {
+        self.root.join("agent")
+    }
+
+    pub fn controls(&self, agent: &Name) -> PathBuf {
+        self.agents().join(format!("{agent}.d"))
+    }
+
+    pub fn socket(&self, agent: &Name) -> PathBuf {
+        self.agents().join(format!("{agent}.sock"))
+    }
+
+    /// The folder with one entry for each agent that has sessions on `shelf`.
+    pub fn shelf(&self, shelf: &Shelf) -> PathBuf {
+        match shelf {
+            Shelf::Own => self.home.join("agent"),
+            Shelf::Shared(space) => self.root.join("shared").join(space).join("agent"),
+            Shelf::Archived => self.home.join("archived_sessions"),
+        }
+    }
+
+    /// The folder that holds an agent's sessions and their `index`.
+    pub fn sessions(&self, shelf: &Shelf, agent: &Name) -> PathBuf {
+        let folder = self.shelf(shelf).join(agent);
+        if *shelf == Shelf::Archived { folder } else { folder.join("session") }
+    }
+
+    /// The default `CTX_PATH`.
+    pub fn tool_tiers(&self) -> Vec<PathBuf> {
+        vec![self.root.join("tool"), self.home.join("tool")]
+    }
+
+    /// Maps a path under `/ctx` to the same place in this tree.
+    pub fn rebase(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix(Self::MOUNT) {
+            Ok(inside) if !path.starts_with(&self.root) => self.root.join(inside),
+            _ => path.to_owned(),
+        }
+    }
+}

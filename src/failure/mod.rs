@@ -1,0 +1,1 @@
+//! Why a command failed: pure functions, plus the log.

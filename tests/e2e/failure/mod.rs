@@ -1,0 +1,1 @@
+//! Failure analysis, as a user meets it.

@@ -1,0 +1,1 @@
+//! The local host and its back ends.

@@ -1,0 +1,6 @@
+//! End-to-end tests: the real `nu` and the real plugin, in a scratch HOME with an emptied environment.
+
+mod capture;
+mod failure;
+mod host;
+mod support;
