@@ -1,0 +1,77 @@
+//! A run, prepared for the rules.
+
+use std::cell::OnceCell;
+
+use super::nushell::Diagnostic;
+use super::phrases;
+use crate::failure::Run;
+use crate::failure::command_line::{Call, calls};
+use crate::failure::pattern::{Haystack, Phrases};
+
+pub struct Evidence<'a> {
+    pub run: &'a Run<'a>,
+    pub calls: Vec<Call<'a>>,
+    pub lines: &'a [&'a str],
+    pub diagnostic: Option<Diagnostic>,
+    /// The lines, with quoted source code blanked: it may hold any words at all.
+    pub text: Haystack,
+    warnings: OnceCell<Vec<usize>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(run: &'a Run<'a>, lines: &'a [&'a str]) -> Self {
+        let own_words = (0..lines.len()).map(|at| if quotes_source(lines, at) { "" } else { lines[at] });
+        Self {
+            run,
+            calls: calls(run.command).into_iter().flat_map(through_shell).collect(),
+            lines,
+            diagnostic: Diagnostic::find(lines),
+            text: Haystack::new(own_words),
+            warnings: OnceCell::new(),
+        }
+    }
+
+    /// The lines that a list matches, apart from warnings, which do not make a command fail.
+    pub fn find(&self, phrases: Phrases) -> Vec<usize> {
+        let mut found = self.text.find(phrases);
+        found
+            .retain(|line| self.warnings.get_or_init(|| self.text.find(phrases::WARNING)).binary_search(line).is_err());
+        found
+    }
+
+    /// The lines that say something, last first. A spinner's last frame does not.
+    pub fn last_lines(&self) -> impl Iterator<Item = usize> {
+        (0..self.lines.len()).rev().filter(|&at| self.text.line(at).chars().any(char::is_alphanumeric))
+    }
+
+    pub fn is_near_end(&self, line: usize, distance: usize) -> bool {
+        self.last_lines().nth(distance - 1).is_none_or(|first| line >= first)
+    }
+
+    /// Whether the line has a call that one of the descriptions, given one on each line, fits.
+    pub fn calls_any(&self, descriptions: Phrases) -> bool {
+        descriptions
+            .patterns()
+            .flat_map(|line| line.split(", "))
+            .any(|wanted| self.calls.iter().any(|call| call.is(wanted)))
+    }
+}
+
+/// The calls inside `sh -c '...'`, or else the call itself.
+fn through_shell(call: Call<'_>) -> Vec<Call<'_>> {
+    match (call.program(), call.arguments.as_slice()) {
+        ("sh" | "bash" | "dash" | "zsh" | "fish" | "nu", [flag, script, ..]) if flag.text == "-c" => {
+            calls(script.unquoted())
+        }
+        _ => vec![call],
+    }
+}
+
+/// `12 | code` from a compiler or Nushell, or the line under `File "x.py", line 12` in a Python traceback.
+fn quotes_source(lines: &[&str], at: usize) -> bool {
+    let line = lines[at].trim_start_matches([' ', '>']);
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_numbered = after_number.len() < line.len() && after_number.trim_start().starts_with(['|', '│']);
+    let is_in_traceback = at > 0 && lines[at].starts_with("    ") && lines[at - 1].trim_start().starts_with("File \"");
+    is_numbered || is_in_traceback || line.starts_with("snippet line ")
+}

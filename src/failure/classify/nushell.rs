@@ -1,0 +1,43 @@
+//! Nushell's own error reports.
+
+/// Headlines that leave the cause to the label under the source line.
+const VAGUE_HEADLINES: &[&str] =
+    &["External command", "I/O error", "Not found", "Eval block failed", "Network failure"];
+
+pub struct Diagnostic {
+    /// The index of its first line.
+    pub line: usize,
+    /// Such as `nu::parser::unknown_flag`.
+    pub code: String,
+    pub summary: String,
+}
+
+impl Diagnostic {
+    /// The last report, as the first may only say that a block failed.
+    pub fn find(lines: &[&str]) -> Option<Self> {
+        let (line, code) = lines.iter().enumerate().rev().find_map(|(at, line)| {
+            let code = line.split_once("Error: ")?.1;
+            (code.starts_with("nu::") && !code.contains(' ')).then_some((at, code))
+        })?;
+        let body = &lines[line + 1..lines.len().min(line + 30)];
+        let after = |signs: &'static [&str]| {
+            body.iter().filter_map(move |line| signs.iter().find_map(|sign| line.trim_start().strip_prefix(sign)))
+        };
+        let headline = after(&["× ", "x "]).next()?;
+        let inner = after(&["╰─▶ ", "`-> "]).next().map(|text| text.trim_start_matches([' ', '×']));
+        let label =
+            after(&["· ", ": "]).find_map(|line| Some(line.split_once("╰── ").or_else(|| line.split_once("`-- "))?.1));
+        let path = after(&["help: "]).next().filter(|help| code.starts_with("nu::shell::io::") && help.contains('\''));
+        let summary = match inner.or(label) {
+            Some(detail) if VAGUE_HEADLINES.iter().any(|vague| headline.starts_with(vague)) => detail,
+            _ => headline,
+        };
+        let summary = path.map_or_else(|| summary.to_owned(), |path| format!("{summary}: {path}"));
+        Some(Self { line, code: code.to_owned(), summary })
+    }
+
+    /// It only repeats how an external program ended.
+    pub fn is_about_status(&self) -> bool {
+        ["non_zero_exit_code", "terminated_by_signal", "core_dumped"].iter().any(|end| self.code.ends_with(end))
+    }
+}

@@ -1,0 +1,25 @@
+//! The lists that the rules match. Each file in `phrases/` says what belongs in it; `pattern.rs` has the syntax.
+
+use crate::failure::pattern::Phrases;
+
+pub const ANSWER: Phrases = Phrases(include_str!("phrases/answer.txt"));
+pub const ANSWERING_PROGRAMS: Phrases = Phrases(include_str!("phrases/answering_programs.txt"));
+pub const ASSERTION: Phrases = Phrases(include_str!("phrases/assertion.txt"));
+pub const BUILD: Phrases = Phrases(include_str!("phrases/build.txt"));
+pub const BUILD_TOOLS: Phrases = Phrases(include_str!("phrases/build_tools.txt"));
+pub const CANCEL: Phrases = Phrases(include_str!("phrases/cancel.txt"));
+pub const COMPILER: Phrases = Phrases(include_str!("phrases/compiler.txt"));
+pub const CONSEQUENCE: Phrases = Phrases(include_str!("phrases/consequence.txt"));
+pub const CRASH: Phrases = Phrases(include_str!("phrases/crash.txt"));
+pub const ERROR: Phrases = Phrases(include_str!("phrases/error.txt"));
+pub const EXCEPTION: Phrases = Phrases(include_str!("phrases/exception.txt"));
+pub const HELP: Phrases = Phrases(include_str!("phrases/help.txt"));
+pub const INTERRUPT: Phrases = Phrases(include_str!("phrases/interrupt.txt"));
+pub const LOADER: Phrases = Phrases(include_str!("phrases/loader.txt"));
+pub const NOT_FOUND: Phrases = Phrases(include_str!("phrases/not_found.txt"));
+pub const PERMISSION: Phrases = Phrases(include_str!("phrases/permission.txt"));
+pub const PICKERS: Phrases = Phrases(include_str!("phrases/pickers.txt"));
+pub const QUESTION: Phrases = Phrases(include_str!("phrases/question.txt"));
+pub const TEST_REPORT: Phrases = Phrases(include_str!("phrases/test_report.txt"));
+pub const USAGE: Phrases = Phrases(include_str!("phrases/usage.txt"));
+pub const WARNING: Phrases = Phrases(include_str!("phrases/warning.txt"));

@@ -1,0 +1,90 @@
+//! The rule table. To teach it a new tool, add a line to a list in `phrases/`; a new rule is rarely needed.
+
+use super::evidence::Evidence;
+use super::{checks, phrases, status};
+use crate::failure::Class::{self, *};
+use crate::failure::pattern::Phrases;
+use Test::*;
+
+/// In order: the first that applies decides, and a run that none applies to is an `unknown_failure`.
+pub const RULES: &[Rule] = &[
+    rule(Success, Status(&[0])),
+    rule(ProviderOrInternalArtifact, Check(checks::is_ours)),
+    // How the command was ended outweighs whatever it printed before.
+    rule(InteractiveCancel, Check(checks::picker_was_closed)),
+    rule(UserInterrupt, Signal(&[libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP])),
+    rule(PipelineNormal, Signal(&[libc::SIGPIPE])),
+    rule(UserInterrupt, Check(checks::ctrl_c_was_echoed)),
+    rule(AbnormalSignal, Check(checks::died_by_signal)),
+    rule(CommandNotFound, Check(checks::nushell_found_no_command)),
+    rule(PipelineNormal, Check(checks::status_is_an_answer)),
+    rule(BuildOrTestFailure, Check(checks::tests_failed)),
+    rule(UserInterrupt, Ending(phrases::INTERRUPT, 4)),
+    rule(InteractiveCancel, Check(checks::question_was_declined)),
+    rule(InteractiveCancel, Ending(phrases::CANCEL, 2)),
+    rule(PipelineNormal, Ending(phrases::ANSWER, 2)),
+    // A root cause outweighs the failed build or script that it led to.
+    rule(AbnormalSignal, RootCause(phrases::CRASH)),
+    rule(CommandNotFound, RootCause(phrases::NOT_FOUND)),
+    rule(CommandNotFound, Check(checks::program_could_not_be_spawned)),
+    rule(PermissionDenied, RootCause(phrases::PERMISSION)),
+    rule(UsageOrHelp, Check(checks::usage_was_refused)),
+    rule(BuildOrTestFailure, Check(checks::nushell_assertion_failed)),
+    rule(BuildOrTestFailure, Line(phrases::COMPILER)),
+    rule(GenericRuntimeFailure, Check(checks::program_threw)),
+    rule(BuildOrTestFailure, Line(phrases::BUILD)),
+    rule(BuildOrTestFailure, Check(checks::build_tool_complained)),
+    // Only weak evidence is left.
+    rule(UsageOrHelp, Check(checks::help_was_shown)),
+    rule(GenericRuntimeFailure, Line(phrases::LOADER)),
+    rule(CommandNotFound, Status(&[127])),
+    rule(PermissionDenied, Status(&[126, 77])),
+    rule(UsageOrHelp, Status(&[64])),
+    rule(GenericRuntimeFailure, Line(phrases::ERROR)),
+    rule(GenericRuntimeFailure, Check(checks::said_more_than_progress)),
+];
+
+pub struct Rule {
+    pub class: Class,
+    test: Test,
+}
+
+const fn rule(class: Class, test: Test) -> Rule {
+    Rule { class, test }
+}
+
+enum Test {
+    Status(&'static [i64]),
+    Signal(&'static [i32]),
+    /// Any line matches.
+    Line(Phrases),
+    /// One of the last few lines matches.
+    Ending(Phrases, usize),
+    /// A line matches, and the program did not carry on and fail for another reason.
+    RootCause(Phrases),
+    Check(fn(&Evidence) -> Option<Clue>),
+}
+
+/// What made a rule apply.
+#[derive(Clone, Copy)]
+pub enum Clue {
+    Line(usize),
+    NoLine,
+}
+
+impl Rule {
+    pub fn apply(&self, evidence: &Evidence) -> Option<Clue> {
+        let exit_code = evidence.run.exit_code;
+        let line = match self.test {
+            Status(codes) => return codes.contains(&exit_code).then_some(Clue::NoLine),
+            Signal(signals) => return signals.contains(&status::signal(exit_code)?).then_some(Clue::NoLine),
+            Check(check) => return check(evidence),
+            Line(phrases) => evidence.find(phrases).first().copied(),
+            Ending(phrases, distance) => {
+                evidence.find(phrases).pop().filter(|&line| evidence.is_near_end(line, distance))
+            }
+            RootCause(phrases) => checks::root_cause(evidence, phrases),
+        };
+        line.map(Clue::Line)
+    }
+}

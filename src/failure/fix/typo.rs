@@ -1,0 +1,73 @@
+//! Mistyped command names.
+
+use super::{Facts, FileKind, replace, typed_name};
+use crate::failure::command_line::Call;
+
+/// Among equally close names these win, in this order.
+const COMMON: &[&str] = &[
+    "git", "ls", "cd", "cat", "cargo", "grep", "make", "npm", "python3", "python", "docker", "sudo", "ssh", "curl",
+    "vim", "node", "where", "get", "open", "echo", "mkdir", "rm", "cp", "mv", "clear", "exit", "kubectl", "pip", "go",
+    "less", "man",
+];
+/// Mistyping must not lead to one of these by a changed, added or missing letter.
+const DRASTIC: &[&str] =
+    &["rm", "dd", "kill", "pkill", "killall", "shred", "reboot", "halt", "poweroff", "shutdown", "mkfs"];
+
+pub fn correct(command: &str, calls: &[Call], missing: &str, facts: &dyn Facts) -> Vec<String> {
+    let Some(call) = calls.iter().find(|call| typed_name(call) == missing) else { return Vec::new() };
+    if missing.contains('/') {
+        return Vec::new();
+    }
+    let caret = usize::from(call.head.text.starts_with('^'));
+    let with_name = |name: &str| replace(command, call.head.start + caret..call.head.span().end, name);
+    let local = format!("./{missing}");
+    match facts.file_kind(&local) {
+        _ if call.head.text.len() != missing.len() + caret => return Vec::new(),
+        FileKind::Executable => return vec![with_name(&local)],
+        FileKind::Program => return vec![format!("chmod +x {local}; {}", with_name(&local))],
+        _ => {}
+    }
+    let names = facts.command_names();
+    let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
+    let mut close: Vec<_> =
+        names.iter().filter(|name| is_word(name)).filter_map(|name| Some((rank(missing, name)?, name))).collect();
+    close.sort_unstable();
+    let mut fixes: Vec<String> = close.iter().take(3).map(|(_, name)| with_name(name)).collect();
+    // `cd..`, `ls-la`, `gitstatus`
+    fixes.extend(COMMON.iter().find_map(|name| {
+        let rest = missing.strip_prefix(name).filter(|_| names.iter().any(|known| known == name))?;
+        let is_argument = matches!(
+            (*name, rest.as_bytes()),
+            ("cd", [b'.', ..]) | ("ls", [b'-', ..]) | ("git", [b'a'..=b'z', _, _, ..])
+        );
+        is_argument.then(|| with_name(&format!("{name} {rest}")))
+    }));
+    fixes
+}
+
+/// Lower is likelier. None if the name is too far off: a program that is not installed is not a typo.
+fn rank(typed: &str, name: &str) -> Option<(usize, bool, usize)> {
+    if typed == name || typed.len().abs_diff(name.len()) > 2 {
+        return None;
+    }
+    let distance = strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase());
+    let is_reordering = sorted_letters(typed) == sorted_letters(name);
+    let popularity = COMMON.iter().position(|common| *common == name);
+    let is_close = match (distance, typed.chars().count()) {
+        (0, _) => true,
+        (1, _) if is_reordering => true,
+        _ if DRASTIC.contains(&name) => false,
+        // Nearly every short word is one letter away from some program.
+        (1, ..=4) => popularity.is_some() && typed.len() >= 3 && (typed.len() != name.len() || typed.len() == 4),
+        (1, _) => true,
+        (2, length) => length >= 8 || (length >= 5 && is_reordering),
+        _ => false,
+    };
+    is_close.then_some((distance, !is_reordering, popularity.unwrap_or(COMMON.len())))
+}
+
+fn sorted_letters(word: &str) -> Vec<char> {
+    let mut letters: Vec<char> = word.chars().collect();
+    letters.sort_unstable();
+    letters
+}

@@ -1,0 +1,275 @@
+//! The failure log: one JSON record a line, oldest first, shared by all of a user's shells.
+//!
+//! Writers take turns on a lock file. They append a line or replace the whole file by renaming, so readers need no lock.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::excerpt::shorten;
+use super::{Class, Diagnosis, Disposition, Run, redact};
+
+const VERSION: u32 = 1;
+/// A log that would grow past this loses its oldest records, down to three quarters of it.
+const MAX_BYTES: usize = 2_000_000;
+const MAX_ANALYSIS_BYTES: usize = 32_000;
+/// A shell that was suspended while it held the lock must not hang the others.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// Given by [`Log::append`], from 1, and not used again after [`Log::clear`].
+    pub id: u64,
+    pub time: DateTime<Utc>,
+    pub command: String,
+    pub exit_code: i64,
+    pub class: Class,
+    pub disposition: Disposition,
+    pub duration: Option<Duration>,
+    pub cwd: String,
+    pub reason: String,
+    pub excerpt: String,
+    /// How the output was captured: `relay`, `tmux` or `off`.
+    pub source: String,
+    pub fix: Option<String>,
+    pub analysis: Option<String>,
+}
+
+impl Record {
+    /// A record of now. The caller fills in what it knows of `duration`, `cwd`, `source` and `fix`.
+    pub fn new(run: &Run, diagnosis: &Diagnosis, disposition: Disposition) -> Self {
+        Self {
+            id: 0,
+            time: Utc::now(),
+            command: diagnosis.command.clone(),
+            exit_code: run.exit_code,
+            class: diagnosis.class,
+            disposition,
+            duration: None,
+            cwd: String::new(),
+            reason: diagnosis.reason.clone(),
+            excerpt: diagnosis.excerpt.clone(),
+            source: "off".into(),
+            fix: None,
+            analysis: None,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    version: u32,
+    #[serde(flatten)]
+    record: Record,
+}
+
+/// What every version's lines have.
+#[derive(Deserialize)]
+struct Header {
+    id: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action} the failure log {}: {cause}", path.display())]
+pub struct LogError {
+    action: &'static str,
+    path: PathBuf,
+    cause: io::Error,
+}
+
+pub struct Log {
+    path: PathBuf,
+}
+
+impl Log {
+    /// The log of a shell with these `XDG_STATE_HOME` and `HOME`. Nothing is created until the first write.
+    pub fn locate(xdg_state_home: Option<&Path>, home: Option<&Path>) -> Option<Self> {
+        let state = match xdg_state_home.filter(|path| path.is_absolute()) {
+            Some(state) => state.to_owned(),
+            None => home.filter(|path| path.is_absolute())?.join(".local/state"),
+        };
+        Some(Self { path: state.join("nu_plugin_agent/failures.jsonl") })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Oldest first. Torn lines, and lines in a later format, are passed over.
+    pub fn records(&self) -> Result<Vec<Record>, LogError> {
+        Ok(lines(&self.read().map_err(self.error("read"))?).filter_map(decode).collect())
+    }
+
+    pub fn get(&self, id: u64) -> Result<Option<Record>, LogError> {
+        Ok(lines(&self.read().map_err(self.error("read"))?).rev().filter_map(decode).find(|record| record.id == id))
+    }
+
+    /// Stores a record and gives its id. The output of a non-failure is left out, and so is a fix that holds a secret.
+    pub fn append(&self, mut record: Record) -> Result<u64, LogError> {
+        if !record.class.is_failure() {
+            record.excerpt.clear();
+        }
+        record.fix = record.fix.filter(|fix| is_storable(fix, &record.command));
+        self.write(|lock| {
+            let mut file = open_private(&self.path, OpenOptions::new().append(true))?;
+            let length = file.metadata()?.len();
+            record.id = last_id(&file)?.max(cleared_id(lock)).saturating_add(1);
+            let id = record.id;
+            let mut line = encode(record)?;
+            if length > 0 && tail(&file, 1)? != b"\n" {
+                line.insert(0, b'\n');
+            }
+            if length + line.len() as u64 > MAX_BYTES as u64 {
+                self.replace(&[self.read()?, line].concat())?;
+            } else {
+                file.write_all(&line)?;
+            }
+            Ok(id)
+        })
+    }
+
+    /// Adds an analysis to a record, and the fix that it proposed, if any. False if the record is gone.
+    pub fn set_analysis(&self, id: u64, analysis: &str, fix: Option<&str>) -> Result<bool, LogError> {
+        self.write(|_| {
+            let old = self.read()?;
+            let mut lines: Vec<&[u8]> = lines(&old).collect();
+            let is_wanted = |(at, line): (usize, &&[u8])| Some((at, decode(line).filter(|record| record.id == id)?));
+            let Some((at, mut record)) = lines.iter().enumerate().rev().find_map(is_wanted) else { return Ok(false) };
+            record.analysis = Some(shorten(&redact(analysis), MAX_ANALYSIS_BYTES).into_owned());
+            record.fix = fix.filter(|fix| is_storable(fix, "")).map(str::to_owned).or(record.fix);
+            let line = encode(record)?;
+            lines[at] = &line;
+            self.replace(&lines.concat())?;
+            Ok(true)
+        })
+    }
+
+    pub fn clear(&self) -> Result<(), LogError> {
+        if !self.path.exists() {
+            return Ok(());
+        }
+        self.write(|lock| {
+            let file = open_private(&self.path, OpenOptions::new().append(true))?;
+            // Other shells remember the id of their last failure, and must not find a different one under it.
+            let id = last_id(&file)?.max(cleared_id(lock));
+            // Emptying comes first, as it makes room on a full disk.
+            file.set_len(0)?;
+            let _ = fs::remove_file(self.draft_path());
+            lock.write_all_at(&id.to_le_bytes(), 0)
+        })
+    }
+
+    fn read(&self) -> io::Result<Vec<u8>> {
+        match open_regular(&self.path, OpenOptions::new().read(true)) {
+            Ok(file) => tail(&file, 2 * MAX_BYTES),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn write<T>(&self, change: impl FnOnce(&File) -> io::Result<T>) -> Result<T, LogError> {
+        self.lock().and_then(|lock| change(&lock)).map_err(self.error("write"))
+    }
+
+    fn lock(&self) -> io::Result<File> {
+        if let Some(folder) = self.path.parent() {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        let lock = open_private(&self.path.with_extension("lock"), OpenOptions::new().write(true))?;
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(1))
+                }
+                Err(TryLockError::WouldBlock) => return Err(io::Error::other("another shell keeps it locked")),
+            }
+        }
+    }
+
+    fn replace(&self, mut content: &[u8]) -> io::Result<()> {
+        if content.len() > MAX_BYTES {
+            let newest = &content[content.len() - MAX_BYTES / 4 * 3..];
+            content = &newest[memchr::memchr(b'\n', newest).map_or(0, |end| end + 1)..];
+        }
+        let draft = self.draft_path();
+        let mut file = open_private(&draft, OpenOptions::new().write(true).truncate(true))?;
+        let written =
+            file.write_all(content).and_then(|()| file.sync_data()).and_then(|()| fs::rename(&draft, &self.path));
+        written.inspect_err(|_| drop(fs::remove_file(&draft)))
+    }
+
+    fn draft_path(&self) -> PathBuf {
+        self.path.with_extension("new")
+    }
+
+    fn error(&self, action: &'static str) -> impl FnOnce(io::Error) -> LogError {
+        move |cause| LogError { action, path: self.path.clone(), cause }
+    }
+}
+
+/// A local fix is made from the line as typed, so it holds whatever was redacted from the command.
+fn is_storable(fix: &str, redacted_command: &str) -> bool {
+    !redacted_command.contains(redact::PLACEHOLDER) && redact(fix) == fix
+}
+
+/// Opening does not block, so a FIFO in the log's place is an error and not a hang.
+fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = open_regular(path, options.read(true).create(true).mode(0o600))?;
+    if file.metadata()?.permissions().mode() & 0o777 != 0o600 {
+        file.set_permissions(Permissions::from_mode(0o600))?;
+    }
+    Ok(file)
+}
+
+fn tail(file: &File, max_bytes: usize) -> io::Result<Vec<u8>> {
+    use std::io::{Read, Seek, SeekFrom};
+    let (mut reader, mut bytes) = (file, Vec::new());
+    reader.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(max_bytes as u64)))?;
+    reader.take(max_bytes as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn last_id(file: &File) -> io::Result<u64> {
+    for max_bytes in [32_000, 2 * MAX_BYTES] {
+        if let Some(header) =
+            lines(&tail(file, max_bytes)?).rev().find_map(|line| serde_json::from_slice::<Header>(line).ok())
+        {
+            return Ok(header.id);
+        }
+    }
+    Ok(0)
+}
+
+/// The last id that was given before the log was cleared.
+fn cleared_id(lock: &File) -> u64 {
+    let mut bytes = [0; 8];
+    lock.read_exact_at(&mut bytes, 0).map_or(0, |()| u64::from_le_bytes(bytes))
+}
+
+/// With their line ends, and without the byte order mark that an editor may have added.
+fn lines(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).split_inclusive(|&byte| byte == b'\n')
+}
+
+fn decode(line: &[u8]) -> Option<Record> {
+    serde_json::from_slice::<Line>(line).ok().filter(|line| line.version == VERSION).map(|line| line.record)
+}
+
+fn encode(record: Record) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(&Line { version: VERSION, record })?;
+    line.push(b'\n');
+    Ok(line)
+}

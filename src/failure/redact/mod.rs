@@ -1,0 +1,175 @@
+//! Hides secrets. Each finder gives the byte ranges of one kind.
+
+mod keys;
+mod named;
+mod tokens;
+
+use std::ops::Range;
+
+use super::command_line::{calls, unquote};
+
+pub const PLACEHOLDER: &str = "[REDACTED]";
+
+/// A shorter value is too likely to be an ordinary word somewhere else.
+const MIN_KNOWN_BYTES: usize = 6;
+
+/// Programs that take a password after a flag whose name does not say so.
+const PASSWORD_FLAGS: &[(&str, &[&str])] = &[
+    ("-p", &["sshpass", "docker login", "podman login", "helm login", "az login", "oc login", "mongo*", "twine"]),
+    ("-P", &["zip", "unzip", "sqlcmd", "mosquitto*"]),
+    ("-a", &["redis-cli", "valkey-cli"]),
+    ("-w", &["ldap*"]),
+    ("-k", &["openssl enc"]),
+    ("-b", &["curl"]),
+];
+/// Programs whose password is joined to `-p`.
+const JOINED_PASSWORD: &[&str] = &["mysql*", "mariadb*", "sshpass", "7z*", "rar", "unrar"];
+/// Flags that take `user:password`.
+const CREDENTIAL_FLAGS: &[(&str, &[&str])] =
+    &[("-u", &["curl"]), ("--user", &["curl"]), ("--proxy-user", &["curl"]), ("-a", &["http", "https", "xh"])];
+
+/// The text with every secret replaced by [`PLACEHOLDER`].
+pub fn redact(text: &str) -> String {
+    Redactor::default().apply(text)
+}
+
+/// Also knows the secrets in a command and its environment, which output may repeat with nothing to mark them.
+#[derive(Default)]
+pub struct Redactor<'a> {
+    known: Vec<&'a str>,
+}
+
+impl<'a> Redactor<'a> {
+    pub fn new(command: &'a str, environment: &'a [(String, String)]) -> Self {
+        let typed = secrets(command).into_iter().map(|range| &command[range]);
+        let inherited = environment.iter().filter(|(name, value)| named::is_secret_variable(name, value));
+        let values = typed.chain(inherited.map(|(_, value)| value.as_str())).flat_map(str::lines).map(str::trim);
+        let mut known: Vec<&str> = values.filter(|value| is_distinctive(value)).collect();
+        known.sort_unstable();
+        known.dedup();
+        Self { known }
+    }
+
+    pub fn apply(&self, text: &str) -> String {
+        let mut ranges = secrets(text);
+        for value in &self.known {
+            ranges.extend(occurrences(text, value).map(|start| start..start + value.len()));
+        }
+        ranges.sort_unstable_by_key(|range| range.start);
+        let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
+        for range in ranges {
+            if range.start > done || redacted.is_empty() {
+                redacted += &text[done..range.start];
+                redacted += PLACEHOLDER;
+            }
+            done = done.max(range.end);
+        }
+        redacted + &text[done..]
+    }
+}
+
+/// `PASSWORD=postgres` is hidden where it is assigned, but hiding every `postgres` would ruin the output.
+fn is_distinctive(value: &str) -> bool {
+    value.len() >= MIN_KNOWN_BYTES && (value.len() >= 10 || !value.bytes().all(|b| b.is_ascii_lowercase()))
+}
+
+fn secrets(text: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    keys::find(text, &mut ranges);
+    tokens::find(text, &mut ranges);
+    named::find(text, &mut ranges);
+    url_passwords(text, &mut ranges);
+    flag_passwords(text, &mut ranges);
+    environment_dump(text, &mut ranges);
+    ranges.retain(|range| !range.is_empty() && !text[range.start..].starts_with(PLACEHOLDER));
+    ranges
+}
+
+fn occurrences<'t>(text: &'t str, needle: &'t str) -> impl Iterator<Item = usize> + 't {
+    memchr::memmem::find_iter(text.as_bytes(), needle)
+}
+
+/// Each line, with where it starts.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len() + 1), line)))
+}
+
+/// The length of the run of bytes at the start of `text` that `allowed` accepts.
+fn run_length(text: &str, allowed: impl Fn(u8) -> bool) -> usize {
+    text.bytes().take_while(|&byte| allowed(byte)).count()
+}
+
+fn url_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
+    for start in occurrences(text, "://").map(|at| at + 3) {
+        let rest = &text[start..text.floor_char_boundary(start + 2000)];
+        let url = &rest[..run_length(rest, |b| !b.is_ascii_whitespace() && !b"\"'`<>".contains(&b))];
+        let Some(first_at) = url.find('@') else { continue };
+        // A password that was not percent-encoded may hold `@` and `/` itself.
+        let host_end = url[first_at..].find('/').map_or(url.len(), |slash| first_at + slash);
+        let user_info = &url[..url[..host_end].rfind('@').unwrap_or(first_at)];
+        match user_info.split_once(':') {
+            Some((user, password)) if !user.contains(['/', '[']) => {
+                let is_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+                if !is_port && !password.starts_with(['$', '(']) {
+                    ranges.push(start + user.len() + 1..start + user_info.len());
+                }
+            }
+            None if user_info.len() >= 20 && !user_info.contains('/') => ranges.push(start..start + user_info.len()),
+            _ => {}
+        }
+    }
+}
+
+/// In output too, as `make`, `set -x` and Nushell's diagnostics all echo commands.
+fn flag_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
+    let flags = PASSWORD_FLAGS.iter().chain(CREDENTIAL_FLAGS);
+    let descriptions = flags.flat_map(|(_, programs)| *programs).chain(JOINED_PASSWORD);
+    let mut starts: Vec<usize> = descriptions
+        .flat_map(|description| occurrences(text, description.split([' ', '*']).next().unwrap_or(description)))
+        .filter(|&start| !text[..start].ends_with(|c: char| c.is_ascii_alphanumeric()))
+        .collect();
+    starts.sort_unstable();
+    starts.dedup();
+    for start in starts {
+        let rest = &text[start..text.floor_char_boundary(start + 2000)];
+        let line = rest.lines().next().unwrap_or_default();
+        if !line.contains(" -") {
+            continue;
+        }
+        let Some(call) = calls(line).into_iter().next() else { continue };
+        let is_one_of = |programs: &[&str]| programs.iter().any(|program| call.is(program));
+        let takes = |table: &[(&str, &[&str])], flag: &str| {
+            table.iter().any(|&(name, programs)| name == flag && is_one_of(programs))
+        };
+        let mut previous = "";
+        for argument in &call.arguments {
+            let value = if takes(PASSWORD_FLAGS, previous) {
+                Some(argument.text)
+            } else if takes(CREDENTIAL_FLAGS, previous) {
+                argument.unquoted().split_once(':').map(|(_, password)| password)
+            } else {
+                argument.text.strip_prefix("-p").filter(|_| is_one_of(JOINED_PASSWORD))
+            };
+            if let Some(value) = value.filter(|value| !value.starts_with(['$', '-'])).map(unquote)
+                && let Some(offset) = argument.text.rfind(value)
+            {
+                let value_start = start + argument.start + offset;
+                ranges.push(
+                    value_start..value_start + value.len().max(named::escaped_word_length(&text[value_start..], value)),
+                );
+            }
+            previous = argument.text;
+        }
+    }
+}
+
+/// When `A=1 prog | cat` dies by a signal, Nushell's diagnostic quotes whichever variables come first.
+fn environment_dump(text: &str, ranges: &mut Vec<Range<usize>>) {
+    for header in occurrences(text, "Host Environment Variables") {
+        for (start, line) in lines(&text[header..]).take(12) {
+            if let Some(equals) = line.find("\"=\"") {
+                ranges.push(header + start + equals + 3..header + start + line.strip_suffix('"').unwrap_or(line).len());
+            }
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Values whose name says that they are secret: `TOKEN=x`, `"password": "x"`, `--api-key x`.
+
+use std::ops::Range;
+
+use super::run_length;
+
+/// A name that ends in one of these, as `PGPASSWORD` and `authToken` do, names a secret.
+const SECRET_ENDINGS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "credential",
+    "credentials",
+    "authorization",
+    "cookie",
+];
+/// The same, but only as a word of their own: `DB_PASS`, not `bypass`.
+const SECRET_WORDS: &[&str] =
+    &["pass", "pwd", "pw", "auth", "pat", "sig", "signature", "passin", "passout", "storepass"];
+/// The words before `key` that make it a secret, in a name that is not a variable's.
+const KEY_KINDS: &[&str] = &[
+    "api",
+    "access",
+    "secret",
+    "private",
+    "auth",
+    "account",
+    "signing",
+    "encryption",
+    "master",
+    "license",
+    "client",
+    "app",
+];
+/// `PASSWORD_FILE` says where a secret is, and is not one.
+const ABOUT_A_SECRET: &[&str] = &[
+    "file", "path", "dir", "name", "url", "uri", "id", "type", "length", "stdin", "env", "count", "limit", "ttl",
+    "expiry", "endpoint", "helper", "command", "store", "enabled", "required", "policy", "prompt", "error", "usage",
+    "budget",
+];
+const NOT_VALUES: &[&str] =
+    &["true", "false", "null", "none", "nil", "undefined", "yes", "no", "string", "str", "required"];
+const AUTHORIZATION_SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"];
+
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    strength(name).is_some() && !value.starts_with(['/', '~']) && !is_not_a_value(value)
+}
+
+pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
+    let is_name_byte = |b: u8| b.is_ascii_alphanumeric() || b == b'_' || b == b'-';
+    let mut at = 0;
+    while at < text.len() {
+        if !is_name_byte(text.as_bytes()[at]) {
+            at += 1;
+            continue;
+        }
+        let name = at..at + run_length(&text[at..], is_name_byte);
+        at = name.end;
+        if let Some(value) = secret_value(text, name) {
+            at = value.end;
+            ranges.push(value);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Strength {
+    /// Also a word of ordinary messages: `unexpected token: x`, `pass: 3`.
+    Weak,
+    Strong,
+}
+
+fn strength(name: &str) -> Option<Strength> {
+    const STEMS: [&[u8]; 11] =
+        [b"pas", b"pw", b"sec", b"tok", b"key", b"cred", b"auth", b"cook", b"pat", b"sig", b"dsn"];
+    let bytes = name.as_bytes();
+    let has_stem_at = |at: usize| {
+        matches!(bytes[at] | 0x20, b'p' | b's' | b't' | b'k' | b'c' | b'a' | b'd')
+            && STEMS
+                .iter()
+                .any(|stem| bytes.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem)))
+    };
+    if name.len() > 100 || !(0..bytes.len()).any(has_stem_at) {
+        return None;
+    }
+    let words = words(name);
+    let is_variable = !name.bytes().any(|b| b.is_ascii_lowercase());
+    let (last, earlier) = words.split_last()?;
+    let last = last.as_str();
+    let has_ending = |word: &str| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending));
+    let is_alone = earlier.is_empty() && !name.starts_with(['-', '_']);
+    if has_ending(last) {
+        let is_common = matches!(last, "token" | "secret" | "cookie" | "credential" | "credentials");
+        Some(if is_common && is_alone && !is_variable { Strength::Weak } else { Strength::Strong })
+    } else if SECRET_WORDS.contains(&last) {
+        let is_certain = is_variable && !is_alone || last.starts_with("pass") && !is_alone;
+        Some(if is_certain { Strength::Strong } else { Strength::Weak })
+    } else if last == "key" {
+        match earlier.last().map(String::as_str) {
+            Some("public" | "primary" | "foreign" | "sort" | "cache" | "partition" | "analyze") => None,
+            Some(kind) if is_variable || KEY_KINDS.contains(&kind) => Some(Strength::Strong),
+            _ => Some(Strength::Weak),
+        }
+    } else if !ABOUT_A_SECRET.contains(&last) && earlier.iter().any(|word| has_ending(word)) {
+        Some(if is_variable { Strength::Strong } else { Strength::Weak })
+    } else {
+        None
+    }
+}
+
+/// The lower-cased words of a snake, kebab or camel case name.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lowercase = false;
+    for c in name.chars() {
+        if after_lowercase && c.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
+        after_lowercase = c.is_ascii_lowercase();
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// `name=value` or `--name value`: the value is certainly the name's.
+    Tight,
+    /// `name: value` or `name = value`, which prose and source code have too.
+    Loose,
+    /// `name value`
+    Space,
+}
+
+/// What joins a name to its value, and the text from the value on.
+fn link<'t>(name: &str, after: &'t str) -> Option<(Link, &'t str)> {
+    let closed = after.trim_start_matches(['\\', '"', '\'', ']']);
+    let spaced = closed.trim_start_matches([' ', '\t']);
+    if spaced.starts_with("::") || spaced.starts_with("==") {
+        return None;
+    }
+    match ["=>", ":=", "=", ":", "：", "│"].into_iter().find_map(|sign| spaced.strip_prefix(sign)) {
+        Some(rest) if after.starts_with('=') && !after.starts_with("=>") => Some((Link::Tight, rest)),
+        Some(rest) => Some((Link::Loose, rest.trim_start_matches([' ', '\t']))),
+        None if after.starts_with(' ') && name.starts_with("--") => Some((Link::Tight, spaced)),
+        None if after.starts_with(' ') => Some((Link::Space, spaced.strip_prefix("is ").unwrap_or(spaced))),
+        None => after.strip_prefix('>').map(|rest| (Link::Loose, rest)),
+    }
+}
+
+fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
+    let (before, after, name) = (&text[..name.start], &text[name.end..], &text[name]);
+    let strength = strength(name)?;
+    let (link, mut rest) = link(name, after)?;
+    // `/etc/passwd: Permission denied`
+    if link != Link::Tight && before.ends_with('/') {
+        return None;
+    }
+    let lowercase_name = name.to_ascii_lowercase();
+    let has_scheme = lowercase_name.ends_with("authorization") && link != Link::Space && {
+        let unquoted = rest.trim_start_matches(['"', '\'']);
+        let word = &unquoted[..run_length(unquoted, |b| b.is_ascii_alphabetic())];
+        let credentials = unquoted[word.len()..].strip_prefix(' ');
+        let credentials = credentials.filter(|_| AUTHORIZATION_SCHEMES.contains(&word.to_ascii_lowercase().as_str()));
+        credentials.inspect(|credentials| rest = credentials).is_some()
+    };
+    let start = text.len() - rest.len();
+    if let Some(inside) = quoted(rest) {
+        let value = &rest[inside.clone()];
+        let is_secret = match (strength, link) {
+            (_, Link::Space) => looks_random(value),
+            (Strength::Strong, _) => true,
+            (Strength::Weak, _) => is_hinted(&lowercase_name, value),
+        };
+        return (is_secret && !is_not_a_value(value)).then_some(start + inside.start..start + inside.end);
+    }
+    if lowercase_name.ends_with("cookie") && link == Link::Loose {
+        let length = run_length(rest, |b| !b"\n\"'".contains(&b));
+        return rest[..length].contains('=').then_some(start..start + length);
+    }
+    let value = bare_value(rest, before.ends_with(['?', '&']));
+    let is_variable = !name.bytes().any(|b| b.is_ascii_lowercase());
+    let next = &rest[value.len()..];
+    let is_prose = value.trim_end_matches(['.', ':']).bytes().all(|b| b.is_ascii_alphabetic() || b == b'\'')
+        && next.strip_prefix(' ').is_some_and(|next| next.starts_with(|c: char| c.is_ascii_lowercase()));
+    let is_code = value.contains(['(', '<']) && !looks_random(value) && link != Link::Tight;
+    let is_secret = match (strength, link) {
+        _ if has_scheme => true,
+        (_, Link::Space) => {
+            looks_random(value) && (strength == Strength::Strong || value.len() >= 16) && lowercase_name != "key"
+        }
+        (Strength::Strong, Link::Tight) => after.starts_with('=') || !(is_prose && before.ends_with("the ")),
+        (Strength::Strong, Link::Loose) => !is_code && (!is_prose || is_variable && !after.starts_with(':')),
+        (Strength::Weak, Link::Tight) if matches!(lowercase_name.as_str(), "token" | "secret") => true,
+        (Strength::Weak, _) => !is_code && is_hinted(&lowercase_name, value),
+    };
+    let is_flag = value.starts_with('-') && !after.starts_with('=');
+    (is_secret && !is_flag && !is_not_a_value(value)).then_some(start..start + value.len())
+}
+
+/// Whether a value settles the doubt about a weak name.
+fn is_hinted(name: &str, value: &str) -> bool {
+    let is_path = value.starts_with(['/', '~', '.']) || value.contains("::");
+    !is_path && looks_random(value) && (!name.ends_with("key") || value.len() >= 20 && !value.contains(['/', '.']))
+}
+
+fn looks_random(value: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
+    value.len() >= 6 && !value.contains(' ') && has(u8::is_ascii_alphabetic) && has(u8::is_ascii_digit)
+}
+
+/// A flag, a mask, or a reference to where the secret is kept.
+fn is_not_a_value(value: &str) -> bool {
+    let is_reference = match value.as_bytes() {
+        [b'(', ..] | [b'$', b'(' | b'{' | b'"', ..] | [b'<', .., b'>'] | [b'{' | b'[', b'"' | b'{', ..] => true,
+        [b'$', name @ ..] => value.starts_with("$env.") || name.iter().all(|&b| b.is_ascii_alphabetic() || b == b'_'),
+        _ => false,
+    };
+    is_reference
+        || value.bytes().all(|b| b"*.=>{[|".contains(&b))
+        || NOT_VALUES.iter().any(|word| word.eq_ignore_ascii_case(value))
+}
+
+/// The inside of the string that `text` starts with. One that is not closed runs to the end of the line.
+fn quoted(text: &str) -> Option<Range<usize>> {
+    let quotes = [("r#'", "'#"), ("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("‘", "’"), ("“", "”")];
+    let (open, close) = quotes.into_iter().find(|(open, _)| text.starts_with(open))?;
+    let bytes = text.as_bytes();
+    let mut at = open.len();
+    while at < bytes.len() && bytes[at] != b'\n' && !bytes[at..].starts_with(close.as_bytes()) {
+        at += if bytes[at] == b'\\' && matches!(bytes.get(at + 1), Some(b'"' | b'\'' | b'\\')) { 2 } else { 1 };
+    }
+    Some(open.len()..at)
+}
+
+/// Up to the next space that is not escaped, less the punctuation of whatever surrounds it.
+fn bare_value(text: &str, in_url: bool) -> &str {
+    let bytes = text.as_bytes();
+    let ends_word = |at: usize| bytes.get(at).is_none_or(|b| !b.is_ascii_alphanumeric());
+    let mut at = 0;
+    while at < bytes.len() {
+        match bytes[at] {
+            b'\\' if bytes.get(at + 1) == Some(&b' ') => at += 1,
+            b'"' | b'\'' | b'`' if ends_word(at + 1) => break,
+            b'&' if in_url => break,
+            b'<' if bytes.get(at + 1) == Some(&b'/') => break,
+            byte if byte.is_ascii_whitespace() => break,
+            _ => {}
+        }
+        at += 1;
+    }
+    text[..at].trim_end_matches([',', ';', ')', '}', ']'])
+}
+
+/// The length of the value that starts `text`, if a backslash carries it on past `first_part`.
+pub fn escaped_word_length(text: &str, first_part: &str) -> usize {
+    if first_part.ends_with('\\') { bare_value(text, false).len() } else { 0 }
+}

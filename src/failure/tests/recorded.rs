@@ -1,0 +1,68 @@
+//! Scores on commands that were recorded in a real Nushell. `--nocapture` shows the figures and every miss.
+
+use serde::Deserialize;
+
+use super::diagnosis;
+use crate::failure::Class;
+
+#[derive(Deserialize)]
+struct Case {
+    command: String,
+    exit_code: i64,
+    output: String,
+    class: Class,
+    accept: Vec<Class>,
+    key_line: Option<String>,
+}
+
+#[derive(Debug, Default)]
+struct Score {
+    cases: usize,
+    right: usize,
+    non_failures: usize,
+    false_alarms: usize,
+    key_lines: usize,
+    in_excerpt: usize,
+    key_lines_of_failures: usize,
+    in_reason: usize,
+}
+
+fn check(file: &str) {
+    let path = format!("{}/tests/data/failures/{file}", env!("CARGO_MANIFEST_DIR"));
+    let mut score = Score::default();
+    for line in std::fs::read_to_string(path).unwrap().lines() {
+        let case: Case = serde_json::from_str(line).unwrap();
+        let found = diagnosis(&case.command, case.exit_code, &case.output);
+        let tally = |count: &mut usize, holds: bool, what: &str| match holds {
+            true => *count += 1,
+            false => println!(
+                "{what}: {} => {:?} ({:?}): {} / {:?}",
+                case.command, found.class, case.class, found.reason, case.key_line
+            ),
+        };
+        score.cases += 1;
+        tally(&mut score.right, case.accept.contains(&found.class), "class");
+        if !case.class.is_failure() {
+            score.non_failures += 1;
+            score.false_alarms += usize::from(found.class.is_failure() && !case.accept.contains(&found.class));
+        }
+        if let Some(key_line) = &case.key_line {
+            score.key_lines += 1;
+            tally(&mut score.in_excerpt, found.excerpt.contains(key_line), "excerpt");
+            if case.class.is_failure() {
+                score.key_lines_of_failures += 1;
+                tally(&mut score.in_reason, found.reason.contains(key_line), "reason");
+            }
+        }
+    }
+    println!("{file}: {score:?}");
+    assert!(score.right * 100 >= score.cases * 95, "{score:?}");
+    assert!(score.false_alarms * 20 <= score.non_failures, "{score:?}");
+    assert!(score.in_excerpt * 100 >= score.key_lines * 97, "{score:?}");
+    assert!(score.in_reason * 100 >= score.key_lines_of_failures * 75, "{score:?}");
+}
+
+#[test]
+fn first_set() {
+    check("cases.jsonl");
+}
