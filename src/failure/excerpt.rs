@@ -19,7 +19,7 @@ pub fn excerpt(lines: &[&str], cause: Option<usize>) -> String {
     if folded.iter().map(|line| line.len() + 1).sum::<usize>() <= MAX_BYTES {
         return folded.join("\n");
     }
-    let lines: Vec<Cow<str>> = folded.iter().map(|line| shorten(line, MAX_LINE_BYTES)).collect();
+    let lines: Vec<Cow<str>> = folded.iter().map(|line| shorten_line(line)).collect();
     let shapes: Vec<u64> = lines.iter().map(|line| shape(line)).collect();
     let errors = one_of_each_shape(error_lines(&lines), &shapes);
     let all = || 0..lines.len();
@@ -50,6 +50,21 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     let head = &text[..text.floor_char_boundary(room - room / 3)];
     let tail = &text[text.ceil_char_boundary(text.len() - room / 3)..];
     format!("{head}{MARK}{tail}").into()
+}
+
+/// Keeps both ends, and the first mention of an error between them: a whole JSON reply may be one line.
+fn shorten_line(line: &str) -> Cow<'_, str> {
+    if line.len() <= MAX_LINE_BYTES {
+        return line.into();
+    }
+    let (lowercase, kept) = (line.to_ascii_lowercase(), line.floor_char_boundary(MAX_LINE_BYTES / 3));
+    match ["error", "fatal", "exception", "fail", "denied"].iter().find_map(|word| lowercase[kept..].find(word)) {
+        Some(offset) => {
+            let (start, rest) = line.split_at(line.floor_char_boundary(kept + offset - 60));
+            format!("{}{}", shorten(start, MAX_LINE_BYTES / 2), shorten(rest, MAX_LINE_BYTES / 2)).into()
+        }
+        None => shorten(line, MAX_LINE_BYTES),
+    }
 }
 
 /// Folds a line, or a block of a few lines, that repeats. Also gives the new index of `cause`.
@@ -144,6 +159,12 @@ impl Selection<'_> {
 #[cfg(test)]
 mod tests {
     use super::excerpt;
+
+    #[test]
+    fn an_error_inside_a_huge_line_survives() {
+        let line = format!("{0}\"error\":\"quota used up\",{0}", "\"id\":1,".repeat(3000));
+        assert!(excerpt(&[&line], None).contains("quota used up"));
+    }
 
     #[test]
     fn repeats_are_folded() {

@@ -32,11 +32,14 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> Verdict {
         Clue::NoLine => None,
     };
     let line = match class {
-        Class::BuildOrTestFailure => {
-            first_of(evidence, &[phrases::COMPILER, phrases::ASSERTION, phrases::EXCEPTION, phrases::ERROR])
-                .or(decisive)
+        Class::BuildOrTestFailure => first_of(
+            evidence,
+            &[phrases::COMPILER, phrases::ASSERTION, phrases::EXCEPTION, phrases::LABELLED_ERROR, phrases::ERROR],
+        )
+        .or(decisive),
+        Class::GenericRuntimeFailure => {
+            evidence.causes(phrases::EXCEPTION).pop().or_else(|| last_error(evidence)).or(decisive)
         }
-        Class::GenericRuntimeFailure => thrown(evidence).or_else(|| last_error(evidence)).or(decisive),
         Class::AbnormalSignal | Class::UnknownFailure => decisive,
         _ => decisive.or_else(|| last_error(evidence)),
     };
@@ -48,36 +51,36 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> Verdict {
     }
 }
 
-/// The matching lines that do more than report an earlier error.
-fn causes(evidence: &Evidence, list: Phrases) -> Vec<usize> {
-    let mut found = evidence.find(list);
-    if !found.is_empty() {
-        let consequences = evidence.find(phrases::CONSEQUENCE);
-        found.retain(|line| consequences.binary_search(line).is_err());
-    }
-    found
-}
-
 fn first_of(evidence: &Evidence, lists: &[Phrases]) -> Option<usize> {
-    lists.iter().find_map(|&list| causes(evidence, list).first().copied())
-}
-
-fn thrown(evidence: &Evidence) -> Option<usize> {
-    causes(evidence, phrases::EXCEPTION).pop()
+    lists.iter().find_map(|&list| evidence.causes(list).first().copied())
 }
 
 /// The first line of the last group of errors: earlier groups were survived, and later lines add detail.
 fn last_error(evidence: &Evidence) -> Option<usize> {
-    causes(evidence, phrases::ERROR).chunk_by(|a, b| b - a <= 3).next_back().map(|group| group[0])
+    let last_group = |list| evidence.causes(list).chunk_by(|a, b| b - a <= 3).next_back().map(|group| group[0]);
+    match (last_group(phrases::LABELLED_ERROR), last_group(phrases::ERROR)) {
+        // `CONFLICT ...` or `! [rejected] ...` just above a labelled error says more than it does.
+        (Some(labelled), Some(other)) if (other..=other + 3).contains(&labelled) => Some(other),
+        (labelled, other) => labelled.or(other),
+    }
 }
 
-/// A line like `thread 'main' panicked at src/main.rs:2:5:` only introduces the next.
+/// The line, joined to what completes it: the message after `panicked at src/main.rs:2:5:`, or the value that was
+/// received after the one that was expected.
 fn with_continuation(evidence: &Evidence, line: usize) -> String {
-    let text = evidence.lines[line].trim();
-    let next = evidence.lines[line + 1..].iter().take(2).map(|next| next.trim()).find(|next| !next.is_empty());
-    match (next, text.split_once(" panicked at ")) {
-        (Some(next), Some((_, place))) if text.ends_with(':') => format!("{next} ({})", place.trim_end_matches(':')),
-        (Some(next), _) if text.ends_with(':') => format!("{text} {next}"),
-        _ => text.strip_prefix("E  ").unwrap_or(text).to_owned(),
-    }
+    let text = evidence.lines[line].trim().trim_matches('│').trim();
+    let mut following =
+        evidence.lines[line + 1..].iter().take(3).map(|next| next.trim()).filter(|next| !next.is_empty());
+    let is_value = |next: &&str| {
+        ["got:", "received:", "actual:", "but was:", "left:", "right:"]
+            .iter()
+            .any(|label| next.to_lowercase().starts_with(label))
+    };
+    let (head, place) =
+        match (text.split_once(" panicked at "), text.ends_with(':').then(|| following.next()).flatten()) {
+            (Some((_, place)), Some(message)) => (message.to_owned(), format!(" ({})", place.trim_end_matches(':'))),
+            (None, Some(next)) => (format!("{text} {next}"), String::new()),
+            (_, None) => (text.strip_prefix("E  ").unwrap_or(text).to_owned(), String::new()),
+        };
+    following.take_while(is_value).fold(head, |reason, value| format!("{reason}, {value}")) + &place
 }

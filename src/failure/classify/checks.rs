@@ -45,8 +45,29 @@ pub fn ctrl_c_was_echoed(evidence: &Evidence) -> Option<Clue> {
             !is_advice && (before.is_empty() || !after.starts_with(|c: char| c.is_ascii_lowercase() || c == ' '))
         })
     };
-    let line = evidence.last_lines().take(60).find(|&at| is_echo(evidence.lines[at]));
-    line.filter(|_| evidence.run.exit_code > 0).map(Clue::Line)
+    // The bytes are searched and not the screen, where a progress bar may have drawn over the echo.
+    let ending = evidence.last_bytes();
+    when(
+        evidence.run.exit_code > 0
+            && ending.split(['\r', '\n']).any(|line| !line.contains(['|', '│']) && is_echo(line)),
+    )
+}
+
+/// `producer | head`, where the producer reports the closed pipe as an error.
+pub fn reader_left_early(evidence: &Evidence) -> Option<Clue> {
+    let is_piped = evidence.calls.len() > 1 && evidence.run.command.contains('|');
+    let line = evidence.text.find(phrases::BROKEN_PIPE).pop().filter(|_| is_piped)?;
+    when(evidence.is_near_end(line, 12) && evidence.diagnostic.as_ref().is_none_or(|diagnostic| diagnostic.line < line))
+}
+
+/// Ctrl-D at `Name: ` leaves the cursor on that line.
+pub fn prompt_was_left_unanswered(evidence: &Evidence) -> Option<Clue> {
+    let last_line = evidence.text.line(evidence.last_lines().next()?);
+    when(
+        last_line.ends_with([':', '?', '>'])
+            && evidence.last_bytes().rsplit('\n').next()?.contains([':', '?', '>'])
+            && evidence.run.exit_code == 1,
+    )
 }
 
 pub fn died_by_signal(evidence: &Evidence) -> Option<Clue> {
@@ -100,35 +121,48 @@ pub fn question_was_declined(evidence: &Evidence) -> Option<Clue> {
     if matches!(answer, "y" | "yes" | "j" | "ja" | "o" | "oui" | "s" | "是") || takes_enter_as_yes {
         return None;
     }
-    let expected = [evidence.find(phrases::CONSEQUENCE), evidence.find(phrases::CANCEL)].concat();
+    let expected = [phrases::CONSEQUENCE, phrases::CANCEL, Phrases("cancel*\nabort*\ndeclined")]
+        .map(|list| evidence.find(list))
+        .concat();
     let failed_later = evidence.find(phrases::ERROR).iter().any(|at| *at > line && !expected.contains(at));
     (!failed_later).then_some(Clue::Line(line))
 }
 
-/// The first matching line, unless an unrelated exception or compiler error follows the last.
+/// The first matching line, unless an unrelated error follows the last.
 pub fn root_cause(evidence: &Evidence, phrases: Phrases) -> Option<usize> {
     let found = evidence.find(phrases);
     let last = *found.last()?;
-    let consequences = evidence.find(phrases::CONSEQUENCE);
-    let later = [evidence.find(phrases::EXCEPTION), evidence.find(phrases::COMPILER)].concat();
-    let is_superseded = later.iter().any(|at| *at > last && consequences.binary_search(at).is_err());
+    // An error that comes soon after may well be the same one in other words, unless it is a new exception.
+    let is_superseded = [(phrases::EXCEPTION, 0), (phrases::COMPILER, 0), (phrases::LABELLED_ERROR, 20)]
+        .into_iter()
+        .any(|(list, gap)| {
+            evidence
+                .causes(list)
+                .into_iter()
+                .any(|at| at > last + gap && !evidence.text.line(at).starts_with("caused by"))
+        });
     (!is_superseded).then_some(found[0])
 }
 
-/// Python's `subprocess` reports a missing program as a missing file.
+/// Most languages report a missing program as a missing file.
 pub fn program_could_not_be_spawned(evidence: &Evidence) -> Option<Clue> {
-    let line = evidence.find(Phrases("^filenotfounderror:")).pop()?;
-    let frames = &evidence.lines[line.saturating_sub(4)..line];
-    frames.iter().any(|frame| frame.ends_with("in _execute_child")).then_some(Clue::Line(line))
+    let attempts = evidence.find(phrases::SPAWN);
+    let missing = evidence.find(Phrases("no such file or directory\nenoent"));
+    let line = missing.into_iter().find(|&line| attempts.iter().any(|&at| (at..=at + 3).contains(&line)))?;
+    // The line to show is the one with the program's name in it.
+    let names_nothing = evidence.text.line(line).ends_with("(os error 2)");
+    attempts.into_iter().rfind(|&at| names_nothing && at <= line).or(Some(line)).map(Clue::Line)
 }
 
 pub fn usage_was_refused(evidence: &Evidence) -> Option<Clue> {
     let line = root_cause(evidence, phrases::USAGE)?;
-    let is_in = |list: Phrases| evidence.find(list).iter().any(|&at| at <= line);
     // `a.c:3: error: too few arguments` and `TypeError: missing required argument` are bugs in the code.
-    let is_bug = is_in(phrases::COMPILER) && !evidence.text.line(line).contains("option")
-        || evidence.find(phrases::EXCEPTION).contains(&line) && !evidence.text.line(line).contains("option");
-    (!is_bug).then_some(Clue::Line(line))
+    let is_bug = !evidence.text.line(line).contains("option")
+        && (evidence.find(phrases::COMPILER).iter().any(|&at| at <= line)
+            || evidence.find(phrases::EXCEPTION).contains(&line));
+    // Arguments are refused before any work is done, or else the refusal is the last thing said.
+    let is_in_passing = line > 12 && !evidence.is_near_end(line, 12) && help_was_shown(evidence).is_none();
+    (!is_bug && !is_in_passing).then_some(Clue::Line(line))
 }
 
 pub fn nushell_assertion_failed(evidence: &Evidence) -> Option<Clue> {
@@ -144,22 +178,25 @@ pub fn program_threw(evidence: &Evidence) -> Option<Clue> {
     if evidence.diagnostic.as_ref().is_some_and(|diagnostic| !diagnostic.is_about_status()) {
         return Some(Clue::NoLine);
     }
-    let is_build = evidence.calls_any(phrases::BUILD_TOOLS) || !evidence.find(phrases::BUILD).is_empty();
+    let is_build = runs_a_build(evidence) || !evidence.find(phrases::BUILD).is_empty();
     evidence.find(phrases::EXCEPTION).pop().filter(|_| !is_build).map(Clue::Line)
 }
 
 pub fn build_tool_complained(evidence: &Evidence) -> Option<Clue> {
-    let is_script = |call: &Call| {
+    when(runs_a_build(evidence) && evidence.last_lines().next().is_some() && help_was_shown(evidence).is_none())
+}
+
+/// A known build tool, or a script with a name like `run_tests.sh`.
+fn runs_a_build(evidence: &Evidence) -> bool {
+    let is_build_script = |call: &Call| {
         let is_interpreter =
             ["python*", "node", "ruby", "perl", "php", "lua*", "bash", "sh", "nu"].iter().any(|name| call.is(name));
-        let script =
+        let path =
             if is_interpreter { call.arguments.first().map_or("", |script| script.text) } else { call.head.text };
-        script.contains(['.', '/'])
-            && script.split(['/', '.', '_', '-']).any(|word| matches!(word, "test" | "tests" | "spec" | "build"))
-            && !script.contains("build/")
+        let mut words = path.rsplit('/').next().unwrap_or(path).split(['.', '_', '-']);
+        path.contains(['.', '/']) && words.any(|word| matches!(word, "test" | "tests" | "spec" | "build"))
     };
-    let is_build = evidence.calls_any(phrases::BUILD_TOOLS) || evidence.calls.iter().any(is_script);
-    when(is_build && evidence.last_lines().next().is_some() && help_was_shown(evidence).is_none())
+    evidence.calls_any(phrases::BUILD_TOOLS) || evidence.calls.iter().any(is_build_script)
 }
 
 /// A usage text with no error before it, or a table of options.

@@ -1,5 +1,6 @@
 //! A run, prepared for the rules.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
@@ -16,6 +17,7 @@ pub struct Evidence<'a> {
     /// The lines, with quoted source code blanked: it may hold any words at all.
     pub text: Haystack,
     warnings: OnceCell<Vec<usize>>,
+    consequences: OnceCell<Vec<usize>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -28,6 +30,7 @@ impl<'a> Evidence<'a> {
             diagnostic: Diagnostic::find(lines),
             text: Haystack::new(own_words),
             warnings: OnceCell::new(),
+            consequences: OnceCell::new(),
         }
     }
 
@@ -39,9 +42,23 @@ impl<'a> Evidence<'a> {
         found
     }
 
+    /// The matching lines that do more than report an earlier error.
+    pub fn causes(&self, phrases: Phrases) -> Vec<usize> {
+        let mut found = self.find(phrases);
+        found.retain(|line| {
+            self.consequences.get_or_init(|| self.text.find(phrases::CONSEQUENCE)).binary_search(line).is_err()
+        });
+        found
+    }
+
     /// The lines that say something, last first. A spinner's last frame does not.
     pub fn last_lines(&self) -> impl Iterator<Item = usize> {
         (0..self.lines.len()).rev().filter(|&at| self.text.line(at).chars().any(char::is_alphanumeric))
+    }
+
+    /// The end of the output as it was received.
+    pub fn last_bytes(&self) -> Cow<'a, str> {
+        String::from_utf8_lossy(&self.run.output[self.run.output.len().saturating_sub(6000)..])
     }
 
     pub fn is_near_end(&self, line: usize, distance: usize) -> bool {

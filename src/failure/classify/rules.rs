@@ -21,13 +21,14 @@ pub const RULES: &[Rule] = &[
     rule(BuildOrTestFailure, Check(checks::tests_failed)),
     rule(UserInterrupt, Ending(phrases::INTERRUPT, 4)),
     rule(InteractiveCancel, Check(checks::question_was_declined)),
-    rule(InteractiveCancel, Ending(phrases::CANCEL, 2)),
     rule(PipelineNormal, Ending(phrases::ANSWER, 2)),
+    rule(PipelineNormal, Check(checks::reader_left_early)),
     // A root cause outweighs the failed build or script that it led to.
     rule(AbnormalSignal, RootCause(phrases::CRASH)),
     rule(CommandNotFound, RootCause(phrases::NOT_FOUND)),
     rule(CommandNotFound, Check(checks::program_could_not_be_spawned)),
     rule(PermissionDenied, RootCause(phrases::PERMISSION)),
+    rule(InteractiveCancel, Ending(phrases::CANCEL, 2)),
     rule(UsageOrHelp, Check(checks::usage_was_refused)),
     rule(BuildOrTestFailure, Check(checks::nushell_assertion_failed)),
     rule(BuildOrTestFailure, Line(phrases::COMPILER)),
@@ -41,6 +42,7 @@ pub const RULES: &[Rule] = &[
     rule(PermissionDenied, Status(&[126, 77])),
     rule(UsageOrHelp, Status(&[64])),
     rule(GenericRuntimeFailure, Line(phrases::ERROR)),
+    rule(InteractiveCancel, Check(checks::prompt_was_left_unanswered)),
     rule(GenericRuntimeFailure, Check(checks::said_more_than_progress)),
 ];
 

@@ -64,7 +64,7 @@ fn call(words: &[Token], is_piped: bool, is_before_parenthesis: bool, output: &s
     let mut texts = original.clone();
     // The `$` of `$(...)`
     if is_before_parenthesis && let Some(last) = texts.last_mut() {
-        *last = last.strip_suffix('$').filter(|rest| rest.is_empty() || rest.ends_with('=')).unwrap_or(last);
+        *last = last.strip_suffix('$').unwrap_or(last);
     }
     let translated = match texts.as_slice() {
         ["export", pairs @ ..] | pairs if !pairs.is_empty() && pairs.iter().all(|pair| assignment(pair).is_some()) => {

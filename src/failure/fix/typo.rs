@@ -57,6 +57,8 @@ fn rank(typed: &str, name: &str) -> Option<(usize, bool, usize)> {
         (0, _) => true,
         (1, _) if is_reordering => true,
         _ if DRASTIC.contains(&name) => false,
+        // Related programs differ in their first letter: npm and pnpm, make and rake.
+        _ if typed.chars().next() != name.chars().next() && !name.ends_with(typed) => false,
         // Nearly every short word is one letter away from some program.
         (1, ..=4) => popularity.is_some() && typed.len() >= 3 && (typed.len() != name.len() || typed.len() == 4),
         (1, _) => true,

@@ -105,7 +105,8 @@ fn url_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
         let url = &rest[..run_length(rest, |b| !b.is_ascii_whitespace() && !b"\"'`<>".contains(&b))];
         let Some(first_at) = url.find('@') else { continue };
         // A password that was not percent-encoded may hold `@` and `/` itself.
-        let host_end = url[first_at..].find('/').map_or(url.len(), |slash| first_at + slash);
+        let slash = url[first_at..].find('/').map(|slash| first_at + slash);
+        let host_end = slash.filter(|&slash| url[first_at..slash].contains(['.', ':'])).unwrap_or(url.len());
         let user_info = &url[..url[..host_end].rfind('@').unwrap_or(first_at)];
         match user_info.split_once(':') {
             Some((user, password)) if !user.contains(['/', '[']) => {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::run_length;
+use super::{occurrences, run_length};
 
 /// A name that ends in one of these, as `PGPASSWORD` and `authToken` do, names a secret.
 const SECRET_ENDINGS: &[&str] = &[
@@ -41,6 +41,7 @@ const ABOUT_A_SECRET: &[&str] = &[
     "expiry", "endpoint", "helper", "command", "store", "enabled", "required", "policy", "prompt", "error", "usage",
     "budget",
 ];
+const CJK_NAMES: &[&str] = &["密码", "密碼", "口令", "密钥", "令牌", "パスワード", "비밀번호"];
 const NOT_VALUES: &[&str] =
     &["true", "false", "null", "none", "nil", "undefined", "yes", "no", "string", "str", "required"];
 const AUTHORIZATION_SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"];
@@ -64,6 +65,15 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
             ranges.push(value);
         }
     }
+    for label in CJK_NAMES {
+        for after in occurrences(text, label).map(|at| &text[at + label.len()..]) {
+            if let Some((Link::Tight | Link::Loose, rest)) = link(label, after) {
+                let value = quoted(rest).unwrap_or(0..run_length(rest, |b| b.is_ascii_graphic()));
+                let start = text.len() - rest.len();
+                ranges.push(start + value.start..start + value.end);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,11 +84,10 @@ enum Strength {
 }
 
 fn strength(name: &str) -> Option<Strength> {
-    const STEMS: [&[u8]; 11] =
-        [b"pas", b"pw", b"sec", b"tok", b"key", b"cred", b"auth", b"cook", b"pat", b"sig", b"dsn"];
+    const STEMS: [&[u8]; 10] = [b"pas", b"pw", b"sec", b"tok", b"key", b"cred", b"auth", b"cook", b"pat", b"sig"];
     let bytes = name.as_bytes();
     let has_stem_at = |at: usize| {
-        matches!(bytes[at] | 0x20, b'p' | b's' | b't' | b'k' | b'c' | b'a' | b'd')
+        matches!(bytes[at] | 0x20, b'p' | b's' | b't' | b'k' | b'c' | b'a')
             && STEMS
                 .iter()
                 .any(|stem| bytes.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem)))
@@ -96,7 +105,7 @@ fn strength(name: &str) -> Option<Strength> {
         let is_common = matches!(last, "token" | "secret" | "cookie" | "credential" | "credentials");
         Some(if is_common && is_alone && !is_variable { Strength::Weak } else { Strength::Strong })
     } else if SECRET_WORDS.contains(&last) {
-        let is_certain = is_variable && !is_alone || last.starts_with("pass") && !is_alone;
+        let is_certain = (is_variable && name != "PWD") || (last.starts_with("pass") && !is_alone);
         Some(if is_certain { Strength::Strong } else { Strength::Weak })
     } else if last == "key" {
         match earlier.last().map(String::as_str) {
@@ -159,7 +168,25 @@ fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     if link != Link::Tight && before.ends_with('/') {
         return None;
     }
+    // A test runner's `PASS: name`
+    if name == "PASS" && !after.trim_start().starts_with('=') && !before.trim_end().ends_with(['{', ',']) {
+        return None;
+    }
     let lowercase_name = name.to_ascii_lowercase();
+    // With no word before it, `token` is the name of a field.
+    let is_in_sentence =
+        link != Link::Tight && before.strip_suffix(' ').is_some_and(|text| text.ends_with(char::is_alphabetic));
+    let strength = match lowercase_name.as_str() {
+        "token" | "secret"
+            if !is_in_sentence && link != Link::Space && (link == Link::Tight || !after.starts_with(" =")) =>
+        {
+            Strength::Strong
+        }
+        "pass" | "pwd" if link == Link::Tight && !rest.starts_with(|c: char| c == '/' || c.is_ascii_digit()) => {
+            Strength::Strong
+        }
+        _ => strength,
+    };
     let has_scheme = lowercase_name.ends_with("authorization") && link != Link::Space && {
         let unquoted = rest.trim_start_matches(['"', '\'']);
         let word = &unquoted[..run_length(unquoted, |b| b.is_ascii_alphabetic())];
@@ -194,7 +221,7 @@ fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         }
         (Strength::Strong, Link::Tight) => after.starts_with('=') || !(is_prose && before.ends_with("the ")),
         (Strength::Strong, Link::Loose) => !is_code && (!is_prose || is_variable && !after.starts_with(':')),
-        (Strength::Weak, Link::Tight) if matches!(lowercase_name.as_str(), "token" | "secret") => true,
+
         (Strength::Weak, _) => !is_code && is_hinted(&lowercase_name, value),
     };
     let is_flag = value.starts_with('-') && !after.starts_with('=');
@@ -215,7 +242,11 @@ fn looks_random(value: &str) -> bool {
 /// A flag, a mask, or a reference to where the secret is kept.
 fn is_not_a_value(value: &str) -> bool {
     let is_reference = match value.as_bytes() {
-        [b'(', ..] | [b'$', b'(' | b'{' | b'"', ..] | [b'<', .., b'>'] | [b'{' | b'[', b'"' | b'{', ..] => true,
+        [b'&', b's', b't', b'r']
+        | [b'(', ..]
+        | [b'$', b'(' | b'{' | b'"', ..]
+        | [b'<', .., b'>']
+        | [b'{' | b'[', b'"' | b'{', ..] => true,
         [b'$', name @ ..] => value.starts_with("$env.") || name.iter().all(|&b| b.is_ascii_alphabetic() || b == b'_'),
         _ => false,
     };

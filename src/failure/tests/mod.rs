@@ -1,9 +1,22 @@
 //! Tests of the module as a whole.
 
+mod classes;
+mod fixes;
+mod log;
+mod properties;
 mod recorded;
+mod secrets;
 
 use super::{Diagnosis, Run, diagnose};
 
+fn run<'a>(command: &'a str, exit_code: i64, output: &'a str) -> Run<'a> {
+    Run { command, exit_code, output: output.as_bytes(), ..Run::default() }
+}
+
 fn diagnosis(command: &str, exit_code: i64, output: &str) -> Diagnosis {
-    diagnose(&Run { command, exit_code, output: output.as_bytes(), ..Run::default() })
+    diagnose(&run(command, exit_code, output))
+}
+
+fn data(file: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/data/failures/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }

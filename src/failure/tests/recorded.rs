@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::diagnosis;
+use super::{data, diagnosis};
 use crate::failure::Class;
 
 #[derive(Deserialize)]
@@ -28,9 +28,8 @@ struct Score {
 }
 
 fn check(file: &str) {
-    let path = format!("{}/tests/data/failures/{file}", env!("CARGO_MANIFEST_DIR"));
     let mut score = Score::default();
-    for line in std::fs::read_to_string(path).unwrap().lines() {
+    for line in data(file).lines() {
         let case: Case = serde_json::from_str(line).unwrap();
         let found = diagnosis(&case.command, case.exit_code, &case.output);
         let tally = |count: &mut usize, holds: bool, what: &str| match holds {
@@ -65,4 +64,9 @@ fn check(file: &str) {
 #[test]
 fn first_set() {
     check("cases.jsonl");
+}
+
+#[test]
+fn second_set() {
+    check("other-tools.jsonl");
 }

@@ -1,0 +1,105 @@
+use super::{diagnosis, run};
+use crate::failure::{Run, diagnose, redact};
+
+/// Each text, with `«»` around what must be hidden.
+const SAMPLES: &[&str] = &[
+    "$env.TOKEN = '«abc»'; deploy",
+    "$env.OPENAI_API_KEY = \"«two words»\"",
+    "$env.DB_PASSWORD = «swordfish»; psql",
+    "with-env {GITHUB_TOKEN: «abcdef», DEBUG: 1} { gh pr list }",
+    "with-env { API_KEY: \"«abcdef»\" } { run }",
+    "load-env {'AWS_SECRET_ACCESS_KEY': '«wJalr/K7MDENG+bPxRf»'}",
+    "PGPASSWORD=«swordfish» psql -h db",
+    "export SECRET_KEY_BASE=«0a1b2c»",
+    r"login --password «correct\ horse\ battery» --user ann",
+    r"PASSWORD=«a\ b» run",
+    "login --api-key=«abcdef» --verbose",
+    "git clone https://ann:«p@ss/w0rd»@example.com/a.git",
+    "redis://:«swordfish»@cache:6379/0",
+    "GET /v1/items?api_key=«abcdef»&page=2",
+    "curl -H 'Authorization: Bearer «abc.def»' -u ann:«swordfish» example.com",
+    "> Authorization: Basic «YW5uOnB3»",
+    "> Cookie: «sid=abc; theme=dark»",
+    "http get --headers [Authorization 'Bearer «a1b2c3d4e5f6g7h8»'] $url",
+    "http get --headers [X-Api-Key «a1b2c3d4»] $url",
+    "mysql -u root -p«swordfish» shop",
+    r"mysql -p«sword\ fish» shop",
+    "+ sshpass -p '«sword fish»' ssh db",
+    r#"{"user": "ann", "password": "«sw\"ord»", "accessToken": "«abc»"}"#,
+    r#"body: "{\"client_secret\": \"«abc»\"}""#,
+    "  password: «swordfish»",
+    "Server=db;Password=«swordfish»;",
+    "<password>«swordfish»</password>",
+    "│ GITHUB_TOKEN │ «abcdef» │",
+    "//registry.example.com/:_authToken=«abcdef»",
+    "invalid token: «9f8e7d6c5b4a»",
+    "密钥«sk-proj-a1B2c3D4e5F6g7H8i9J0»无效",
+    "请用password=«秘密の言葉»",
+    "{token: «abcdef»}",
+    "Uid=ann;Pwd=«swordfish»;",
+    "密码：«hunter22»",
+    "key «AKIAIOSFODNN7EXAMPLE».",
+    "-----BEGIN RSA PRIVATE KEY-----\n«MIIEow\nIBAAKC==»\n-----END RSA PRIVATE KEY-----\nerror: bad key",
+    "-----BEGIN OPENSSH PRIVATE KEY-----\n«b3BlbnNz\naC1rZXk»\nerror: cut short",
+    "the start was lost\n«b3BlbnNz\naC1rZXk»\n-----END PRIVATE KEY-----",
+    "   ╭─[Host Environment Variables:1:1]\n 1 │ \"DSN\"=\"«anything»\"\n   · ▲",
+];
+
+#[test]
+fn secrets_are_hidden_whole() {
+    let wrong: Vec<String> = SAMPLES
+        .iter()
+        .filter_map(|sample| {
+            let expected = sample.split(['«', '»']).step_by(2).collect::<Vec<_>>().join("[REDACTED]");
+            let redacted = redact(&sample.replace(['«', '»'], ""));
+            (redacted != expected || redact(&redacted) != expected)
+                .then(|| format!("{sample} => {}", redact(&redacted)))
+        })
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn lookalikes_are_kept() {
+    let changed: Vec<String> = [
+        "sk-hynix and sk-hynix-memory-report-2024, task-a1B2c3D4e5F6g7H8i9J0",
+        "npm_package_version=1.2.3 npm_config_user_agent",
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 550e8400-e29b-41d4-a716-446655440000",
+        "cat: /etc/passwd: Permission denied",
+        "SyntaxError: Unexpected token '}'; unexpected token: identifier",
+        "KeyError: 'database_url'",
+        "password authentication failed for user \"ann\"",
+        "error: GITHUB_TOKEN is not set",
+        "deploy.sh: line 3: API_TOKEN: unbound variable",
+        "TOKEN=$env.CI_TOKEN run --password-file /run/pw --max-tokens 100 --password-stdin",
+        "let token = lexer.next_token();",
+        "fn login(password: &str, api_key: String) {",
+        "PWD=/home/ann SSH_AUTH_SOCK=/run/agent.1",
+        "http://localhost:8080/users/ann@example.com git@example.com:a/b.git",
+        "docker run -p 8080:80 -u 1000:1000 web; mkdir -p a; ssh -p 22 db",
+        "tests/test_auth.py::test_token PASSED",
+        "--- PASS: TestLogin2 (0.00s)",
+        "src/token.rs:12:5: error",
+        "[sudo] password for ann:",
+    ]
+    .into_iter()
+    .filter(|text| redact(text) != *text)
+    .map(redact)
+    .collect();
+    assert!(changed.is_empty(), "{changed:#?}");
+}
+
+#[test]
+fn a_secret_from_the_command_or_the_environment_is_hidden_where_nothing_marks_it() {
+    let environment = [("CI_TOKEN".into(), "opaque-value".into()), ("EDITOR".into(), "helix-editor".into())];
+    let run = run("login --password Tr0ub4dor", 1, "error: Tr0ub4dor, opaque-value and helix-editor were refused");
+    let found = diagnose(&Run { environment: &environment, ..run });
+    assert_eq!(found.excerpt, "error: [REDACTED], [REDACTED] and helix-editor were refused");
+    assert_eq!(found.reason, found.excerpt);
+}
+
+#[test]
+fn colour_inside_a_secret_does_not_hide_it_from_redaction() {
+    let found = diagnosis("run", 1, "bad \x1b[31mghp_\x1b[0ma1B2c3D4e5F6g7H8i9J0k1L2");
+    assert_eq!(found.excerpt, "bad [REDACTED]");
+}
