@@ -2,19 +2,45 @@
 
 mod abi;
 mod capture;
+mod client;
+mod commands;
 mod failure;
 mod host;
 mod setup;
+mod shape;
+#[cfg(test)]
+mod testing;
+mod text;
+mod tree;
+mod ui;
 
 use std::ffi::OsString;
+use std::io::{Write, stderr, stdout};
 use std::process::ExitCode;
+
+const USAGE: &str = "\
+Work with AI agents from Nushell.
+
+Usage:
+  nu_plugin_agent setup            register the plugin, and install its module and hook
+  nu_plugin_agent setup --remove   undo that
+  nu_plugin_agent --version
+
+Then start nu and run `agent`. The `host` and `relay` roles are started for you.
+";
 
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let say = |stream: &mut dyn Write, text: &str, code: u8| {
+        ExitCode::from(stream.write_all(text.as_bytes()).map_or(1, |()| code))
+    };
     match args.first().and_then(|role| role.to_str()) {
+        Some("--stdio" | "--local-socket") => commands::serve(),
         Some("host") => host::main(&args[1..]),
         Some("relay") => capture::main(&args[1..]),
         Some("setup") => setup::main(&args[1..]),
-        _ => ExitCode::FAILURE,
+        Some("--version" | "-V") => say(&mut stdout(), concat!("nu_plugin_agent ", env!("CARGO_PKG_VERSION"), "\n"), 0),
+        Some("--help" | "-h") => say(&mut stdout(), USAGE, 0),
+        _ => say(&mut stderr(), USAGE, 2),
     }
 }

@@ -1,1 +1,228 @@
-# Thin wrappers around plugin commands.
+# Thin wrappers around plugin commands. They add what only a `def` can: knowing whether the result
+# is displayed, and unpacking big tables from MessagePack.
+#
+# Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
+#
+# A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
+# one `if`, because a statement before it would swallow the piped input.
+
+use plugin.nu [agent-names not-loaded plugin-is-loaded session-names]
+
+alias plugin-messages = agent messages
+
+# Show the messages of a session, or of the sessions piped in.
+#
+# `text` is never null and holds no control sequences. `--long` adds `content`, exactly as it was stored.
+@example "Show the end of the current session" { agent messages coder --last 5 }
+@example "Filter the answers" { agent messages coder | where role == assistant and text =~ 'panic' | last 3 }
+@example "Search every session of every agent" { agent messages --all --grep '(?i)hello' }
+@example "Show what the child tasks said" { agent children coder | agent messages }
+@category agent
+export def "agent messages" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --all (-a) # Read every session: of the agent if one is named, else of all agents.
+    --last (-n): int # Only the last N that match, from each session.
+    --grep (-g): string # Only those whose text matches this regex.
+    --follow (-f) # Keep giving rows as they are stored, until Ctrl-C.
+    --strict # Fail on a damaged line, instead of warning.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+    --role (-r): string@[user assistant tool system] # Only messages with this role.
+    --long (-l) # Add the `content` column.
+]: [any -> table] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else if $long or $follow {
+        (plugin-messages
+            $agent --session=$session --all=$all --last=$last --grep=$grep
+            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
+            --long=$long
+            --from-module {spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
+                last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
+                strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
+                role: (metadata $role).span, long: (metadata $long).span
+            }})
+    } else {
+        (plugin-messages
+            $agent --session=$session --all=$all --last=$last --grep=$grep
+            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
+            --long=$long
+            --from-module {packed: true, spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
+                last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
+                strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
+                role: (metadata $role).span, long: (metadata $long).span
+            }}) | from msgpack --objects
+    }
+}
+
+alias plugin-history = agent history
+
+# Show the messages of a session: the same as `agent messages`.
+@example "Show what you asked" { agent history coder --role user }
+@category agent
+export def "agent history" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --all (-a) # Read every session: of the agent if one is named, else of all agents.
+    --last (-n): int # Only the last N that match, from each session.
+    --grep (-g): string # Only those whose text matches this regex.
+    --follow (-f) # Keep giving rows as they are stored, until Ctrl-C.
+    --strict # Fail on a damaged line, instead of warning.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+    --role (-r): string@[user assistant tool system] # Only messages with this role.
+    --long (-l) # Add the `content` column.
+]: [any -> table] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else if $long or $follow {
+        (plugin-history
+            $agent --session=$session --all=$all --last=$last --grep=$grep
+            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
+            --long=$long
+            --from-module {spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
+                last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
+                strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
+                role: (metadata $role).span, long: (metadata $long).span
+            }})
+    } else {
+        (plugin-history
+            $agent --session=$session --all=$all --last=$last --grep=$grep
+            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
+            --long=$long
+            --from-module {packed: true, spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
+                last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
+                strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
+                role: (metadata $role).span, long: (metadata $long).span
+            }}) | from msgpack --objects
+    }
+}
+
+alias plugin-latest = agent latest
+
+# Show a session's last answer, as Markdown.
+@example "Read the last answer again" { agent latest coder }
+@example "Save it" { agent latest coder | save --force answer.md }
+@category agent
+export def "agent latest" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+]: [any -> any] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-latest
+            $agent --session=$session --shared=$shared --archived=$archived
+            --from-module {displayed: (not (is-redirected)), spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
+                archived: (metadata $archived).span
+            }})
+    }
+}
+
+alias plugin-pack = agent pack
+
+# Show a session's context pack, as Markdown.
+#
+# It is the first of pack.md, pack.json and summary.md that is not empty.
+@example "Read the pack" { agent pack coder }
+@example "See what takes the room" { agent pack coder --items | sort-by --reverse tokens }
+@category agent
+export def "agent pack" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --items (-i) # List the pack's items instead.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+]: [any -> any] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-pack
+            $agent --session=$session --items=$items --shared=$shared --archived=$archived
+            --from-module {displayed: (not (is-redirected)), spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, items: (metadata $items).span
+                shared: (metadata $shared).span, archived: (metadata $archived).span
+            }})
+    }
+}
+
+alias plugin-tools = agent tools
+
+# List the tools on CTX_PATH and on an agent's own path, in search order.
+#
+# A tool is `shadowed` if an earlier one has its name. Being listed does not mean that policy lets the agent run it.
+@example "List the tools that take effect" { agent tools coder | where not shadowed }
+@example "Show their argument schemas" { agent tools coder --long | select name schema }
+@category agent
+export def "agent tools" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --long (-l) # Add the `schema` column.
+]: [any -> table] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else if $long {
+        (plugin-tools
+            $agent --long=$long
+            --from-module {spans: {
+                agent: (metadata $agent).span, long: (metadata $long).span
+            }})
+    } else {
+        (plugin-tools
+            $agent --long=$long
+            --from-module {packed: true, spans: {
+                agent: (metadata $agent).span, long: (metadata $long).span
+            }}) | from msgpack --objects
+    }
+}
+
+alias plugin-send = agent send
+
+# Send a prompt to an agent, and stream its reply.
+#
+# On a terminal the reply is rendered as it arrives. Piped or assigned, it is the exact answer text.
+# Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run.
+@example "Ask an agent" { agent send coder "fix tests" }
+@example "Add piped text to the prompt" { git diff | agent send coder "review this" }
+@example "Ask about a table, and store nothing" { ls | agent send coder "what is this project?" --scope temp }
+@example "Get the answer as data" { git log -20 --oneline | agent send coder "group by theme" --as 'table<theme: string, commits: int>' | sort-by commits }
+@example "See which tools it calls" { agent send coder "fix tests" --events | where type == tool_call }
+@category agent
+export def "agent send" [
+    agent: string@agent-names # The agent.
+    prompt?: string # What to ask. Default: what is piped in.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --new (-n) # Start a fresh session.
+    --scope: string@[private shared temp] # private (default), shared, or temp to store nothing.
+    --cwd: string # Where the agent works. Default: its `cwd` control file, or here.
+    --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
+    --approve: list<string> # Allow these tools without asking.
+    --approve-all # Allow every tool without asking.
+    --as: string # The reply's type, such as 'table<name: string, size: filesize>'.
+    --events (-e) # Give a row for each event.
+    --raw (-r) # Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.
+    --detach (-d) # Give the run's id at once, and leave it running in the local host.
+]: [any -> any] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-send
+            $agent $prompt --session=$session --new=$new --scope=$scope
+            --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --as=$as
+            --events=$events --raw=$raw --detach=$detach
+            --from-module {displayed: (not (is-redirected)), spans: {
+                agent: (metadata $agent).span, prompt: (metadata $prompt).span, session: (metadata $session).span
+                new: (metadata $new).span, scope: (metadata $scope).span, cwd: (metadata $cwd).span
+                timeout: (metadata $timeout).span, approve: (metadata $approve).span, approve-all: (metadata $approve_all).span
+                as: (metadata $as).span, events: (metadata $events).span, raw: (metadata $raw).span
+                detach: (metadata $detach).span
+            }})
+    }
+}

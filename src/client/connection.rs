@@ -1,0 +1,125 @@
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::runtime::Runtime;
+
+use super::ClientError;
+use super::frames::{Decoder, Frame};
+
+/// The shortest `sun_path` among the supported systems, less its NUL.
+const MAX_SOCKET_PATH: usize = 103;
+
+pub enum Step {
+    Frame(Frame),
+    /// Nothing came in the time allowed.
+    Idle,
+    End,
+}
+
+/// One request and its reply. No call blocks for longer than it is told to, so callers stay
+/// responsive to Ctrl-C. Dropping it disconnects.
+pub struct Connection {
+    stream: UnixStream,
+    runtime: Runtime,
+    outgoing: Vec<u8>,
+    incoming: Vec<u8>,
+    decoder: Decoder,
+    ended: bool,
+}
+
+impl Connection {
+    pub fn open(socket: &Path, request: Vec<u8>) -> Result<Self, ClientError> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
+        let stream = runtime.block_on(connect(socket)).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => ClientError::Missing,
+            ErrorKind::PermissionDenied => ClientError::Forbidden,
+            _ if socket.metadata().is_ok_and(|found| !found.file_type().is_socket()) => ClientError::NotASocket,
+            ErrorKind::ConnectionRefused => ClientError::Dead,
+            ErrorKind::WouldBlock => io::Error::other("the server's queue of connections is full").into(),
+            _ => ClientError::Io(error),
+        })?;
+        let incoming = Vec::with_capacity(64 << 10);
+        let mut connection =
+            Self { stream, runtime, outgoing: Vec::new(), incoming, decoder: Decoder::default(), ended: false };
+        connection.write(&request);
+        Ok(connection)
+    }
+
+    /// Writes what the socket takes now. The rest goes out while `next` waits.
+    pub fn write(&mut self, line: &[u8]) {
+        self.outgoing.extend_from_slice(line);
+        if let Ok(count) = self.stream.try_write(&self.outgoing) {
+            self.outgoing.drain(..count);
+        }
+    }
+
+    /// With no `wait`, only bytes that were already read are looked at.
+    pub fn next(&mut self, wait: Duration) -> Result<Step, ClientError> {
+        if let Some(frame) = self.decoder.next()? {
+            return Ok(Step::Frame(frame));
+        }
+        if wait.is_zero() {
+            return Ok(Step::Idle);
+        }
+        let Self { stream, runtime, outgoing, incoming, decoder, ended } = self;
+        let (mut reader, mut writer) = stream.split();
+        let receive = async {
+            while !*ended {
+                incoming.clear();
+                tokio::select! {
+                    // A failed write is not reported: the server's reason for it is waiting to be read.
+                    written = writer.write(outgoing), if !outgoing.is_empty() => {
+                        outgoing.drain(..written.unwrap_or(outgoing.len()));
+                    }
+                    read = reader.read_buf(incoming) => match read {
+                        Ok(0) => *ended = true,
+                        Ok(_) => decoder.push(incoming),
+                        // A server that closes with our bytes unread resets instead of ending.
+                        Err(error) if error.kind() == ErrorKind::ConnectionReset => *ended = true,
+                        Err(error) => return Err(error.into()),
+                    },
+                }
+                if let Some(frame) = decoder.next()? {
+                    return Ok(Step::Frame(frame));
+                }
+            }
+            Ok(decoder.finish()?.map_or(Step::End, Step::Frame))
+        };
+        runtime.block_on(async { tokio::time::timeout(wait, receive).await.unwrap_or(Ok(Step::Idle)) })
+    }
+}
+
+async fn connect(socket: &Path) -> io::Result<UnixStream> {
+    if socket.as_os_str().len() <= MAX_SOCKET_PATH {
+        return UnixStream::connect(socket).await;
+    }
+    let real = socket.canonicalize()?;
+    match real.parent().zip(real.file_name()) {
+        // An open folder has a short path under /proc.
+        Some((folder, name)) if real.as_os_str().len() > MAX_SOCKET_PATH => {
+            let folder = std::fs::File::open(folder)?;
+            UnixStream::connect(Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name)).await
+        }
+        _ => UnixStream::connect(&real).await,
+    }
+}
+
+/// Whether the server behind a socket holds any connection, if the kernel's table shows that
+/// server. A CortexFS run keeps its connection to its end, and its files don't say when it died.
+pub fn is_serving(socket: &Path) -> Option<bool> {
+    const ACCEPTING: &str = "00010000";
+    let real = socket.canonicalize().ok()?;
+    let table = std::fs::read("/proc/net/unix").ok()?;
+    let table = String::from_utf8_lossy(&table);
+    // Each row is: address, references, protocol, flags, type, state, inode, path.
+    let flags: Vec<&str> = (table.lines())
+        .filter(|row| row.find('/').is_some_and(|path| Path::new(&row[path..]) == real))
+        .filter_map(|row| row.split_whitespace().nth(3))
+        .collect();
+    flags.contains(&ACCEPTING).then(|| flags.iter().any(|flags| *flags != ACCEPTING))
+}

@@ -1,0 +1,99 @@
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::{ClientError, Connection, Frame, Step};
+use crate::abi::{Approval, Decision, Event, Request};
+
+/// A `send` or `resume` in progress. It reads to the end of the stream, because `done` may be
+/// missing or repeated and files change only after it, and then says how the request ended.
+pub struct Run {
+    connection: Connection,
+    id: Option<String>,
+    /// A `resume` holds the errors and endings of past runs, which are not its own.
+    is_replay: bool,
+    has_done: bool,
+    failure: Option<ClientError>,
+    idle_limit: Option<Duration>,
+    last_heard: Option<Instant>,
+}
+
+impl Run {
+    pub fn start(socket: &Path, request: &Request, idle_limit: Option<Duration>) -> Result<Self, ClientError> {
+        Ok(Self {
+            connection: Connection::open(socket, request.encode()?)?,
+            id: None,
+            is_replay: matches!(request, Request::Resume { .. }),
+            has_done: false,
+            failure: None,
+            idle_limit,
+            last_heard: None,
+        })
+    }
+
+    /// The id that the server gave the run, once it has started.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// Whether the server has said that the run is over.
+    pub fn is_over(&self) -> bool {
+        self.has_done || self.failure.is_some()
+    }
+
+    /// `Step::End` means success. After it or an error, the stream is finished.
+    pub fn next(&mut self, wait: Duration) -> Result<Step, ClientError> {
+        // Silence counts from the first wait after a frame, so a slow consumer is not a slow agent.
+        let silent_since = *self.last_heard.get_or_insert_with(Instant::now);
+        match self.connection.next(wait).map_err(|error| self.failure.take().unwrap_or(error))? {
+            Step::Frame(frame) => Ok(Step::Frame(self.observe(frame))),
+            Step::Idle => match self.idle_limit.filter(|limit| silent_since.elapsed() >= *limit) {
+                None => Ok(Step::Idle),
+                Some(_) if self.has_done && !self.is_replay => self.verdict(),
+                Some(limit) => Err(self.failure.take().unwrap_or(ClientError::Silent(limit))),
+            },
+            Step::End => self.verdict(),
+        }
+    }
+
+    /// Restarts the idle clock, after time that was the user's.
+    pub fn reset_idle(&mut self) {
+        self.last_heard = None;
+    }
+
+    pub fn approve(&mut self, approval: &Approval, decision: Decision) {
+        let request = Request::Approve { run: approval.run.clone(), id: approval.id.clone(), decision };
+        // An id too long to send back leaves the request unanswered, which the server takes as a denial.
+        self.connection.write(&request.encode().unwrap_or_default());
+    }
+
+    fn observe(&mut self, frame: Frame) -> Frame {
+        self.last_heard = None;
+        match &frame.event {
+            Event::Error { .. } if !self.is_replay || frame.field("run").is_none() => {
+                // The frame that says why is worth more than a `done` that only says `error`.
+                if matches!(self.failure, None | Some(ClientError::Ended(_))) {
+                    self.failure = frame.refusal().or(self.failure.take());
+                }
+            }
+            _ if self.is_replay => {}
+            Event::Start { run } if self.id.is_none() => self.id.clone_from(run),
+            Event::Done { status } => {
+                self.has_done = true;
+                if status != "ok" {
+                    self.failure.get_or_insert(ClientError::Ended(status.clone()));
+                }
+            }
+            _ => {}
+        }
+        frame
+    }
+
+    fn verdict(&mut self) -> Result<Step, ClientError> {
+        let is_whole = std::mem::replace(&mut self.has_done, true) || self.is_replay;
+        match self.failure.take() {
+            Some(failure) => Err(failure),
+            None if is_whole => Ok(Step::End),
+            None => Err(ClientError::Unfinished),
+        }
+    }
+}

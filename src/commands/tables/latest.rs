@@ -1,0 +1,36 @@
+use nu_protocol::{PipelineData, Signature, Type};
+
+use crate::commands::select::Arguments;
+use crate::commands::{Command, Result, Shell, Wrapper};
+
+pub struct Latest;
+
+impl Command for Latest {
+    fn name(&self) -> &'static str {
+        "agent latest"
+    }
+
+    fn description(&self) -> &'static str {
+        "Show a session's last answer, as Markdown."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        base.agent_arg().session_flag().shelf_flags().input_output_type(Type::Any, Type::Any)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Read the last answer again", "agent latest coder"),
+            ("Save it", "agent latest coder | save --force answer.md"),
+        ]
+    }
+
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Display)
+    }
+
+    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+        let session = shell.stored_session(&shell.tree()?, &shell.shelf()?)?;
+        Ok(shell.markdown(session.latest().map_err(|problem| shell.tree_error(problem))?))
+    }
+}

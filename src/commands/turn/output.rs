@@ -1,0 +1,121 @@
+//! The forms that a reply can take: live on the terminal, a string, event rows or JSON lines.
+
+use std::time::Duration;
+
+use nu_protocol::{ByteStream, ByteStreamType, PipelineData, ShellError, Signals, Value};
+
+use super::reply::{Reply, TICK};
+use crate::abi::Event;
+use crate::client::{Frame, Step};
+use crate::commands::Result;
+use crate::commands::tables::events;
+use crate::tree::{Log, Query};
+use crate::ui::{Keyboard, Live};
+
+/// Frames that are already waiting are joined, up to this size: each chunk costs a round trip.
+const CHUNK: usize = 8192;
+
+impl Reply {
+    /// Renders the reply on the terminal as it arrives.
+    pub fn show(&mut self, keyboard: Option<&mut Keyboard>) -> Result<()> {
+        self.watch(keyboard, true)
+    }
+
+    /// Reads the whole reply. If the call is displayed, a spinner and the tool calls show progress.
+    pub fn collect(&mut self) -> Result<&str> {
+        if self.shell.is_displayed() {
+            self.watch(None, false)?;
+        }
+        while let Some(frame) = self.next_frame()? {
+            self.answer.push(&frame.event);
+        }
+        Ok(self.text())
+    }
+
+    fn watch(&mut self, mut keyboard: Option<&mut Keyboard>, shows_text: bool) -> Result<()> {
+        let mut live = Live::new(self.shell.colour());
+        let mut activity = "waiting";
+        loop {
+            let event = match self.step(TICK, keyboard.as_deref_mut())? {
+                Step::Frame(frame) => frame.event,
+                Step::Idle => Event::Other,
+                Step::End => return Ok(()),
+            };
+            let text = self.answer.push(&event);
+            if shows_text && !text.is_empty() {
+                live.text(text);
+            }
+            match event {
+                Event::ToolCall(call) => {
+                    live.note(&format!("▸ {} {}", call.name, call.summary()));
+                    activity = "working";
+                }
+                Event::Error { message, recoverable: true, .. } => live.note(&format!("! {message}")),
+                Event::ApprovalRequest(_) => {
+                    live.end_line();
+                    continue;
+                }
+                Event::Reasoning => activity = "thinking",
+                Event::Delta(_) | Event::ToolResult => activity = "working",
+                _ => {}
+            }
+            live.spin(&format!("{} {activity}", self.turn.agent.name));
+        }
+    }
+
+    pub fn next_frame(&mut self) -> Result<Option<Frame>> {
+        loop {
+            match self.step(TICK, None)? {
+                Step::Frame(frame) => return Ok(Some(frame)),
+                Step::Idle => {}
+                Step::End => return Ok(None),
+            }
+        }
+    }
+
+    /// The exact answer text.
+    pub fn into_text(self) -> PipelineData {
+        self.into_bytes(|reply, frame, chunk| chunk.extend(reply.answer.push(&frame.event).as_bytes()))
+    }
+
+    /// The frames as they came, a line each.
+    pub fn into_lines(self) -> PipelineData {
+        self.into_bytes(|_, frame, chunk| chunk.extend(frame.line.iter().chain(b"\n")))
+    }
+
+    fn into_bytes(mut self, write: fn(&mut Self, &Frame, &mut Vec<u8>)) -> PipelineData {
+        let (span, mut failure) = (self.shell.head, None);
+        let stream = ByteStream::from_fn(span, Signals::empty(), ByteStreamType::String, move |chunk| {
+            while failure.is_none() && chunk.len() < CHUNK {
+                // Text goes out before the user is asked anything.
+                if !chunk.is_empty() && self.has_open_approval() {
+                    break;
+                }
+                match self.step(if chunk.is_empty() { TICK } else { Duration::ZERO }, None) {
+                    Ok(Step::Frame(frame)) => write(&mut self, &frame, chunk),
+                    Ok(Step::Idle) if chunk.is_empty() => {}
+                    Ok(Step::Idle | Step::End) => break,
+                    Err(error) => failure = Some(error),
+                }
+            }
+            // Text that came before a failure is given first.
+            if chunk.is_empty() {
+                failure.take().map_or(Ok(false), |error| Err(ShellError::from(error)))
+            } else {
+                Ok(true)
+            }
+        });
+        PipelineData::byte_stream(stream, None)
+    }
+
+    pub fn into_events(mut self) -> PipelineData {
+        let (shell, query) = (self.shell.clone(), Query::all(Log::Events));
+        let span = shell.head;
+        let frames = std::iter::from_fn(move || self.next_frame().transpose());
+        let rows = frames.zip(0..).filter_map(move |(frame, seq)| {
+            let entry = frame.map(|frame| query.entry(seq, &frame.line).ok().flatten()).transpose()?;
+            Some(entry.map(|entry| Value::record(events::columns(entry, span), span)))
+        });
+        shell.rows(&[], rows)
+    }
+}

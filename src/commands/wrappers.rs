@@ -1,0 +1,96 @@
+//! Generates `nu/agent/wrappers.nu` from the commands' own signatures, so the two can't drift apart.
+
+use std::fmt::Write;
+
+use nu_protocol::engine::EngineState;
+use nu_protocol::{Completion, Signature, Span, SyntaxShape};
+
+use super::{Command, Wrapper};
+
+const HEADER: &str = "\
+# Thin wrappers around plugin commands. They add what only a `def` can: knowing whether the result
+# is displayed, and unpacking big tables from MessagePack.
+#
+# Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
+#
+# A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
+# one `if`, because a statement before it would swallow the piped input.
+
+use plugin.nu [agent-names not-loaded plugin-is-loaded session-names]
+";
+
+fn parameter(name: &str, shape: &SyntaxShape, completion: Option<&Completion>) -> String {
+    let completer = match (name, completion) {
+        ("agent" | "parent", _) => "@agent-names".to_owned(),
+        ("session", _) => "@session-names".to_owned(),
+        (_, Some(choices)) => format!(
+            "@{}",
+            choices.to_value(&EngineState::new(), Span::unknown()).to_expanded_string(" ", &Default::default())
+        ),
+        _ => String::new(),
+    };
+    format!(": {}{completer}", shape.to_type())
+}
+
+fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Error> {
+    let signature = command.signature(Signature::new(command.name()));
+    let alias = command.name().replace("agent ", "plugin-");
+    let mut out = format!("\nalias {alias} = {}\n\n", command.name());
+    for line in format!("{}\n\n{}", command.description(), command.extra_description()).trim().lines() {
+        writeln!(out, "{}", format!("# {line}").trim_end())?;
+    }
+    for (description, code) in command.examples() {
+        writeln!(out, "@example {description:?} {{ {code} }}")?;
+    }
+    writeln!(out, "@category agent\nexport def \"{}\" [", command.name())?;
+
+    let (mut arguments, mut names) = (Vec::new(), Vec::new());
+    let required = signature.required_positional.iter().map(|argument| (argument, ""));
+    for (argument, mark) in required.chain(signature.optional_positional.iter().map(|argument| (argument, "?"))) {
+        let name = &argument.name;
+        writeln!(out, "    {name}{mark}{} # {}", parameter(name, &argument.shape, None), argument.desc)?;
+        arguments.push(format!("${name}"));
+        names.push(name);
+    }
+    for flag in signature.named.iter().filter(|flag| flag.long != "help") {
+        let name = &flag.long;
+        let short = flag.short.map(|short| format!(" (-{short})")).unwrap_or_default();
+        let shape = flag.arg.as_ref().map(|shape| parameter(name, shape, flag.completion.as_ref()));
+        writeln!(out, "    --{name}{short}{} # {}", shape.unwrap_or_default(), flag.desc)?;
+        arguments.push(format!("--{name}=${}", name.replace('-', "_")));
+        names.push(name);
+    }
+    let types: Vec<_> = signature.input_output_types.iter().map(|(from, to)| format!("{from} -> {to}")).collect();
+    writeln!(out, "]: [{}] {{\n    if not (plugin-is-loaded) {{\n        not-loaded", types.join(", "))?;
+
+    let spans: Vec<_> =
+        names.iter().map(|name| format!("{name}: (metadata ${}).span", name.replace('-', "_"))).collect();
+    let fold = |words: &[String], per_line: usize, separator: &str, indent: &str| {
+        words.chunks(per_line).map(|line| format!("\n            {indent}{}", line.join(separator))).collect::<String>()
+    };
+    let call = |facts: &str| {
+        let (arguments, spans) = (fold(&arguments, 5, " ", ""), fold(&spans, 3, ", ", "    "));
+        format!("        ({alias}{arguments}\n            --from-module {{{facts}spans: {{{spans}\n            }}}})")
+    };
+    match kind {
+        Wrapper::Display => writeln!(out, "    }} else {{\n{}", call("displayed: (not (is-redirected)), "))?,
+        Wrapper::Packed { unless } => {
+            let switches: Vec<_> = unless.iter().map(|switch| format!("${switch}")).collect();
+            writeln!(out, "    }} else if {} {{\n{}", switches.join(" or "), call(""))?;
+            writeln!(out, "    }} else {{\n{} | from msgpack --objects", call("packed: true, "))?;
+        }
+    }
+    Ok(out + "    }\n}\n")
+}
+
+#[test]
+fn the_wrappers_match_the_commands() {
+    let commands = super::all();
+    let wrappers = commands.iter().filter_map(|command| Some(wrapper(command.as_ref(), command.wrapper()?).unwrap()));
+    let module = HEADER.to_owned() + &wrappers.collect::<String>();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/nu/agent/wrappers.nu");
+    if std::env::var_os("UPDATE_WRAPPERS").is_some() {
+        std::fs::write(path, &module).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == module, "run: UPDATE_WRAPPERS=1 scripts/test wrappers");
+}

@@ -1,0 +1,141 @@
+use serde_json::Value;
+
+use super::{Shape, Typed, WRAPPER_FIELD, find, scalar};
+use crate::text::one_line;
+
+/// Where a reply departs from its shape.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("at {path}, expected {expected} but got {found}")]
+pub struct Mismatch {
+    /// A cell path, such as `$.2.commits`.
+    pub path: String,
+    pub expected: String,
+    pub found: String,
+}
+
+impl Shape {
+    /// Finds the JSON in a reply, checks it and converts it.
+    pub fn read(&self, reply: &str) -> Result<Typed, Mismatch> {
+        let text = find::without_thinking(reply);
+        let mut first_mismatch = None;
+        for candidate in find::candidates(reply) {
+            let value = self.unwrap(&candidate);
+            // Prose that merely mentions JSON is a fine string.
+            if *self == Self::String && !value.is_string() && std::ptr::eq(value, &candidate) {
+                continue;
+            }
+            // After a near miss, a stray `[]` or `{}` in the prose must not pass as an empty answer.
+            let is_empty =
+                value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|o| o.is_empty());
+            match self.check(value, "$") {
+                Ok(_) if is_empty && first_mismatch.is_some() => {}
+                Ok(typed) => return Ok(typed),
+                Err(mismatch) => drop(first_mismatch.get_or_insert(mismatch)),
+            }
+        }
+        self.read_prose(text).ok_or_else(|| {
+            first_mismatch
+                .unwrap_or_else(|| self.mismatch("$", format!("text with no valid JSON: \"{}\"", one_line(text, 80))))
+        })
+    }
+
+    /// Takes off the wrapper that `schema` asks for, or one that a model made up for a list.
+    fn unwrap<'a>(&self, value: &'a Value) -> &'a Value {
+        let only = value.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.iter().next());
+        match (self, only) {
+            (Self::Any | Self::Record(_), _) => value,
+            (_, Some((name, inner))) if name == WRAPPER_FIELD => inner,
+            (Self::List(_) | Self::Table(_), Some((_, inner))) if inner.is_array() => inner,
+            _ => value,
+        }
+    }
+
+    /// A scalar that is the whole reply, or the only one of its type in a sentence.
+    fn read_prose(&self, text: &str) -> Option<Typed> {
+        let whole = self.check(&Value::String(text.to_owned()), "$").ok();
+        if *self == Self::Any || text.is_empty() {
+            return None;
+        }
+        whole.or_else(|| {
+            let words = text.split_whitespace().map(|word| word.trim_matches(['*', '`', '"', '(', ')']));
+            let words = words.map(|word| word.trim_end_matches(['.', ',', '!', ':', ';', '*', '`', '"', ')']));
+            let mut values = words.filter(|word| match self {
+                Self::Int | Self::Float | Self::Number => word.contains(|c: char| c.is_ascii_digit()),
+                Self::Datetime | Self::Duration | Self::Filesize => word.starts_with(|c: char| c.is_ascii_digit()),
+                // "Not true" must not read as true, so a bool needs a reply of its own or code marks.
+                Self::Bool => {
+                    matches!(word.to_lowercase().as_str(), "true" | "false")
+                        && (!text.contains(' ')
+                            || text.contains(&format!("`{word}`"))
+                            || text.contains(&format!(": {word}")))
+                }
+                _ => false,
+            });
+            let only = values.next().filter(|_| values.next().is_none())?;
+            // In a sentence, the unit of a bare number may be the next word.
+            if *self == Self::Filesize && only.parse::<f64>().is_ok() {
+                return None;
+            }
+            self.check(&Value::String(only.to_owned()), "$").ok()
+        })
+    }
+
+    fn check(&self, value: &Value, path: &str) -> Result<Typed, Mismatch> {
+        let items = |shape: &Shape, items: &[Value]| {
+            let checked = items.iter().enumerate().map(|(index, item)| shape.check(item, &format!("{path}.{index}")));
+            checked.collect::<Result<_, _>>().map(Typed::List)
+        };
+        let typed = match (self, value) {
+            (Self::List(item), Value::Array(values)) => return items(item, values),
+            (Self::Table(fields), Value::Array(rows)) => return items(&Self::Record(fields.clone()), rows),
+            (Self::Record(fields), Value::Object(object)) if !fields.is_empty() => {
+                let field = |(name, shape): &(String, Shape)| {
+                    let path = format!("{path}.{name}");
+                    let value = object.get(name).ok_or_else(|| shape.mismatch(&path, "no such field".to_owned()))?;
+                    Ok((name.clone(), shape.check(value, &path)?))
+                };
+                return fields.iter().map(field).collect::<Result<_, _>>().map(Typed::Record);
+            }
+            (Self::Any, _)
+            | (Self::Record(_), Value::Object(_))
+            | (Self::String, Value::String(_))
+            | (Self::Bool, Value::Bool(_))
+            | (Self::Number, Value::Number(_)) => Some(Typed::Json(value.clone())),
+            (Self::Int, Value::Number(number)) => whole(number).map(|int| Typed::Json(int.into())),
+            (Self::Float, Value::Number(number)) => number.as_f64().map(Typed::Float),
+            (Self::Filesize, Value::Number(number)) => whole(number).map(Typed::Bytes),
+            (Self::Filesize, Value::String(text)) => scalar::bytes(text).map(Typed::Bytes),
+            (Self::Duration, Value::String(text)) => scalar::nanoseconds(text).map(Typed::Nanoseconds),
+            (Self::Datetime, Value::String(text)) => scalar::datetime(text).map(Typed::Datetime),
+            // Quotes around a whole reply's number or bool lose nothing.
+            (Self::Int | Self::Float | Self::Number | Self::Bool, Value::String(text)) if path == "$" => {
+                let inner = serde_json::from_str::<Value>(&text.to_lowercase()).ok().filter(|inner| !inner.is_string());
+                inner.and_then(|inner| self.check(&inner, path).ok())
+            }
+            _ => None,
+        };
+        typed.ok_or_else(|| self.mismatch(path, describe(value)))
+    }
+
+    fn mismatch(&self, path: &str, found: String) -> Mismatch {
+        Mismatch { path: path.to_owned(), expected: self.to_string(), found }
+    }
+}
+
+/// An integer, or a float such as `3.0` that is exactly one.
+fn whole(number: &serde_json::Number) -> Option<i64> {
+    number.as_i64().or_else(|| number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 9e15).map(|n| n as i64))
+}
+
+fn describe(value: &Value) -> String {
+    let kind = match value {
+        Value::Null => return "null".to_owned(),
+        Value::Bool(_) => "bool",
+        Value::Number(number) if number.is_i64() => "int",
+        Value::Number(_) => "float",
+        Value::String(_) => "string",
+        Value::Array(_) => "list",
+        Value::Object(_) => "record",
+    };
+    format!("the {kind} {}", one_line(&value.to_string(), 80))
+}

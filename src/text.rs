@@ -1,0 +1,115 @@
+//! Makes text from agents, files and programs safe to show on a terminal.
+
+use std::borrow::Cow;
+
+use unicode_width::UnicodeWidthChar;
+
+/// Removes escape sequences from text that arrives in pieces. A carriage return becomes a line
+/// break and any other control character but the tab becomes U+FFFD, so nothing is overwritten.
+#[derive(Default)]
+pub struct Scrubber(State);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Text,
+    AfterReturn,
+    Escape,
+    ControlSequence,
+    /// OSC, DCS and their kin.
+    ControlString,
+}
+
+impl Scrubber {
+    pub fn push(&mut self, c: char) -> Option<char> {
+        let (state, shown) = match (self.0, c) {
+            (State::AfterReturn, '\n') => (State::Text, None),
+            (_, '\x1b') => (State::Escape, None),
+            (_, '\r') => (State::AfterReturn, Some('\n')),
+            // A sequence that is never closed must not swallow the rest of the text.
+            (_, '\n') => (State::Text, Some('\n')),
+            (State::Escape, '[') => (State::ControlSequence, None),
+            (State::Escape, ']' | 'P' | 'X' | '^' | '_') => (State::ControlString, None),
+            (State::Escape, ' '..='/') | (State::ControlSequence, ' '..='?') => (self.0, None),
+            (State::Escape | State::ControlSequence, '0'..='~') => (State::Text, None),
+            (State::ControlString, '\x07' | '\u{9c}') => (State::Text, None),
+            (State::ControlString, _) => (self.0, None),
+            _ if c.is_control() && c != '\t' => (State::Text, Some(char::REPLACEMENT_CHARACTER)),
+            _ => (State::Text, Some(c)),
+        };
+        self.0 = state;
+        shown
+    }
+}
+
+/// Text without its escape sequences and control characters. See [`Scrubber`].
+pub fn scrub<'a>(text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
+    let text = text.into();
+    // 0xC2 leads the C1 controls. No early exit, so that the loop is vectorised.
+    let suspect = |byte: u8| (byte < 0x20) & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
+    if !text.bytes().fold(false, |found, byte| found | suspect(byte)) {
+        return text;
+    }
+    let mut scrubber = Scrubber::default();
+    text.chars().filter_map(|c| scrubber.push(c)).collect()
+}
+
+/// Spells out control and direction characters, for text that the user must see whole.
+pub fn reveal(text: &str) -> String {
+    let hides = |c: char| {
+        c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if hides(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+/// The terminal cells that a character takes.
+pub fn cells(c: char) -> usize {
+    // The emoji selector widens the character before it.
+    if c == '\u{fe0f}' { 1 } else { c.width().unwrap_or(0) }
+}
+
+pub fn width(text: &str) -> usize {
+    text.chars().map(cells).sum()
+}
+
+/// Scrubbed text on one line of at most `columns` cells, with an ellipsis where it was cut.
+pub fn one_line(text: &str, columns: usize) -> String {
+    let mut line = scrub(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    if width(&line) > columns {
+        let mut used = 0;
+        let fits = |c: &char| {
+            used += cells(*c);
+            used < columns
+        };
+        line = line.chars().take_while(fits).chain(['…']).collect();
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sequences_go_whole_and_text_stays() {
+        assert_eq!(scrub("a\x1b[31mred\x1b[0m\rb\r\nc\td£"), "ared\nb\nc\td£");
+        assert_eq!(scrub("a\x1b]52;c;AAAA\x07b\x1bPq\x1b\\c\x1b(Bd"), "abcd");
+        assert_eq!(scrub("a\x1b]0;never closed\nb"), "a\nb");
+        assert_eq!(scrub("a\u{9b}2J\x08"), "a\u{fffd}2J\u{fffd}");
+    }
+
+    #[test]
+    fn reveal_hides_nothing() {
+        assert_eq!(reveal("rm x\r\x1b[Kls\u{202e}"), "rm x\\r\\u{1b}[Kls\\u{202e}");
+    }
+
+    #[test]
+    fn one_line_counts_cells() {
+        assert_eq!(one_line("a\n  b", 10), "a b");
+        assert_eq!(one_line("你好世界", 6), "你好…");
+    }
+}

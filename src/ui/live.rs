@@ -1,0 +1,92 @@
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use super::markdown::Markdown;
+use super::{Style, columns};
+use crate::text::one_line;
+
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+/// A quick reply shows no spinner at all.
+const SPINNER_DELAY: Duration = Duration::from_millis(120);
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// A reply on standard output as it arrives: Markdown, tool calls, and a spinner in the pauses.
+/// Dropping it ends the line and leaves no style set.
+pub struct Live {
+    markdown: Markdown,
+    colour: bool,
+    spinner_is_shown: bool,
+    started: Instant,
+    last_output: Instant,
+}
+
+impl Live {
+    pub fn new(colour: bool) -> Self {
+        let now = Instant::now();
+        Self {
+            markdown: Markdown::new(columns(), colour),
+            colour,
+            spinner_is_shown: false,
+            started: now,
+            last_output: now,
+        }
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.markdown.set_columns(columns());
+        let output = self.markdown.push(text);
+        self.write(&output);
+    }
+
+    /// One dim line of its own.
+    pub fn note(&mut self, note: &str) {
+        self.end_line();
+        let line = Style::DIM.paint(&one_line(note, columns().saturating_sub(1)), self.colour);
+        self.write(&(line + "\n"));
+    }
+
+    /// Leaves the cursor at the start of an empty line.
+    pub fn end_line(&mut self) {
+        let output = self.markdown.finish();
+        self.write(&output);
+        self.hide_spinner();
+    }
+
+    /// Call this while waiting. Text is never redrawn, so there is no spinner in the middle of a line.
+    pub fn spin(&mut self, activity: &str) {
+        if self.last_output.elapsed() < SPINNER_DELAY || !self.markdown.is_at_line_start() {
+            return;
+        }
+        let elapsed = self.started.elapsed();
+        let glyph = SPINNER[(elapsed.as_millis() / 80) as usize % SPINNER.len()];
+        let line = one_line(&format!("{glyph} {activity} {}s", elapsed.as_secs()), columns().saturating_sub(1));
+        emit(&format!("\r{}\x1b[K", Style::DIM.paint(&line, self.colour)));
+        self.spinner_is_shown = true;
+    }
+
+    fn hide_spinner(&mut self) {
+        if std::mem::take(&mut self.spinner_is_shown) {
+            emit(CLEAR_LINE);
+        }
+    }
+
+    fn write(&mut self, output: &str) {
+        if !output.is_empty() {
+            self.hide_spinner();
+            emit(output);
+            self.last_output = Instant::now();
+        }
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.end_line();
+    }
+}
+
+/// A terminal that has gone is noticed elsewhere, as the shell ending.
+fn emit(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}

@@ -1,0 +1,151 @@
+//! Emphasis, code spans and links. Text is held from a marker to its partner, so that a marker
+//! with none, as in `*.rs`, is shown as it was written.
+
+use crate::ui::Style;
+
+/// A marker whose partner has not come within this many bytes is literal.
+const MAX_SPAN: usize = 400;
+
+pub type Sink<'a> = &'a mut dyn FnMut(&str, Style);
+
+pub struct Inline {
+    style: Style,
+    held: String,
+    previous: char,
+}
+
+enum Parse<'a> {
+    /// More text may yet close the span.
+    Open,
+    Literal(usize),
+    Span {
+        length: usize,
+        inner: &'a str,
+        kind: Kind<'a>,
+    },
+}
+
+enum Kind<'a> {
+    Escape,
+    Code,
+    Emphasis(Style),
+    Link(&'a str),
+}
+
+impl Inline {
+    pub fn new(style: Style) -> Self {
+        Self { style, held: String::new(), previous: ' ' }
+    }
+
+    /// Renders text that is all there.
+    pub fn render(text: &str, style: Style, sink: Sink) {
+        Self { held: text.to_owned(), ..Self::new(style) }.finish(sink);
+    }
+
+    pub fn push(&mut self, c: char, sink: Sink) {
+        self.held.push(c);
+        self.drain(false, sink);
+    }
+
+    pub fn finish(mut self, sink: Sink) {
+        self.drain(true, sink);
+    }
+
+    fn drain(&mut self, is_whole: bool, sink: Sink) {
+        let mut rest = self.held.as_str();
+        while let Some(first) = rest.chars().next() {
+            let length = match parse(rest, first, self.previous, is_whole) {
+                Parse::Open if !is_whole && rest.len() < MAX_SPAN => break,
+                Parse::Open => literal(rest, run_length(rest, first), self.style, sink),
+                Parse::Literal(length) => literal(rest, length, self.style, sink),
+                Parse::Span { length, inner, kind } => {
+                    span(inner, kind, self.style, sink);
+                    length
+                }
+            };
+            self.previous = rest[..length].chars().next_back().unwrap_or(' ');
+            rest = &rest[length..];
+        }
+        self.held.drain(..self.held.len() - rest.len());
+    }
+}
+
+fn literal(text: &str, length: usize, style: Style, sink: Sink) -> usize {
+    sink(&text[..length], style);
+    length
+}
+
+fn span(inner: &str, kind: Kind, style: Style, sink: Sink) {
+    match kind {
+        Kind::Escape => sink(inner, style),
+        Kind::Code => sink(inner, style | Style::CYAN),
+        Kind::Emphasis(added) => Inline::render(inner, style | added, sink),
+        Kind::Link(target) => {
+            Inline::render(inner, style | Style::UNDERLINE, sink);
+            // The target is always shown, so that a link can't pose as another.
+            if target != inner {
+                sink(&format!(" ({target})"), Style::DIM);
+            }
+        }
+    }
+}
+
+fn run_length(text: &str, mark: char) -> usize {
+    text.len() - text.trim_start_matches(mark).len()
+}
+
+fn parse(text: &str, first: char, previous: char, is_whole: bool) -> Parse<'_> {
+    match first {
+        '\\' => match text[1..].chars().next() {
+            None => Parse::Open,
+            Some(c) if "\\`*_[]~|#".contains(c) => Parse::Span { length: 2, inner: &text[1..2], kind: Kind::Escape },
+            Some(_) => Parse::Literal(1),
+        },
+        // After a word, a bracket is an index, as in `list[0](x)`.
+        '[' if !previous.is_ascii_alphanumeric() => link(text),
+        '`' | '*' | '_' | '~' => delimited(text, first, previous, is_whole),
+        _ => Parse::Literal(first.len_utf8()),
+    }
+}
+
+fn link(text: &str) -> Parse<'_> {
+    let Some((label, after)) = text[1..].split_once(']').filter(|(_, after)| !after.is_empty()) else {
+        return Parse::Open;
+    };
+    let Some(after) = after.strip_prefix('(') else { return Parse::Literal(1) };
+    let Some((target, rest)) = after.split_once(')') else { return Parse::Open };
+    Parse::Span { length: text.len() - rest.len(), inner: label, kind: Kind::Link(target) }
+}
+
+fn delimited(text: &str, mark: char, previous: char, is_whole: bool) -> Parse<'_> {
+    let run = run_length(text, mark);
+    let Some(next) = text[run..].chars().next() else { return Parse::Open };
+    let kind = match (mark, run) {
+        ('`', _) => Kind::Code,
+        // These are arithmetic, a snake_case name and a glob far more often than emphasis.
+        _ if next.is_whitespace() || previous.is_ascii_alphanumeric() || previous == '/' => return Parse::Literal(run),
+        ('*', 1) if next == '.' || next == '/' => return Parse::Literal(run),
+        ('~', 2) => Kind::Emphasis(Style::STRIKE),
+        ('*' | '_', 1) => Kind::Emphasis(Style::ITALIC),
+        ('*', 2) => Kind::Emphasis(Style::BOLD),
+        ('*', 3) => Kind::Emphasis(Style::BOLD | Style::ITALIC),
+        _ => return Parse::Literal(run),
+    };
+    let mut from = run;
+    while let Some(at) = text[from..].find(mark).map(|at| from + at) {
+        from = at + run_length(&text[at..], mark);
+        let following = text[from..].chars().next();
+        // The run may still grow.
+        if following.is_none() && !is_whole {
+            break;
+        }
+        let closes = mark == '`'
+            || !text[..at].ends_with(char::is_whitespace)
+                && !(mark == '_' && following.is_some_and(char::is_alphanumeric));
+        // Three stars can close a bold span together with an italic one inside it.
+        if closes && (from - at == run || mark == '*' && from - at == 3) {
+            return Parse::Span { length: from, inner: &text[run..from - run], kind };
+        }
+    }
+    Parse::Open
+}

@@ -1,0 +1,94 @@
+use proptest::prelude::*;
+
+use super::Markdown;
+use crate::testing::seeded;
+use crate::text::width;
+
+fn render(text: &str, columns: usize, colour: bool) -> String {
+    let mut markdown = Markdown::new(columns, colour);
+    markdown.push(text) + &markdown.finish()
+}
+
+fn plain(text: &str) -> String {
+    render(text, 80, false)
+}
+
+#[test]
+fn markers_become_styles() {
+    assert_eq!(plain("# Title\n\n\n- **a** *b* `c` ~~d~~\n> quote\n"), "Title\n\n• a b c d\n│ quote\n");
+    assert_eq!(plain("**bold *both***, [docs](https://e.org)"), "bold both, docs (https://e.org)\n");
+    assert_eq!(render("a **b** c", 80, true), "a \x1b[0;1mb\x1b[0m c\n");
+}
+
+#[test]
+fn markers_without_a_partner_stay() {
+    for text in [
+        "2 * 3 * 4",
+        "a*b*c",
+        "rm *.o *.a",
+        "src/**/*.rs",
+        "snake_case_name __init__",
+        "a[0](x) [x] ~/x C:\\new",
+        "`open",
+    ] {
+        assert_eq!(plain(text), format!("{text}\n"));
+    }
+}
+
+#[test]
+fn a_word_is_shown_before_it_ends() {
+    assert_eq!(Markdown::new(80, false).push("Hello wor"), "Hello wor");
+}
+
+#[test]
+fn prose_wraps_under_its_marker_and_by_cells() {
+    assert_eq!(render("1. one two three four", 12, false), "1. one two\n   three\n   four\n");
+    assert_eq!(render("你好世界🦀你好", 7, false), "你好世\n界🦀你\n好\n");
+}
+
+#[test]
+fn code_is_kept_exactly() {
+    let code = format!("  let **x** = \"{}\";\n\n\n# no heading\n``\n", "word ".repeat(30));
+    assert_eq!(render(&format!("```rust\n{code}```\nafter"), 20, false), format!("rust\n{code}after\n"));
+    assert_eq!(plain("- step\n  ```\n  ls\n  ```"), "• step\nls\n");
+}
+
+#[test]
+fn tables_are_aligned_or_stacked() {
+    let table = "| a | name |\n|---|:-:|\n| 你好 | `x\\|y` |\n";
+    assert_eq!(plain(table), "a    │ name\n─────┼─────\n你好 │ x|y\n");
+    assert_eq!(render(table, 10, false), "a: 你好\nname: x|y\n");
+}
+
+fn documents() -> impl Strategy<Value = String> {
+    let marks =
+        ["**", "*", "_", "`", "```", "\n", "\n\n", " ", "# ", "- ", "1. ", "> ", "|", "|-|\n", "[", "](", ")", "\\"];
+    let controls = ["\x1b[2J", "\x1b]52;c;", "\x1b", "\x07", "\r", "\u{9b}", "\0", "你", "🦀"];
+    let fixed = prop::sample::select([marks.as_slice(), &controls].concat()).prop_map(str::to_owned);
+    prop::collection::vec(prop_oneof![3 => fixed, 2 => "[a-z]{1,9}", 1 => "\\PC{1,3}"], 0..60)
+        .prop_map(|parts| parts.concat())
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_chunking_gives_the_same_output(text in documents(), step in 1..9usize, columns in 0..100usize) {
+        let mut markdown = Markdown::new(columns, true);
+        let chars: Vec<char> = text.chars().collect();
+        let pieces: String = chars.chunks(step).map(|piece| markdown.push(&String::from_iter(piece))).collect();
+        prop_assert_eq!(pieces + &markdown.finish(), render(&text, columns, true));
+    }
+
+    #[test]
+    fn no_control_character_gets_through(text in documents()) {
+        prop_assert!(!plain(&text).contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+    }
+
+    #[test]
+    fn words_fit_and_none_is_lost(text in "([a-z]{1,9} |[你好🦀]{1,4} ){0,60}", columns in 10..100usize) {
+        let shown = render(&text, columns, false);
+        prop_assert!(shown.lines().all(|line| width(line) <= columns));
+        prop_assert_eq!(shown.replace([' ', '\n'], ""), text.replace(' ', ""));
+    }
+}

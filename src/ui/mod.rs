@@ -1,0 +1,27 @@
+//! The terminal. Text from elsewhere passes through `crate::text` before it is written.
+
+pub mod approval;
+mod keyboard;
+mod live;
+mod markdown;
+mod style;
+
+pub use keyboard::{CTRL_C, Keyboard};
+pub use live::Live;
+pub use style::Style;
+
+use crate::text::scrub;
+
+/// The terminal's width, or 80 where it has none.
+pub fn columns() -> usize {
+    let size = [rustix::stdio::stdout(), rustix::stdio::stderr(), rustix::stdio::stdin()]
+        .into_iter()
+        .find_map(|stream| rustix::termios::tcgetwinsize(stream).ok());
+    size.map(|size| usize::from(size.ws_col)).filter(|columns| *columns > 0).unwrap_or(80)
+}
+
+/// A line on standard error, for what is worth saying but is no failure.
+pub fn warn(message: &str) {
+    use std::io::Write;
+    let _ = std::io::stderr().write_all(format!("agent: {}\n", scrub(message)).as_bytes());
+}
