@@ -89,7 +89,7 @@ impl<'a> Call<'a> {
     }
 
     /// Whether the call fits a description such as `git diff --quiet`: that program, with those arguments among its
-    /// own. `-q` is also found in `-sq`, and `--flag` in `--flag=value`. A word that ends in `*` is a prefix.
+    /// own. `-q` is also found in `-sq`, and `--flag` in `--flag=value`. A `*` at either end of a word is any text.
     pub fn is(&self, description: &str) -> bool {
         let mut words = description.split_whitespace();
         words.next().is_some_and(|program| fits(program, self.program()))
@@ -98,6 +98,9 @@ impl<'a> Call<'a> {
 }
 
 fn fits(wanted: &str, word: &str) -> bool {
+    if let Some(suffix) = wanted.strip_prefix('*') {
+        return word.ends_with(suffix);
+    }
     if let Some(prefix) = wanted.strip_suffix('*') {
         return word.starts_with(prefix);
     }

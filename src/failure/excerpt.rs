@@ -1,7 +1,7 @@
 //! The part of a long output that explains a failure.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::classify::error_lines;
@@ -20,8 +20,7 @@ pub fn excerpt(lines: &[&str], cause: Option<usize>) -> String {
         return folded.join("\n");
     }
     let lines: Vec<Cow<str>> = folded.iter().map(|line| shorten_line(line)).collect();
-    let shapes: Vec<u64> = lines.iter().map(|line| shape(line)).collect();
-    let errors = one_of_each_shape(error_lines(&lines), &shapes);
+    let errors = one_of_each_shape(error_lines(&lines), &lines);
     let all = || 0..lines.len();
     let around = |line: usize, before: usize, after: usize| {
         (line..=line + after).chain((line.saturating_sub(before)..line).rev())
@@ -34,7 +33,7 @@ pub fn excerpt(lines: &[&str], cause: Option<usize>) -> String {
     selection.keep(all(), 500);
     selection.keep(errors.iter().copied(), 1800);
     selection.keep(cause.into_iter().flat_map(|line| around(line, 20, 20)), 700);
-    selection.keep(unusual_lines(&shapes), 1200);
+    selection.keep(one_of_each_shape(unusual_lines(&lines), &lines), 1200);
     selection.keep(errors.iter().flat_map(|&line| around(line, 2, 5)), 2000);
     selection.keep(all().rev(), 2000);
     selection.render()
@@ -99,20 +98,21 @@ fn shape(line: &str) -> u64 {
 }
 
 /// Without repeats, and taken from both ends in turn: the first error is often the cause, and so is the last.
-fn one_of_each_shape(mut lines: Vec<usize>, shapes: &[u64]) -> Vec<usize> {
-    let mut seen = std::collections::HashSet::new();
-    lines.retain(|&line| seen.insert(shapes[line]));
-    lines.iter().zip(lines.iter().rev()).flat_map(|(&first, &last)| [first, last]).take(lines.len()).collect()
+fn one_of_each_shape(mut chosen: Vec<usize>, lines: &[Cow<str>]) -> Vec<usize> {
+    let mut seen = HashSet::new();
+    chosen.retain(|&line| seen.insert(shape(&lines[line])));
+    chosen.iter().zip(chosen.iter().rev()).flat_map(|(&first, &last)| [first, last]).take(chosen.len()).collect()
 }
 
 /// Lines unlike the rest of a repetitive log. They catch a cause that uses no known word for an error.
-fn unusual_lines(shapes: &[u64]) -> Vec<usize> {
+pub fn unusual_lines(lines: &[impl AsRef<str>]) -> Vec<usize> {
+    let shapes: Vec<u64> = lines.iter().map(|line| shape(line.as_ref())).collect();
     let mut counts: HashMap<u64, usize> = HashMap::new();
-    for &shape in shapes {
+    for &shape in &shapes {
         *counts.entry(shape).or_default() += 1;
     }
     let unusual: Vec<usize> = (0..shapes.len()).filter(|&line| counts[&shapes[line]] <= 2).collect();
-    if unusual.len() * 4 > shapes.len() { Vec::new() } else { one_of_each_shape(unusual, shapes) }
+    if unusual.len() * 4 > shapes.len() { Vec::new() } else { unusual }
 }
 
 struct Selection<'a> {

@@ -34,7 +34,14 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> Verdict {
     let line = match class {
         Class::BuildOrTestFailure => first_of(
             evidence,
-            &[phrases::COMPILER, phrases::ASSERTION, phrases::EXCEPTION, phrases::LABELLED_ERROR, phrases::ERROR],
+            &[
+                phrases::COMPILER,
+                phrases::ASSERTION,
+                phrases::EXCEPTION,
+                phrases::LABELLED_ERROR,
+                phrases::LOCATION,
+                phrases::ERROR,
+            ],
         )
         .or(decisive),
         Class::GenericRuntimeFailure => {

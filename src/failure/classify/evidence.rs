@@ -22,12 +22,15 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn new(run: &'a Run<'a>, lines: &'a [&'a str]) -> Self {
-        let own_words = (0..lines.len()).map(|at| if quotes_source(lines, at) { "" } else { lines[at] });
+        let diagnostic = Diagnostic::find(lines);
+        // Nushell's account of how a program ended is not that program's output.
+        let end = diagnostic.as_ref().filter(|found| found.is_about_status()).map_or(lines.len(), |found| found.line);
+        let own_words = (0..lines.len()).map(|at| if at >= end || quotes_source(lines, at) { "" } else { lines[at] });
         Self {
             run,
             calls: calls(run.command).into_iter().flat_map(through_shell).collect(),
             lines,
-            diagnostic: Diagnostic::find(lines),
+            diagnostic,
             text: Haystack::new(own_words),
             warnings: OnceCell::new(),
             consequences: OnceCell::new(),

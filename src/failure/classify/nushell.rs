@@ -19,7 +19,9 @@ impl Diagnostic {
             let code = line.split_once("Error: ")?.1;
             (code.starts_with("nu::") && !code.contains(' ')).then_some((at, code))
         })?;
-        let body = &lines[line + 1..lines.len().min(line + 30)];
+        let report = &lines[line + 1..lines.len().min(line + 60)];
+        // An error inside a closure follows the one that says only that the closure failed.
+        let body = &report[report.iter().rposition(|line| line.trim_end() == "Error:").unwrap_or(0)..];
         let after = |signs: &'static [&str]| {
             body.iter().filter_map(move |line| signs.iter().find_map(|sign| line.trim_start().strip_prefix(sign)))
         };

@@ -18,7 +18,9 @@ pub const RULES: &[Rule] = &[
     rule(AbnormalSignal, Check(checks::died_by_signal)),
     rule(CommandNotFound, Check(checks::nushell_found_no_command)),
     rule(PipelineNormal, Check(checks::status_is_an_answer)),
-    rule(BuildOrTestFailure, Check(checks::tests_failed)),
+    rule(PipelineNormal, Check(checks::quiet_question_got_no)),
+    // A test may print any error at all, so its runner's verdict comes before the rest.
+    rule(BuildOrTestFailure, Line(phrases::TEST_REPORT)),
     rule(UserInterrupt, Ending(phrases::INTERRUPT, 4)),
     rule(InteractiveCancel, Check(checks::question_was_declined)),
     rule(PipelineNormal, Ending(phrases::ANSWER, 2)),
@@ -34,6 +36,8 @@ pub const RULES: &[Rule] = &[
     rule(BuildOrTestFailure, Line(phrases::COMPILER)),
     rule(GenericRuntimeFailure, Check(checks::program_threw)),
     rule(BuildOrTestFailure, Line(phrases::BUILD)),
+    rule(BuildOrTestFailure, Line(phrases::LOCATION)),
+    rule(UsageOrHelp, Check(checks::argument_was_named)),
     rule(BuildOrTestFailure, Check(checks::build_tool_complained)),
     // Only weak evidence is left.
     rule(UsageOrHelp, Check(checks::help_was_shown)),

@@ -27,9 +27,9 @@ struct Score {
     in_reason: usize,
 }
 
-fn check(file: &str) {
+fn check(files: &[&str]) {
     let mut score = Score::default();
-    for line in data(file).lines() {
+    for line in files.iter().map(|file| data(file)).collect::<String>().lines() {
         let case: Case = serde_json::from_str(line).unwrap();
         let found = diagnosis(&case.command, case.exit_code, &case.output);
         let tally = |count: &mut usize, holds: bool, what: &str| match holds {
@@ -54,7 +54,7 @@ fn check(file: &str) {
             }
         }
     }
-    println!("{file}: {score:?}");
+    println!("{files:?}: {score:?}");
     assert!(score.right * 100 >= score.cases * 95, "{score:?}");
     assert!(score.false_alarms * 20 <= score.non_failures, "{score:?}");
     assert!(score.in_excerpt * 100 >= score.key_lines * 97, "{score:?}");
@@ -62,11 +62,11 @@ fn check(file: &str) {
 }
 
 #[test]
-fn first_set() {
-    check("cases.jsonl");
+fn common_tools() {
+    check(&["cases.jsonl"]);
 }
 
 #[test]
-fn second_set() {
-    check("other-tools.jsonl");
+fn other_tools_and_misleading_output() {
+    check(&["tools-1.jsonl", "tools-2.jsonl", "misleading.jsonl"]);
 }

@@ -1,0 +1,129 @@
+//! Signs of each kind of real failure.
+
+use super::{first, runs_a_build, when};
+use crate::failure::classify::evidence::Evidence;
+use crate::failure::classify::rules::Clue;
+use crate::failure::classify::{missing_command, phrases, status};
+use crate::failure::excerpt::unusual_lines;
+use crate::failure::pattern::Phrases;
+
+pub fn died_by_signal(evidence: &Evidence) -> Option<Clue> {
+    status::is_fatal_signal(evidence.run.exit_code).then(|| first(evidence, phrases::CRASH).unwrap_or(Clue::NoLine))
+}
+
+pub fn nushell_found_no_command(evidence: &Evidence) -> Option<Clue> {
+    // The hook also fires inside `try`, so it is believed only when the output has no other story.
+    let hook_fired = evidence.run.not_found.is_some() && evidence.run.exit_code == 1 && evidence.lines.is_empty();
+    let line = evidence.last_lines().take(8).find(|&at| missing_command(evidence.lines[at]).is_some());
+    line.map(Clue::Line).or(when(hook_fired))
+}
+
+/// The first matching line, unless an unrelated error follows the last.
+pub fn root_cause(evidence: &Evidence, phrases: Phrases) -> Option<usize> {
+    let found = evidence.find(phrases);
+    let last = *found.last()?;
+    // An error that comes soon after may well be the same one in other words, unless it is a new exception.
+    let is_superseded = [(phrases::EXCEPTION, 0), (phrases::COMPILER, 0), (phrases::LABELLED_ERROR, 20)]
+        .into_iter()
+        .any(|(list, gap)| {
+            evidence
+                .causes(list)
+                .into_iter()
+                .any(|at| at > last + gap && !evidence.text.line(at).starts_with("caused by"))
+        });
+    (!is_superseded).then_some(found[0])
+}
+
+/// Most languages report a missing program as a missing file.
+pub fn program_could_not_be_spawned(evidence: &Evidence) -> Option<Clue> {
+    let attempts = evidence.find(phrases::SPAWN);
+    let missing = evidence.find(Phrases("no such file or directory\nenoent"));
+    let line = missing.into_iter().find(|&line| attempts.iter().any(|&at| (at..=at + 3).contains(&line)))?;
+    // The line to show is the one with the program's name in it.
+    let names_nothing = evidence.text.line(line).ends_with("(os error 2)");
+    attempts.into_iter().rfind(|&at| names_nothing && at <= line).or(Some(line)).map(Clue::Line)
+}
+
+pub fn usage_was_refused(evidence: &Evidence) -> Option<Clue> {
+    let line = root_cause(evidence, phrases::USAGE)?;
+    // `a.c:3: error: too few arguments` and `TypeError: missing required argument` are bugs in the code.
+    let is_bug = evidence.find(phrases::COMPILER).iter().any(|&at| at <= line)
+        || (evidence.find(phrases::EXCEPTION).contains(&line) && !evidence.text.line(line).contains("option"));
+    // Arguments are refused before any work is done, or else the refusal is the last thing said.
+    let is_in_passing = line > 12 && !evidence.is_near_end(line, 12) && help_was_shown(evidence).is_none();
+    (!is_bug && !is_in_passing).then_some(Clue::Line(line))
+}
+
+pub fn nushell_assertion_failed(evidence: &Evidence) -> Option<Clue> {
+    let diagnostic = evidence.diagnostic.as_ref()?;
+    let mut report = evidence.lines[diagnostic.line..].iter();
+    report
+        .any(|line| line.contains("│ assert ") || line.contains("; assert ") || line.contains("  assert "))
+        .then_some(Clue::NoLine)
+}
+
+/// An uncaught exception or a Nushell error, outside a build.
+pub fn program_threw(evidence: &Evidence) -> Option<Clue> {
+    if evidence.diagnostic.as_ref().is_some_and(|diagnostic| !diagnostic.is_about_status()) {
+        return Some(Clue::NoLine);
+    }
+    let is_build = runs_a_build(evidence) || !evidence.find(phrases::BUILD).is_empty();
+    evidence.find(phrases::EXCEPTION).pop().filter(|_| !is_build).map(Clue::Line)
+}
+
+pub fn build_tool_complained(evidence: &Evidence) -> Option<Clue> {
+    when(runs_a_build(evidence) && evidence.last_lines().next().is_some() && help_was_shown(evidence).is_none())
+}
+
+/// In whatever words: a refusal that repeats a typed flag, or a "did you mean" about a typed subcommand.
+pub fn argument_was_named(evidence: &Evidence) -> Option<Clue> {
+    let names = |line: usize, name: &str| {
+        evidence.lines[line]
+            .split(|c: char| !c.is_alphanumeric() && !"-_".contains(c))
+            .any(|word| word.trim_start_matches('-') == name)
+    };
+    let call = evidence.calls.last().filter(|_| evidence.lines.len() <= 12)?;
+    let mut flags = call.arguments.iter().filter_map(|word| word.text.strip_prefix("--")?.split('=').next());
+    let refusals = evidence.find(phrases::REFUSAL);
+    let about_flag = flags.find_map(|flag| refusals.iter().copied().find(|&line| flag.len() > 1 && names(line, flag)));
+    let about_subcommand = || {
+        let suggestion = *evidence.find(Phrases("did you mean\nmaybe you meant\nperhaps you meant")).first()?;
+        (0..=suggestion).find(|&line| call.arguments.first().is_some_and(|word| names(line, word.text)))
+    };
+    about_flag.or_else(about_subcommand).map(Clue::Line)
+}
+
+/// A usage text with no error before it, or a table of options.
+pub fn help_was_shown(evidence: &Evidence) -> Option<Clue> {
+    let is_option = |at: &usize| {
+        let line = evidence.lines[*at];
+        line.starts_with([' ', '\t'])
+            && matches!(line.trim_start().as_bytes(), [b'-', b'-' | b'a'..=b'z' | b'A'..=b'Z', ..])
+    };
+    let lists_options = (0..evidence.lines.len()).filter(is_option).count() >= 5;
+    let asked = evidence
+        .calls
+        .iter()
+        .flat_map(|call| &call.arguments)
+        .any(|word| matches!(word.text, "--help" | "-help" | "help"));
+    first(evidence, phrases::HELP).or(when(lists_options || (asked && evidence.lines.len() > 3)))
+}
+
+/// "Uploading..." and then a bare exit code explains nothing. Any other last words probably do, and so does a line
+/// that stands out from a long log.
+pub fn said_more_than_progress(evidence: &Evidence) -> Option<Clue> {
+    let is_progress = |line: usize| {
+        let text = evidence.text.line(line);
+        let word = text.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+        let is_verb = (word.ends_with("ing") || word.ends_with("ed"))
+            && !word.ends_with("thing")
+            && !matches!(word, "expected" | "need");
+        is_verb
+            || text.ends_with("...")
+            || text.starts_with(['=', '>'])
+            || matches!(word, "" | "step" | "info" | "done" | "ok")
+    };
+    let last = evidence.last_lines().next();
+    let unusual = unusual_lines(evidence.lines).into_iter().filter(|&line| line > 2);
+    unusual.filter(|&line| !is_progress(line)).max().or_else(|| last.filter(|&line| !is_progress(line))).map(Clue::Line)
+}
