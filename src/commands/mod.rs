@@ -3,6 +3,7 @@
 mod command;
 mod completion;
 mod doctor;
+mod failure;
 mod help;
 mod host;
 mod packed;
@@ -31,6 +32,7 @@ fn all() -> Vec<Box<dyn Command>> {
     commands.extend(tables::commands());
     commands.extend(socket::commands());
     commands.extend(host::commands());
+    commands.extend(failure::commands());
     commands
 }
 

@@ -75,7 +75,7 @@ struct Header {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot {action} the failure log {}: {cause}", path.display())]
+#[error("Cannot {action} the failure log {}: {cause}", path.display())]
 pub struct LogError {
     action: &'static str,
     path: PathBuf,

@@ -21,6 +21,7 @@ pub const RULES: &[Rule] = &[
     rule(PipelineNormal, Check(checks::quiet_question_got_no)),
     // A test may print any error at all, so its runner's verdict comes before the rest.
     rule(BuildOrTestFailure, Line(phrases::TEST_REPORT)),
+    rule(PipelineNormal, Check(checks::printed_only_a_diff)),
     rule(UserInterrupt, Ending(phrases::INTERRUPT, 4)),
     rule(InteractiveCancel, Check(checks::question_was_declined)),
     rule(PipelineNormal, Ending(phrases::ANSWER, 2)),

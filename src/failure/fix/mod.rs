@@ -19,20 +19,22 @@ const MAX_FIX_BYTES: usize = 2000;
 
 /// What the rules need to know about the user's shell. Nothing is asked for until a rule needs it.
 pub trait Facts {
-    /// Nushell's commands and aliases, and the programs on PATH.
-    fn command_names(&self) -> &[String];
+    /// The names of the files in the folders on PATH.
+    fn names_on_path(&self) -> &[String];
+    /// Whether Nushell has a command or an alias of this name, or PATH a program.
+    fn is_command(&self, name: &str) -> bool;
     /// A path as typed: relative to the shell's directory, or starting with `~`.
     fn file_kind(&self, path: &str) -> FileKind;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
-    Missing,
-    Folder,
     Executable,
     /// A file that starts like a script or a binary, and has no execute bit.
     Program,
     Data,
+    /// Not a file, or not there.
+    Other,
 }
 
 /// Corrections of the line as typed, best first. Each is one line that skips no safety check which the user had not
@@ -44,16 +46,13 @@ pub fn local_fixes(run: &Run, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<S
     }
     let calls = calls(command);
     let missing = missing_command(output).or(run.not_found);
-    let mut fixes = Vec::new();
+    let mut fixes = if missing.is_none() { suggested::fixes(command, &calls, output) } else { Vec::new() };
     // `ssh host $HOME` may fail for any reason, but a line that Nushell did not run failed for its syntax.
     if run.exit_code == 1 && (missing.is_some() || output.is_empty() || output.contains("nu::parser::")) {
         fixes.extend(bash::translate(command, output));
     }
     fixes.extend(execute_bit(command, &calls, missing, output, facts));
-    match missing {
-        Some(name) => fixes.extend(typo::correct(command, &calls, name, facts)),
-        None => fixes.extend(suggested::fixes(command, &calls, output)),
-    }
+    fixes.extend(missing.into_iter().flat_map(|name| typo::correct(command, &calls, name, output, facts)));
     safety::offerable(fixes, command)
 }
 

@@ -13,7 +13,7 @@ const COMMON: &[&str] = &[
 const DRASTIC: &[&str] =
     &["rm", "dd", "kill", "pkill", "killall", "shred", "reboot", "halt", "poweroff", "shutdown", "mkfs"];
 
-pub fn correct(command: &str, calls: &[Call], missing: &str, facts: &dyn Facts) -> Vec<String> {
+pub fn correct(command: &str, calls: &[Call], missing: &str, output: &str, facts: &dyn Facts) -> Vec<String> {
     let Some(call) = calls.iter().find(|call| typed_name(call) == missing) else { return Vec::new() };
     if missing.contains('/') {
         return Vec::new();
@@ -27,15 +27,23 @@ pub fn correct(command: &str, calls: &[Call], missing: &str, facts: &dyn Facts) 
         FileKind::Program => return vec![format!("chmod +x {local}; {}", with_name(&local))],
         _ => {}
     }
-    let names = facts.command_names();
+    // Listing Nushell's own commands takes longer than all the rest, so the likely ones are guessed and then checked.
+    let slips = undo_slips(missing);
+    let guesses = slips.iter().chain(facts.names_on_path()).map(String::as_str).chain(COMMON.iter().copied());
+    let nushells_guess = output.rsplit_once("Did you mean `").and_then(|(_, rest)| rest.split('`').next());
     let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
     let mut close: Vec<_> =
-        names.iter().filter(|name| is_word(name)).filter_map(|name| Some((rank(missing, name)?, name))).collect();
+        guesses.chain(nushells_guess).filter_map(|name| Some((rank(missing, name)?, name))).collect();
     close.sort_unstable();
-    let mut fixes: Vec<String> = close.iter().take(3).map(|(_, name)| with_name(name)).collect();
+    let mut fixes: Vec<String> = close
+        .iter()
+        .find(|(_, name)| is_word(name) && facts.is_command(name))
+        .map(|(_, name)| with_name(name))
+        .into_iter()
+        .collect();
     // `cd..`, `ls-la`, `gitstatus`
     fixes.extend(COMMON.iter().find_map(|name| {
-        let rest = missing.strip_prefix(name).filter(|_| names.iter().any(|known| known == name))?;
+        let rest = missing.strip_prefix(name).filter(|_| facts.is_command(name))?;
         let is_argument = matches!(
             (*name, rest.as_bytes()),
             ("cd", [b'.', ..]) | ("ls", [b'-', ..]) | ("git", [b'a'..=b'z', _, _, ..])
@@ -43,6 +51,18 @@ pub fn correct(command: &str, calls: &[Call], missing: &str, facts: &dyn Facts) 
         is_argument.then(|| with_name(&format!("{name} {rest}")))
     }));
     fixes
+}
+
+/// The word with two neighbouring letters swapped, or with one dropped.
+fn undo_slips(word: &str) -> Vec<String> {
+    let letters: Vec<char> = word.chars().collect();
+    let slips = (1..letters.len().min(20)).flat_map(|at| {
+        let (mut swapped, mut shorter) = (letters.clone(), letters.clone());
+        swapped.swap(at - 1, at);
+        shorter.remove(at);
+        [swapped, shorter]
+    });
+    slips.map(String::from_iter).collect()
 }
 
 /// Lower is likelier. None if the name is too far off: a program that is not installed is not a typo.

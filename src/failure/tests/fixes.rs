@@ -4,8 +4,12 @@ use crate::failure::{Facts, FileKind, Run, diagnose, local_fixes, proposed_fixes
 struct Machine(Vec<String>);
 
 impl Facts for Machine {
-    fn command_names(&self) -> &[String] {
+    fn names_on_path(&self) -> &[String] {
         &self.0
+    }
+
+    fn is_command(&self, name: &str) -> bool {
+        self.0.iter().any(|known| known == name)
     }
 
     fn file_kind(&self, path: &str) -> FileKind {
@@ -13,7 +17,7 @@ impl Facts for Machine {
             "./deploy.sh" | "./my tool" => FileKind::Program,
             "./configure" => FileKind::Executable,
             "./notes.txt" => FileKind::Data,
-            _ => FileKind::Missing,
+            _ => FileKind::Other,
         }
     }
 }

@@ -51,12 +51,16 @@ fn planted_secret() -> impl Strategy<Value = (String, String)> {
 struct Everything(Vec<String>);
 
 impl Facts for Everything {
-    fn command_names(&self) -> &[String] {
+    fn names_on_path(&self) -> &[String] {
         &self.0
     }
 
+    fn is_command(&self, name: &str) -> bool {
+        self.0.iter().any(|known| known == name)
+    }
+
     fn file_kind(&self, path: &str) -> FileKind {
-        if path.len().is_multiple_of(2) { FileKind::Program } else { FileKind::Missing }
+        if path.len().is_multiple_of(2) { FileKind::Program } else { FileKind::Other }
     }
 }
 

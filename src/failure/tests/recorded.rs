@@ -68,5 +68,5 @@ fn common_tools() {
 
 #[test]
 fn other_tools_and_misleading_output() {
-    check(&["tools-1.jsonl", "tools-2.jsonl", "misleading.jsonl"]);
+    check(&["tools-1.jsonl", "tools-2.jsonl", "tools-3.jsonl", "misleading.jsonl"]);
 }

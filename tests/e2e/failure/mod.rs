@@ -1,1 +1,3 @@
 //! Failure analysis, as a user meets it.
+
+mod classify;

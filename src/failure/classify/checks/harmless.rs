@@ -82,6 +82,15 @@ pub fn status_is_an_answer(evidence: &Evidence) -> Option<Clue> {
     when(!errors.any(|at| !is_data(at) && is_complaint(at)))
 }
 
+/// Whatever prints a unified diff and exits with 1 has been asked whether there is a difference.
+pub fn printed_only_a_diff(evidence: &Evidence) -> Option<Clue> {
+    let is_diff = |line: &&str| {
+        line.is_empty() || [" ", "+", "-", "@@ ", "\\ ", "diff ", "index "].iter().any(|start| line.starts_with(start))
+    };
+    let has_hunk = evidence.lines.iter().any(|line| line.starts_with("@@ "));
+    when(evidence.run.exit_code == 1 && has_hunk && evidence.lines.iter().all(is_diff) && !runs_a_build(evidence))
+}
+
 /// By convention, a tool that is told to keep quiet, or asked `is-something`, answers no with a silent 1.
 pub fn quiet_question_got_no(evidence: &Evidence) -> Option<Clue> {
     let [call] = evidence.calls.as_slice() else { return None };
