@@ -1,6 +1,7 @@
 //! End-to-end tests: the real `nu` and the real plugin, in a scratch HOME with an emptied environment.
 
 mod capture;
+mod client;
 mod failure;
 mod host;
 mod support;

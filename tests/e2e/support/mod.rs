@@ -1,9 +1,11 @@
 mod sandbox;
+mod server;
 mod terminal;
 
 use std::time::{Duration, Instant};
 
 pub use sandbox::{MODULE, Outcome, PLUGIN, Sandbox, data, nu_binary};
+pub use server::{Peer, Server};
 pub use terminal::Terminal;
 
 /// How long a test waits before it calls something a hang. It is no speed target.

@@ -1,0 +1,141 @@
+use std::fs;
+
+use serde_json::json;
+
+use super::{SESSION, assert_has};
+use crate::support::{MODULE, Outcome, Sandbox, nu_binary};
+
+fn with_messages(content: impl AsRef<[u8]>) -> Sandbox {
+    let sandbox = Sandbox::with_tree();
+    sandbox.write(&format!("{SESSION}/messages.jsonl"), content);
+    sandbox
+}
+
+fn message(text: &str) -> String {
+    format!("{}\n", json!({"role": "user", "content": text}))
+}
+
+#[test]
+fn bad_names_are_refused_at_their_span() {
+    let sandbox = Sandbox::with_tree();
+    for code in [
+        "messages ..",
+        "status a/b",
+        "send coder.d hi",
+        "messages coder -s ../team",
+        "send coder hi -s index",
+        "sessions --shared ..",
+        "cancel coder 'a b'",
+        "resume coder --after ''",
+    ] {
+        assert_has(&sandbox.error(&format!("agent {code}")), &["is not a valid"]);
+    }
+    assert_has(
+        &sandbox.error("agent messages codr"),
+        &["Unknown agent `codr`", "coder, reviewer", "agent messages codr"],
+    );
+    assert_has(&sandbox.error("agent messages coder --grep '('"), &["Invalid regex", "unclosed group"]);
+    assert_has(&sandbox.error("agent messages coder --last -1"), &["--last is negative"]);
+}
+
+#[test]
+fn a_log_as_editors_save_it_reads_like_a_clean_one() {
+    let sandbox = with_messages(
+        "\u{feff}{\"role\":\"user\",\"content\":\"a\",\"new\":{}}\r\n\r\n  \n{\"role\":\"user\",\"content\":\"b\"}",
+    );
+    sandbox.write("ctx/home/1000/agent/coder/session/index/current", "\u{feff}default\r\n");
+    for flags in ["--strict", "--last 5"] {
+        assert_eq!(
+            sandbox.json(&format!("agent messages coder {flags} | select seq text")),
+            json!([{"seq": 0, "text": "a"}, {"seq": 3, "text": "b"}])
+        );
+    }
+    let utf16: Vec<u8> = format!("\u{feff}{}", message("a")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_has(&with_messages(utf16).error("agent messages coder"), &["UTF-16", "saved as UTF-8"]);
+}
+
+#[test]
+fn an_unfinished_last_line_is_left_for_later() {
+    let sandbox = with_messages(message("a") + "{\"role\":\"user\",\"cont");
+    let outcome = sandbox.nu("(agent messages coder --strict).text ++ (agent messages coder --last 1).text | str join");
+    assert_eq!((outcome.success(), outcome.stderr.as_str()), ("aa\n", ""));
+}
+
+#[test]
+fn a_damaged_line_warns_and_hides_nothing() {
+    let deep = format!("{{\"content\":{}{}}}\n", "[".repeat(200), "]".repeat(200));
+    let long = message(&"x".repeat(17 << 20));
+    let sandbox = with_messages(
+        [
+            message("a").as_bytes(),
+            b"{oops\n",
+            b"\xff\n",
+            deep.as_bytes(),
+            long.as_bytes(),
+            b"[1]\n",
+            message("b").as_bytes(),
+        ]
+        .concat(),
+    );
+    let outcome = sandbox.nu("agent messages coder | get text | str join");
+    assert_eq!(outcome.success(), "ab\n");
+    let warnings = [
+        "messages.jsonl:2 is damaged",
+        ":3 is damaged: it is not UTF-8",
+        ":4 is damaged: it is nested more than 128",
+        ":5 is damaged: it is longer than 16 MiB",
+        ":6 is",
+    ];
+    assert_has(&outcome.stderr, &warnings);
+    assert_has(&sandbox.error("agent messages coder --strict | length"), &["messages.jsonl:2", "--strict"]);
+}
+
+#[test]
+fn nesting_up_to_the_limit_reaches_nushell() {
+    let sandbox = with_messages(format!("{{\"content\":{}\"deep\"{}}}\n", "[".repeat(127), "]".repeat(127)));
+    assert_eq!(sandbox.json("agent messages coder --long --strict | length"), 1);
+}
+
+#[test]
+fn control_sequences_are_kept_out_of_text_but_not_content() {
+    let sandbox = with_messages(message("a\x1b]52;c;x\x07\x1b[1mb"));
+    let row = sandbox.json("agent messages coder --long --grep ab | first | select text content");
+    assert_eq!(row, json!({"text": "ab", "content": "a\x1b]52;c;x\x07\x1b[1mb"}));
+}
+
+#[test]
+fn a_fifo_does_not_hang() {
+    let sandbox = Sandbox::with_tree();
+    for file in ["messages.jsonl", "latest.md", "state", "context/child/task-done/result.md"] {
+        let path = sandbox.path(&format!("{SESSION}/{file}"));
+        fs::remove_file(&path).unwrap();
+        assert!(sandbox.command("mkfifo").arg(path).status().unwrap().success());
+    }
+    for command in ["messages", "latest"] {
+        assert_has(&sandbox.error(&format!("agent {command} coder")), &["not a regular file"]);
+    }
+    let outcome =
+        sandbox.nu("[(agent sessions) (agent children coder) (agent messages --all)] | each { length } | to nuon");
+    assert_eq!(outcome.success(), "[7, 5, 10]\n");
+    assert_has(&outcome.stderr, &["result.md", "messages.jsonl"]);
+}
+
+#[test]
+fn the_first_rows_of_a_huge_file_need_no_more_of_it() {
+    let sandbox = with_messages(message("a").repeat(20_000));
+    // A terabyte with no blocks behind it: reading to its end would outlast the test.
+    let log = fs::File::options().write(true).open(sandbox.path(&format!("{SESSION}/messages.jsonl"))).unwrap();
+    log.set_len(1 << 40).unwrap();
+    assert_eq!(sandbox.json("agent messages coder | first 5 | length"), 5);
+}
+
+#[test]
+fn a_wrapper_without_the_plugin_runs_nothing_else() {
+    let sandbox = Sandbox::new();
+    let impostor = sandbox.write("bin/agent", "#!/bin/sh\ntouch ran\n");
+    fs::set_permissions(impostor, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let outcome =
+        Outcome::of(sandbox.command(nu_binary()).args(["-n", "-c", &format!("use '{MODULE}' *; agent send coder hi")]));
+    assert_has(&outcome.stderr, &["not loaded", "nu_plugin_agent setup"]);
+    assert!(!sandbox.path("work/ran").exists());
+}
