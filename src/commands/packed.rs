@@ -3,27 +3,25 @@
 
 use std::io::{self, Write};
 
-use nu_protocol::{ByteStream, ByteStreamType, ShellError, Signals, Span, Value};
+use nu_protocol::{ByteStream, ByteStreamType, LabeledError, Span, Value};
 use rmp::encode;
 
-/// What `nu-plugin` sends in one message.
-const CHUNK: usize = 8192;
+use super::{Result, wire};
+
+const CHUNK: usize = 64 << 10;
 const TIMESTAMP: i8 = -1;
 
-pub fn stream(rows: impl Iterator<Item = Result<Value, ShellError>> + Send + 'static, span: Span) -> ByteStream {
-    let mut rows = rows.peekable();
-    let mut rows_sent = 0usize;
-    ByteStream::from_fn(span, Signals::empty(), ByteStreamType::Binary, move |chunk| {
-        let Some(first) = rows.next() else { return Ok(false) };
-        let mut row = Some(first?);
-        while let Some(value) = row {
-            write(chunk, &value).map_err(|error| ShellError::PluginFailedToEncode { msg: error.to_string() })?;
-            rows_sent += 1;
+pub fn stream(rows: impl Iterator<Item = Result<Value>> + Send + 'static, span: Span) -> ByteStream {
+    let mut rows = rows.enumerate();
+    wire::byte_stream(span, ByteStreamType::Binary, move |chunk| {
+        for (index, row) in rows.by_ref() {
+            write(chunk, &row?).map_err(|error| LabeledError::new(error.to_string()))?;
             // The first rows go out singly, as a search may take long to find the next.
-            let wants_more = chunk.len() < CHUNK * 8 && rows_sent > 32;
-            row = wants_more.then(|| rows.next_if(Result::is_ok)).flatten().transpose()?;
+            if chunk.len() >= CHUNK || index < 32 {
+                return Ok(true);
+            }
         }
-        Ok(true)
+        Ok(false)
     })
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use chrono::{DateTime, FixedOffset, Local};
-use nu_protocol::{ListStream, PipelineData, PipelineMetadata, ShellError, Signals, Span, Value};
+use nu_protocol::{ListStream, PipelineData, PipelineMetadata, Signals, Span, Value};
 use serde_json::Value as Json;
 
 use super::{Result, Shell, packed};
@@ -79,11 +79,14 @@ pub fn typed(value: Typed, span: Span) -> Value {
 
 impl Shell {
     /// Streams rows, and ends at the first error. On a narrow terminal `priority` columns get room first.
-    pub fn rows(&self, priority: &[&str], rows: impl Iterator<Item = Result<Value>> + Send + 'static) -> PipelineData {
+    pub fn rows(
+        &self,
+        priority: &[&str],
+        mut rows: impl Iterator<Item = Result<Value>> + Send + 'static,
+    ) -> PipelineData {
         let (head, shell) = (self.head, self.clone());
         let metadata = PipelineMetadata::default().with_table_width_priority_columns(head, priority.iter().copied());
         let mut has_failed = false;
-        let mut rows = rows.map(|row| row.map_err(ShellError::from));
         let rows = std::iter::from_fn(move || {
             let row = (!has_failed && shell.stop().is_none()).then(|| rows.next())??;
             has_failed = row.is_err();
@@ -92,7 +95,7 @@ impl Shell {
         if self.wants_packed_rows() {
             return PipelineData::byte_stream(packed::stream(rows, head), metadata);
         }
-        let rows = rows.map(move |row| row.unwrap_or_else(|error| Value::error(error, head)));
+        let rows = rows.map(move |row| row.unwrap_or_else(|error| Value::error(error.into(), head)));
         PipelineData::list_stream(ListStream::new(rows, head, Signals::empty()), metadata)
     }
 

@@ -1,7 +1,8 @@
-//! The plugin's encoder, which also notices when the consumer of a stream has gone.
+//! The plugin's encoder, which makes up for two gaps in `nu-plugin`'s streams.
 //!
-//! `nu-plugin` tells a stream so only when it next yields. A silent agent or a quiet `--follow`
-//! may never yield again, and would run on after `| first` had returned.
+//! - A stream learns that its consumer has gone only when it next yields. A silent agent or a quiet
+//!   `--follow` may never yield again, and would run on after `| first` had returned.
+//! - A byte stream's error is replaced by a bare "I/O error", though the protocol can carry it whole.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -11,8 +12,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nu_plugin::{MsgPackSerializer, PluginEncoder};
 use nu_plugin_core::Encoder;
-use nu_plugin_protocol::{PluginCallResponse, PluginInput, PluginOutput, StreamId};
-use nu_protocol::ShellError;
+use nu_plugin_protocol::{PluginCallResponse, PluginInput, PluginOutput, StreamData, StreamId};
+use nu_protocol::{ByteStream, ByteStreamType, LabeledError, ShellError, Signals, Span};
 
 use super::Stop;
 
@@ -25,6 +26,22 @@ static SHELL_IS_GONE: AtomicBool = AtomicBool::new(false);
 thread_local! {
     /// A call's response is encoded on the thread that ran it.
     static RUNNING: RefCell<Option<StopCell>> = const { RefCell::new(None) };
+    /// So is its stream, and this is the error that the stream ended on.
+    static FAILURE: RefCell<Option<LabeledError>> = const { RefCell::new(None) };
+}
+
+/// A byte stream for a command to return. `fill` adds the next chunk, or gives false at the end.
+/// Bytes that it added before an error are sent ahead of that error.
+pub fn byte_stream(
+    span: Span,
+    kind: ByteStreamType,
+    mut fill: impl FnMut(&mut Vec<u8>) -> Result<bool, LabeledError> + Send + 'static,
+) -> ByteStream {
+    let mut goes_on = true;
+    ByteStream::from_fn(span, Signals::empty(), kind, move |chunk| {
+        goes_on = goes_on && fill(chunk).map_err(|error| FAILURE.set(Some(error))) == Ok(true);
+        Ok(goes_on || !chunk.is_empty())
+    })
 }
 
 /// Has `stop` set when the stream that this thread's call returns is dropped.
@@ -71,8 +88,16 @@ impl Encoder<PluginInput> for Wire {
 
 impl Encoder<PluginOutput> for Wire {
     fn encode(&self, message: &PluginOutput, writer: &mut impl Write) -> Result<(), ShellError> {
-        if let PluginOutput::CallResponse(_, PluginCallResponse::PipelineData(header)) = message {
-            streams().extend(header.stream_id().zip(RUNNING.take()));
+        match message {
+            PluginOutput::CallResponse(_, PluginCallResponse::PipelineData(header)) => {
+                streams().extend(header.stream_id().zip(RUNNING.take()));
+            }
+            PluginOutput::End(stream) => {
+                if let Some(error) = FAILURE.take() {
+                    MsgPackSerializer.encode(&PluginOutput::Data(*stream, StreamData::Raw(Err(error))), writer)?;
+                }
+            }
+            _ => {}
         }
         MsgPackSerializer.encode(message, writer)
     }

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono::{DateTime, FixedOffset};
@@ -125,9 +125,10 @@ impl Session {
         Scan { path, query, reader: Forward::new(), state: State::Due, inode: None, is_first_pass: true }
     }
 
-    /// Fails if the log is there but can't be opened.
+    /// Fails if the log is there but can't be read at all.
     pub fn check_log(&self, log: Log) -> Result<(), TreeError> {
-        files::open(&self.log_path(log)).map(drop)
+        let path = self.log_path(log);
+        if files::open(&path)?.is_some_and(|opened| is_utf16(&opened)) { Err(utf16_error(&path)) } else { Ok(()) }
     }
 }
 
@@ -188,14 +189,16 @@ impl Scan {
             match line.bytes.and_then(|bytes| self.query.entry(line.seq, bytes)) {
                 Ok(None) => {}
                 Ok(entry) => return Ok(entry),
-                Err(_) if is_utf16(opened) => {
-                    return Err(unreadable(io::Error::other("it is UTF-16, and a log must be saved as UTF-8")));
-                }
+                Err(_) if is_utf16(opened) => return Err(utf16_error(&self.path)),
                 Err(error) => return Err(TreeError::Damaged { path: self.path.clone(), line: line.seq + 1, error }),
             }
         }
         Ok(None)
     }
+}
+
+fn utf16_error(path: &Path) -> TreeError {
+    TreeError::unreadable(path, io::Error::other("it is UTF-16, and a log must be saved as UTF-8"))
 }
 
 fn is_utf16(opened: &Opened) -> bool {

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use nu_protocol::{ByteStream, ByteStreamType, PipelineData, ShellError, Signals, Value};
+use nu_protocol::{ByteStreamType, PipelineData, Value};
 
 use super::reply::{Reply, TICK};
 use crate::abi::Event;
 use crate::client::{Frame, Step};
-use crate::commands::Result;
 use crate::commands::tables::events;
+use crate::commands::{Result, wire};
 use crate::tree::{Log, Query};
 use crate::ui::{Keyboard, Live};
 
@@ -84,25 +84,17 @@ impl Reply {
     }
 
     fn into_bytes(mut self, write: fn(&mut Self, &Frame, &mut Vec<u8>)) -> PipelineData {
-        let (span, mut failure) = (self.shell.head, None);
-        let stream = ByteStream::from_fn(span, Signals::empty(), ByteStreamType::String, move |chunk| {
-            while failure.is_none() && chunk.len() < CHUNK {
+        let stream = wire::byte_stream(self.shell.head, ByteStreamType::String, move |chunk| {
+            loop {
+                match self.step(if chunk.is_empty() { TICK } else { Duration::ZERO }, None)? {
+                    Step::Frame(frame) => write(&mut self, &frame, chunk),
+                    Step::Idle => return Ok(true),
+                    Step::End => return Ok(false),
+                }
                 // Text goes out before the user is asked anything.
-                if !chunk.is_empty() && self.has_open_approval() {
-                    break;
+                if chunk.len() >= CHUNK || self.has_open_approval() {
+                    return Ok(true);
                 }
-                match self.step(if chunk.is_empty() { TICK } else { Duration::ZERO }, None) {
-                    Ok(Step::Frame(frame)) => write(&mut self, &frame, chunk),
-                    Ok(Step::Idle) if chunk.is_empty() => {}
-                    Ok(Step::Idle | Step::End) => break,
-                    Err(error) => failure = Some(error),
-                }
-            }
-            // Text that came before a failure is given first.
-            if chunk.is_empty() {
-                failure.take().map_or(Ok(false), |error| Err(ShellError::from(error)))
-            } else {
-                Ok(true)
             }
         });
         PipelineData::byte_stream(stream, None)

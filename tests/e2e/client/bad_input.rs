@@ -58,7 +58,7 @@ fn a_log_as_editors_save_it_reads_like_a_clean_one() {
 fn an_unfinished_last_line_is_left_for_later() {
     let sandbox = with_messages(message("a") + "{\"role\":\"user\",\"cont");
     let outcome = sandbox.nu("(agent messages coder --strict).text ++ (agent messages coder --last 1).text | str join");
-    assert_eq!((outcome.success(), outcome.stderr.as_str()), ("aa\n", ""));
+    assert_eq!((outcome.success(), outcome.stderr.as_str()), ("aa", ""));
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_damaged_line_warns_and_hides_nothing() {
         .concat(),
     );
     let outcome = sandbox.nu("agent messages coder | get text | str join");
-    assert_eq!(outcome.success(), "ab\n");
+    assert_eq!(outcome.success(), "ab");
     let warnings = [
         "messages.jsonl:2 is damaged",
         ":3 is damaged: it is not UTF-8",

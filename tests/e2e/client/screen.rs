@@ -78,7 +78,7 @@ fn a_chat_has_editing_paste_and_slash_commands() {
     });
     let shell = sandbox.shell();
     let ready =
-        |session: &str| shell.wait("the chat's prompt", |screen| screen.ends_with(&format!("coder/{session}〉")));
+        |session: &str| shell.wait("the chat's prompt", |screen| screen.ends_with(&format!("coder/{session}>")));
     shell.enter("agent chat coder");
     ready("default");
     shell.press("ac\x1b[Db\r");
@@ -105,7 +105,7 @@ fn a_chat_has_editing_paste_and_slash_commands() {
     ready("other");
     shell.press("/usr/bin/env fails\r");
     crate::support::wait_until("the last prompt is sent", || server.requests("send").len() == 4);
-    shell.wait("the reply", |screen| screen.ends_with("heard 1 lines\ncoder/other〉"));
+    shell.wait("the reply", |screen| screen.ends_with("heard 1 lines\ncoder/other>"));
     shell.press("\x04");
     shell.wait_for_prompt();
     let sent: Vec<_> = server.requests("send").iter().map(|send| json!([send["session"], send["input"]])).collect();

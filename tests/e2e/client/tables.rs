@@ -176,7 +176,7 @@ fn recursive_children_survive_a_cycle() {
     let done = sandbox.json("agent children coder --long | where status == done | first | update artifacts { path basename } | select result artifacts refs.0.id");
     assert_eq!(
         done,
-        json!({"result": "No problems found.\nChecked 2 files.", "artifacts": ["notes.txt"], "refs.0.id": "ref-1"})
+        json!({"result": "No problems found.\n\nChecked 2 files.", "artifacts": ["notes.txt"], "refs.0.id": "ref-1"})
     );
 }
 
