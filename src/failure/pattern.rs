@@ -37,6 +37,10 @@ impl Haystack {
             if line.len() > 2 * LINE_END_BYTES {
                 text += &line[..line.floor_char_boundary(LINE_END_BYTES)].to_lowercase();
                 text += &line[line.ceil_char_boundary(line.len() - LINE_END_BYTES)..].to_lowercase();
+            } else if line.is_ascii() {
+                let start = text.len();
+                text += line;
+                text[start..].make_ascii_lowercase();
             } else {
                 text += &line.to_lowercase();
             }

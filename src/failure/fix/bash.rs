@@ -82,7 +82,7 @@ fn call(words: &[Token], is_piped: bool, is_before_parenthesis: bool, output: &s
             name @ ("ls" | "ps" | "du" | "find" | "sort" | "uniq" | "date" | "cp" | "kill" | "which" | "watch"
             | "uname"),
             ..,
-        ] if output.contains(&format!("The `{name}` command doesn't have flag")) && !is_piped => {
+        ] if output.contains(&format!("The `{name}` command doesn't have flag `-")) && !is_piped => {
             format!("^{}", arguments(&texts, is_piped))
         }
         _ => arguments(&texts, is_piped),

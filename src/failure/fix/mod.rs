@@ -48,7 +48,11 @@ pub fn local_fixes(run: &Run, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<S
     let missing = missing_command(output).or(run.not_found);
     let mut fixes = if missing.is_none() { suggested::fixes(command, &calls, output) } else { Vec::new() };
     // `ssh host $HOME` may fail for any reason, but a line that Nushell did not run failed for its syntax.
-    if run.exit_code == 1 && (missing.is_some() || output.is_empty() || output.contains("nu::parser::")) {
+    let was_not_run = run.exit_code == 1 && (missing.is_some() || output.is_empty() || output.contains("nu::parser::"));
+    // Nushell hands `>` to the program as an argument, and the program complains of it.
+    let got_a_redirection =
+        command.contains(" >") && ["'>", "‘>", "\">", ": >"].iter().any(|quoted| output.contains(quoted));
+    if was_not_run || got_a_redirection {
         fixes.extend(bash::translate(command, output));
     }
     fixes.extend(execute_bit(command, &calls, missing, output, facts));

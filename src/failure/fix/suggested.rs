@@ -19,7 +19,8 @@ const SPELLING_CUES: &[&str] = &[
 /// A line with one of these words may introduce a command.
 const COMMAND_CUES: &[&str] = &["run", "use", "try", "running", "with", "execute", "mean"];
 /// Arguments of a command that only shows help, which fixes nothing.
-const HELP_WORDS: &[&str] = &["--help", "-h", "help", "--usage", "--list", "--explain", "search", "--abort", "--skip"];
+const HELP_WORDS: &[&str] =
+    &["--help", "-h", "help", "--usage", "--list", "--tasks", "--explain", "search", "--abort", "--skip"];
 /// Programs whose commands are taken from the output of any tool.
 const INSTALLERS: &[&str] =
     &["apt install", "brew install", "rustup add", "rustup install", "rustup default", "pip install", "npm install"];

@@ -1,8 +1,9 @@
 //! Hides secrets. Each finder gives the byte ranges of one kind.
 
 mod keys;
-mod named;
+mod names;
 mod tokens;
+mod values;
 
 use std::ops::Range;
 
@@ -42,7 +43,7 @@ pub struct Redactor<'a> {
 impl<'a> Redactor<'a> {
     pub fn new(command: &'a str, environment: &'a [(String, String)]) -> Self {
         let typed = secrets(command).into_iter().map(|range| &command[range]);
-        let inherited = environment.iter().filter(|(name, value)| named::is_secret_variable(name, value));
+        let inherited = environment.iter().filter(|(name, value)| values::is_secret_variable(name, value));
         let values = typed.chain(inherited.map(|(_, value)| value.as_str())).flat_map(str::lines).map(str::trim);
         let mut known: Vec<&str> = values.filter(|value| is_distinctive(value)).collect();
         known.sort_unstable();
@@ -77,7 +78,7 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     keys::find(text, &mut ranges);
     tokens::find(text, &mut ranges);
-    named::find(text, &mut ranges);
+    values::find(text, &mut ranges);
     url_passwords(text, &mut ranges);
     flag_passwords(text, &mut ranges);
     environment_dump(text, &mut ranges);
@@ -156,7 +157,8 @@ fn flag_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
             {
                 let value_start = start + argument.start + offset;
                 ranges.push(
-                    value_start..value_start + value.len().max(named::escaped_word_length(&text[value_start..], value)),
+                    value_start
+                        ..value_start + value.len().max(values::escaped_word_length(&text[value_start..], value)),
                 );
             }
             previous = argument.text;
@@ -166,11 +168,10 @@ fn flag_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
 
 /// When `A=1 prog | cat` dies by a signal, Nushell's diagnostic quotes whichever variables come first.
 fn environment_dump(text: &str, ranges: &mut Vec<Range<usize>>) {
-    for header in occurrences(text, "Host Environment Variables") {
-        for (start, line) in lines(&text[header..]).take(12) {
-            if let Some(equals) = line.find("\"=\"") {
-                ranges.push(header + start + equals + 3..header + start + line.strip_suffix('"').unwrap_or(line).len());
-            }
+    let Some(header) = occurrences(text, "Host Environment Variables").next() else { return };
+    for (start, line) in lines(text).filter(|&(start, _)| start > header) {
+        if let Some(equals) = line.find("\"=\"") {
+            ranges.push(start + equals + 3..start + line.strip_suffix('"').unwrap_or(line).len());
         }
     }
 }

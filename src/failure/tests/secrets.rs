@@ -60,6 +60,12 @@ fn secrets_are_hidden_whole() {
 }
 
 #[test]
+fn a_long_secret_is_hidden_to_its_end() {
+    let secret = "a1".repeat(3000);
+    assert_eq!(redact(&format!("token: '{secret}' TOKEN={secret} end")), "token: '[REDACTED]' TOKEN=[REDACTED] end");
+}
+
+#[test]
 fn lookalikes_are_kept() {
     let changed: Vec<String> = [
         "sk-hynix and sk-hynix-memory-report-2024, task-a1B2c3D4e5F6g7H8i9J0",
@@ -81,6 +87,7 @@ fn lookalikes_are_kept() {
         "--- PASS: TestLogin2 (0.00s)",
         "src/token.rs:12:5: error",
         "[sudo] password for ann:",
+        "usage: age --passphrase [-a] --token=TOKEN\n  --passphrase    Encrypt with it",
     ]
     .into_iter()
     .filter(|text| redact(text) != *text)

@@ -78,7 +78,10 @@ fn real_mistakes_get_fixes_and_nothing_is_run() {
         ("export X=1", Some("$env.X = \"1\"")),
         ("echo $(touch ran)", Some("echo (touch ran)")),
         ("echo $HOME", Some("echo $env.HOME")),
-        ("ls --lnog", Some("ls --long")),
+        ("ls --lon", Some("ls --long")),
+        ("ls --lnog", None),
+        ("ls -1", Some("^ls -1")),
+        ("cat deploy.sh >copy", Some("cat deploy.sh o> copy")),
         ("no-such-program-here", None),
         // Mending `&&` would leave a line that still does not parse.
         ("ls && first 1 2 3", None),

@@ -2,49 +2,15 @@
 
 use std::ops::Range;
 
+use super::names::{Strength, strength};
 use super::{occurrences, run_length};
 
-/// A name that ends in one of these, as `PGPASSWORD` and `authToken` do, names a secret.
-const SECRET_ENDINGS: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "secret",
-    "token",
-    "apikey",
-    "credential",
-    "credentials",
-    "authorization",
-    "cookie",
-];
-/// The same, but only as a word of their own: `DB_PASS`, not `bypass`.
-const SECRET_WORDS: &[&str] =
-    &["pass", "pwd", "pw", "auth", "pat", "sig", "signature", "passin", "passout", "storepass"];
-/// The words before `key` that make it a secret, in a name that is not a variable's.
-const KEY_KINDS: &[&str] = &[
-    "api",
-    "access",
-    "secret",
-    "private",
-    "auth",
-    "account",
-    "signing",
-    "encryption",
-    "master",
-    "license",
-    "client",
-    "app",
-];
-/// `PASSWORD_FILE` says where a secret is, and is not one.
-const ABOUT_A_SECRET: &[&str] = &[
-    "file", "path", "dir", "name", "url", "uri", "id", "type", "length", "stdin", "env", "count", "limit", "ttl",
-    "expiry", "endpoint", "helper", "command", "store", "enabled", "required", "policy", "prompt", "error", "usage",
-    "budget",
-];
 const CJK_NAMES: &[&str] = &["密码", "密碼", "口令", "密钥", "令牌", "パスワード", "비밀번호"];
 const NOT_VALUES: &[&str] =
     &["true", "false", "null", "none", "nil", "undefined", "yes", "no", "string", "str", "required"];
 const AUTHORIZATION_SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"];
+
+const LOOKAHEAD_BYTES: usize = 200;
 
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
     strength(name).is_some() && !value.starts_with(['/', '~']) && !is_not_a_value(value)
@@ -60,7 +26,10 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
         }
         let name = at..at + run_length(&text[at..], is_name_byte);
         at = name.end;
-        if let Some(value) = secret_value(text, name) {
+        // Only a value that starts like a secret is followed to its end, which keeps the search linear.
+        let nearby = &text[..text.ceil_char_boundary(at + LOOKAHEAD_BYTES)];
+        if let Some(start) = secret_value(nearby, name.clone()) {
+            let value = secret_value(text, name).unwrap_or(start);
             at = value.end;
             ranges.push(value);
         }
@@ -74,64 +43,6 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
             }
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Strength {
-    /// Also a word of ordinary messages: `unexpected token: x`, `pass: 3`.
-    Weak,
-    Strong,
-}
-
-fn strength(name: &str) -> Option<Strength> {
-    const STEMS: [&[u8]; 10] = [b"pas", b"pw", b"sec", b"tok", b"key", b"cred", b"auth", b"cook", b"pat", b"sig"];
-    let bytes = name.as_bytes();
-    let has_stem_at = |at: usize| {
-        matches!(bytes[at] | 0x20, b'p' | b's' | b't' | b'k' | b'c' | b'a')
-            && STEMS
-                .iter()
-                .any(|stem| bytes.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem)))
-    };
-    if name.len() > 100 || !(0..bytes.len()).any(has_stem_at) {
-        return None;
-    }
-    let words = words(name);
-    let is_variable = !name.bytes().any(|b| b.is_ascii_lowercase());
-    let (last, earlier) = words.split_last()?;
-    let last = last.as_str();
-    let has_ending = |word: &str| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    let is_alone = earlier.is_empty() && !name.starts_with(['-', '_']);
-    if has_ending(last) {
-        let is_common = matches!(last, "token" | "secret" | "cookie" | "credential" | "credentials");
-        Some(if is_common && is_alone && !is_variable { Strength::Weak } else { Strength::Strong })
-    } else if SECRET_WORDS.contains(&last) {
-        let is_certain = (is_variable && name != "PWD") || (last.starts_with("pass") && !is_alone);
-        Some(if is_certain { Strength::Strong } else { Strength::Weak })
-    } else if last == "key" {
-        match earlier.last().map(String::as_str) {
-            Some("public" | "primary" | "foreign" | "sort" | "cache" | "partition" | "analyze") => None,
-            Some(kind) if is_variable || KEY_KINDS.contains(&kind) => Some(Strength::Strong),
-            _ => Some(Strength::Weak),
-        }
-    } else if !ABOUT_A_SECRET.contains(&last) && earlier.iter().any(|word| has_ending(word)) {
-        Some(if is_variable { Strength::Strong } else { Strength::Weak })
-    } else {
-        None
-    }
-}
-
-/// The lower-cased words of a snake, kebab or camel case name.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut after_lowercase = false;
-    for c in name.chars() {
-        if after_lowercase && c.is_ascii_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
-        after_lowercase = c.is_ascii_lowercase();
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -224,8 +135,11 @@ fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
 
         (Strength::Weak, _) => !is_code && is_hinted(&lowercase_name, value),
     };
-    let is_flag = value.starts_with('-') && !after.starts_with('=');
-    (is_secret && !is_flag && !is_not_a_value(value)).then_some(start..start + value.len())
+    let is_flag = value.trim_start_matches('[').starts_with('-') && !after.starts_with('=');
+    // `--password=PASSWORD    Log in with this` in a help text
+    let is_help = name.starts_with("--")
+        && (value == name[2..].to_ascii_uppercase().replace('-', "_") || (is_prose && after.starts_with("  ")));
+    (is_secret && !is_flag && !is_help && !is_not_a_value(value)).then_some(start..start + value.len())
 }
 
 /// Whether a value settles the doubt about a weak name.
