@@ -5,6 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Name;
+
+/// Raised when a field changes its meaning. Added fields and requests keep the number.
+pub const VERSION: u32 = 1;
+/// The most children of one `spawn` that run at a time. Each one holds a connection to its model.
+pub const MAX_JOBS: usize = 256;
+/// The longest `Task` line. It holds its row twice, one of them escaped twice.
+pub const MAX_TASK_BYTES: usize = 4 << 20;
+
+/// Variables from the caller's shell. They may be secret, so nothing that holds them has `Debug`.
+pub type Env = BTreeMap<String, String>;
+
 /// The `nu_plugin_agent` field of an agent's `meta.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Announcement {
@@ -12,8 +24,10 @@ pub struct Announcement {
 }
 
 impl Announcement {
+    pub const FIELD: &str = "nu_plugin_agent";
+
     pub fn from_meta(meta: &Value) -> Option<Self> {
-        Self::deserialize(meta.get("nu_plugin_agent")?).ok()
+        Self::deserialize(meta.get(Self::FIELD)?).ok()
     }
 }
 
@@ -29,5 +43,87 @@ pub struct SendOptions {
     pub approve: Vec<String>,
     pub approve_all: bool,
     /// The variables that the back end needs from the caller's shell.
-    pub env: BTreeMap<String, String>,
+    pub env: Env,
+}
+
+/// A request on the host's own socket. It gets one `Reply`, or an `error` frame.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Control {
+    /// Has the host listen for every agent there is, or make way for a newer binary.
+    Hello {
+        build: Build,
+    },
+    /// Gives children that outlived a host the variables that it held in memory.
+    Supply {
+        agent: Name,
+        env: Env,
+    },
+    /// Followed by one `Task` line for each child.
+    Spawn {
+        batch: Box<Batch>,
+        env: Env,
+    },
+    CancelChildren {
+        names: Vec<Name>,
+    },
+    /// Ends one session's runs, one agent's runs and processes, or the whole host.
+    Stop {
+        agent: Option<Name>,
+        session: Option<Name>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reply {
+    Ready {
+        /// The agents whose pending children wait for a `Supply`.
+        waiting: Vec<Name>,
+    },
+    Retiring,
+    Accepted,
+    Stopped {
+        /// How many runs and pending children were cancelled.
+        cancelled: usize,
+    },
+}
+
+/// Which binary a process was started from. The greater one is newer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Build {
+    pub version: [u32; 3],
+    /// When its file was written, in Unix seconds.
+    pub modified: i64,
+}
+
+/// What the children of one `spawn` have in common.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Batch {
+    pub id: Name,
+    pub count: usize,
+    pub agent: Name,
+    pub parent_agent: Name,
+    pub parent_session: Name,
+    pub cwd: String,
+    pub jobs: usize,
+    /// The type of each result, in Nushell's syntax.
+    pub shape: Option<String>,
+    pub approve: Vec<String>,
+    pub approve_all: bool,
+}
+
+impl Batch {
+    /// The children's names, which sort in input order. Each also names the child's session and run.
+    pub fn children(&self) -> impl Iterator<Item = Name> {
+        let width = self.count.to_string().len();
+        (1..=self.count).filter_map(move |number| Name::new(&format!("{}-{number:0width$}", self.id)).ok())
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub prompt: String,
+    /// The row that the child was made from, as NUON.
+    pub input: Option<String>,
 }

@@ -138,7 +138,7 @@ fn scope(text: Spanned<String>) -> Result<Scope> {
 }
 
 /// An agent with a `cwd` control file lives in a sandbox, where the shell's paths mean nothing.
-fn working_directory(shell: &Shell, agent: &Agent) -> Result<String> {
+pub fn working_directory(shell: &Shell, agent: &Agent) -> Result<String> {
     let cwd = match (shell.arg::<String>("cwd")?, agent.control("cwd")) {
         (Some(cwd), Some(_)) => cwd.item,
         (None, Some(cwd)) => cwd,

@@ -1,1 +1,10 @@
-//! The local host and its back ends.
+mod acp;
+mod chat;
+mod children;
+mod disk;
+mod format;
+mod lifecycle;
+mod manage;
+mod protocol;
+mod puppet;
+pub mod rig;

@@ -1,0 +1,57 @@
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
+
+use super::{Link, host_error, local_root};
+use crate::abi::Shelf;
+use crate::commands::{Command, Result, Shell};
+use crate::host::store::{Definition, files};
+
+pub struct Rm;
+
+impl Command for Rm {
+    fn name(&self) -> &'static str {
+        "agent rm"
+    }
+
+    fn description(&self) -> &'static str {
+        "Remove an agent of the local host and keep its history, or delete one of its sessions."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "What is running there is cancelled first."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        base.required("agent", SyntaxShape::String, "The agent.")
+            .switch("purge", "Delete its history too.", None)
+            .named("session", SyntaxShape::String, "Delete just this session, and keep the agent.", Some('s'))
+            .input_output_type(Type::Any, Type::Nothing)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Delete one conversation", "agent rm helper --session default"),
+            ("Remove an agent and everything it stored", "agent rm helper --purge"),
+        ]
+    }
+
+    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+        shell.at_most_one(&["purge", "session"])?;
+        let (root, tree, link) = (local_root(shell)?, shell.tree()?, Link::new(shell)?);
+        let explain = |fault| host_error(fault, shell.head);
+        if shell.name_arg("session", "session")?.is_some() {
+            let session = shell.stored_session(&tree, &Shelf::Own)?;
+            link.stop(Some(session.agent.clone()), Some(session.name.clone()))?;
+            files::remove(&session.folder).map_err(explain)?;
+            root.index(&session.agent).forget(&session.name).map_err(explain)?;
+            return Ok(PipelineData::empty());
+        }
+        let purge = shell.switch("purge");
+        let agent = if purge { shell.agent_with_history(&tree, &Shelf::Own)? } else { shell.agent(&tree)?.name };
+        Definition::remove(&root, &agent).map_err(explain)?;
+        link.stop(Some(agent.clone()), None)?;
+        if purge {
+            files::remove(&root.history(&agent)).map_err(explain)?;
+        }
+        Ok(PipelineData::empty())
+    }
+}

@@ -1,0 +1,245 @@
+//! An ACP agent's process, and JSON-RPC over its standard input and output.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::process::Stdio;
+use std::rc::Rc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::task::spawn_local;
+use tokio::time::timeout;
+
+use super::guard;
+use crate::abi::MAX_LINE_BYTES;
+use crate::abi::extension::Env;
+use crate::host::fault::{Fault, Result};
+use crate::host::text::{clip, line};
+use crate::host::wire::read_line;
+
+const STDERR_TAIL_BYTES: usize = 2000;
+const METHOD_NOT_FOUND: i64 = -32601;
+const AUTH_REQUIRED: i64 = -32000;
+
+/// What the agent sends about one of its sessions.
+pub enum Incoming {
+    Update(Value),
+    Permission { request: Value, params: Value },
+}
+
+pub struct Process {
+    program: String,
+    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    last_id: Cell<u64>,
+    calls: RefCell<HashMap<u64, oneshot::Sender<Result<Value>>>>,
+    listeners: RefCell<HashMap<String, mpsc::UnboundedSender<Incoming>>>,
+    /// The end of its stderr, and of any stdout that was not JSON-RPC.
+    chatter: RefCell<Vec<u8>>,
+    stopping: Cell<bool>,
+    stop: Notify,
+    death: watch::Sender<Option<Fault>>,
+}
+
+impl Process {
+    pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Rc<Self>> {
+        let program = command.first().cloned().unwrap_or_default();
+        let fault = |error| Fault::new("EIO", format!("can't start {program} in {cwd}: {error}"));
+        // This path stays good after an upgrade has replaced the file.
+        let own = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
+        let mut child = Command::new(own.map_err(fault)?)
+            .arg0("nu_plugin_agent")
+            .args(["host", guard::FLAG])
+            .args(command)
+            .current_dir(cwd)
+            .env_clear()
+            .envs(env)
+            .env("PWD", cwd)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(fault)?;
+        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(fault(std::io::ErrorKind::BrokenPipe.into()));
+        };
+        let (outbox, mut outgoing) = mpsc::unbounded_channel::<Vec<u8>>();
+        spawn_local(async move {
+            while let Some(message) = outgoing.recv().await
+                && stdin.write_all(&message).await.is_ok()
+            {}
+        });
+        let (last_id, calls, listeners, chatter, stopping, stop, death) = Default::default();
+        let process = Rc::new(Self { program, outbox, last_id, calls, listeners, chatter, stopping, stop, death });
+        spawn_local(process.clone().supervise(child, stdout, stderr));
+        Ok(process)
+    }
+
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value> {
+        let id = self.last_id.get() + 1;
+        self.last_id.set(id);
+        let (sender, answer) = oneshot::channel();
+        self.calls.borrow_mut().insert(id, sender);
+        self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        tokio::select! {
+            biased;
+            Ok(answer) = answer => answer,
+            death = self.dead() => Err(death),
+        }
+    }
+
+    pub fn notify(&self, method: &str, params: Value) {
+        self.send(json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    }
+
+    /// Answers a permission request with one of its options, or as cancelled.
+    pub fn permit(&self, request: &Value, option: Option<&Value>) {
+        let outcome =
+            option.map_or(json!({"outcome": "cancelled"}), |id| json!({"outcome": "selected", "optionId": id}));
+        self.send(json!({"jsonrpc": "2.0", "id": request, "result": {"outcome": outcome}}));
+    }
+
+    fn send(&self, message: Value) {
+        let _ = self.outbox.send(line(&message));
+    }
+
+    /// What comes for a session from now on. With no receiver, it is dropped.
+    pub fn listen(&self, session: &str) -> mpsc::UnboundedReceiver<Incoming> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let mut listeners = self.listeners.borrow_mut();
+        listeners.retain(|_, listener| !listener.is_closed());
+        listeners.insert(session.to_owned(), sender);
+        receiver
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !self.stopping.get()
+    }
+
+    pub fn stop(&self) {
+        self.stopping.set(true);
+        self.stop.notify_one();
+    }
+
+    /// Waits until it and everything that it started have exited, and gives the reason.
+    pub async fn dead(&self) -> Fault {
+        let mut death = self.death.subscribe();
+        let fault = death.wait_for(Option::is_some).await.ok().and_then(|death| death.clone());
+        fault.unwrap_or_else(|| self.fault("is gone"))
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.death.borrow().is_some()
+    }
+
+    /// An error about the process, with the end of its stderr.
+    pub fn fault(&self, what: &str) -> Fault {
+        let chatter = String::from_utf8_lossy(&self.chatter.borrow()).trim().to_owned();
+        let tail = if chatter.is_empty() { chatter } else { format!(". Its last output:\n{chatter}") };
+        Fault::new("EHOSTDOWN", format!("the agent ({}) {what}{tail}", self.program))
+            .help("The next send starts it again. If this repeats, run its command by hand to see what it needs.")
+    }
+
+    async fn supervise(self: Rc<Self>, mut child: Child, stdout: ChildStdout, stderr: ChildStderr) {
+        let stderr = spawn_local(self.clone().read_stderr(stderr));
+        let mut stdout = spawn_local(self.clone().read_stdout(stdout));
+        let mut problem = tokio::select! {
+            problem = &mut stdout => problem.ok().flatten(),
+            () = self.stop.notified() => Some("was stopped"),
+            _ = child.wait() => timeout(Duration::from_secs(1), &mut stdout).await.ok().and_then(|read| read.ok()?),
+        };
+        self.stopping.set(true);
+        if problem.is_none() && timeout(Duration::from_secs(2), child.wait()).await.is_err() {
+            problem = Some("closed its output");
+        }
+        if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            let _ = kill_process(pid, Signal::TERM);
+        }
+        let exit = match child.wait().await.ok().and_then(|status| status.code()) {
+            Some(code @ 129..160) => format!("was killed by signal {}", code - 128),
+            Some(code) => format!("exited with code {code}"),
+            None => "was killed".to_owned(),
+        };
+        stdout.abort();
+        let _ = timeout(Duration::from_millis(200), stderr).await;
+        self.death.send_replace(Some(self.fault(problem.unwrap_or(&exit))));
+    }
+
+    async fn read_stderr(self: Rc<Self>, mut stderr: ChildStderr) {
+        let mut buffer = vec![0; 8192];
+        while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
+            self.keep_chatter(&buffer[..count]);
+        }
+    }
+
+    fn keep_chatter(&self, bytes: &[u8]) {
+        let mut chatter = self.chatter.borrow_mut();
+        chatter.extend(bytes);
+        let excess = chatter.len().saturating_sub(STDERR_TAIL_BYTES);
+        chatter.drain(..excess);
+    }
+
+    async fn read_stdout(self: Rc<Self>, stdout: ChildStdout) -> Option<&'static str> {
+        let mut stdout = BufReader::new(stdout);
+        loop {
+            let Ok(next) = read_line(&mut stdout, MAX_LINE_BYTES).await else {
+                return Some("sent a message longer than 16 MiB");
+            };
+            let next = next?;
+            match serde_json::from_slice(&next) {
+                Ok(message @ Value::Object(_)) => self.dispatch(message),
+                _ => self.keep_chatter(&next),
+            }
+            // Turns take each message before the next is read, so a flood can't pile up in memory.
+            tokio::task::yield_now().await;
+        }
+    }
+
+    fn dispatch(&self, mut message: Value) {
+        let (id, mut params) = (message["id"].take(), message["params"].take());
+        let listener = params["sessionId"].as_str().and_then(|session| self.listeners.borrow().get(session).cloned());
+        let listener = listener.filter(|listener| !listener.is_closed());
+        match (message["method"].as_str(), listener) {
+            (Some("session/update"), Some(turn)) if params.is_object() => {
+                let _ = turn.send(Incoming::Update(params["update"].take()));
+            }
+            (Some("session/request_permission"), Some(turn)) => {
+                let _ = turn.send(Incoming::Permission { request: id, params });
+            }
+            (Some("session/request_permission"), None) => self.permit(&id, None),
+            (Some(_), _) if id.is_null() => {}
+            (Some(_), _) => {
+                let error = json!({"code": METHOD_NOT_FOUND, "message": "Method not found"});
+                self.send(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+            }
+            (None, _) => {
+                if let Some(caller) = id.as_u64().and_then(|id| self.calls.borrow_mut().remove(&id)) {
+                    let error = message["error"].take();
+                    let _ = caller.send(if error.is_null() {
+                        Ok(message["result"].take())
+                    } else {
+                        Err(self.refusal(&error))
+                    });
+                }
+            }
+        }
+    }
+
+    fn refusal(&self, error: &Value) -> Fault {
+        let data = &error["data"];
+        let details = [data, &data["details"], &data["message"]].into_iter().find_map(Value::as_str);
+        let reason: Vec<_> = error["message"].as_str().into_iter().chain(details).collect();
+        let message = format!("the agent ({}) answered: {}", self.program, clip(&reason.join(": "), 2000));
+        if error["code"] == AUTH_REQUIRED {
+            Fault::new("EACCES", message).help("Run the agent by hand once to sign in, or set its key in this shell.")
+        } else {
+            Fault::new("EIO", message).help("Check the agent's own settings, such as its model and key.")
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Turns what an agent reports during a prompt into v1 events and files.
+
+use serde_json::{Value, json};
+
+use super::call::{Call, block_text};
+use super::sub_agent::SubAgent;
+use crate::abi::Name;
+use crate::host::chat::estimate;
+use crate::host::fault::{Fault, Result};
+use crate::host::store::{Ending, PackItem, files};
+use crate::host::text::clip;
+use crate::host::turn::Turn;
+
+const PLAN: &str = "context/todo.md";
+
+pub struct Report<'a> {
+    pub turn: &'a mut Turn,
+    calls: Vec<Tracked>,
+    /// Text after a tool call is a new paragraph, though agents send no break.
+    after_call: bool,
+}
+
+#[derive(Default)]
+pub struct Tracked {
+    pub id: String,
+    pub call: Call,
+    /// Set once the call is on record, and the same from then on.
+    name: Option<String>,
+    is_delegating: bool,
+    sub_agent: Option<SubAgent>,
+    has_result: bool,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(turn: &'a mut Turn) -> Self {
+        Self { turn, calls: Vec::new(), after_call: false }
+    }
+
+    pub fn update(&mut self, update: &Value) -> Result<()> {
+        match update["sessionUpdate"].as_str().unwrap_or_default() {
+            "agent_message_chunk" => self.text(&block_text(&update["content"]))?,
+            "agent_thought_chunk" => self.turn.think(&block_text(&update["content"]))?,
+            "plan" => self.plan(&update["entries"])?,
+            "tool_call" | "tool_call_update" => self.tool_call(update)?,
+            _ => {}
+        }
+        self.usage(&update["_meta"]["usage"])
+    }
+
+    pub fn usage(&mut self, usage: &Value) -> Result<()> {
+        let counts = usage["inputTokens"].as_u64().zip(usage["outputTokens"].as_u64());
+        counts.map_or(Ok(()), |(input, output)| self.turn.usage(input, output))
+    }
+
+    fn text(&mut self, text: &str) -> Result<()> {
+        // Qwen Code streams a sub-agent's words as if they were the answer.
+        if self.calls.iter().any(|tracked| tracked.is_delegating && !tracked.has_result) {
+            return self.turn.think(text);
+        }
+        let answer = &self.turn.answer.text;
+        if !text.is_empty() && std::mem::take(&mut self.after_call) && !answer.is_empty() && !text.starts_with('\n') {
+            let newlines = answer.bytes().rev().take(2).take_while(|byte| *byte == b'\n').count();
+            self.turn.say(&"\n\n"[newlines..])?;
+        }
+        self.turn.say(text)
+    }
+
+    fn tool_call(&mut self, update: &Value) -> Result<()> {
+        let position = self.track(update);
+        let Tracked { call, has_result: false, .. } = &self.calls[position] else { return Ok(()) };
+        let ending = match call.status() {
+            // Its arguments may be incomplete so far.
+            "pending" => return Ok(()),
+            "completed" => Ending::Ok,
+            "failed" => Ending::Failed(Fault::new("EIO", call.result())),
+            _ => return self.announce(position).map(drop),
+        };
+        // opencode keeps its plan with a tool.
+        if ending == Ending::Ok {
+            self.plan(&call.input()["todos"])?;
+        }
+        self.finish_call(position, ending, &call.result())
+    }
+
+    /// Adds what `update` says to its call, and gives that call's position.
+    pub fn track(&mut self, update: &Value) -> usize {
+        let id = update["toolCallId"].as_str().unwrap_or("call");
+        // Some models number their calls afresh at each step.
+        let starts_anew = update["sessionUpdate"] == "tool_call" || update["sessionUpdate"].is_null();
+        let known = self.calls.iter().rposition(|tracked| tracked.id == id);
+        let position = known.filter(|known| !(starts_anew && self.calls[*known].has_result)).unwrap_or_else(|| {
+            self.calls.push(Tracked { id: id.to_owned(), ..Tracked::default() });
+            self.calls.len() - 1
+        });
+        self.calls[position].call.merge(update);
+        position
+    }
+
+    pub fn call(&self, position: usize) -> &Tracked {
+        &self.calls[position]
+    }
+
+    /// Puts a call on record if it is not yet, and gives its name.
+    pub fn announce(&mut self, position: usize) -> Result<String> {
+        let (turn, tracked) = (&*self.turn, &mut self.calls[position]);
+        if let Some(name) = &tracked.name {
+            return Ok(name.clone());
+        }
+        let (call, name) = (&tracked.call, tracked.name.insert(tracked.call.name()));
+        self.after_call = true;
+        let mut frame = json!({"type": "tool_call", "id": tracked.id, "name": name, "arguments": call.arguments()});
+        if let Some(title) = call.title().filter(|title| title != name) {
+            frame["title"] = clip(title, 1000).into();
+        }
+        turn.record(frame)?;
+        if let (Some(_), Ok(tool)) = (turn.session(), Name::new(name)) {
+            turn.definition.note_tool(&turn.root, &tool, call.description())?;
+        }
+        tracked.is_delegating = SubAgent::is_started_by(call);
+        if tracked.is_delegating {
+            tracked.sub_agent = SubAgent::start(turn, call)?;
+        }
+        Ok(name.clone())
+    }
+
+    pub fn finish_call(&mut self, position: usize, ending: Ending, result: &str) -> Result<()> {
+        if self.calls[position].has_result {
+            return Ok(());
+        }
+        let name = self.announce(position)?;
+        let tracked = &mut self.calls[position];
+        (tracked.has_result, tracked.call) = (true, Call::default());
+        let failed = ending != Ending::Ok;
+        tracked.sub_agent.take().map_or(Ok(()), |sub_agent| sub_agent.finish(ending, result))?;
+        self.turn.tool_result(&tracked.id, &name, result, failed)
+    }
+
+    /// Gives a result to each call that the agent left without one.
+    pub fn close(&mut self, ending: &Ending) -> Result<()> {
+        let reason = "The turn ended before this call did.";
+        let ending = if *ending == Ending::Ok { Ending::Failed(Fault::new("EIO", reason)) } else { ending.clone() };
+        let closed = (0..self.calls.len()).map(|position| self.finish_call(position, ending.clone(), reason));
+        closed.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn plan(&self, entries: &Value) -> Result<()> {
+        let (Some(entries), Some(session)) = (entries.as_array(), self.turn.session()) else { return Ok(()) };
+        let step = |entry: &Value| {
+            let content = entry["content"].as_str().unwrap_or_default();
+            match entry["status"].as_str() {
+                Some("completed") => format!("- [x] {content}\n"),
+                Some("in_progress") => format!("- [ ] {content} (in progress)\n"),
+                _ => format!("- [ ] {content}\n"),
+            }
+        };
+        files::replace(&session.path.join(PLAN), entries.iter().map(step).collect::<String>())?;
+        self.write_pack()
+    }
+
+    /// The agent keeps its own context, so the pack holds what the host knows: the plan and the prompt.
+    pub fn write_pack(&self) -> Result<()> {
+        let Some(session) = self.turn.session() else { return Ok(()) };
+        let item = |kind, source: &str, tail, text: String| PackItem {
+            kind,
+            source: source.to_owned(),
+            tail,
+            tokens: estimate(&text),
+            text,
+        };
+        let plan = Some(files::value(&session.path.join(PLAN))).filter(|plan| !plan.is_empty());
+        let prompt = item("recent_messages", "messages.jsonl", Some(1), format!("user: {}", self.turn.input()));
+        let items: Vec<_> = plan.map(|plan| item("todo", PLAN, None, plan)).into_iter().chain([prompt]).collect();
+        session.write_pack(0, &items)
+    }
+}

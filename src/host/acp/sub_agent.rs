@@ -1,0 +1,38 @@
+use super::call::Call;
+use crate::abi::Scope;
+use crate::host::fault::Result;
+use crate::host::store::{Child, Ending, Opening, Session};
+use crate::host::text::fresh_child_name;
+use crate::host::turn::Turn;
+
+/// A task that the agent handed to one of its own sub-agents, recorded as a child of the session.
+pub struct SubAgent {
+    child: Child,
+    session: Session,
+}
+
+impl SubAgent {
+    /// ACP has no word for a sub-agent. Qwen Code, opencode and Claude Code share this argument.
+    pub fn is_started_by(call: &Call) -> bool {
+        call.input()["subagent_type"].is_string()
+    }
+
+    pub fn start(turn: &Turn, call: &Call) -> Result<Option<Self>> {
+        let Some(parent) = turn.session() else { return Ok(None) };
+        let name = fresh_child_name();
+        let input = call.input()["prompt"].as_str().or(call.title()).unwrap_or_default().to_owned();
+        let opening = Opening { run: name.clone(), input, cwd: turn.run.opening.cwd.clone() };
+        let (child, session) = (parent.child(&name), turn.root.session(&parent.agent, &name));
+        session.create(&turn.definition.model, Scope::Private, &opening.cwd)?;
+        child.create(&parent.agent, &name, &opening.input, &[(Child::PARENT_RUN, Some(turn.run.id()))])?;
+        child.start()?;
+        session.begin(&opening)?;
+        Ok(Some(Self { child, session }))
+    }
+
+    pub fn finish(self, ending: Ending, answer: &str) -> Result<()> {
+        let answer = if ending == Ending::Ok { answer } else { "" };
+        let ending = self.session.finish(&self.session.name, answer, ending);
+        self.child.finish(&ending, answer, None)
+    }
+}

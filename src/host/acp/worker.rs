@@ -1,0 +1,140 @@
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::task::spawn_local;
+
+use super::process::Process;
+use crate::abi::extension::Env;
+use crate::host::fault::{Fault, Result};
+use crate::host::store::files;
+use crate::host::turn::Turn;
+
+const PROTOCOL_VERSION: u64 = 1;
+/// How long an agent may take to start or to open a session. A launcher may download it first.
+const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
+/// In a session's folder: the agent's own session id for each directory.
+const SESSION_IDS: &str = "acp.json";
+
+/// A warm process in one directory, and the sessions that it has open.
+pub struct Worker {
+    pub process: Rc<Process>,
+    pub command: Vec<String>,
+    pub cwd: String,
+    env: Env,
+    /// What the agent can do, once it has said.
+    capabilities: watch::Receiver<Option<Result<Value>>>,
+    open: RefCell<HashSet<String>>,
+    last_used: Cell<Instant>,
+    failed: Cell<bool>,
+}
+
+impl Worker {
+    pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Self> {
+        let process = Process::start(command, cwd, env)?;
+        let (sender, capabilities) = watch::channel(None);
+        let starting = process.clone();
+        // A task of its own, so that cancelling the first turn leaves the process fit for the next.
+        spawn_local(async move { sender.send(Some(initialize(&starting).await.inspect_err(|_| starting.stop()))) });
+        Ok(Self {
+            process,
+            command: command.to_vec(),
+            cwd: cwd.to_owned(),
+            env: env.clone(),
+            capabilities,
+            open: RefCell::default(),
+            last_used: Cell::new(Instant::now()),
+            failed: Cell::new(false),
+        })
+    }
+
+    pub fn note_use(&self, failed: bool) {
+        self.last_used.set(Instant::now());
+        self.failed.set(failed);
+    }
+
+    pub fn unused_for(&self) -> Duration {
+        self.last_used.get().elapsed()
+    }
+
+    /// Whether its last turn failed, and a new process with `env` might do better.
+    pub fn has_failed_without(&self, env: &Env) -> bool {
+        self.failed.get() && (self.env != *env || self.open.borrow().is_empty())
+    }
+
+    /// The agent's id for the turn's session in this directory: open already, reloaded, or new.
+    pub async fn open_session(&self, turn: &Turn) -> Result<String> {
+        let said = self.capabilities.clone().wait_for(Option::is_some).await.ok().and_then(|said| said.clone());
+        let capabilities = said.unwrap_or_else(|| Err(self.process.fault("did not start")))?;
+        let path = turn.session().map(|session| session.path.join(SESSION_IDS));
+        let stored = path.as_ref().and_then(|path| serde_json::from_str(&files::value(path)).ok());
+        let mut ids: BTreeMap<String, String> = stored.unwrap_or_default();
+        if let Some(id) = ids.get(&self.cwd) {
+            if self.open.borrow().contains(id) || self.reload(id, &capabilities).await? {
+                self.open.borrow_mut().insert(id.clone());
+                return Ok(id.clone());
+            }
+            turn.notice("The agent could not reload this session, and starts without its earlier turns.")?;
+        }
+        let opened = setup(&self.process, "session/new", json!({"cwd": self.cwd, "mcpServers": []})).await?;
+        let id = opened["sessionId"].as_str().ok_or_else(|| self.process.fault("opened a session with no id"))?;
+        self.open.borrow_mut().insert(id.to_owned());
+        ids.insert(self.cwd.clone(), id.to_owned());
+        path.map_or(Ok(()), |path| files::set(&path, &json!(ids).to_string()))?;
+        Ok(id.to_owned())
+    }
+
+    /// Lets the agent free a session that no turn will use again.
+    pub fn close_session(&self, id: &str) {
+        self.open.borrow_mut().remove(id);
+        if matches!(&*self.capabilities.borrow(), Some(Ok(can)) if can["sessionCapabilities"]["close"].is_object()) {
+            let (process, params) = (self.process.clone(), json!({"sessionId": id}));
+            spawn_local(async move { process.call("session/close", params).await });
+        }
+    }
+
+    async fn reload(&self, id: &str, capabilities: &Value) -> Result<bool> {
+        // Qwen Code loads a session that it does not have without complaint, so the list comes first.
+        let is_unknown = capabilities["sessionCapabilities"]["list"].is_object() && self.is_unlisted(id).await;
+        if capabilities["loadSession"] != true || is_unknown {
+            return Ok(false);
+        }
+        // Nobody listens for this session yet, so the history that the agent replays is dropped.
+        match setup(&self.process, "session/load", json!({"sessionId": id, "cwd": self.cwd, "mcpServers": []})).await {
+            Err(fault) if !self.process.is_usable() || fault.code == "EACCES" => Err(fault),
+            loaded => Ok(loaded.is_ok()),
+        }
+    }
+
+    async fn is_unlisted(&self, id: &str) -> bool {
+        let Ok(list) = setup(&self.process, "session/list", json!({"cwd": self.cwd})).await else { return false };
+        let is_whole = list["nextCursor"].is_null();
+        is_whole && list["sessions"].as_array().is_some_and(|all| all.iter().all(|session| session["sessionId"] != id))
+    }
+}
+
+async fn initialize(process: &Process) -> Result<Value> {
+    let params = json!({
+        "protocolVersion": PROTOCOL_VERSION,
+        "clientInfo": {"name": "nu_plugin_agent", "version": env!("CARGO_PKG_VERSION")},
+        "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
+    });
+    let answer = setup(process, "initialize", params).await?;
+    if answer["protocolVersion"] != PROTOCOL_VERSION {
+        let message = format!("the agent speaks ACP version {}, and the host speaks 1", answer["protocolVersion"]);
+        return Err(Fault::new("ENOSYS", message).help("Use a release of the agent that offers version 1."));
+    }
+    Ok(answer["agentCapabilities"].clone())
+}
+
+async fn setup(process: &Process, method: &str, params: Value) -> Result<Value> {
+    tokio::time::timeout(SETUP_TIMEOUT, process.call(method, params)).await.unwrap_or_else(|_| {
+        process.stop();
+        Err(process
+            .fault(&format!("did not answer `{method}` within {} seconds", SETUP_TIMEOUT.as_secs()))
+            .help("Check that its command has the flag that makes it speak ACP."))
+    })
+}

@@ -1,0 +1,198 @@
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+
+use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
+
+use super::acp::Acp;
+use super::chat::Chat;
+use super::fault::{Fault, Result};
+use super::run::Run;
+use super::store::{Backend, Definition, Ending, KnownRun, Opening, Root, RunIndex, files};
+use super::text::fnv;
+use super::turn::Turn;
+use crate::abi::extension::{Env, SendOptions};
+use crate::abi::{Name, Scope};
+
+/// One agent in a running host: its unfinished runs, and what its back end keeps warm.
+pub struct Agent {
+    pub name: Name,
+    pub root: Root,
+    pub acp: Acp,
+    chat: Chat,
+    /// In the order they came, which is the order that a session takes them in.
+    runs: RefCell<Vec<Rc<Run>>>,
+    known: RefCell<Option<RunIndex>>,
+    /// The variables of the latest send, for clients that speak only v1.
+    env: RefCell<Option<Env>>,
+}
+
+pub struct Submission {
+    pub opening: Opening,
+    pub session: Name,
+    pub scope: Scope,
+    pub options: Option<SendOptions>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Client,
+    /// A child task, which leaves the current session as it is.
+    Spawn,
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    pub answer: String,
+    pub tokens: Option<u64>,
+}
+
+pub enum Repeat {
+    Live(Rc<Run>),
+    /// The stored events of a run that has ended.
+    Stored(Vec<u8>),
+}
+
+impl Agent {
+    pub fn new(root: Root, name: Name) -> Self {
+        let (runs, known, env) = Default::default();
+        Self { name, root, acp: Acp::default(), chat: Chat::default(), runs, known, env }
+    }
+
+    pub fn runs(&self) -> Vec<Rc<Run>> {
+        self.runs.borrow().clone()
+    }
+
+    pub fn run(&self, id: &Name) -> Option<Rc<Run>> {
+        self.runs.borrow().iter().find(|run| run.id() == id).cloned()
+    }
+
+    fn known(&self) -> RefMut<'_, RunIndex> {
+        let load = || RunIndex::load(self.root.index(&self.name));
+        RefMut::map(self.known.borrow_mut(), |known| known.get_or_insert_with(load))
+    }
+
+    /// The earlier run that had this request's id, if there was one.
+    pub fn repeat(&self, submission: &Submission) -> Result<Option<Repeat>> {
+        let id = &submission.opening.run;
+        let Some(known) = self.known().get(id) else { return Ok(None) };
+        if known != submission.identity() {
+            return Err(Fault::invalid(format!("the id {id} was used for another request")).help("Use a fresh id."));
+        }
+        if let Some(run) = self.run(id) {
+            return Ok(Some(Repeat::Live(run)));
+        }
+        let Some(session) = known.session else {
+            return Err(Fault::new("EALREADY", format!("run {id} has ended, and a temp run keeps no reply")));
+        };
+        let mut events: Vec<_> = self.root.session(&self.name, &session).events_of(id).collect();
+        events.reverse();
+        // A back end is called only once `start` is stored, so an id with no events never ran.
+        Ok((!events.is_empty()).then(|| Repeat::Stored([events.join(&b'\n'), vec![b'\n']].concat())))
+    }
+
+    /// Accepts a run. Once this returns, the prompt is on disk and the run will get its `done`.
+    pub fn submit(self: &Rc<Self>, submission: Submission) -> Result<(Rc<Run>, JoinHandle<Outcome>)> {
+        let definition = Definition::load(&self.root, &self.name)?;
+        let identity = submission.identity();
+        let Submission { opening, session: name, scope, options, origin } = submission;
+        let options = self.remember_env(options);
+        let session = (scope != Scope::Temp).then(|| self.root.session(&self.name, &name));
+        let ahead: Vec<_> = self.runs().into_iter().filter(|run| session.is_some() && run.is_in(&name)).collect();
+        let run = Rc::new(Run::new(opening, session, origin == Origin::Client && !options.detach));
+        self.known().insert(run.id(), identity)?;
+        if let Some(session) = &run.session {
+            session.create(&definition.model, scope, &run.opening.cwd)?;
+            if origin == Origin::Client {
+                self.root.index(&self.name).select(&name, &run.opening.cwd)?;
+            }
+            if ahead.is_empty() { begin(&run)? } else { session.enqueue(&run.opening)? }
+        }
+        self.runs.borrow_mut().push(run.clone());
+        self.write_status();
+        let turn = Turn::new(self.root.clone(), run.clone(), definition, options);
+        Ok((run, spawn_local(self.clone().drive(turn, ahead))))
+    }
+
+    fn remember_env(&self, options: Option<SendOptions>) -> SendOptions {
+        match options {
+            Some(options) => {
+                self.env.replace(Some(options.env.clone()));
+                options
+            }
+            None => SendOptions { env: self.env.borrow().clone().unwrap_or_else(super::own_env), ..Default::default() },
+        }
+    }
+
+    async fn drive(self: Rc<Self>, mut turn: Turn, ahead: Vec<Rc<Run>>) -> Outcome {
+        let run = turn.run.clone();
+        let ending = match wait_for_turn(&run, ahead).await {
+            Ok(()) => self.perform(&mut turn).await,
+            Err(ending) => ending,
+        };
+        self.runs.borrow_mut().retain(|other| !Rc::ptr_eq(other, &run));
+        self.write_status();
+        run.close(ending.clone());
+        if let Some(session) = run.session.clone() {
+            spawn_blocking(move || session.sync());
+        }
+        Outcome { ending, answer: turn.answer.text, tokens: turn.tokens }
+    }
+
+    async fn perform(&self, turn: &mut Turn) -> Ending {
+        let run = turn.run.clone();
+        let ending = match turn.definition.backend.clone() {
+            Backend::Acp { command } => self.acp.answer(turn, &command).await,
+            Backend::Chat(settings) => tokio::select! {
+                biased;
+                ending = run.halted() => Ok(ending),
+                answered = self.chat.answer(turn, &settings) => answered.map(|()| Ending::Ok),
+            },
+        };
+        let stored = turn.store_reasoning();
+        let ending = ending.and_then(|ending| stored.map(|()| ending)).unwrap_or_else(Ending::Failed);
+        match &run.session {
+            Some(session) => session.finish(run.id(), &turn.answer.text, ending),
+            None => ending,
+        }
+    }
+
+    pub fn write_status(&self) {
+        let busy = self.runs.borrow().iter().any(|run| run.session.is_some());
+        let path = self.root.layout.controls(&self.name).join("status");
+        // The agent may have been removed, and a run is worth more than this hint.
+        let _ = files::set_state(&path, if busy { "busy" } else { "idle" });
+    }
+}
+
+impl Submission {
+    fn identity(&self) -> KnownRun {
+        let session = (self.scope != Scope::Temp).then(|| self.session.clone());
+        KnownRun { session, input_hash: fnv(&self.opening.input) }
+    }
+}
+
+fn begin(run: &Run) -> Result<()> {
+    let Some(session) = &run.session else { return Ok(()) };
+    let before = session.begin(&run.opening).inspect_err(|fault| session.abandon(run.id(), fault))?;
+    run.events_before.set(Some(before));
+    Ok(())
+}
+
+/// Begins a queued run once those ahead of it have ended. If it ends instead, that is on record.
+async fn wait_for_turn(run: &Run, ahead: Vec<Rc<Run>>) -> Result<(), Ending> {
+    let Some(session) = run.session.as_ref().filter(|_| !ahead.is_empty()) else { return Ok(()) };
+    let turn = async {
+        for earlier in ahead {
+            earlier.ended().await;
+        }
+    };
+    tokio::select! {
+        biased;
+        ending = run.halted() => {
+            let stored = session.skip(&run.opening, &ending);
+            Err(stored.map_or_else(Ending::Failed, |()| ending))
+        }
+        () = turn => begin(run).map_err(Ending::Failed),
+    }
+}

@@ -1,0 +1,92 @@
+//! Reasoning that a server leaves in the answer, between `<think>` tags at its start.
+
+const OPEN: &str = "<think>";
+const CLOSE: &str = "</think>";
+
+#[derive(Default)]
+pub struct Splitter {
+    place: Place,
+    /// Text that may be the start of a tag.
+    held: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Place {
+    #[default]
+    Start,
+    Reasoning,
+    AfterReasoning,
+    Answer,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Split {
+    pub reasoning: String,
+    pub answer: String,
+}
+
+impl Splitter {
+    pub fn feed(&mut self, text: &str) -> Split {
+        let mut split = Split::default();
+        self.held.push_str(text);
+        if self.place == Place::Start {
+            if let Some(rest) = self.held.trim_start().strip_prefix(OPEN) {
+                (self.held, self.place) = (rest.to_owned(), Place::Reasoning);
+            } else if !OPEN.starts_with(self.held.trim_start()) || self.held.len() > 1024 {
+                self.place = Place::Answer;
+            }
+        }
+        if self.place == Place::Reasoning {
+            if let Some((reasoning, rest)) = self.held.split_once(CLOSE) {
+                split.reasoning = reasoning.to_owned();
+                (self.held, self.place) = (rest.to_owned(), Place::AfterReasoning);
+            } else {
+                let tag = self.held.rfind('<').filter(|start| CLOSE.starts_with(&self.held[*start..]));
+                split.reasoning = self.held.drain(..tag.unwrap_or(self.held.len())).collect();
+            }
+        }
+        if self.place == Place::AfterReasoning {
+            self.held = self.held.trim_start().to_owned();
+            if !self.held.is_empty() {
+                self.place = Place::Answer;
+            }
+        }
+        if self.place == Place::Answer {
+            split.answer = std::mem::take(&mut self.held);
+        }
+        split
+    }
+
+    pub fn finish(&mut self) -> Split {
+        let held = std::mem::take(&mut self.held);
+        match self.place {
+            Place::Reasoning => Split { reasoning: held, ..Split::default() },
+            _ => Split { answer: held, ..Split::default() },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_leading_block_is_reasoning_in_any_chunking() {
+        for (text, reasoning, answer) in [
+            ("\n<think>a < é</think>\n\nb <think>", "a < é", "b <think>"),
+            ("use <think>x</think>", "", "use <think>x</think>"),
+            ("<think>cut </thi", "cut </thi", ""),
+            (" <th", "", " <th"),
+        ] {
+            let letters: Vec<char> = text.chars().collect();
+            for size in 1..=letters.len() {
+                let mut splitter = Splitter::default();
+                let mut parts: Vec<_> =
+                    letters.chunks(size).map(|part| splitter.feed(&String::from_iter(part))).collect();
+                parts.push(splitter.finish());
+                let joined: (String, String) = parts.into_iter().map(|part| (part.reasoning, part.answer)).unzip();
+                assert_eq!(joined, (reasoning.to_owned(), answer.to_owned()));
+            }
+        }
+    }
+}

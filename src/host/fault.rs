@@ -1,0 +1,58 @@
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// What went wrong and what to do next. It travels as an `error` frame.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub code: String,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
+
+impl Fault {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into(), help: None }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new("EINVAL", message)
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// A file operation that failed. `verb` completes "can't ... PATH".
+    pub fn file(verb: &str, path: &Path, error: &io::Error) -> Self {
+        let (code, help) = match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                ("ENOSPC", "Free some disk space and try again. The history so far is intact.")
+            }
+            ErrorKind::FileTooLarge => ("EFBIG", "Raise the file size limit, or start a new session with --new."),
+            ErrorKind::ReadOnlyFilesystem => ("EROFS", "Make that disk writable, or set XDG_DATA_HOME to one that is."),
+            ErrorKind::PermissionDenied => ("EACCES", "Check the owner and mode of that path."),
+            ErrorKind::NotFound => ("ENOENT", "It was moved or deleted. Try again."),
+            _ => ("EIO", "Check that path, and try again."),
+        };
+        Self::new(code, format!("can't {verb} {}: {error}", path.display())).help(help)
+    }
+
+    pub fn frame(&self) -> Value {
+        let mut frame = json!({"type": "error", "code": self.code, "message": self.message});
+        if let Some(help) = &self.help {
+            frame["help"] = help.as_str().into();
+        }
+        frame
+    }
+
+    /// The cause and the next step, as one text.
+    pub fn explain(&self) -> String {
+        self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\n{help}", self.message))
+    }
+}

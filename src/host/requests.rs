@@ -1,0 +1,140 @@
+//! The v1 requests, on an agent's socket.
+
+use std::io::{BufRead, Read};
+use std::rc::Rc;
+
+use serde_json::json;
+use tokio::io::{AsyncWriteExt, BufReader, BufWriter};
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+
+use super::agent::{Agent, Origin, Repeat, Submission};
+use super::fault::{Fault, Result};
+use super::run::{Run, Viewer};
+use super::store::{Opening, files, record};
+use super::text::{line, stamped};
+use super::wire::{read_line, read_request};
+use crate::abi::{MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
+
+/// One connection. A write that fails means that the client has left, which is no error.
+pub struct Client {
+    pub reader: BufReader<OwnedReadHalf>,
+    pub writer: OwnedWriteHalf,
+    pub pid: Option<i32>,
+}
+
+impl Client {
+    pub async fn write(&mut self, lines: &[u8]) {
+        let _ = self.writer.write_all(lines).await;
+    }
+
+    fn directory(&self) -> Option<String> {
+        std::fs::read_link(format!("/proc/{}/cwd", self.pid?)).ok()?.into_os_string().into_string().ok()
+    }
+}
+
+pub async fn serve(agent: &Rc<Agent>, client: &mut Client) -> Result<()> {
+    match read_request(&mut client.reader, MAX_REQUEST_BYTES).await? {
+        Request::Ping => client.write(&line(&json!({"type": "pong"}))).await,
+        Request::Send(request) => send(agent, *request, client).await?,
+        Request::Resume { session, after } => resume(agent, &session, after, client).await?,
+        Request::Cancel { id } => {
+            let run = agent.run(&id).ok_or_else(|| {
+                Fault::new("ENOENT", format!("`{}` has no unfinished run {id}", agent.name))
+                    .help("`agent runs` shows how each run ended.")
+            })?;
+            run.halt(super::store::Ending::Cancelled);
+            client.write(&stamped(run.ended().await.done(), &id)).await;
+        }
+        Request::Approve { .. } => return Err(Fault::invalid("an approval goes on the connection that was asked")),
+    }
+    Ok(())
+}
+
+async fn send(agent: &Rc<Agent>, request: SendRequest, client: &mut Client) -> Result<()> {
+    let SendRequest { id, session, scope, cwd, input, ext: options } = request;
+    check_session(&session)?;
+    if input.contains('\0') {
+        return Err(Fault::invalid("the prompt holds a NUL character"));
+    }
+    // With no `cwd` control file, CortexFS's client sends its sandbox's default, wherever it was run.
+    let given = cwd.clone().filter(|cwd| options.is_some() || cwd != "/workspace");
+    let cwd = given.or_else(|| client.directory()).or(cwd).unwrap_or_else(|| "/".to_owned());
+    check_cwd(&cwd).map_err(|rule| Fault::invalid(format!("bad cwd: {rule}")))?;
+    let detach = options.as_ref().is_some_and(|options| options.detach);
+    let submission =
+        Submission { opening: Opening { run: id, input, cwd }, session, scope, options, origin: Origin::Client };
+    match agent.repeat(&submission)? {
+        Some(_) if detach => client.write(&submission.opening.start()).await,
+        Some(Repeat::Stored(events)) => client.write(&events).await,
+        Some(Repeat::Live(run)) => drop(run.stream(&mut client.writer, Viewer::Follower).await),
+        None if detach => client.write(&agent.submit(submission)?.0.opening.start()).await,
+        None => attend(&agent.submit(submission)?.0, client).await,
+    }
+    Ok(())
+}
+
+/// Streams a run to its sender, and takes the sender's approvals.
+async fn attend(run: &Run, Client { reader, writer, .. }: &mut Client) {
+    let approvals = async {
+        while let Ok(Some(answer)) = read_line(reader, MAX_REQUEST_BYTES).await {
+            match serde_json::from_slice(&answer) {
+                Ok(Request::Approve { run: of, id, decision }) if of == run.id().as_str() => {
+                    run.answer(Some((&id, decision)));
+                }
+                _ => run.answer(None),
+            }
+        }
+        run.leave_unattended();
+        std::future::pending().await
+    };
+    tokio::select! {
+        _ = run.stream(writer, Viewer::Sender) => run.leave_unattended(),
+        () = approvals => {}
+    }
+}
+
+/// Replays a session's stored events, then follows the runs that it has going.
+async fn resume(agent: &Agent, name: &Name, mut after: Option<Name>, client: &mut Client) -> Result<()> {
+    check_session(name)?;
+    let session = agent.root.session(&agent.name, name);
+    if !session.path.is_dir() {
+        return Err(
+            Fault::new("ENOENT", format!("`{}` has no session `{name}`", agent.name)).help("See `agent sessions`.")
+        );
+    }
+    let live: Vec<_> = agent.runs().into_iter().filter(|run| run.is_in(name)).collect();
+    let log = session.events();
+    let length = live.first().and_then(|run| run.events_before.get()).unwrap_or_else(|| log.size());
+    let file = log.open().map_err(|error| Fault::file("read", &log.0, &error))?;
+    let mut writer = BufWriter::new(&mut client.writer);
+    let replay = async {
+        for stored in std::io::BufReader::new(file.take(length)).split(b'\n') {
+            let stored = stored?;
+            let Some(fields) = record(&stored) else { continue };
+            match &after {
+                Some(cursor) if fields.string("id").as_deref() == Some(cursor) => after = None,
+                Some(_) => {}
+                None => {
+                    writer
+                        .write_all(stored.strip_prefix(files::BOM.as_bytes()).unwrap_or(&stored).trim_ascii())
+                        .await?;
+                    writer.write_all(b"\n").await?;
+                }
+            }
+        }
+        writer.flush().await?;
+        for run in live {
+            if after.is_none() {
+                run.stream(writer.get_mut(), Viewer::Follower).await?;
+            } else if after.take_if(|cursor| cursor == run.id()).is_some() {
+                run.stream(writer.get_mut(), Viewer::FollowerAfterStart).await?;
+            }
+        }
+        std::io::Result::Ok(())
+    };
+    replay.await.map_err(|error| Fault::file("replay", &log.0, &error))
+}
+
+pub fn check_session(name: &Name) -> Result<()> {
+    Name::session(name).map(drop).map_err(|error| Fault::invalid(format!("bad session: {error}")))
+}

@@ -1,0 +1,112 @@
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Root, files};
+use crate::abi::Name;
+use crate::abi::extension::{self, Announcement};
+use crate::host::fault::{Fault, Result};
+
+/// An agent as `agent add` described it: the folder `agent/<name>.d`.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: Name,
+    pub backend: Backend,
+    pub model: String,
+    pub system: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "backend", rename_all = "snake_case")]
+pub enum Backend {
+    Chat(ChatSettings),
+    Acp { command: Vec<String> },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChatSettings {
+    pub url: String,
+    /// The name of the variable that holds the key.
+    pub key_env: Option<String>,
+    pub context_tokens: Option<usize>,
+    pub timeout_ms: Option<u64>,
+}
+
+impl Definition {
+    /// Read afresh for each run, so that an edit needs no restart.
+    pub fn load(root: &Root, name: &Name) -> Result<Self> {
+        let folder = root.layout.controls(name);
+        if !folder.exists() {
+            return Err(Fault::new("ENOENT", format!("the local host has no agent `{name}`"))
+                .help("See `agent list`, or add it with `agent add`."));
+        }
+        let path = folder.join("meta.json");
+        let damaged = |error: serde_json::Error| {
+            Fault::invalid(format!("{} is damaged: {error}", path.display()))
+                .help(format!("Correct it, or run `agent rm {name}` and add the agent again."))
+        };
+        let meta: Value = serde_json::from_str(&files::read(&path)?).map_err(damaged)?;
+        if Announcement::from_meta(&meta).is_some_and(|found| found.extension > extension::VERSION) {
+            return Err(Fault::new("ENOSYS", format!("`{name}` was added by a newer version"))
+                .help("Install a newer nu_plugin_agent."));
+        }
+        Ok(Self {
+            name: name.clone(),
+            backend: Backend::deserialize(&meta[Announcement::FIELD]).map_err(damaged)?,
+            model: files::value(&folder.join("model")),
+            system: files::value(&folder.join("system.md")),
+        })
+    }
+
+    /// Replaces any earlier definition, once the new one is written.
+    pub fn save(&self, root: &Root) -> Result<()> {
+        root.prepare()?;
+        let mut announcement = json!(self.backend);
+        announcement["extension"] = extension::VERSION.into();
+        let uid = rustix::process::getuid().as_raw().to_string();
+        let tools = root.tools(&self.name);
+        let tier = tools.strip_prefix(root.path()).unwrap_or(&tools);
+        let controls = [
+            ("meta.json", json!({Announcement::FIELD: announcement}).to_string()),
+            ("model", self.model.clone()),
+            ("system.md", self.system.clone()),
+            ("status", "idle".to_owned()),
+            ("owner", uid.clone()),
+            ("uid", uid),
+            ("gid", rustix::process::getgid().as_raw().to_string()),
+            // Readers map `/ctx` to the root, so the tree can be moved.
+            ("path", format!("/ctx/{}", tier.display())),
+            ("parent", String::new()),
+            ("cwd", String::new()),
+        ];
+        files::publish_folder(&root.layout.controls(&self.name), |folder| {
+            controls.iter().try_for_each(|(name, value)| files::create(&folder.join(name), format!("{value}\n")))?;
+            files::remove(&root.layout.controls(&self.name))
+        })
+    }
+
+    pub fn remove(root: &Root, name: &Name) -> Result<()> {
+        files::remove(&root.layout.controls(name))?;
+        files::remove(&root.layout.socket(name))
+    }
+
+    /// Lists a tool that the agent has used.
+    pub fn note_tool(&self, root: &Root, tool: &Name, description: &str) -> Result<()> {
+        let tier = root.tools(&self.name);
+        if tier.join(tool).exists() {
+            return Ok(());
+        }
+        let controls = tier.join(format!("{tool}.d"));
+        files::make_folder(&controls)?;
+        for (name, value) in [("name", tool.as_str()), ("description", description), ("status", "idle")] {
+            files::set(&controls.join(name), value)?;
+        }
+        // The ABI lists a tool by an executable file.
+        let entry = tier.join(tool);
+        files::create(&entry, "#!/bin/sh\necho 'Only the agent that has this tool can run it.' >&2\nexit 126\n")?;
+        std::fs::set_permissions(&entry, Permissions::from_mode(0o700))
+            .map_err(|error| Fault::file("write", &entry, &error))
+    }
+}

@@ -1,0 +1,86 @@
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use super::{Log, files};
+use crate::abi::{MAX_CONTROL_BYTES, Name};
+use crate::host::fault::Result;
+use crate::host::text::fnv;
+
+/// An agent's `session/index` folder.
+pub struct Index(pub PathBuf);
+
+impl Index {
+    /// Makes a session the current one.
+    pub fn select(&self, session: &Name, cwd: &str) -> Result<()> {
+        let by_cwd = self.0.join("by-cwd");
+        files::make_folder(&by_cwd)?;
+        files::set(&by_cwd.join(format!("cwd-{:016x}", fnv(cwd))), session)?;
+        files::set(&self.0.join("current"), session)?;
+        let mut list = session.to_string();
+        for other in self.others(session) {
+            if list.len() + other.len() + 2 <= MAX_CONTROL_BYTES {
+                list.extend(["\n", &other]);
+            }
+        }
+        files::set(&self.0.join("list"), &list)
+    }
+
+    /// Drops a deleted session. If it was current, the one before it becomes current.
+    pub fn forget(&self, session: &Name) -> Result<()> {
+        let others = self.others(session);
+        let by_cwd = self.0.join("by-cwd");
+        let pointers = files::names(&by_cwd, "").into_iter().map(|name| by_cwd.join(name));
+        for pointer in pointers.chain([self.0.join("current")]).filter(|path| files::value(path) == session.as_str()) {
+            files::remove(&pointer)?;
+        }
+        files::set(&self.0.join("list"), &others.join("\n"))?;
+        match others.first() {
+            Some(previous) if !self.0.join("current").exists() => files::set(&self.0.join("current"), previous),
+            _ => Ok(()),
+        }
+    }
+
+    fn others(&self, session: &Name) -> Vec<String> {
+        let list = files::value(&self.0.join("list"));
+        list.split_whitespace().filter(|name| *name != session.as_str()).map(str::to_owned).collect()
+    }
+}
+
+/// Which session each request id went to, so that a repeat is known without reading any history.
+pub struct RunIndex {
+    folder: PathBuf,
+    runs: HashMap<Name, KnownRun>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct KnownRun {
+    /// None for a `temp` run, which is remembered only in memory.
+    pub session: Option<Name>,
+    pub input_hash: u64,
+}
+
+impl RunIndex {
+    pub fn load(index: Index) -> Self {
+        let entry = |line: Vec<u8>| {
+            let mut words = str::from_utf8(&line).ok()?.split_whitespace();
+            let (run, session) = (Name::new(words.next()?).ok()?, Name::session(words.next()?).ok()?);
+            Some((run, KnownRun { session: Some(session), input_hash: u64::from_str_radix(words.next()?, 16).ok()? }))
+        };
+        let lines = Log(index.0.join("runs")).open().into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+        Self { runs: lines.map_while(Result::ok).filter_map(entry).collect(), folder: index.0 }
+    }
+
+    pub fn get(&self, run: &Name) -> Option<KnownRun> {
+        self.runs.get(run).cloned()
+    }
+
+    pub fn insert(&mut self, run: &Name, known: KnownRun) -> Result<()> {
+        if let Some(session) = &known.session {
+            files::make_folder(&self.folder)?;
+            Log(self.folder.join("runs")).append(format!("{run} {session} {:016x}\n", known.input_hash).as_bytes())?;
+        }
+        self.runs.insert(run.clone(), known);
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+use serde_json::{Value, json};
+
+use super::{Session, files};
+use crate::host::fault::Result;
+
+/// One part of what a model was given.
+pub struct PackItem {
+    pub kind: &'static str,
+    /// Where the text came from, relative to the session's folder.
+    pub source: String,
+    /// For messages, how many of them.
+    pub tail: Option<usize>,
+    pub tokens: usize,
+    pub text: String,
+}
+
+impl Session {
+    /// Rewrites `pack.md` and `pack.json` in CortexFS's layout.
+    pub fn write_pack(&self, budget: usize, items: &[PackItem]) -> Result<()> {
+        let mut markdown =
+            format!("# Context Pack\n\nsession: {}\nagent: {}\nbudget_tokens: {budget}\n", self.name, self.agent);
+        let mut entries: Vec<Value> = Vec::new();
+        for PackItem { kind, source, tail, tokens, text } in items {
+            let longest_fence = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest_fence.max(2) + 1);
+            markdown += &format!("\n## {kind}\n\nsource: {source}\ntokens: {tokens}\n\n{fence}text\n{text}\n{fence}\n");
+            let mut entry = json!({"kind": kind, "source": source, "tokens": tokens});
+            if let Some(count) = tail {
+                entry["range"] = format!("tail:{count}").into();
+            }
+            entries.push(entry);
+        }
+        let pack = json!({"session": self.name, "agent": self.agent, "budget_tokens": budget, "items": entries});
+        let context = self.path.join("context");
+        files::make_folder(&context)?;
+        files::set(&context.join("budget"), &budget.to_string())?;
+        files::replace(&context.join("pack.json"), format!("{pack}\n"))?;
+        files::replace(&context.join("pack.md"), markdown)
+    }
+}

@@ -1,0 +1,117 @@
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use super::{BatchFolder, Index, Session, files};
+use crate::abi::{Layout, Name, Shelf};
+use crate::host::fault::{Fault, Result};
+
+/// The version of the stored format, kept in the root's `format` file.
+const FORMAT: u32 = 1;
+
+/// The local root: a v1 tree, and the host's own files under `.host`.
+#[derive(Clone)]
+pub struct Root {
+    pub layout: Layout,
+}
+
+impl Root {
+    pub fn new(path: PathBuf) -> Self {
+        Self { layout: Layout::new(path, rustix::process::getuid().as_raw()) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.layout.root
+    }
+
+    /// Creates what is missing.
+    pub fn prepare(&self) -> Result<()> {
+        self.check_format()?;
+        files::make_folder(&self.layout.agents())?;
+        files::make_folder(&self.host_file("batch"))?;
+        for (name, content) in [("format", format!("{FORMAT}\n")), ("status", "ready\n".to_owned())] {
+            let path = self.path().join(name);
+            if files::value(&path).is_empty() {
+                files::create(&path, content)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a root that this version would damage.
+    pub fn check_format(&self) -> Result<()> {
+        let format = files::value(&self.path().join("format"));
+        if format.is_empty() || format == FORMAT.to_string() {
+            return Ok(());
+        }
+        let message = format!("{} has format {format}, and this version knows format {FORMAT}", self.path().display());
+        Err(Fault::new("ENOSYS", message).help("Install a newer nu_plugin_agent. Nothing was changed."))
+    }
+
+    fn host_file(&self, name: &str) -> PathBuf {
+        self.path().join(".host").join(name)
+    }
+
+    pub fn control_socket(&self) -> PathBuf {
+        self.host_file("control.sock")
+    }
+
+    /// Holds the host's process id. If it is there and unlocked, the last host crashed.
+    pub fn pid_file(&self) -> PathBuf {
+        self.host_file("pid")
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.host_file("log")
+    }
+
+    /// Takes the lock that a host holds for as long as it lives, unless one has it.
+    pub fn try_lock(&self) -> Result<Option<File>> {
+        let path = self.host_file("lock");
+        let fault = |error| Fault::file("lock", &path, &error);
+        let file = files::open(&path, File::options().write(true).create(true)).map_err(fault)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(fault(error)),
+        }
+    }
+
+    pub fn agents(&self) -> Vec<Name> {
+        files::names(&self.layout.agents(), ".d")
+    }
+
+    /// The folder with an agent's sessions and the tools that it has used.
+    pub fn history(&self, agent: &Name) -> PathBuf {
+        self.layout.shelf(&Shelf::Own).join(agent)
+    }
+
+    pub fn tools(&self, agent: &Name) -> PathBuf {
+        self.history(agent).join("tool")
+    }
+
+    pub fn session(&self, agent: &Name, name: &Name) -> Session {
+        let path = self.layout.sessions(&Shelf::Own, agent).join(name);
+        Session { agent: agent.clone(), name: name.clone(), path }
+    }
+
+    /// Every session of every agent, removed agents included.
+    pub fn sessions(&self) -> impl Iterator<Item = Session> {
+        files::names(&self.layout.shelf(&Shelf::Own), "").into_iter().flat_map(move |agent| {
+            let names = files::names(&self.layout.sessions(&Shelf::Own, &agent), "");
+            names.into_iter().filter(|name| Name::session(name).is_ok()).map(move |name| self.session(&agent, &name))
+        })
+    }
+
+    pub fn index(&self, agent: &Name) -> Index {
+        Index(self.layout.sessions(&Shelf::Own, agent).join("index"))
+    }
+
+    pub fn batch(&self, id: &Name) -> BatchFolder {
+        BatchFolder(self.host_file("batch").join(id))
+    }
+
+    /// The spawns that have children left to run, oldest first.
+    pub fn batches(&self) -> Vec<BatchFolder> {
+        files::names(&self.host_file("batch"), "").iter().map(|id| self.batch(id)).collect()
+    }
+}

@@ -1,0 +1,60 @@
+//! Small things done to text on its way into a record.
+
+use chrono::{SecondsFormat, Utc};
+use serde_json::Value;
+
+use crate::abi::Name;
+
+pub fn timestamp() -> String {
+    Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true)
+}
+
+/// A frame that belongs to no run, as a line.
+pub fn line(frame: &Value) -> Vec<u8> {
+    let mut line = serde_json::to_vec(frame).unwrap_or_default();
+    line.push(b'\n');
+    line
+}
+
+/// A record as a line, with its run and the time.
+pub fn stamped(mut record: Value, run: &Name) -> Vec<u8> {
+    record["run"] = run.as_str().into();
+    record["ts"] = timestamp().into();
+    line(&record)
+}
+
+/// At most `limit` bytes of `text`, and a mark if that is not all of it.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}\n[truncated]", &text[..text.floor_char_boundary(limit)])
+}
+
+/// A name that is short enough for a table and sorts by age: the time and the process, in base 36.
+pub fn fresh_child_name() -> Name {
+    let number = Utc::now().timestamp_micros().unsigned_abs() * 36 * 36 + u64::from(std::process::id() % (36 * 36));
+    let digits = (0..12).rev().filter_map(|place| char::from_digit((number / 36u64.pow(place) % 36) as u32, 36));
+    Name::new(&String::from_iter(digits)).unwrap_or_else(|_| Name::fresh_run())
+}
+
+/// 64-bit FNV-1a, the hash of the ABI's indexes.
+pub fn fnv(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashes_a_directory_as_cortexfs_does() {
+        assert_eq!(fnv("/workspace"), 0x990e_10b3_394a_ddcf);
+    }
+
+    #[test]
+    fn clips_between_characters() {
+        assert_eq!(clip("añb", 2), "a\n[truncated]");
+        assert_eq!(clip("añb", 4), "añb");
+    }
+}
