@@ -17,6 +17,8 @@ pub enum Event {
     ToolCall(ToolCall),
     ToolResult,
     ApprovalRequest(Approval),
+    /// Something worth a line that is no failure, such as a retry. The local host sends it.
+    Notice(String),
     Error {
         code: String,
         message: String,
@@ -74,6 +76,7 @@ impl Event {
                 args: words(&fields.value("args").unwrap_or_default()),
                 diff: optional("diff"),
             }),
+            "notice" => Self::Notice(string("text")),
             "error" => Self::Error {
                 code: string("code"),
                 message: string("message"),

@@ -27,7 +27,7 @@ impl Reply {
             self.watch(None, false)?;
         }
         while let Some(frame) = self.next_frame()? {
-            self.answer.push(&frame.event);
+            self.take_in(&frame.event);
         }
         Ok(self.text())
     }
@@ -50,7 +50,9 @@ impl Reply {
                     live.note(&format!("▸ {} {}", call.name, call.summary()));
                     activity = "working";
                 }
-                Event::Error { message, recoverable: true, .. } => live.note(&format!("! {message}")),
+                Event::Notice(message) | Event::Error { message, recoverable: true, .. } => {
+                    live.note(&format!("! {message}"))
+                }
                 Event::ApprovalRequest(_) => {
                     live.end_line();
                     continue;
@@ -61,6 +63,14 @@ impl Reply {
             }
             live.spin(&format!("{} {activity}", self.turn.agent.name));
         }
+    }
+
+    /// The text that an event adds, where there is no live display to show a notice on.
+    fn take_in(&mut self, event: &Event) -> &str {
+        if let Event::Notice(notice) = event {
+            crate::ui::warn(notice);
+        }
+        self.answer.push(event)
     }
 
     pub fn next_frame(&mut self) -> Result<Option<Frame>> {
@@ -75,7 +85,7 @@ impl Reply {
 
     /// The exact answer text.
     pub fn into_text(self) -> PipelineData {
-        self.into_bytes(|reply, frame, chunk| chunk.extend(reply.answer.push(&frame.event).as_bytes()))
+        self.into_bytes(|reply, frame, chunk| chunk.extend(reply.take_in(&frame.event).as_bytes()))
     }
 
     /// The frames as they came, a line each.
