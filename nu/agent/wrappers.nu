@@ -226,3 +226,33 @@ export def "agent send" [
             }})
     }
 }
+
+alias plugin-analyze = agent analyze
+
+# Ask an agent why a command failed: the last one, one from the log, or a record piped in.
+#
+# It sends the command, its exit code, its directory and at most 8 KB of its output, with secrets hidden.
+# The agent's requests to use a tool are denied, and nothing is run again.
+@example "Explain the last failure" { agent analyze }
+@example "See what would be sent" { agent analyze --dry-run }
+@example "Keep it for follow-up questions" { agent analyze --agent coder --session debugging }
+@example "Explain a command that a script ran" { ^ls /nowhere | complete | agent analyze --agent coder }
+@category agent
+export def "agent analyze" [
+    id?: int # A row of `agent failures`. Default: the last failure.
+    --agent (-a): string@agent-names # Who to ask. Default: the `analysis_agent` or `default_agent` setting, or the only one.
+    --session (-s): string@session-names # Keep the analysis in this session, for follow-ups.
+    --dry-run # Give the exact prompt, and send nothing.
+    --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
+]: [any -> any] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-analyze
+            $id --agent=$agent --session=$session --dry-run=$dry_run --timeout=$timeout
+            --from-module {displayed: (not (is-redirected)), spans: {
+                id: (metadata $id).span, agent: (metadata $agent).span, session: (metadata $session).span
+                dry-run: (metadata $dry_run).span, timeout: (metadata $timeout).span
+            }})
+    }
+}

@@ -5,6 +5,7 @@ mod completion;
 mod doctor;
 mod failure;
 mod help;
+mod hook;
 mod host;
 mod packed;
 mod select;
@@ -31,6 +32,7 @@ fn all() -> Vec<Box<dyn Command>> {
     let mut commands: Vec<Box<dyn Command>> = vec![Box::new(help::Help), Box::new(doctor::Doctor)];
     commands.extend(tables::commands());
     commands.extend(socket::commands());
+    commands.extend(hook::commands());
     commands.extend(host::commands());
     commands.extend(failure::commands());
     commands

@@ -1,6 +1,7 @@
 //! The terminal. Text from elsewhere passes through `crate::text` before it is written.
 
 pub mod approval;
+pub mod card;
 mod keyboard;
 mod live;
 mod markdown;

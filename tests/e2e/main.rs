@@ -3,5 +3,6 @@
 mod capture;
 mod client;
 mod failure;
+mod hook;
 mod host;
 mod support;

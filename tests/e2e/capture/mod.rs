@@ -1,1 +1,4 @@
-//! The relay and `setup`.
+pub mod installed;
+mod relay;
+mod setup;
+mod tmux;

@@ -1,0 +1,88 @@
+//! What the user sees between a failure and the next prompt.
+
+use nu_protocol::LabeledError;
+
+use super::{analysis, command_line, state};
+use crate::commands::turn::Reply;
+use crate::commands::{Result, Shell};
+use crate::failure::{Disposition, Record};
+use crate::ui::Keyboard;
+use crate::ui::card::{self, Answer, Card};
+
+/// `typed` is the failed line with its secrets, for Up to recall.
+pub fn show(shell: &Shell, mut keyboard: Keyboard, failure: Record, typed: &str) -> Result<()> {
+    let key = state::text(shell, "key");
+    match failure.disposition {
+        Disposition::Silent => return Ok(()),
+        Disposition::Hint => {
+            let hint = format!("{} · to find out why: {}", failure.class.title(), later(&failure, key.as_deref()));
+            card::hint(&hint, shell.colour());
+            return Ok(());
+        }
+        Disposition::Card | Disposition::Analyze => {}
+    }
+    let mut has_moved_on = card::has_typed_ahead(&keyboard);
+    if !has_moved_on {
+        drop(keyboard);
+        let waiting = command_line::take_key_from_editor(shell);
+        has_moved_on = waiting.is_some();
+        command_line::place(shell, &waiting.unwrap_or_default())?;
+        let Some(again) = shell.keyboard() else { return Ok(()) };
+        keyboard = again;
+    }
+    let card = card_for(shell, &failure);
+    if failure.disposition == Disposition::Analyze {
+        return analyze(shell, keyboard, failure, !has_moved_on);
+    }
+    if has_moved_on {
+        card.show(&later(&failure, key.as_deref()));
+        return Ok(());
+    }
+    let keys =
+        if failure.fix.is_some() { "Tab analyze · Right take fix · Esc skip" } else { "Tab analyze · Esc skip" };
+    match card.ask(&keyboard, keys, key.as_deref()) {
+        Answer::Analyze => analyze(shell, keyboard, failure, true),
+        Answer::TakeFix => command_line::place(shell, failure.fix.as_deref().unwrap_or_default()),
+        Answer::Recall => command_line::place(shell, typed),
+        Answer::Typed(first) => command_line::place(shell, &first.to_string()),
+        Answer::Skip => Ok(()),
+    }
+}
+
+pub fn card_for<'a>(shell: &Shell, failure: &'a Record) -> Card<'a> {
+    Card { title: failure.class.as_str(), cause: &failure.reason, fix: failure.fix.as_deref(), colour: shell.colour() }
+}
+
+pub fn describe(problem: &LabeledError) -> String {
+    format!("{}. {}", problem.msg.trim_end_matches('.'), problem.help.as_deref().unwrap_or_default())
+}
+
+/// The commands that can still be used once the prompt is back.
+fn later(failure: &Record, key: Option<&str>) -> String {
+    let key = key.map(|key| format!(" ({key})")).unwrap_or_default();
+    format!("agent analyze{key}{}", if failure.fix.is_some() { " · agent fix" } else { "" })
+}
+
+fn analyze(shell: &Shell, mut keyboard: Keyboard, mut failure: Record, may_ask: bool) -> Result<()> {
+    let result = analysis::turn(shell, &failure, Some(&keyboard).filter(|_| may_ask)).and_then(|choice| {
+        match choice {
+            analysis::Choice::Turn(turn) => analysis::show(shell, &turn, &mut failure, Some(&mut keyboard))?,
+            analysis::Choice::NoAgent => {
+                if failure.disposition == Disposition::Analyze {
+                    card_for(shell, &failure).show(if failure.fix.is_some() { "agent fix" } else { "" });
+                }
+                card::hint(analysis::ADD_AN_AGENT, shell.colour());
+            }
+            analysis::Choice::Declined => {}
+        }
+        Ok(())
+    });
+    command_line::give_back(shell, &keyboard.typed_ahead)?;
+    match result {
+        Err(problem) if problem.code.as_deref() == Some(Reply::INTERRUPTED) => {
+            card::hint(&describe(&problem), shell.colour());
+            Ok(())
+        }
+        result => result,
+    }
+}

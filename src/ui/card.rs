@@ -1,0 +1,213 @@
+//! The box that names a failure's cause, and the key that answers it.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{Keyboard, Style, columns};
+use crate::text::{cells, one_line, width};
+
+const WIDEST: usize = 100;
+const LINES_PER_TEXT: usize = 3;
+/// The longest key that the card knows is four bytes. More than that at once is a paste, or a key for the line editor.
+const LONGEST_KEY: u64 = 5;
+/// Over a slow link, the rest of an arrow key can lag behind its Escape.
+const REST_OF_A_KEY: Timespec = Timespec { tv_sec: 0, tv_nsec: 25_000_000 };
+
+pub struct Card<'a> {
+    pub title: &'a str,
+    pub cause: &'a str,
+    pub fix: Option<&'a str>,
+    pub colour: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    Analyze,
+    TakeFix,
+    Recall,
+    /// The first character of the next command. The rest of it is still with the terminal.
+    Typed(char),
+    Skip,
+}
+
+impl Card<'_> {
+    /// Shows the card and goes on. `footer` says what can be done later.
+    pub fn show(&self, footer: &str) {
+        emit(&format!("{}{}", fresh_line(), self.lines(footer, columns()).concat()));
+    }
+
+    /// Shows the card and waits for one of `keys`. `analyze_key` names a key that also means Tab, such as `Alt-A`.
+    pub fn ask(&self, _raw_mode: &Keyboard, keys: &str, analyze_key: Option<&str>) -> Answer {
+        let columns = columns();
+        let lines = self.lines(keys, columns);
+        // Bracketed paste makes even a pasted Tab longer than any key.
+        emit(&format!("{}\x1b[?2004h{}", fresh_line(), lines.concat()));
+        let key = read_key().unwrap_or_default();
+        end_bracketed_paste();
+        // The keys no longer apply. After a resize, their line may have moved.
+        if super::columns() == columns {
+            emit(&format!("\x1b[A\r\x1b[K{}", self.edge(['╰', '╯'], "", Style::PLAIN, self.inside(keys, columns))));
+        }
+        answer_to(&key, analyze_key)
+    }
+
+    /// The width between the borders and their padding.
+    fn inside(&self, footer: &str, columns: usize) -> usize {
+        let texts =
+            [width(self.cause), self.fix.map_or(0, |fix| width(fix) + 5), width(self.title) + 2, width(footer) + 2];
+        texts.into_iter().max().unwrap_or(0).min(columns.min(WIDEST).saturating_sub(5)).max(8)
+    }
+
+    fn lines(&self, footer: &str, columns: usize) -> Vec<String> {
+        let inside = self.inside(footer, columns);
+        let side = Style::DIM.paint("│", self.colour);
+        let row = |label: &str, text: &str, style: Style| {
+            let padding = " ".repeat(inside.saturating_sub(width(label) + width(text)));
+            format!("{side} {label}{}{padding} {side}\n", style.paint(text, self.colour))
+        };
+        let mut lines = vec![self.edge(['╭', '╮'], self.title, Style::BOLD | Style::RED, inside)];
+        lines.extend(wrap(self.cause, inside).iter().map(|text| row("", text, Style::PLAIN)));
+        for (index, text) in self.fix.map(|fix| wrap(fix, inside - 5)).unwrap_or_default().iter().enumerate() {
+            lines.push(row(if index == 0 { "Fix: " } else { "     " }, text, Style::GREEN));
+        }
+        lines.push(self.edge(['╰', '╯'], footer, Style::CYAN, inside));
+        lines
+    }
+
+    fn edge(&self, [left, right]: [char; 2], label: &str, style: Style, inside: usize) -> String {
+        let label = if label.is_empty() { String::new() } else { format!(" {} ", one_line(label, inside - 2)) };
+        let rest = "─".repeat((inside + 1).saturating_sub(width(&label)));
+        let dim = |text: String| Style::DIM.paint(&text, self.colour);
+        format!("{}{}{}\n", dim(format!("{left}─")), style.paint(&label, self.colour), dim(format!("{rest}{right}")))
+    }
+}
+
+/// One dim line of its own.
+pub fn hint(text: &str, colour: bool) {
+    emit(&format!("{}{}\n", fresh_line(), Style::DIM.paint(&one_line(text, columns().saturating_sub(1)), colour)));
+}
+
+pub fn end_bracketed_paste() {
+    emit("\x1b[?2004l");
+}
+
+/// Whether keys are waiting. It reads none.
+pub fn has_typed_ahead(_raw_mode: &Keyboard) -> bool {
+    File::open("/dev/tty").is_ok_and(|tty| waiting(&tty) > 0)
+}
+
+/// Moves to a new line only if the output did not end with one: a row of spaces wraps unless it starts at the margin.
+fn fresh_line() -> String {
+    format!("\x1b[0m{}\r\x1b[K", " ".repeat(columns()))
+}
+
+fn emit(text: &str) {
+    let _ = File::options().write(true).open("/dev/tty").and_then(|mut tty| tty.write_all(text.as_bytes()));
+}
+
+fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let text = one_line(text, usize::MAX);
+    let (mut rest, mut lines) = (text.as_str(), Vec::new());
+    while width(rest) > columns && lines.len() + 1 < LINES_PER_TEXT {
+        let mut used = 0;
+        let overflows = |(_, c): &(usize, char)| {
+            used += cells(*c);
+            used > columns
+        };
+        let end = rest.char_indices().find(overflows).map_or(rest.len(), |(at, _)| at);
+        let end = rest[..end].rfind(' ').filter(|space| *space > end / 2).unwrap_or(end);
+        lines.push(rest[..end].to_owned());
+        rest = rest[end..].trim_start();
+    }
+    lines.push(one_line(rest, columns));
+    lines
+}
+
+fn waiting(tty: &File) -> u64 {
+    rustix::io::ioctl_fionread(tty).unwrap_or(0)
+}
+
+/// Waits for input and takes at most one key of it, so that the line editor gets the rest. A paste gives no key.
+fn read_key() -> io::Result<Vec<u8>> {
+    let mut tty = File::open("/dev/tty")?;
+    let wait = |tty: &File, limit| rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(tty, PollFlags::IN)], limit));
+    wait(&tty, None)?;
+    if waiting(&tty) > LONGEST_KEY {
+        return Ok(Vec::new());
+    }
+    let mut key = Vec::new();
+    while !is_whole(&key) && (key.is_empty() || wait(&tty, Some(&REST_OF_A_KEY))? > 0) {
+        let mut byte = [0];
+        tty.read_exact(&mut byte)?;
+        key.extend(byte);
+    }
+    // A terminal that does not bracket a paste still sends it all at once.
+    Ok(if key == b"\t" && waiting(&tty) > 0 { Vec::new() } else { key })
+}
+
+fn is_whole(key: &[u8]) -> bool {
+    match key {
+        [] | [0x1b] | [0x1b, b'[' | b'O'] => false,
+        [0x1b, b'[', .., last] => !(b' '..=b'?').contains(last),
+        _ => std::str::from_utf8(key).map_or_else(|error| error.error_len().is_some(), |_| true),
+    }
+}
+
+fn answer_to(key: &[u8], analyze_key: Option<&str>) -> Answer {
+    let name = match key {
+        b"\t" => return Answer::Analyze,
+        b"\x1b[C" | b"\x1bOC" => return Answer::TakeFix,
+        // Ctrl-P is Up to the line editor.
+        b"\x1b[A" | b"\x1bOA" | b"\x10" => return Answer::Recall,
+        [0x1b, b'O', key @ b'P'..=b'S'] => format!("f{}", key - b'O'),
+        [0x1b, letter @ 1..=26] => format!("ctrl-alt-{}", char::from(letter + b'`')),
+        [0x1b, letter] => format!("alt-{}", char::from(*letter)),
+        [letter @ 1..=26] => format!("ctrl-{}", char::from(letter + b'`')),
+        _ => {
+            let typed = std::str::from_utf8(key).ok().and_then(|text| text.chars().next());
+            return typed.filter(|c| !c.is_control()).map_or(Answer::Skip, Answer::Typed);
+        }
+    };
+    if analyze_key.is_some_and(|key| key.eq_ignore_ascii_case(&name)) { Answer::Analyze } else { Answer::Skip }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn card<'a>(cause: &'a str, fix: Option<&'a str>) -> Card<'a> {
+        Card { title: "command_not_found", cause, fix, colour: false }
+    }
+
+    #[test]
+    fn a_card_is_no_wider_than_its_text() {
+        let expected = "╭─ command_not_found ─────╮\n\
+                        │ Command `gti` not found │\n\
+                        │ Fix: git status         │\n\
+                        ╰─ Esc skip ──────────────╯\n";
+        assert_eq!(card("Command `gti` not found", Some("git status")).lines("Esc skip", 80).concat(), expected);
+    }
+
+    #[test]
+    fn any_text_stays_inside_the_box_at_any_width() {
+        let cause =
+            "エラー: \x1b]0;title\x07ファイルが見つかりません\tin a/very/long/path/with/no/space/in/it ".repeat(9);
+        for columns in [0, 1, 13, 14, 20, 41, 80, 300] {
+            let lines = card(&cause, Some(&cause)).lines("Tab analyze · Right take fix · Esc skip", columns);
+            let widths: Vec<_> = lines.iter().map(|line| width(line.trim_end())).collect();
+            assert!(widths.iter().all(|width| *width == widths[0] && *width < columns.max(13)), "{lines:#?}");
+            assert!(lines.len() <= 8 && !lines.concat().contains('\x1b'));
+        }
+    }
+
+    #[test]
+    fn keys_have_their_meanings() {
+        let answer = |key: &str| answer_to(key.as_bytes(), Some("Alt-A"));
+        assert_eq!([answer("\t"), answer("\x1ba")], [Answer::Analyze, Answer::Analyze]);
+        assert_eq!([answer("\x1bOC"), answer("\x1b[A")], [Answer::TakeFix, Answer::Recall]);
+        assert_eq!([answer("é"), answer(" ")], [Answer::Typed('é'), Answer::Typed(' ')]);
+        assert!(["", "\x1b", "\n", "\x03", "\x7f", "\x1bb", "\x1b[B"].map(answer).iter().all(|a| *a == Answer::Skip));
+    }
+}
