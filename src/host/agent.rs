@@ -157,6 +157,12 @@ impl Agent {
         }
     }
 
+    /// Stops its processes, and forgets the variables that it was given.
+    pub async fn release(&self) {
+        self.env.take();
+        self.acp.stop().await;
+    }
+
     pub fn write_status(&self) {
         let busy = self.runs.borrow().iter().any(|run| run.session.is_some());
         let path = self.root.layout.controls(&self.name).join("status");

@@ -32,6 +32,8 @@ pub struct Host {
     listeners: RefCell<HashMap<PathBuf, JoinHandle<()>>>,
     connections: Cell<usize>,
     last_busy: Cell<Instant>,
+    /// Recovery could not write everything, so the next host has to look again.
+    recovery_failed: Cell<bool>,
     closing: Cell<bool>,
     closed: Notify,
 }
@@ -39,11 +41,24 @@ pub struct Host {
 impl Host {
     /// Recovers from a crash, if there was one, and then listens. The caller holds the root's lock.
     pub fn open(root: Root, build: Build) -> Result<Rc<Self>> {
-        let (agents, batches, listeners, connections, closing, closed) = Default::default();
+        let (agents, batches, listeners, connections, recovery_failed, closing, closed) = Default::default();
         let last_busy = Cell::new(Instant::now());
-        let host = Rc::new(Self { root, build, agents, batches, listeners, connections, last_busy, closing, closed });
+        let host = Rc::new(Self {
+            root,
+            build,
+            agents,
+            batches,
+            listeners,
+            connections,
+            last_busy,
+            recovery_failed,
+            closing,
+            closed,
+        });
         if host.root.pid_file().exists() {
-            host.root.sessions().for_each(|session| report(session.recover()));
+            for session in host.root.sessions() {
+                report(session.recover().inspect_err(|_| host.recovery_failed.set(true)));
+            }
             host.root.agents().iter().for_each(|name| host.agent(name).write_status());
         }
         // On a full disk the file stays empty, and still marks a crash.
@@ -81,7 +96,7 @@ impl Host {
             sleep(Duration::from_millis(2)).await;
         }
         self.stop(&Ending::interrupted(), None, None).await;
-        if lock.metadata()?.nlink() > 0 {
+        if lock.metadata()?.nlink() > 0 && !self.recovery_failed.get() {
             report(files::remove(&self.root.pid_file()));
         }
         Ok(())
@@ -134,7 +149,7 @@ impl Host {
             spawned.settled().await;
         }
         for agent in agents.iter().filter(|_| session.is_none()) {
-            agent.acp.stop().await;
+            agent.release().await;
         }
         count
     }

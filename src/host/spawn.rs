@@ -186,10 +186,12 @@ impl Spawned {
         let mut outcome = self.ask(name, name.clone(), shape.prompt(&prompt), options).await;
         if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
             let (spent, repair) = (outcome.tokens, shape.repair_prompt(&prompt, &outcome.answer, &mismatch));
-            outcome = self.ask(name, Name::fresh_run(), repair, options).await;
+            // The work was done in the first turn, and must not be done twice.
+            let unapproved = SendOptions { approve: Vec::new(), approve_all: false, ..options.clone() };
+            outcome = self.ask(name, Name::fresh_run(), repair, &unapproved).await;
             outcome.tokens = spent.into_iter().chain(outcome.tokens).reduce(u64::saturating_add);
             if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
-                outcome.ending = Ending::Failed(Fault::invalid(format!("the reply has the wrong type: {mismatch}")));
+                outcome.ending = Ending::Failed(Fault::invalid(format!("the reply does not fit: {mismatch}")));
             }
         }
         outcome

@@ -24,8 +24,8 @@ pub fn commands() -> Vec<Box<dyn Command>> {
     vec![Box::new(add::Add), Box::new(rm::Rm), Box::new(stop::Stop), Box::new(spawn::Spawn), Box::new(wait::Wait)]
 }
 
-/// Makes sure that the host serves this hosted agent's socket.
-pub fn ensure_running(shell: &Shell, _agent: &Agent) -> Result<()> {
+/// Makes sure that the host serves every hosted agent's socket.
+pub fn ensure_running(shell: &Shell) -> Result<()> {
     Link::new(shell)?.wake(|_| false)
 }
 
@@ -56,7 +56,9 @@ fn env_for(shell: &Shell, root: &Root, agent: &Name) -> Result<Env> {
         };
         env.extend(text.filter(|text| !text.contains('\0')).map(|text| (name, text)));
     }
-    settings.map_or(Ok(None), |chat| chat.key(&env)).map_err(explain)?;
+    if let Some(chat) = settings {
+        chat.key(&env).map_err(explain)?;
+    }
     Ok(env)
 }
 

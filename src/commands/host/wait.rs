@@ -151,6 +151,7 @@ fn with_outcome(mut rest: Record, child: &Child, input: Value, span: Span) -> Re
     let shape = child.control(store::Child::SHAPE).and_then(|shape| Shape::parse(&shape).ok());
     let outcome = match (child.status.as_deref(), &child.problem, shape) {
         (_, Some(problem), _) => Err(problem.clone()),
+        (Some("error"), ..) if child.result.is_empty() => Err("No reason was stored. The disk may be full.".into()),
         (Some("error"), ..) => Err(child.result.clone()),
         (Some("done"), _, Some(shape)) => {
             shape.read(&child.result).map(|value| Some(values::typed(value, span))).map_err(|bad| bad.to_string())

@@ -110,7 +110,7 @@ impl Turn {
                 env: host::send_env(shell, &self.agent)?,
                 ..self.options.clone()
             });
-            host::ensure_running(shell, &self.agent)?;
+            host::ensure_running(shell)?;
         }
         let (session, scope, cwd) = (self.session.clone(), self.scope, Some(self.cwd.clone()));
         let request = SendRequest { id: Name::fresh_run(), session, scope, cwd, input: prompt.to_owned(), ext };
@@ -120,7 +120,7 @@ impl Turn {
     /// Replays the session's stored events.
     pub fn resume(&self, shell: &Shell, after: Option<Name>) -> Result<Reply> {
         if self.agent.is_hosted() {
-            host::ensure_running(shell, &self.agent)?;
+            host::ensure_running(shell)?;
         }
         Reply::start(shell, self, Request::Resume { session: self.session.clone(), after })
     }

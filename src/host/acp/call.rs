@@ -82,15 +82,20 @@ impl Call {
     pub fn subject(&self) -> Vec<String> {
         let words = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let paths: Vec<_> = self.diffs().map(|diff| words(&diff["path"])).collect();
-        match &self.input()["command"] {
-            Value::Array(command) => command.iter().map(words).collect(),
-            Value::String(command) if paths.is_empty() => vec![command.clone()],
-            _ if !paths.is_empty() => paths,
-            _ => {
-                let input = Some(self.input()).filter(|input| !input.is_null()).map(words);
-                self.title().map(str::to_owned).into_iter().chain(input).collect()
-            }
+        if self.field("kind") == "execute"
+            && let Some(mut rest) = self.input().as_object().cloned()
+            && let Some(command) = rest.shift_remove("command")
+        {
+            // Any other argument, such as a directory, may change what the command does.
+            rest.retain(|key, value| !(key == "description" || value.is_null() || *value == false));
+            let command = command.as_array().cloned().unwrap_or_else(|| vec![command]);
+            return command.iter().map(words).chain((!rest.is_empty()).then(|| json!(rest).to_string())).collect();
         }
+        if !paths.is_empty() && self.field("kind") == "edit" {
+            return paths;
+        }
+        let input = Some(self.input()).filter(|input| !input.is_null()).map(words);
+        self.title().map(str::to_owned).into_iter().chain(input).collect()
     }
 
     fn content(&self) -> impl Iterator<Item = &Value> {
@@ -158,6 +163,12 @@ mod tests {
     fn an_unknown_tool_shows_all_its_arguments() {
         let call = call(json!({"title": "Send mail", "rawInput": {"to": "a"}}));
         assert_eq!(call.subject(), ["Send mail", r#"{"to":"a"}"#]);
+    }
+
+    #[test]
+    fn a_command_is_shown_with_whatever_else_shapes_it() {
+        let input = json!({"command": "rm", "description": "Tidy", "is_background": false, "args": ["-r", "a"]});
+        assert_eq!(call(json!({"kind": "execute", "rawInput": input})).subject(), ["rm", r#"{"args":["-r","a"]}"#]);
     }
 
     #[test]

@@ -86,6 +86,8 @@ impl Refusal {
             }
             _ => ("EIO", "Try again, or look in the server's log.".to_owned()),
         };
+        // A placeholder such as "x" is no secret, and would be found everywhere.
+        let key = key.filter(|key| key.len() >= 6);
         let reason = key.map_or_else(|| self.reason.clone(), |key| self.reason.replace(key, "[key]"));
         let status = self.status.map_or_else(|| "with an error".to_owned(), |status| status.to_string());
         Fault::new(code, format!("the model server answered {status}: {}", clip(&reason, 1000))).help(help)

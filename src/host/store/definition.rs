@@ -83,12 +83,15 @@ impl Definition {
         ];
         files::publish_folder(&root.layout.controls(&self.name), |folder| {
             controls.iter().try_for_each(|(name, value)| files::create(&folder.join(name), format!("{value}\n")))?;
+            // CortexFS's client lists agents by this entry.
+            files::create(&root.layout.agents().join(&self.name), "")?;
             files::remove(&root.layout.controls(&self.name))
         })
     }
 
     pub fn remove(root: &Root, name: &Name) -> Result<()> {
         files::remove(&root.layout.controls(name))?;
+        files::remove(&root.layout.agents().join(name))?;
         files::remove(&root.layout.socket(name))
     }
 

@@ -7,6 +7,7 @@ pub mod files;
 mod index;
 mod log;
 mod pack;
+mod recovery;
 mod root;
 mod session;
 

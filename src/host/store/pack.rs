@@ -23,7 +23,7 @@ impl Session {
         for PackItem { kind, source, tail, tokens, text } in items {
             let longest_fence = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(longest_fence.max(2) + 1);
-            markdown += &format!("\n## {kind}\n\nsource: {source}\ntokens: {tokens}\n\n{fence}text\n{text}\n{fence}\n");
+            markdown += &format!("\n## {kind}\n\nsource: {source}\ntokens: {tokens}\n\n{fence}\n{text}\n{fence}\n");
             let mut entry = json!({"kind": kind, "source": source, "tokens": tokens});
             if let Some(count) = tail {
                 entry["range"] = format!("tail:{count}").into();

@@ -115,9 +115,13 @@ impl Session {
         files::set(&self.path.join("current_run"), &opening.run)?;
         files::set(&self.path.join("cwd"), &opening.cwd)?;
         self.events().append(&opening.start())?;
-        self.messages().append(&stamped(json!({"role": "user", "content": opening.input}), &opening.run))?;
+        self.add_prompt(opening)?;
         self.dequeue(&opening.run)?;
         Ok(events_before)
+    }
+
+    pub(super) fn add_prompt(&self, opening: &Opening) -> Result<()> {
+        self.messages().append(&stamped(json!({"role": "user", "content": opening.input}), &opening.run))
     }
 
     /// Closes a run whose `begin` failed, as far as the disk allows.
@@ -133,8 +137,8 @@ impl Session {
     pub fn skip(&self, opening: &Opening, ending: &Ending) -> Result<()> {
         let mut start = opening.start_frame();
         start["input"] = opening.input.as_str().into();
-        self.dequeue(&opening.run)?;
-        self.events().append(&[stamped(start, &opening.run), ending.lines(&opening.run)].concat())
+        let stored = self.events().append(&[stamped(start, &opening.run), ending.lines(&opening.run)].concat());
+        self.dequeue(&opening.run).and(stored)
     }
 
     /// Stores a message in both logs.
@@ -172,7 +176,7 @@ impl Session {
         files::replace(&self.path.join("latest.md"), format!("{answer}\n"))
     }
 
-    fn set_state(&self, state: &str) -> Result<()> {
+    pub(super) fn set_state(&self, state: &str) -> Result<()> {
         files::set_state(&self.path.join("updated_at"), &chrono::Utc::now().timestamp().to_string())?;
         files::set_state(&self.path.join("state"), state)
     }
@@ -190,60 +194,15 @@ impl Session {
         files::replace(&self.queue().join(&opening.run), json!(opening).to_string())
     }
 
-    fn dequeue(&self, run: &Name) -> Result<()> {
+    pub(super) fn dequeue(&self, run: &Name) -> Result<()> {
         files::remove(&self.queue().join(run))
     }
 
-    fn queue(&self) -> PathBuf {
+    pub(super) fn queue(&self) -> PathBuf {
         self.path.join(".queue")
     }
 
-    /// Fails every run that a dead host left unfinished here.
-    pub fn recover(&self) -> Result<()> {
-        if files::value(&self.path.join("state")) == "active" {
-            self.close_broken_run()?;
-        }
-        let begun = files::value(&self.path.join("current_run"));
-        let mut queued = files::names(&self.queue(), "");
-        queued.sort_by_cached_key(|run| self.queue().join(run).metadata().and_then(|file| file.modified()).ok());
-        for run in queued {
-            match serde_json::from_str::<Opening>(&files::read(&self.queue().join(&run))?) {
-                Ok(opening) if run.as_str() != begun || self.last_event(&run).is_none() => {
-                    self.begin(&opening)?;
-                    self.finish(&run, "", Ending::interrupted());
-                }
-                _ => self.dequeue(&run)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives the latest run its `done`, if a crash or a full disk kept that from it.
-    fn close_broken_run(&self) -> Result<()> {
-        self.messages().mend()?;
-        self.events().mend()?;
-        let run = Name::new(&files::value(&self.path.join("current_run"))).ok();
-        let state = match run.and_then(|run| Some((self.last_event(&run)?, run))) {
-            None => "idle",
-            Some((event, _)) if event["type"] == "done" => match event["status"].as_str() {
-                Some("ok") => "done",
-                Some("cancelled") => "cancelled",
-                _ => "error",
-            },
-            Some((_, run)) => {
-                for child in files::names(&self.children(), "").iter().map(|name| self.child(name)) {
-                    if child.is_sub_agent_of(&run) && child.status() == "active" {
-                        child.finish(&Ending::interrupted(), "", None)?;
-                    }
-                }
-                self.events().append(&Ending::interrupted().lines(&run))?;
-                "error"
-            }
-        };
-        if files::value(&self.path.join("state")) == "active" { self.set_state(state) } else { Ok(()) }
-    }
-
-    fn last_event(&self, run: &Name) -> Option<Value> {
+    pub(super) fn last_event(&self, run: &Name) -> Option<Value> {
         self.events_of(run).next().and_then(|line| serde_json::from_slice(&line).ok())
     }
 

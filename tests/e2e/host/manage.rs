@@ -63,3 +63,18 @@ fn rm_keeps_history_unless_told_otherwise() {
     assert!(!rig.stored("").exists());
     assert_mentions(&rig.error("agent rm helper"), &["helper"]);
 }
+
+#[test]
+fn the_examples_run() {
+    let rig = Rig::chat(&Model::echo());
+    std::os::unix::fs::symlink("/bin/true", rig.path("bin/gemini")).unwrap();
+    rig.write("work/notes.txt", "a");
+    for command in ["spawn", "wait", "stop", "rm", "add"] {
+        let examples = rig.json(&format!("scope commands | where name == 'agent {command}' | get 0.examples.example"));
+        assert!(examples.as_array().unwrap().len() > 1);
+        for example in examples.as_array().unwrap() {
+            rig.json(example.as_str().unwrap());
+        }
+    }
+    assert_eq!(rig.json("agent list | get name"), json!(["gemini", "gpt", "ollama"]));
+}

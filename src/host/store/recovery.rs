@@ -1,0 +1,71 @@
+//! Closing the runs that a crash or a full disk left open.
+
+use super::{Ending, Opening, Session, files, record};
+use crate::abi::Name;
+use crate::host::fault::{Fault, Result};
+
+impl Session {
+    /// Fails every run that a dead host left unfinished here, and keeps their prompts.
+    pub fn recover(&self) -> Result<()> {
+        if self.is_active() {
+            self.close_broken_run()?;
+        }
+        let mut queued = files::names(&self.queue(), "");
+        queued.sort_by_cached_key(|run| self.queue().join(run).metadata().and_then(|file| file.modified()).ok());
+        for run in queued {
+            let opening = serde_json::from_str::<Opening>(&files::read(&self.queue().join(&run))?);
+            match opening {
+                Ok(opening) if self.last_event(&run).is_none() => {
+                    self.begin(&opening)?;
+                    self.finish(&run, "", Ending::interrupted());
+                }
+                // The host died in the middle of `begin`.
+                Ok(opening) if self.current_run().as_ref() == Some(&run) && !self.ends_in_message_of(&run) => {
+                    self.add_prompt(&opening)?;
+                }
+                _ => {}
+            }
+            self.dequeue(&run)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the latest run its `done`, if it has none.
+    pub(super) fn close_broken_run(&self) -> Result<()> {
+        self.messages().mend()?;
+        self.events().mend()?;
+        let state = match self.current_run().and_then(|run| Some((self.last_event(&run)?, run))) {
+            None => "idle",
+            Some((event, _)) if event["type"] == "done" => match event["status"].as_str() {
+                Some("ok") => "done",
+                Some("cancelled") => "cancelled",
+                _ => "error",
+            },
+            Some((_, run)) => {
+                let unstored = Ending::Failed(Fault::new("EIO", "the end of this run could not be stored"));
+                let ending = if self.is_active() { Ending::interrupted() } else { unstored };
+                for child in files::names(&self.children(), "").iter().map(|name| self.child(name)) {
+                    if child.is_sub_agent_of(&run) && child.status() == "active" {
+                        child.finish(&ending, "", None)?;
+                    }
+                }
+                self.events().append(&ending.lines(&run))?;
+                ending.state()
+            }
+        };
+        if self.is_active() { self.set_state(state) } else { Ok(()) }
+    }
+
+    fn is_active(&self) -> bool {
+        files::value(&self.path.join("state")) == "active"
+    }
+
+    fn current_run(&self) -> Option<Name> {
+        Name::new(&files::value(&self.path.join("current_run"))).ok()
+    }
+
+    fn ends_in_message_of(&self, run: &Name) -> bool {
+        let is_of_run = |line: Vec<u8>| Some(record(&line)?.string("run").as_deref() == Some(run));
+        self.messages().backwards().find_map(is_of_run).unwrap_or(false)
+    }
+}
