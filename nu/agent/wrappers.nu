@@ -256,3 +256,26 @@ export def "agent analyze" [
             }})
     }
 }
+
+alias plugin-failures = agent failures
+
+# List the commands that exited with a non-zero code, in every shell, oldest first.
+#
+# Secrets are redacted. A command that did not really fail, such as a grep with no match, is listed without its output.
+@example "Show the latest failures and their causes" { agent failures | last 5 | select id command reason }
+@example "Find today's broken builds" { agent failures | where class == build_or_test_failure and time > (date now) - 1day }
+@example "Forget them all" { agent failures --clear }
+@category agent
+export def "agent failures" [
+    --clear # Empty the log.
+]: [any -> table, any -> nothing] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-failures
+            --clear=$clear
+            --from-module {displayed: (not (is-redirected)), spans: {
+                clear: (metadata $clear).span
+            }})
+    }
+}

@@ -2,7 +2,12 @@ use nu_protocol::{PipelineData, Signature, Type};
 
 use super::row::row;
 use super::{log, log_error};
-use crate::commands::{Command, Result, Shell};
+use crate::commands::{Command, Result, Shell, Wrapper};
+use crate::failure::Record;
+use crate::text::one_line;
+use crate::ui;
+
+const DISPLAYED_CELL_WIDTH: usize = 60;
 
 pub struct Failures;
 
@@ -35,13 +40,33 @@ impl Command for Failures {
         ]
     }
 
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Display)
+    }
+
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let (log, span) = (log(shell)?, shell.head);
         if shell.switch("clear") {
             log.clear().map_err(|problem| log_error(shell, problem))?;
             return Ok(PipelineData::empty());
         }
-        let records = log.records().map_err(|problem| log_error(shell, problem))?;
-        Ok(shell.rows(&["command", "class"], records.into_iter().map(move |record| Ok(row(record, span)))))
+        let contents = log.contents().map_err(|problem| log_error(shell, problem))?;
+        if let [first, others @ ..] = &contents.skipped_lines[..] {
+            let others = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+            ui::warn(&format!(
+                "warning: {}:{first} is damaged or in a later format. It was skipped{others}.",
+                log.path().display()
+            ));
+        }
+        let is_displayed = shell.is_displayed();
+        let records =
+            contents.records.into_iter().map(move |record| if is_displayed { flattened(record) } else { record });
+        Ok(shell.rows(&["command", "class"], records.map(move |record| Ok(row(record, span)))))
     }
+}
+
+/// Nushell draws a row as tall as its tallest cell, even one that has no room on the screen.
+fn flattened(record: Record) -> Record {
+    let flat = |text: String| one_line(&text, DISPLAYED_CELL_WIDTH);
+    Record { excerpt: flat(record.excerpt), analysis: record.analysis.map(flat), ..record }
 }

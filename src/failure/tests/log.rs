@@ -100,6 +100,7 @@ fn a_write_torn_at_any_byte_loses_only_itself() {
         fs::write(log.path(), &whole[..end]).unwrap();
         assert_eq!(log.append(record("next", 1, "")).unwrap(), 2);
         assert_eq!(ids(&log), [1, 2]);
+        assert_eq!(log.contents().unwrap().skipped_lines, [0; 0]);
     }
 }
 

@@ -107,6 +107,23 @@ fn the_log_is_a_typed_table() {
 }
 
 #[test]
+fn a_damaged_line_is_reported_and_hides_nothing_else() {
+    let sandbox = sandbox_with_log();
+    sandbox.write(LOG, sandbox.read(LOG).replacen('\n', "\nnonsense\n", 1));
+    let outcome = sandbox.nu("agent failures | length");
+    assert_eq!(outcome.success().trim(), "2");
+    assert!(outcome.stderr.contains("failures.jsonl:2 is damaged"), "{}", outcome.stderr);
+}
+
+#[test]
+fn a_displayed_row_is_not_as_tall_as_its_excerpt() {
+    let sandbox = sandbox_with_log();
+    sandbox.write(LOG, sandbox.read(LOG).replace("failed", &"failed\\n".repeat(100)));
+    let screen = sandbox.shell().run("agent failures");
+    assert!(screen.contains("gti status") && screen.contains("^sleep 60"), "{screen}");
+}
+
+#[test]
 fn clearing_empties_the_log() {
     let sandbox = sandbox_with_log();
     assert_eq!(sandbox.json("agent failures --clear; agent failures"), json!([]));

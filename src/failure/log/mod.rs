@@ -2,9 +2,11 @@
 //!
 //! Writers take turns on a lock file. They append a line or replace the whole file by renaming, so readers need no lock.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+mod file;
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::excerpt::shorten;
 use super::{Class, Diagnosis, Disposition, Run, redact};
+use file::{open_private, open_regular, tail};
 
 const VERSION: u32 = 1;
 /// A log that would grow past this loses its oldest records, down to three quarters of it.
@@ -82,6 +85,13 @@ pub struct LogError {
     cause: io::Error,
 }
 
+#[derive(Default)]
+pub struct Contents {
+    pub records: Vec<Record>,
+    /// The numbers of the lines that are damaged, or in a later version's format.
+    pub skipped_lines: Vec<usize>,
+}
+
 pub struct Log {
     path: PathBuf,
 }
@@ -100,9 +110,22 @@ impl Log {
         &self.path
     }
 
-    /// Oldest first. Torn lines, and lines in a later format, are passed over.
+    /// Oldest first.
     pub fn records(&self) -> Result<Vec<Record>, LogError> {
-        Ok(lines(&self.read().map_err(self.error("read"))?).filter_map(decode).collect())
+        self.contents().map(|contents| contents.records)
+    }
+
+    pub fn contents(&self) -> Result<Contents, LogError> {
+        let mut contents = Contents::default();
+        for (at, line) in lines(&self.read().map_err(self.error("read"))?).enumerate() {
+            match decode(line) {
+                Some(record) => contents.records.push(record),
+                // An unfinished last line is still being written, or the next writer will drop it.
+                None if line.trim_ascii().is_empty() || (at > 0 && !line.ends_with(b"\n")) => {}
+                None => contents.skipped_lines.push(at + 1),
+            }
+        }
+        Ok(contents)
     }
 
     pub fn get(&self, id: u64) -> Result<Option<Record>, LogError> {
@@ -117,13 +140,10 @@ impl Log {
         record.fix = record.fix.filter(|fix| is_storable(fix, &record.command));
         self.write(|lock| {
             let mut file = open_private(&self.path, OpenOptions::new().append(true))?;
-            let length = file.metadata()?.len();
+            let length = finish_last_line(&file)?;
             record.id = last_id(&file)?.max(cleared_id(lock)).saturating_add(1);
             let id = record.id;
-            let mut line = encode(record)?;
-            if length > 0 && tail(&file, 1)? != b"\n" {
-                line.insert(0, b'\n');
-            }
+            let line = encode(record)?;
             if length + line.len() as u64 > MAX_BYTES as u64 {
                 self.replace(&[self.read()?, line].concat())?;
             } else {
@@ -220,26 +240,19 @@ fn is_storable(fix: &str, redacted_command: &str) -> bool {
     !redacted_command.contains(redact::PLACEHOLDER) && redact(fix) == fix
 }
 
-/// Opening does not block, so a FIFO in the log's place is an error and not a hang.
-fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
-}
-
-fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let file = open_regular(path, options.read(true).create(true).mode(0o600))?;
-    if file.metadata()?.permissions().mode() & 0o777 != 0o600 {
-        file.set_permissions(Permissions::from_mode(0o600))?;
+/// Drops what a torn write left of a record, and ends any other last line. Gives the new length.
+fn finish_last_line(mut file: &File) -> io::Result<u64> {
+    let length = file.metadata()?.len();
+    if matches!(tail(file, 1)?[..], [] | [b'\n']) {
+        return Ok(length);
     }
-    Ok(file)
-}
-
-fn tail(file: &File, max_bytes: usize) -> io::Result<Vec<u8>> {
-    use std::io::{Read, Seek, SeekFrom};
-    let (mut reader, mut bytes) = (file, Vec::new());
-    reader.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(max_bytes as u64)))?;
-    reader.take(max_bytes as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    let end = tail(file, MAX_BYTES)?;
+    let last = lines(&end).next_back().unwrap_or_default();
+    if last.starts_with(b"{") && serde_json::from_slice::<Header>(last).is_err() {
+        let length = length - last.len() as u64;
+        return file.set_len(length).map(|()| length);
+    }
+    file.write_all(b"\n").map(|()| length + 1)
 }
 
 fn last_id(file: &File) -> io::Result<u64> {

@@ -1,0 +1,27 @@
+//! Opening and reading the log's files.
+
+use std::fs::{File, OpenOptions, Permissions};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+/// Opening does not block, so a FIFO in the log's place is an error and not a hang.
+pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = open_regular(path, options.read(true).create(true).mode(0o600))?;
+    if file.metadata()?.permissions().mode() & 0o777 != 0o600 {
+        file.set_permissions(Permissions::from_mode(0o600))?;
+    }
+    Ok(file)
+}
+
+pub fn tail(file: &File, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let (mut reader, mut bytes) = (file, Vec::new());
+    reader.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(max_bytes as u64)))?;
+    reader.take(max_bytes as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
