@@ -1,0 +1,14 @@
+//! The local host against real back ends. Run it with `scripts/test-backends`.
+
+mod llama;
+mod qwen;
+#[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
+#[path = "../e2e/host/rig/mod.rs"]
+mod rig;
+#[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
+#[path = "../e2e/support/mod.rs"]
+mod support;
+
+fn from_script(variable: &str) -> String {
+    std::env::var(variable).expect("run this suite with scripts/test-backends")
+}
