@@ -12,6 +12,11 @@ export def not-loaded []: any -> any {
     }
 }
 
+# Rows that were sent as MessagePack, which is far quicker than the plugin wire. Others pass through.
+export def unpack []: any -> any {
+    metadata access {|meta| if $meta.content_type? == "application/x-msgpack" { from msgpack --objects } else { do {} } }
+}
+
 export def agent-names []: nothing -> list<string> {
     if (plugin-is-loaded) { try { agent list | get name } catch { [] } } else { [] }
 }

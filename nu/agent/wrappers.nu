@@ -6,7 +6,7 @@
 # A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
 # one `if`, because a statement before it would swallow the piped input.
 
-use plugin.nu [agent-names not-loaded plugin-is-loaded session-names]
+use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack]
 
 alias plugin-messages = agent messages
 
@@ -33,17 +33,6 @@ export def "agent messages" [
 ]: [any -> table] {
     if not (plugin-is-loaded) {
         not-loaded
-    } else if $long or $follow {
-        (plugin-messages
-            $agent --session=$session --all=$all --last=$last --grep=$grep
-            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
-            --long=$long
-            --from-module {spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
-                last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
-                strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
-                role: (metadata $role).span, long: (metadata $long).span
-            }})
     } else {
         (plugin-messages
             $agent --session=$session --all=$all --last=$last --grep=$grep
@@ -54,7 +43,7 @@ export def "agent messages" [
                 last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
                 strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
                 role: (metadata $role).span, long: (metadata $long).span
-            }}) | from msgpack --objects
+            }}) | unpack
     }
 }
 
@@ -78,17 +67,6 @@ export def "agent history" [
 ]: [any -> table] {
     if not (plugin-is-loaded) {
         not-loaded
-    } else if $long or $follow {
-        (plugin-history
-            $agent --session=$session --all=$all --last=$last --grep=$grep
-            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
-            --long=$long
-            --from-module {spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
-                last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
-                strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
-                role: (metadata $role).span, long: (metadata $long).span
-            }})
     } else {
         (plugin-history
             $agent --session=$session --all=$all --last=$last --grep=$grep
@@ -99,7 +77,7 @@ export def "agent history" [
                 last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
                 strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
                 role: (metadata $role).span, long: (metadata $long).span
-            }}) | from msgpack --objects
+            }}) | unpack
     }
 }
 
@@ -168,18 +146,45 @@ export def "agent tools" [
 ]: [any -> table] {
     if not (plugin-is-loaded) {
         not-loaded
-    } else if $long {
-        (plugin-tools
-            $agent --long=$long
-            --from-module {spans: {
-                agent: (metadata $agent).span, long: (metadata $long).span
-            }})
     } else {
         (plugin-tools
             $agent --long=$long
             --from-module {packed: true, spans: {
                 agent: (metadata $agent).span, long: (metadata $long).span
-            }}) | from msgpack --objects
+            }}) | unpack
+    }
+}
+
+alias plugin-children = agent children
+
+# List the child tasks of a session, or of the sessions piped in.
+#
+# `agent` and `session` name the child's own session. The local host adds `started`, `duration` and `tokens`.
+@example "List what has not succeeded" { agent children coder | where status != done }
+@example "Show the whole family" { agent children coder --recursive | select depth name status }
+@example "Watch until one has failed" { agent children coder --follow | where status == error | first }
+@category agent
+export def "agent children" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --all (-a) # Read every session: of the agent if one is named, else of all agents.
+    --long (-l) # Add `handoff`, `refs` and `artifacts`.
+    --recursive (-r) # Add the children's own children, and `depth`.
+    --follow (-f) # Keep giving a row at each change of status, until Ctrl-C.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+]: [any -> table] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-children
+            $agent --session=$session --all=$all --long=$long --recursive=$recursive
+            --follow=$follow --shared=$shared --archived=$archived
+            --from-module {packed: true, spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
+                long: (metadata $long).span, recursive: (metadata $recursive).span, follow: (metadata $follow).span
+                shared: (metadata $shared).span, archived: (metadata $archived).span
+            }}) | unpack
     }
 }
 

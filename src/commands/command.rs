@@ -35,11 +35,8 @@ pub trait Command: Sync {
 pub enum Wrapper {
     /// Tells the command whether its result is displayed. See [`Shell::is_displayed`].
     Display,
-    /// Carries the rows as MessagePack bytes, unless one of these switches is given.
-    Packed {
-        #[cfg_attr(not(test), expect(dead_code, reason = "only the generator of the module reads it"))]
-        unless: &'static [&'static str],
-    },
+    /// Unpacks the rows that the command gives through [`Shell::packed_rows`].
+    Packed,
 }
 
 pub struct Adapter(pub Box<dyn Command>);
@@ -61,7 +58,7 @@ impl PluginCommand for Adapter {
 
     fn signature(&self) -> Signature {
         let mut signature = self.0.signature(Signature::build(self.name()).category(Category::Custom("agent".into())));
-        if let Some(Wrapper::Packed { .. }) = self.0.wrapper() {
+        if let Some(Wrapper::Packed) = self.0.wrapper() {
             signature.input_output_types = vec![(Type::Any, Type::Any)];
         }
         match self.0.wrapper() {

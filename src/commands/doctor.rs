@@ -81,7 +81,7 @@ impl Command for Doctor {
                 span,
             ))
         };
-        Ok(shell.rows(&[], checks.into_iter().map(row)))
+        Ok(shell.rows(checks.into_iter().map(row)))
     }
 }
 

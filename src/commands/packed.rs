@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use nu_protocol::{ByteStream, ByteStreamType, LabeledError, Span, Value};
+use nu_protocol::{ByteStreamType, LabeledError, PipelineData, PipelineMetadata, Span, Value};
 use rmp::encode;
 
 use super::{Result, wire};
@@ -11,9 +11,9 @@ use super::{Result, wire};
 const CHUNK: usize = 64 << 10;
 const TIMESTAMP: i8 = -1;
 
-pub fn stream(rows: impl Iterator<Item = Result<Value>> + Send + 'static, span: Span) -> ByteStream {
+pub fn stream(rows: impl Iterator<Item = Result<Value>> + Send + 'static, span: Span) -> PipelineData {
     let mut rows = rows.enumerate();
-    wire::byte_stream(span, ByteStreamType::Binary, move |chunk| {
+    let bytes = wire::byte_stream(span, ByteStreamType::Binary, move |chunk| {
         for (index, row) in rows.by_ref() {
             write(chunk, &row?).map_err(|error| LabeledError::new(error.to_string()))?;
             // The first rows go out singly, as a search may take long to find the next.
@@ -22,7 +22,11 @@ pub fn stream(rows: impl Iterator<Item = Result<Value>> + Send + 'static, span: 
             }
         }
         Ok(false)
-    })
+    });
+    PipelineData::byte_stream(
+        bytes,
+        PipelineMetadata::default().with_content_type(Some("application/x-msgpack".into())),
+    )
 }
 
 fn write(out: &mut Vec<u8>, value: &Value) -> io::Result<()> {

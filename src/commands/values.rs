@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use chrono::{DateTime, FixedOffset, Local};
-use nu_protocol::{ListStream, PipelineData, PipelineMetadata, Signals, Span, Value};
+use nu_protocol::{ListStream, PipelineData, Signals, Span, Value};
 use serde_json::Value as Json;
 
 use super::{Result, Shell, packed};
@@ -78,25 +78,38 @@ pub fn typed(value: Typed, span: Span) -> Value {
 }
 
 impl Shell {
-    /// Streams rows, and ends at the first error. On a narrow terminal `priority` columns get room first.
-    pub fn rows(
+    /// Streams rows, and ends at the first error.
+    pub fn rows(&self, rows: impl Iterator<Item = Result<Value>> + Send + 'static) -> PipelineData {
+        let head = self.head;
+        let rows =
+            self.until_stopped(rows).map(move |row| row.unwrap_or_else(|error| Value::error(error.into(), head)));
+        PipelineData::list_stream(ListStream::new(rows, head, Signals::empty()), None)
+    }
+
+    /// As `rows`, but quicker under a wrapper if `is_plain`: the rows hold only strings, ints, bools,
+    /// datetimes and null, and none is waited for, as they are sent in batches.
+    pub fn packed_rows(
         &self,
-        priority: &[&str],
-        mut rows: impl Iterator<Item = Result<Value>> + Send + 'static,
+        is_plain: bool,
+        rows: impl Iterator<Item = Result<Value>> + Send + 'static,
     ) -> PipelineData {
-        let (head, shell) = (self.head, self.clone());
-        let metadata = PipelineMetadata::default().with_table_width_priority_columns(head, priority.iter().copied());
-        let mut has_failed = false;
-        let rows = std::iter::from_fn(move || {
+        if is_plain && self.wants_packed_rows() {
+            packed::stream(self.until_stopped(rows), self.head)
+        } else {
+            self.rows(rows)
+        }
+    }
+
+    fn until_stopped<I: Iterator<Item = Result<Value>>>(
+        &self,
+        mut rows: I,
+    ) -> impl Iterator<Item = Result<Value>> + use<I> {
+        let (shell, mut has_failed) = (self.clone(), false);
+        std::iter::from_fn(move || {
             let row = (!has_failed && shell.stop().is_none()).then(|| rows.next())??;
             has_failed = row.is_err();
             Some(row)
-        });
-        if self.wants_packed_rows() {
-            return PipelineData::byte_stream(packed::stream(rows, head), metadata);
-        }
-        let rows = rows.map(move |row| row.unwrap_or_else(|error| Value::error(error.into(), head)));
-        PipelineData::list_stream(ListStream::new(rows, head, Signals::empty()), metadata)
+        })
     }
 
     /// Markdown: rendered if it is displayed, and otherwise the exact string.

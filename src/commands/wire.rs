@@ -1,19 +1,23 @@
-//! The plugin's encoder, which makes up for two gaps in `nu-plugin`'s streams.
+//! The plugin's encoder, which makes up for three gaps in `nu-plugin`'s streams.
 //!
 //! - A stream learns that its consumer has gone only when it next yields. A silent agent or a quiet
 //!   `--follow` may never yield again, and would run on after `| first` had returned.
 //! - A byte stream's error is replaced by a bare "I/O error", though the protocol can carry it whole.
+//! - A byte stream's chunks are encoded as arrays of numbers, which takes longer than making them.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::{BufRead, Write};
+use std::io::{self, BufRead, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nu_plugin::{MsgPackSerializer, PluginEncoder};
 use nu_plugin_core::Encoder;
 use nu_plugin_protocol::{PluginCallResponse, PluginInput, PluginOutput, StreamData, StreamId};
+use nu_protocol::shell_error::io::IoError;
 use nu_protocol::{ByteStream, ByteStreamType, LabeledError, ShellError, Signals, Span};
+
+use rmp::encode;
 
 use super::Stop;
 
@@ -92,6 +96,10 @@ impl Encoder<PluginOutput> for Wire {
             PluginOutput::CallResponse(_, PluginCallResponse::PipelineData(header)) => {
                 streams().extend(header.stream_id().zip(RUNNING.take()));
             }
+            PluginOutput::Data(stream, StreamData::Raw(Ok(chunk))) => {
+                return write_chunk(*stream, chunk, writer)
+                    .map_err(|error| IoError::new_internal(error, "Could not write to Nushell").into());
+            }
             PluginOutput::End(stream) => {
                 if let Some(error) = FAILURE.take() {
                     MsgPackSerializer.encode(&PluginOutput::Data(*stream, StreamData::Raw(Err(error))), writer)?;
@@ -105,4 +113,17 @@ impl Encoder<PluginOutput> for Wire {
     fn decode(&self, reader: &mut impl BufRead) -> Result<Option<PluginOutput>, ShellError> {
         MsgPackSerializer.decode(reader)
     }
+}
+
+/// `{Data: [stream, {Raw: {Ok: chunk}}]}`, with the chunk as MessagePack's own binary type.
+fn write_chunk(stream: StreamId, chunk: &[u8], writer: &mut impl Write) -> io::Result<()> {
+    let variant = |message: &mut Vec<u8>, name| encode::write_map_len(message, 1).and(encode::write_str(message, name));
+    let mut message = Vec::with_capacity(chunk.len() + 32);
+    variant(&mut message, "Data")?;
+    encode::write_array_len(&mut message, 2)?;
+    encode::write_uint(&mut message, stream as u64)?;
+    variant(&mut message, "Raw")?;
+    variant(&mut message, "Ok")?;
+    encode::write_bin(&mut message, chunk)?;
+    writer.write_all(&message)
 }

@@ -16,7 +16,7 @@ const HEADER: &str = "\
 # A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
 # one `if`, because a statement before it would swallow the piped input.
 
-use plugin.nu [agent-names not-loaded plugin-is-loaded session-names]
+use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack]
 ";
 
 fn parameter(name: &str, shape: &SyntaxShape, completion: Option<&Completion>) -> String {
@@ -68,18 +68,13 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
     let fold = |words: &[String], per_line: usize, separator: &str, indent: &str| {
         words.chunks(per_line).map(|line| format!("\n            {indent}{}", line.join(separator))).collect::<String>()
     };
-    let call = |facts: &str| {
-        let (arguments, spans) = (fold(&arguments, 5, " ", ""), fold(&spans, 3, ", ", "    "));
-        format!("        ({alias}{arguments}\n            --from-module {{{facts}spans: {{{spans}\n            }}}})")
+    let (fact, then) = match kind {
+        Wrapper::Display => ("displayed: (not (is-redirected))", ""),
+        Wrapper::Packed => ("packed: true", " | unpack"),
     };
-    match kind {
-        Wrapper::Display => writeln!(out, "    }} else {{\n{}", call("displayed: (not (is-redirected)), "))?,
-        Wrapper::Packed { unless } => {
-            let switches: Vec<_> = unless.iter().map(|switch| format!("${switch}")).collect();
-            writeln!(out, "    }} else if {} {{\n{}", switches.join(" or "), call(""))?;
-            writeln!(out, "    }} else {{\n{} | from msgpack --objects", call("packed: true, "))?;
-        }
-    }
+    writeln!(out, "    }} else {{\n        ({alias}{}", fold(&arguments, 5, " ", ""))?;
+    writeln!(out, "            --from-module {{{fact}, spans: {{{}", fold(&spans, 3, ", ", "    "))?;
+    writeln!(out, "            }}}}){then}")?;
     Ok(out + "    }\n}\n")
 }
 

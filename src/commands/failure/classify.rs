@@ -73,7 +73,7 @@ impl Command for Classify {
         };
         match input {
             PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _) => {
-                Ok(shell.rows(&["command", "class", "reason"], input.into_iter().map(classify)))
+                Ok(shell.rows(input.into_iter().map(classify)))
             }
             _ => Ok(PipelineData::value(classify(input.into_value(span)?)?, None)),
         }

@@ -61,7 +61,7 @@ impl Command for Failures {
         let is_displayed = shell.is_displayed();
         let records =
             contents.records.into_iter().map(move |record| if is_displayed { flattened(record) } else { record });
-        Ok(shell.rows(&["command", "class"], records.map(move |record| Ok(row(record, span)))))
+        Ok(shell.rows(records.map(move |record| Ok(row(record, span)))))
     }
 }
 

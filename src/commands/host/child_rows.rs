@@ -80,5 +80,5 @@ pub fn cancel_children(shell: &Shell, rows: PipelineData) -> Result<PipelineData
     let row = move |child: ChildRef| {
         Ok(Value::record(columns(&child.read(&reader)?, &child.parent, is_hosted, reader.head), reader.head))
     };
-    Ok(shell.rows(&[], children.into_iter().map(row)))
+    Ok(shell.rows(children.into_iter().map(row)))
 }

@@ -103,7 +103,7 @@ the shell closes. They have no terminal, so an approval that was not given ahead
         }
         let span = shell.head;
         let children = session.children(&names).into_iter();
-        Ok(shell.rows(&[], children.map(move |child| Ok(Value::record(columns(&child, &session, true, span), span)))))
+        Ok(shell.rows(children.map(move |child| Ok(Value::record(columns(&child, &session, true, span), span)))))
     }
 }
 

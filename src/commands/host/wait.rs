@@ -71,7 +71,7 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
                 span,
             ))
         });
-        Ok(shell.rows(&[], rows))
+        Ok(shell.rows(rows))
     }
 }
 

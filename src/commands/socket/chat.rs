@@ -52,7 +52,7 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
             };
             (!prompt.as_ref().is_ok_and(|prompt| prompt.trim().is_empty())).then(|| prompt.and_then(ask))
         });
-        Ok(shell.rows(&[], rows))
+        Ok(shell.rows(rows))
     }
 }
 

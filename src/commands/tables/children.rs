@@ -4,7 +4,7 @@ use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
 use super::{POLL, Warnings};
 use crate::commands::select::{Arguments, Selection};
-use crate::commands::{Command, Result, Shell, values};
+use crate::commands::{Command, Result, Shell, Wrapper, values};
 use crate::text::one_line;
 use crate::tree::{Child, Descendants, Session};
 
@@ -42,6 +42,10 @@ impl Command for Children {
         ]
     }
 
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Packed)
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let Selection { tree, shelf, sessions, .. } = shell.select(input)?;
         let (is_long, is_recursive, follows) =
@@ -71,7 +75,7 @@ impl Command for Children {
             }
             Some(Ok(Value::record(columns, span)))
         });
-        Ok(shell.rows(&[], rows))
+        Ok(shell.packed_rows(!(is_long || follows || is_hosted), rows))
     }
 }
 

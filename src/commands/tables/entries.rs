@@ -63,7 +63,7 @@ pub fn run(
         Err(problem) if is_strict => Some(Err(reporter.tree_error(problem))),
         Err(problem) => warnings.absorb(problem).err().map(|problem| Err(reporter.tree_error(problem))),
     });
-    Ok(shell.rows(&[], rows))
+    Ok(shell.packed_rows(!with_data && !shell.switch("follow"), rows))
 }
 
 fn search(pattern: Spanned<String>) -> Result<Search> {

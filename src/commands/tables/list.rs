@@ -37,6 +37,6 @@ impl Command for List {
             };
             Ok(Value::record(columns, span))
         };
-        Ok(shell.rows(&[], agents.into_iter().map(row)))
+        Ok(shell.rows(agents.into_iter().map(row)))
     }
 }

@@ -36,8 +36,7 @@ impl Command for Messages {
     }
 
     fn wrapper(&self) -> Option<Wrapper> {
-        // `from msgpack` refuses deep nesting, and waits for more bytes before it gives a row.
-        Some(Wrapper::Packed { unless: &["long", "follow"] })
+        Some(Wrapper::Packed)
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

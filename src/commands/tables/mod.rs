@@ -95,5 +95,5 @@ fn summarise<T: 'static>(
                 .collect(),
             Err(problem) => vec![Err(reporter.tree_error(problem))],
         });
-    Ok(shell.rows(&[], rows))
+    Ok(shell.rows(rows))
 }

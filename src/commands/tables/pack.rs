@@ -51,6 +51,6 @@ impl Command for Pack {
             };
             Ok(Value::record(columns, span))
         };
-        Ok(shell.rows(&[], items.into_iter().map(row)))
+        Ok(shell.rows(items.into_iter().map(row)))
     }
 }

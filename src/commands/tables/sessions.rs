@@ -66,6 +66,6 @@ impl Command for Sessions {
             }
             Ok(Value::record(columns, span))
         };
-        Ok(shell.rows(&["session", "agent", "updated"], sessions.into_iter().map(row)))
+        Ok(shell.rows(sessions.into_iter().map(row)))
     }
 }

@@ -33,7 +33,7 @@ impl Command for Tools {
     }
 
     fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Packed { unless: &["long"] })
+        Some(Wrapper::Packed)
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
@@ -55,6 +55,6 @@ impl Command for Tools {
             columns.extend(schema);
             Ok(Value::record(columns, span))
         };
-        Ok(shell.rows(&[], tools.into_iter().map(row)))
+        Ok(shell.packed_rows(!is_long, tools.into_iter().map(row)))
     }
 }

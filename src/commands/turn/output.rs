@@ -118,6 +118,6 @@ impl Reply {
             let entry = frame.map(|frame| query.entry(seq, &frame.line).ok().flatten()).transpose()?;
             Some(entry.map(|entry| Value::record(events::columns(entry, span), span)))
         });
-        shell.rows(&[], rows)
+        shell.rows(rows)
     }
 }
