@@ -4,7 +4,7 @@
 # Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
 #
 # A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
-# one `if`, because a statement before it would swallow the piped input.
+# one `if`, because a statement before it would swallow the piped input. `--env` keeps what a command sets.
 
 use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack]
 
@@ -18,7 +18,7 @@ alias plugin-messages = agent messages
 @example "Search every session of every agent" { agent messages --all --grep '(?i)hello' }
 @example "Show what the child tasks said" { agent children coder | agent messages }
 @category agent
-export def "agent messages" [
+export def --env "agent messages" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --all (-a) # Read every session: of the agent if one is named, else of all agents.
@@ -38,7 +38,7 @@ export def "agent messages" [
             $agent --session=$session --all=$all --last=$last --grep=$grep
             --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
             --long=$long
-            --from-module {packed: true, spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
                 last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
                 strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
@@ -52,7 +52,7 @@ alias plugin-history = agent history
 # Show the messages of a session: the same as `agent messages`.
 @example "Show what you asked" { agent history coder --role user }
 @category agent
-export def "agent history" [
+export def --env "agent history" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --all (-a) # Read every session: of the agent if one is named, else of all agents.
@@ -72,7 +72,7 @@ export def "agent history" [
             $agent --session=$session --all=$all --last=$last --grep=$grep
             --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
             --long=$long
-            --from-module {packed: true, spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
                 last: (metadata $last).span, grep: (metadata $grep).span, follow: (metadata $follow).span
                 strict: (metadata $strict).span, shared: (metadata $shared).span, archived: (metadata $archived).span
@@ -87,7 +87,7 @@ alias plugin-latest = agent latest
 @example "Read the last answer again" { agent latest coder }
 @example "Save it" { agent latest coder | save --force answer.md }
 @category agent
-export def "agent latest" [
+export def --env "agent latest" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --shared: string # Read the sessions of this shared space.
@@ -113,7 +113,7 @@ alias plugin-pack = agent pack
 @example "Read the pack" { agent pack coder }
 @example "See what takes the room" { agent pack coder --items | sort-by --reverse tokens }
 @category agent
-export def "agent pack" [
+export def --env "agent pack" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --items (-i) # List the pack's items instead.
@@ -140,7 +140,7 @@ alias plugin-tools = agent tools
 @example "List the tools that take effect" { agent tools coder | where not shadowed }
 @example "Show their argument schemas" { agent tools coder --long | select name schema }
 @category agent
-export def "agent tools" [
+export def --env "agent tools" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --long (-l) # Add the `schema` column.
 ]: [any -> table] {
@@ -149,7 +149,7 @@ export def "agent tools" [
     } else {
         (plugin-tools
             $agent --long=$long
-            --from-module {packed: true, spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
                 agent: (metadata $agent).span, long: (metadata $long).span
             }}) | unpack
     }
@@ -164,7 +164,7 @@ alias plugin-children = agent children
 @example "Show the whole family" { agent children coder --recursive | select depth name status }
 @example "Watch until one has failed" { agent children coder --follow | where status == error | first }
 @category agent
-export def "agent children" [
+export def --env "agent children" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --all (-a) # Read every session: of the agent if one is named, else of all agents.
@@ -180,11 +180,38 @@ export def "agent children" [
         (plugin-children
             $agent --session=$session --all=$all --long=$long --recursive=$recursive
             --follow=$follow --shared=$shared --archived=$archived
-            --from-module {packed: true, spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
                 long: (metadata $long).span, recursive: (metadata $recursive).span, follow: (metadata $follow).span
                 shared: (metadata $shared).span, archived: (metadata $archived).span
             }}) | unpack
+    }
+}
+
+alias plugin-calls = agent calls
+
+# List the tool calls of a session, each with its result.
+#
+# `status` is ok, error or denied, or null for a call with no result. CortexFS stores no arguments.
+@example "List the calls" { agent calls coder }
+@example "Count them by tool" { agent calls --all | get tool | uniq --count }
+@category agent
+export def --env "agent calls" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --all (-a) # Read every session: of the agent if one is named, else of all agents.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+]: [any -> table] {
+    if not (plugin-is-loaded) {
+        not-loaded
+    } else {
+        (plugin-calls
+            $agent --session=$session --all=$all --shared=$shared --archived=$archived
+            --from-module {displayed: (not (is-redirected)), spans: {
+                agent: (metadata $agent).span, session: (metadata $session).span, all: (metadata $all).span
+                shared: (metadata $shared).span, archived: (metadata $archived).span
+            }})
     }
 }
 
@@ -200,7 +227,7 @@ alias plugin-send = agent send
 @example "Get the answer as data" { git log -20 --oneline | agent send coder "group by theme" --as 'table<theme: string, commits: int>' | sort-by commits }
 @example "See which tools it calls" { agent send coder "fix tests" --events | where type == tool_call }
 @category agent
-export def "agent send" [
+export def --env "agent send" [
     agent: string@agent-names # The agent.
     prompt?: string # What to ask. Default: what is piped in.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
@@ -243,7 +270,7 @@ alias plugin-analyze = agent analyze
 @example "Keep it for follow-up questions" { agent analyze --agent coder --session debugging }
 @example "Explain a command that a script ran" { ^ls /nowhere | complete | agent analyze --agent coder }
 @category agent
-export def "agent analyze" [
+export def --env "agent analyze" [
     id?: int # A row of `agent failures`. Default: the last failure.
     --agent (-a): string@agent-names # Who to ask. Default: the `analysis_agent` or `default_agent` setting, or the only one.
     --session (-s): string@session-names # Keep the analysis in this session, for follow-ups.
@@ -271,7 +298,7 @@ alias plugin-failures = agent failures
 @example "Find today's broken builds" { agent failures | where class == build_or_test_failure and time > (date now) - 1day }
 @example "Forget them all" { agent failures --clear }
 @category agent
-export def "agent failures" [
+export def --env "agent failures" [
     --clear # Empty the log.
 ]: [any -> table, any -> nothing] {
     if not (plugin-is-loaded) {

@@ -41,10 +41,6 @@ impl<'a> Fields<'a> {
         self.raw(key).and_then(decode_string)
     }
 
-    pub fn int(&self, key: &str) -> Option<i64> {
-        self.raw(key)?.get().parse().ok()
-    }
-
     pub fn is_true(&self, key: &str) -> bool {
         self.raw(key).is_some_and(|value| value.get() == "true")
     }

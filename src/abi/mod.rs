@@ -8,8 +8,8 @@ mod layout;
 mod name;
 mod request;
 
-pub use content::{ToolResult, content_text, tool_results};
-pub use event::{Approval, Event, ToolCall};
+pub use content::{content_text, tool_results};
+pub use event::{Approval, Event};
 pub use fields::{Fields, LineError, parse_json};
 pub use layout::{Layout, Shelf};
 pub use name::{Name, NameError};

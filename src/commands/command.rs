@@ -35,7 +35,7 @@ pub trait Command: Sync {
 pub enum Wrapper {
     /// Tells the command whether its result is displayed. See [`Shell::is_displayed`].
     Display,
-    /// Unpacks the rows that the command gives through [`Shell::packed_rows`].
+    /// Also unpacks the rows that the command gives through [`Shell::packed_rows`].
     Packed,
 }
 

@@ -14,7 +14,7 @@ const HEADER: &str = "\
 # Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
 #
 # A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
-# one `if`, because a statement before it would swallow the piped input.
+# one `if`, because a statement before it would swallow the piped input. `--env` keeps what a command sets.
 
 use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack]
 ";
@@ -42,7 +42,7 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
     for (description, code) in command.examples() {
         writeln!(out, "@example {description:?} {{ {code} }}")?;
     }
-    writeln!(out, "@category agent\nexport def \"{}\" [", command.name())?;
+    writeln!(out, "@category agent\nexport def --env \"{}\" [", command.name())?;
 
     let (mut arguments, mut names) = (Vec::new(), Vec::new());
     let required = signature.required_positional.iter().map(|argument| (argument, ""));
@@ -69,11 +69,15 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
         words.chunks(per_line).map(|line| format!("\n            {indent}{}", line.join(separator))).collect::<String>()
     };
     let (fact, then) = match kind {
-        Wrapper::Display => ("displayed: (not (is-redirected))", ""),
-        Wrapper::Packed => ("packed: true", " | unpack"),
+        Wrapper::Display => ("", ""),
+        Wrapper::Packed => ("packed: true, ", " | unpack"),
     };
     writeln!(out, "    }} else {{\n        ({alias}{}", fold(&arguments, 5, " ", ""))?;
-    writeln!(out, "            --from-module {{{fact}, spans: {{{}", fold(&spans, 3, ", ", "    "))?;
+    writeln!(
+        out,
+        "            --from-module {{{fact}displayed: (not (is-redirected)), spans: {{{}",
+        fold(&spans, 3, ", ", "    ")
+    )?;
     writeln!(out, "            }}}}){then}")?;
     Ok(out + "    }\n}\n")
 }

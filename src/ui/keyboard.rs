@@ -3,7 +3,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, getpgrp};
+use rustix::process::{Pid, getpgrp, test_kill_process_group};
 use rustix::termios::{
     LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp,
 };
@@ -25,7 +25,7 @@ impl Keyboard {
     /// `enter_foreground` must give this process the terminal, for as long as its result is held.
     pub fn take<G: Send + 'static>(enter_foreground: impl FnOnce() -> Option<G>) -> Option<Self> {
         let tty = File::options().read(true).write(true).open("/dev/tty").ok()?;
-        let previous_group = tcgetpgrp(&tty).ok()?;
+        let previous_group = live_foreground_group(&tty)?;
         let foreground = Box::new(enter_foreground()?);
         // From the background, the calls below would stop this process.
         if tcgetpgrp(&tty).ok()? != getpgrp() {
@@ -68,6 +68,18 @@ impl Keyboard {
     pub fn write(&mut self, text: &str) {
         let _ = self.tty.write_all(text.as_bytes());
     }
+}
+
+/// Nushell takes the terminal back from a program in a thread of its own, which can run late.
+/// A plugin that asks before then is told to join a process group that is gone.
+fn live_foreground_group(tty: &File) -> Option<Pid> {
+    (0..200).find_map(|_| {
+        let group = tcgetpgrp(tty).ok().filter(|group| test_kill_process_group(*group) != Err(rustix::io::Errno::SRCH));
+        if group.is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        group
+    })
 }
 
 impl Drop for Keyboard {

@@ -30,7 +30,7 @@ fn a_real_model_answers_and_obeys_a_type() {
     let typed = "agent send helper 'Is Paris in France?' --new --as 'record<yes: bool>' | describe";
     assert_eq!(sandbox.json(typed), "record<yes: bool>");
 
-    let overflow = sandbox.error("1..900 | str join ' ' | agent send helper --new");
+    let overflow = sandbox.error("seq 1 900 | str join ' ' | agent send helper --new");
     assert!(overflow.contains("context size"), "{overflow}");
     sandbox.nu("agent stop").success();
 }

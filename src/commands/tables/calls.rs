@@ -2,7 +2,7 @@ use nu_protocol::{PipelineData, Signature, Type, record};
 
 use super::summarise;
 use crate::commands::select::Arguments;
-use crate::commands::{Command, Result, Shell, values};
+use crate::commands::{Command, Result, Shell, Wrapper, values};
 use crate::tree::Session;
 
 pub struct Calls;
@@ -31,16 +31,23 @@ impl Command for Calls {
         ]
     }
 
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Display)
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let abridged: &[&str] = if shell.is_displayed() { &["result"] } else { &[] };
         summarise(shell, input, Session::calls, |call, span| {
-            record! {
+            let mut columns = record! {
                 "run" => values::text(call.run, span),
                 "id" => values::text(call.id, span),
                 "tool" => values::text(call.tool, span),
                 "arguments" => values::safe_json(call.arguments, span),
                 "status" => values::text(call.status, span),
                 "result" => values::text(call.result, span),
-            }
+            };
+            values::abridge(&mut columns, abridged);
+            columns
         })
     }
 }

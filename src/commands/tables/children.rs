@@ -55,7 +55,7 @@ impl Command for Children {
         let walk = move || Descendants::new(&tree, &shelf, sessions.clone(), is_recursive);
         let (span, watcher, mut warnings) = (shell.head, shell.clone(), Warnings::new(true));
         let later_walks = std::iter::repeat_with(walk.clone()).take_while(move |_| follows && watcher.pause(POLL));
-        let mut statuses = HashMap::new();
+        let (mut statuses, is_displayed) = (HashMap::new(), shell.is_displayed());
         let rows = walk().chain(later_walks.flatten()).filter_map(move |found| {
             let found = found.map_err(|problem| warnings.absorb(problem)).ok()?;
             let child = &found.child;
@@ -67,6 +67,9 @@ impl Command for Children {
                 crate::ui::warn(&format!("warning: {problem}"));
             }
             let mut columns = columns(child, &found.parent, is_hosted, span);
+            if is_displayed && !is_long {
+                values::abridge(&mut columns, &["result"]);
+            }
             if is_long {
                 columns.extend(long_columns(child, &mut warnings, span));
             }

@@ -83,7 +83,7 @@ fn summarise<T: 'static>(
     shell: &Shell,
     input: PipelineData,
     read: fn(&Session, OnProblem) -> Result<Vec<T>, TreeError>,
-    columns: fn(T, Span) -> Record,
+    columns: impl Fn(T, Span) -> Record + Send + 'static,
 ) -> super::Result<PipelineData> {
     let Selection { sessions, is_many, .. } = shell.select(input)?;
     let (span, reporter, mut warnings) = (shell.head, shell.clone(), Warnings::new(is_many));
