@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{
-    FromValue, HandlerGuard, LabeledError, PipelineData, SignalAction, Signature, Span, Spanned, UseAnsiColoring, Value,
+    FromValue, HandlerGuard, IntoSpanned, LabeledError, PipelineData, SignalAction, Signature, Span, Spanned,
+    UseAnsiColoring, Value,
 };
 
 use super::Result;
@@ -182,7 +183,10 @@ impl Shell {
     }
 
     /// Runs one of Nushell's own commands.
-    pub fn call(&self, command: &str, call: EvaluatedCall, input: PipelineData) -> Result<PipelineData> {
+    pub fn call(&self, command: &str, mut call: EvaluatedCall, input: PipelineData) -> Result<PipelineData> {
+        // After a call with no arguments, Nushell drops those of every enclosing call, and then panics.
+        // A built-in command ignores a flag that it does not know.
+        call.add_flag(FROM_MODULE.into_spanned(self.head));
         let missing =
             || error(format!("Nushell has no `{command}`"), "needs it", self.head, "Stop hiding that command.");
         Ok(self.engine.call_decl(self.engine.find_decl(command)?.ok_or_else(missing)?, call, input, true, false)?)

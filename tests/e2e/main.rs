@@ -5,4 +5,5 @@ mod client;
 mod failure;
 mod hook;
 mod host;
+mod promises;
 mod support;

@@ -134,6 +134,13 @@ fn piped_input_joins_the_prompt() {
 }
 
 #[test]
+fn a_table_can_be_sent_from_inside_another_commands_arguments() {
+    let sandbox = Sandbox::with_tree();
+    let _server = sandbox.serve_answer("coder", "b");
+    assert_eq!(sandbox.nu_without_module("print a ([1] | agent send coder | collect)").success(), "a\nb\n");
+}
+
+#[test]
 fn what_cannot_be_sent_is_refused_before_connecting() {
     let (sandbox, server) = replaying();
     for (code, words) in [
