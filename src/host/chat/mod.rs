@@ -172,8 +172,12 @@ impl Server {
         let patience = Patience(settings.timeout_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
         let mut response = patience.wait(request.send()).await?.map_err(|error| {
             let (code, what) = if error.is_connect() { ("ECONNREFUSED", "can't reach") } else { ("EIO", "lost") };
-            Fault::new(code, format!("{what} the model server at {}: {}", settings.url, cause(&error)))
-                .help("Check that the server is running, and that the agent's --url is right.")
+            let cause = cause(&error);
+            let help = match cause.contains("certificate") {
+                true => "If a private authority signed it, set $env.SSL_CERT_FILE to that authority's certificate.",
+                false => "Check that the server is running, and that the agent's --url is right.",
+            };
+            Fault::new(code, format!("{what} the model server at {}: {cause}", settings.url)).help(help)
         })?;
         if response.status().is_success() {
             return reply::read(response, turn, patience).await;

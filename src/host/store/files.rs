@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 use crate::abi::{MAX_LINE_BYTES, Name};
 use crate::host::fault::{Fault, Result};
 
@@ -41,10 +43,19 @@ fn write(path: &Path, content: &[u8]) -> io::Result<()> {
 /// Replaces a file in one step.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = hidden(path, "new");
-    write(&draft, content.as_ref()).and_then(|()| fs::rename(&draft, path)).map_err(|error| {
+    write(&draft, content.as_ref()).and_then(|()| swap_in(&draft, path)).map_err(|error| {
         let _ = fs::remove_file(&draft);
         Fault::file("write", path, &error)
     })
+}
+
+/// Renaming over a file makes ext4 start writing to the disk, which took most of a turn's time.
+/// Exchanging the two names does not.
+fn swap_in(draft: &Path, path: &Path) -> io::Result<()> {
+    if path.is_file() && renameat_with(CWD, draft, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+        return fs::remove_file(draft);
+    }
+    fs::rename(draft, path)
 }
 
 /// Sets a file that holds one value.

@@ -21,8 +21,7 @@ impl Session {
             format!("# Context Pack\n\nsession: {}\nagent: {}\nbudget_tokens: {budget}\n", self.name, self.agent);
         let mut entries: Vec<Value> = Vec::new();
         for PackItem { kind, source, tail, tokens, text } in items {
-            let longest_fence = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest_fence.max(2) + 1);
+            let fence = fence_around(text);
             markdown += &format!("\n## {kind}\n\nsource: {source}\ntokens: {tokens}\n\n{fence}\n{text}\n{fence}\n");
             let mut entry = json!({"kind": kind, "source": source, "tokens": tokens});
             if let Some(count) = tail {
@@ -36,5 +35,23 @@ impl Session {
         files::set(&context.join("budget"), &budget.to_string())?;
         files::replace(&context.join("pack.json"), format!("{pack}\n"))?;
         files::replace(&context.join("pack.md"), markdown)
+    }
+}
+
+/// More backticks than any run of them in `text`.
+fn fence_around(text: &str) -> String {
+    let (mut longest, mut run) = (2, 0..0);
+    for at in memchr::memchr_iter(b'`', text.as_bytes()) {
+        run = if at == run.end { run.start } else { at }..at + 1;
+        longest = run.len().max(longest);
+    }
+    "`".repeat(longest + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_text_can_close_its_fence() {
+        assert_eq!(["a `b`", "````\n```", "é ``` `"].map(super::fence_around), ["```", "`````", "````"]);
     }
 }
