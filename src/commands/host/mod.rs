@@ -50,7 +50,7 @@ fn env_for(shell: &Shell, root: &Root, agent: &Name) -> Result<Env> {
         // As for an external command: PATH is joined, and values with no text form are left out.
         let text = match value.as_list() {
             Ok(folders) if name == "PATH" => {
-                Some(folders.iter().flat_map(|folder| folder.as_str()).collect::<Vec<_>>().join(":"))
+                Some(folders.iter().filter_map(|folder| folder.as_str().ok()).collect::<Vec<_>>().join(":"))
             }
             _ => value.coerce_into_string().ok(),
         };

@@ -92,6 +92,7 @@ fn wait(shell: &Shell, tree: &Tree, children: &[ChildRef]) -> Result<usize> {
     let (start, limit) = (Instant::now(), shell.duration("timeout")?);
     let mut progress = Progress::new(shell, children.len());
     let mut unfinished: Vec<_> = children.iter().collect();
+    let agents = children.iter().map(|child| Ok(child.read(shell)?.agent)).collect::<Result<HashSet<_>>>()?;
     let mut next_host_check = start;
     loop {
         let poll = Instant::now();
@@ -101,8 +102,10 @@ fn wait(shell: &Shell, tree: &Tree, children: &[ChildRef]) -> Result<usize> {
         }
         let cost = poll.elapsed();
         if poll >= next_host_check {
-            let found = unfinished.iter().map(|child| Ok(child.read(shell)?.agent));
-            let agents: HashSet<_> = found.collect::<Result<_>>()?;
+            // A child that has been deleted would never end.
+            for child in unfinished.iter().filter(|child| child.parent.child_status(&child.name).is_none()) {
+                child.read(shell)?;
+            }
             if tree.agent(unfinished[0].parent.agent.clone()).is_hosted() {
                 Link::new(shell)?.wake(|agent| agents.contains(&Some(agent.to_string())))?;
             }

@@ -3,6 +3,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+use serde::de::IgnoredAny;
+
 use super::files;
 use crate::abi::{Fields, MAX_LINE_BYTES};
 use crate::host::fault::{Fault, Result};
@@ -27,9 +29,19 @@ impl Log {
 
     /// Moves a last line that a crash cut short to a hidden file beside this one.
     pub fn mend(&self) -> Result<()> {
+        let mut start = [0; 2];
+        if self.open().and_then(|file| file.read_exact_at(&mut start, 0)).is_ok()
+            && matches!(start, [0xff, 0xfe] | [0xfe, 0xff])
+        {
+            return Err(Fault::invalid(format!("{} is UTF-16", self.0.display())).help("Save it as UTF-8."));
+        }
+        let is_cut_short = |line: &Vec<u8>| {
+            let parsed = serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(line));
+            line.starts_with(b"{") && parsed.is_err_and(|error| error.is_eof())
+        };
         let mut lines = self.backwards();
         let length = lines.unread;
-        let Some(tail) = lines.next().filter(|tail| !tail.trim_ascii().is_empty() && record(tail).is_none()) else {
+        let Some(tail) = lines.next().filter(is_cut_short) else {
             return Ok(());
         };
         Self(files::hidden(&self.0, "torn")).append(&tail)?;
@@ -99,8 +111,12 @@ mod tests {
     fn a_whole_last_line_is_kept_and_a_torn_one_is_set_aside() {
         let folder = tempfile::tempdir().unwrap();
         let log = Log(folder.path().join("log"));
-        for (before, after) in [("{}\r\n{\"a\":1}", "{}\r\n{\"a\":1}\n{}\n"), ("{}\n{\"a\":", "{}\n{}\n"), ("", "{}\n")]
-        {
+        for (before, after) in [
+            ("{}\r\n{\"a\":1}", "{}\r\n{\"a\":1}\n{}\n"),
+            ("{}\n{\"a\":", "{}\n{}\n"),
+            ("", "{}\n"),
+            ("{}\r{}", "{}\r{}\n{}\n"),
+        ] {
             std::fs::write(&log.0, before).unwrap();
             log.mend().unwrap();
             log.append(b"{}\n").unwrap();

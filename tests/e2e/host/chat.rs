@@ -197,3 +197,14 @@ fn a_schema_is_passed_and_dropped_where_the_server_refuses_it() {
     let format = &model.requests()[0].body["response_format"];
     assert_eq!(format["json_schema"]["schema"]["properties"]["n"]["type"], "integer");
 }
+
+#[test]
+fn the_shells_proxy_is_used_except_for_loopback() {
+    let model = Model::echo();
+    let rig = Rig::chat(&model);
+    let (proxy, remote) = (model.url.trim_end_matches("/v1"), model.url.replace("127.0.0.1", "0.0.0.0"));
+    let code = format!("agent add far --url {remote} --model m; $env.http_proxy = '{proxy}'");
+    rig.nu(&format!("{code}; agent send far hi | ignore; agent send helper hi")).success();
+    let targets: Vec<_> = model.requests().iter().map(|sent| sent.head.split(' ').nth(1).unwrap().to_owned()).collect();
+    assert_eq!(targets, [format!("{remote}/chat/completions"), "/v1/chat/completions".into()]);
+}

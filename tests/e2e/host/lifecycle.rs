@@ -123,3 +123,22 @@ fn the_host_keeps_nothing_of_the_shell_and_leaves_with_its_root() {
     drop(rig);
     wait_until("the host exits", || !is_running(pid));
 }
+
+#[test]
+fn ctrl_c_cancels_a_run_and_closing_the_shell_does_not() {
+    let model = Model::echo();
+    let rig = Rig::chat(&model);
+    let terminal = rig.shell();
+    terminal.enter("agent send helper hold");
+    terminal.wait_for("re:");
+    terminal.press("\x03");
+    terminal.wait_for_prompt();
+    wait_until("the run is cancelled", || rig.value("default/state") == "cancelled");
+    terminal.enter("agent send helper 'hold on'");
+    model.wait_for_requests(2);
+    drop(terminal);
+    assert_eq!(rig.json("agent sessions | get state"), json!(["active"]));
+    model.release();
+    wait_until("the run is done", || rig.value("default/state") == "done");
+    assert_eq!(rig.value("default/latest.md"), "re: hold on");
+}

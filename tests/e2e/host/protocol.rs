@@ -165,3 +165,17 @@ fn history_as_an_editor_saved_it_is_the_next_context() {
     let replayed = rig.request(json!({"op": "resume", "session": "a"})).rest();
     assert_eq!(outline(&replayed), "start usage message ok start usage message ok");
 }
+
+#[test]
+fn history_saved_as_utf_16_is_refused_and_left_as_it_is() {
+    let rig = Rig::chat(&Model::echo());
+    rig.nu("agent send helper one").success();
+    let log = rig.stored("default/messages.jsonl");
+    let saved: Vec<u8> = format!("\u{feff}{}\n", rig.value("default/messages.jsonl"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    std::fs::write(&log, &saved).unwrap();
+    assert_mentions(&rig.error("agent send helper two"), &["messages.jsonl is UTF-16", "UTF-8"]);
+    assert_eq!(std::fs::read(log).unwrap(), saved);
+}
