@@ -12,8 +12,11 @@ export def --env install []: nothing -> nothing {
     # If the plugin was not there when this file was first parsed, `agent` below means a program on PATH.
     let fresh = {plugin: (which 'agent hook').type?.0?, mode: null, seen: null, notified: false, not_found_hook: false}
     $env.NU_AGENT = $fresh | merge ($env.NU_AGENT? | default {})
-    $env.config.hooks.pre_execution = $env.config.hooks.pre_execution | with-ours {|| before-command }
-    $env.config.hooks.pre_prompt = $env.config.hooks.pre_prompt | with-ours {|| before-prompt }
+    # Nushell checks the whole config at each assignment, so there is just one.
+    $env.config.hooks = $env.config.hooks | merge {
+        pre_execution: ($env.config.hooks.pre_execution | with-ours {|| before-command })
+        pre_prompt: ($env.config.hooks.pre_prompt | with-ours {|| before-prompt })
+    }
     configure
 }
 
@@ -24,17 +27,17 @@ def with-ours [code: closure]: list<any> -> list<any> {
 # Works out all that depends on the settings, so that a prompt need not.
 def --env configure []: nothing -> nothing {
     let settings = $env.config.plugins.agent?
-    let capture = try { $settings.capture? } | default relay
+    let capture = try { $settings.capture? } | default --empty relay
     let key = key bind (try { $settings.analyze_key? })
-    let relay = $env.NU_AGENT_RELAY? | default '' | parse --regex '^(?<token>[0-9a-f]{32})$' | get token.0?
-    let mark = {|name| if $relay == null { '' } else { $"\e]7741;($relay);($name)\a" } }
+    let is_relayed = ($env.NU_AGENT_RELAY_PTY? | default / | path expand) == ('/proc/self/fd/0' | path expand)
+    let mark = {|name| if $is_relayed { $"\e]7741;($env.NU_AGENT_RELAY?);($name)\a" } else { '' } }
     $env.NU_AGENT = $env.NU_AGENT | merge {
         settings: $settings
         key: $key
         start_mark: (if $capture == relay { do $mark start } else { '' })
         prompt_mark: (do $mark prompt)
     }
-    let sees_output = ($capture == relay and $relay != null) or ($capture == tmux and 'TMUX_PANE' in $env)
+    let sees_output = ($capture == relay and $is_relayed) or ($capture == tmux and 'TMUX_PANE' in $env)
     if not $sees_output and not $env.NU_AGENT.not_found_hook { watch-for-missing-commands }
 }
 

@@ -1,6 +1,7 @@
 # The keybinding that runs `agent analyze`.
 
 const NAME = 'agent_analyze'
+const DEFAULT = {name: Alt-A, modifier: alt, keycode: char_a}
 const MODIFIERS = {ctrl: control, control: control, alt: alt, shift: shift}
 
 # Binds a key such as "alt-a", "ctrl-alt-e" or "f2", and gives its name. It gives null for "none", for a key that makes
@@ -12,7 +13,7 @@ export def --env bind [setting: any]: nothing -> oneof<string, nothing> {
         $env.config.keybindings = []
         $env.config.keybindings = $others
     }
-    let key = read-key ($setting | default alt-a)
+    let key = if $setting == null { $DEFAULT } else { read-key $setting }
     if $key == null { return null }
     let is_taken = $others | any {|other| $other.modifier == $key.modifier and $other.keycode == $key.keycode }
     if $is_taken and $setting == null { return null }

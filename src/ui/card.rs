@@ -103,7 +103,9 @@ fn fresh_line() -> String {
     format!("\x1b[0m{}\r\x1b[K", " ".repeat(columns()))
 }
 
+/// A program that crashed may have left the terminal without its carriage returns.
 fn emit(text: &str) {
+    let text = text.replace('\n', "\r\n");
     let _ = File::options().write(true).open("/dev/tty").and_then(|mut tty| tty.write_all(text.as_bytes()));
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
@@ -80,6 +80,8 @@ impl Session {
         // A program that opened the outer terminal through GPG_TTY would fight the relay for its input.
         let name_the_terminal = launch.variables().filter(|(_, value)| *value == outer_path);
         command.envs(name_the_terminal.map(|(name, _)| (name, &inner_path))).env(RELAY_VARIABLE, &token);
+        // A link that leads to the shell's terminal only while this relay lives. Nushell can check it without a process.
+        command.env("NU_AGENT_RELAY_PTY", format!("/proc/{}/fd/{}", getpid(), pty.slave.as_raw_fd()));
         command.stdin(pty.slave.try_clone()?).stdout(pty.slave.try_clone()?).stderr(pty.slave.try_clone()?);
         // SAFETY: the closure makes two system calls and allocates nothing.
         unsafe {

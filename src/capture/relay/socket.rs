@@ -36,13 +36,14 @@ impl Clients {
     /// Gives the clients, and the loop that admits them.
     pub fn admit(listener: UnixListener, session: Pid, outer_terminal: PathBuf) -> (Self, impl FnOnce()) {
         let (waiting, clients) = mpsc::channel();
+        let greeting = format!("{}\n", outer_terminal.display());
         let admit = move || {
             for client in listener.incoming().map_while(Result::ok) {
                 let is_ours = socket_peercred(&client)
                     .is_ok_and(|peer| peer.uid == geteuid() && getsid(Some(peer.pid)) == Ok(session));
                 // It is queued before the greeting, because the client sends its mark as soon as it is greeted.
                 if is_ours && client.try_clone().is_ok_and(|queued| waiting.send(queued).is_ok()) {
-                    let _ = writeln!(&client, "{}", outer_terminal.display());
+                    let _ = (&client).write_all(greeting.as_bytes());
                 }
             }
         };

@@ -1,8 +1,6 @@
 use std::time::Duration;
 
 use nu_protocol::{FromValue, PipelineData, Signature, Type, Value};
-use rustix::process::{getpgid, getppid};
-use rustix::termios::tcgetpgrp;
 
 use super::{output, present, state};
 use crate::commands::{Command, Result, Shell, failure};
@@ -11,12 +9,25 @@ use crate::ui;
 
 pub struct Hook;
 
-#[derive(FromValue)]
 struct Finished {
     command: String,
     exit_code: i64,
     duration: Option<Duration>,
     not_found: Option<String>,
+}
+
+impl Finished {
+    fn read(run: &Value) -> Result<Self> {
+        fn field<T: FromValue>(run: &Value, name: &str) -> Result<T> {
+            Ok(T::from_value(run.get_data_by_key(name).unwrap_or(Value::nothing(run.span())))?)
+        }
+        Ok(Self {
+            command: field(run, "command")?,
+            exit_code: field(run, "exit_code")?,
+            duration: field(run, "duration")?,
+            not_found: field(run, "not_found")?,
+        })
+    }
 }
 
 impl Command for Hook {
@@ -41,11 +52,16 @@ impl Command for Hook {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        wait_for_the_shell_to_have_the_terminal();
         // From here on Ctrl-C is a key. As a signal it would stick to the user's next command.
         let keyboard = shell.keyboard();
-        let finished = Finished::from_value(input.into_value(shell.head)?)?;
+        let finished = Finished::read(&input.into_value(shell.head)?)?;
         let mut record = examine(shell, &finished)?;
+        let config = shell.engine.get_config()?;
+        // After a keybinding, Nushell keeps the line that was being edited, and a card could not hand back its key.
+        let is_bound = config.keybindings.iter().any(|binding| runs(&binding.event, &finished.command));
+        if is_bound && record.disposition != Disposition::Hint {
+            record.disposition = Disposition::Silent;
+        }
         if !finished.command.starts_with(' ') {
             record.id = store(shell, &record)?;
         }
@@ -53,22 +69,12 @@ impl Command for Hook {
             state::remember(shell, &record)?;
         }
         // The hook takes any error to mean that the plugin does not load.
-        if let Some(Err(problem)) = keyboard.map(|keyboard| present::show(shell, keyboard, record, &finished.command)) {
+        if let Some(Err(problem)) =
+            keyboard.map(|keyboard| present::show(shell, &config, keyboard, record, &finished.command))
+        {
             ui::warn(&present::describe(&problem));
         }
         Ok(PipelineData::empty())
-    }
-}
-
-/// Nushell takes the terminal back from a program in a thread of its own, which on a busy machine can run after us. A
-/// plugin that asks for the terminal before then is told to join a process group that is gone.
-fn wait_for_the_shell_to_have_the_terminal() {
-    let shell = getppid().and_then(|shell| getpgid(Some(shell)).ok());
-    for _ in 0..200 {
-        if tcgetpgrp(std::io::stdin()).ok().is_none_or(|foreground| Some(foreground) == shell) {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(1));
     }
 }
 
@@ -84,11 +90,7 @@ fn examine(shell: &Shell, finished: &Finished) -> Result<Record> {
         environment: &environment,
     };
     let diagnosis = diagnose(&run);
-    let disposition = match decide(state::mode(shell).unwrap_or_default(), diagnosis.class) {
-        // After a keybinding, Nushell keeps the line that was being edited, and a card could not hand back its key.
-        Disposition::Card | Disposition::Analyze if is_a_keybinding(shell, &finished.command) => Disposition::Silent,
-        disposition => disposition,
-    };
+    let disposition = decide(state::mode(shell).unwrap_or_default(), diagnosis.class);
     Ok(Record {
         duration: finished.duration,
         cwd: shell.cwd().unwrap_or_default().to_string_lossy().into_owned(),
@@ -98,17 +100,14 @@ fn examine(shell: &Shell, finished: &Finished) -> Result<Record> {
     })
 }
 
-fn is_a_keybinding(shell: &Shell, command: &str) -> bool {
-    fn runs(event: &Value, command: &str) -> bool {
-        match event {
-            Value::List { vals, .. } => vals.iter().any(|event| runs(event, command)),
-            Value::Record { val, .. } => val.iter().any(|(name, value)| {
-                (name == "cmd" && value.as_str().is_ok_and(|bound| bound == command)) || runs(value, command)
-            }),
-            _ => false,
-        }
+fn runs(event: &Value, command: &str) -> bool {
+    match event {
+        Value::List { vals, .. } => vals.iter().any(|event| runs(event, command)),
+        Value::Record { val, .. } => val.iter().any(|(name, value)| {
+            (name == "cmd" && value.as_str().is_ok_and(|bound| bound == command)) || runs(value, command)
+        }),
+        _ => false,
     }
-    shell.engine.get_config().is_ok_and(|config| config.keybindings.iter().any(|key| runs(&key.event, command)))
 }
 
 /// Gives the id, or 0 if the log cannot be written. That is said once in a shell.

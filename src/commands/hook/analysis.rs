@@ -1,5 +1,6 @@
 //! Asks an agent about a failure.
 
+use std::borrow::Borrow;
 use std::path::Path;
 
 use nu_protocol::{Spanned, Value};
@@ -25,7 +26,11 @@ pub enum Choice {
 }
 
 /// The turn that analyses a failure. If it could go to several agents, the user is asked on `keyboard`.
-pub fn turn(shell: &Shell, failure: &Record, keyboard: Option<&Keyboard>) -> Result<Choice> {
+pub fn turn<K: Borrow<Keyboard>>(
+    shell: &Shell,
+    failure: &Record,
+    keyboard: impl FnOnce() -> Option<K>,
+) -> Result<Choice> {
     let (tree, span) = (shell.tree()?, shell.span_of("agent"));
     let name = match shell.setting("analysis_agent")? {
         Some(item) if shell.arg::<String>("agent")?.is_none() => Some(parse_name("agent", &Spanned { item, span })?),
@@ -35,7 +40,7 @@ pub fn turn(shell: &Shell, failure: &Record, keyboard: Option<&Keyboard>) -> Res
         Some(name) => shell.existing_agent(&tree, name, span)?,
         None => match tree.agents().map_err(|problem| shell.tree_error(problem))? {
             agents if agents.is_empty() => return Ok(Choice::NoAgent),
-            agents => match choose(shell, agents, keyboard)? {
+            agents => match choose(shell, agents, keyboard().as_ref().map(K::borrow))? {
                 Some(agent) => agent,
                 None => return Ok(Choice::Declined),
             },

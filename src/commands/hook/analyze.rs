@@ -51,7 +51,7 @@ The agent's requests to use a tool are denied, and nothing is run again."
         if shell.switch("dry-run") {
             return string(prompt(&failure));
         }
-        let choice = analysis::turn(shell, &failure, shell.keyboard().as_ref())?;
+        let choice = analysis::turn(shell, &failure, || shell.keyboard())?;
         match (choice, shell.is_displayed()) {
             (Choice::Turn(turn), true) => analysis::show(shell, &turn, &mut failure, None)?,
             (Choice::Turn(turn), false) => return string(analysis::collect(shell, &turn, &mut failure)?),

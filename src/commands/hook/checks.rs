@@ -4,13 +4,13 @@ use nu_protocol::Value;
 
 use super::{output, present, state};
 use crate::commands::doctor::{Check, Health};
-use crate::commands::{Result, Shell};
+use crate::commands::{Result, Shell, failure};
 use crate::setup::Files;
 
 const HOOK_NAME: &str = "nu_plugin_agent";
 
 pub fn checks(shell: &Shell) -> Result<Vec<Check>> {
-    let mut checks = vec![("setup", setup(shell)), ("hook", hook(shell)?)];
+    let mut checks = vec![("setup", setup(shell)), ("hook", hook(shell)?), ("failure log", log(shell)?)];
     if is_hooked(shell)? {
         checks.extend([("capture", capture(shell)), ("analyze_key", key(shell))]);
     }
@@ -44,6 +44,14 @@ fn hook(shell: &Shell) -> Result<(Health, String)> {
             (Health::Warning, "Something replaced $env.config.hooks.pre_prompt. Append to that list instead.".into())
         }
         (_, false) => (Health::Info, "Not in this shell. The module installs it in interactive shells.".into()),
+    })
+}
+
+fn log(shell: &Shell) -> Result<(Health, String)> {
+    let log = failure::log(shell)?;
+    Ok(match log.records().err().map(|problem| problem.to_string()).or_else(|| state::text(shell, "log_problem")) {
+        Some(problem) => (Health::Warning, problem),
+        None => (Health::Ok, log.path().display().to_string()),
     })
 }
 

@@ -43,10 +43,6 @@ fn as_typed(keys: &[u8]) -> (String, bool) {
 /// Keys that came along with the failed command's Enter are already inside Nushell, where only `input listen` can see
 /// them. If there are any, this takes the first, and gives its text. Do not hold the keyboard.
 pub fn take_key_from_editor(shell: &Shell) -> Option<String> {
-    // When it times out, `input listen` leaves that protocol switched on.
-    if shell.engine.get_config().ok()?.use_kitty_protocol {
-        return None;
-    }
     let span = shell.head;
     // With a timeout of zero it does not look.
     let types = Value::list(vec![Value::string("key", span), Value::string("paste", span)], span);

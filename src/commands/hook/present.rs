@@ -1,6 +1,6 @@
 //! What the user sees between a failure and the next prompt.
 
-use nu_protocol::LabeledError;
+use nu_protocol::{Config, LabeledError};
 
 use super::{analysis, command_line, state};
 use crate::commands::turn::Reply;
@@ -10,7 +10,7 @@ use crate::ui::Keyboard;
 use crate::ui::card::{self, Answer, Card};
 
 /// `typed` is the failed line with its secrets, for Up to recall.
-pub fn show(shell: &Shell, mut keyboard: Keyboard, failure: Record, typed: &str) -> Result<()> {
+pub fn show(shell: &Shell, config: &Config, mut keyboard: Keyboard, failure: Record, typed: &str) -> Result<()> {
     let key = state::text(shell, "key");
     match failure.disposition {
         Disposition::Silent => return Ok(()),
@@ -22,7 +22,8 @@ pub fn show(shell: &Shell, mut keyboard: Keyboard, failure: Record, typed: &str)
         Disposition::Card | Disposition::Analyze => {}
     }
     let mut has_moved_on = card::has_typed_ahead(&keyboard);
-    if !has_moved_on {
+    // When `input listen` times out, it leaves that protocol switched on.
+    if !has_moved_on && !config.use_kitty_protocol {
         drop(keyboard);
         let waiting = command_line::take_key_from_editor(shell);
         has_moved_on = waiting.is_some();
@@ -64,7 +65,7 @@ fn later(failure: &Record, key: Option<&str>) -> String {
 }
 
 fn analyze(shell: &Shell, mut keyboard: Keyboard, mut failure: Record, may_ask: bool) -> Result<()> {
-    let result = analysis::turn(shell, &failure, Some(&keyboard).filter(|_| may_ask)).and_then(|choice| {
+    let result = analysis::turn(shell, &failure, || may_ask.then_some(&keyboard)).and_then(|choice| {
         match choice {
             analysis::Choice::Turn(turn) => analysis::show(shell, &turn, &mut failure, Some(&mut keyboard))?,
             analysis::Choice::NoAgent => {

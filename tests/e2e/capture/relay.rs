@@ -20,7 +20,7 @@ fn the_shell_is_started_as_it_would_have_been() {
     let config = "$env.config.show_banner = 'short'; $env.PATH = $env.PATH | prepend /opt/extra";
     let state = "[$env.PATH $env.SHELL $env.SHLVL $env.ODD $env.FROM_E $nu.is-login (sh -c umask) (is-terminal --stdin) \
                  (sh -c 'grep SigIgn /proc/self/status; ls /proc/self/fd' | complete).stdout \
-                 ($env | columns | where $it !~ '^NU_AGENT(_RELAY)?$' | sort)]";
+                 ($env | columns | where $it !~ '^NU_AGENT(_RELAY.*)?$' | sort)]";
     let [relayed, plain] = ["relay", "off"].map(|capture| {
         let mut user = Installed::with_config(&format!("{config}; $env.config.plugins.agent.capture = '{capture}'"));
         user.set_env("PATH", "/usr/bin:/bin");

@@ -57,6 +57,21 @@ fn tab_streams_an_analysis_whose_command_becomes_the_fix() {
 }
 
 #[test]
+fn the_fix_for_an_unlogged_failure_outlives_the_plugin() {
+    let user = user_with_one_agent();
+    let _server = user.serve_answer("coder", ANSWER);
+    let terminal = user.start();
+    card_after(&terminal, " build");
+    terminal.press("\r");
+    terminal.wait_for_prompt();
+    terminal.run("agent analyze");
+    terminal.run("plugin stop agent");
+    terminal.enter("agent fix");
+    command_line_becomes(&terminal, "mkdir out");
+    assert!(user.failures().is_empty());
+}
+
+#[test]
 fn the_key_analyzes_and_keeps_the_line_being_typed() {
     for (setting, name, key) in [("", "Alt-A", "\x1ba"), ("analyze_key: ctrl-g", "Ctrl-G", "\x07")] {
         let user = user_with(&format!("default_agent: coder, {setting}"));
@@ -159,7 +174,7 @@ fn an_agent_that_fails_leaves_a_working_hook() {
 #[test]
 fn an_id_a_row_or_a_record_can_be_analyzed() {
     let user = user_with_one_agent();
-    let server = user.serve("coder", |peer| peer.answer(&peer.input().to_owned()));
+    let server = user.serve("coder", |peer| peer.answer(&format!("You asked: {}", peer.input())));
     for name in ["first", "second"] {
         user.nu(&format!("{{command: {name}, exit_code: 1, not_found: {name}}} | agent hook")).success();
     }

@@ -128,3 +128,15 @@ fn output_with_no_last_newline_is_not_overwritten() {
     terminal.wait_for_prompt();
     assert!(card_after(&terminal, "crash").contains("╭─ abnormal_signal"));
 }
+
+#[test]
+fn a_resize_does_not_answer_the_card() {
+    let user = Installed::new();
+    let terminal = user.start();
+    card_after(&terminal, "gti status");
+    terminal.resize(50, 60);
+    terminal.press("\x1b[A");
+    command_line_becomes(&terminal, "gti status");
+    start_over(&terminal);
+    assert_eq!(user.ask(&terminal, "(term size).columns"), 60);
+}
