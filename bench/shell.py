@@ -1,0 +1,252 @@
+#!/usr/bin/env python3
+"""Measures the hook and the relay in a real Nushell on a pty, each beside its peer.
+
+Usage: bench/shell.py PLUGIN NU
+
+Samples alternate between the two sides, so that a busy machine slows both. Linux only.
+"""
+
+import fcntl
+import os
+import select
+import shlex
+import shutil
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+PROMPT = b"\x1b]133;B"
+COMMAND_END = b"\x1b]133;D"
+CARD = b"Esc skip"
+CURSOR_QUERY = b"\x1b[6n"
+CONFIG = """
+$env.PROMPT_COMMAND = 'nu'
+$env.PROMPT_COMMAND_RIGHT = ''
+$env.config.show_banner = false
+$env.config.history.max_size = 0
+"""
+LOG_MEGABYTES = 200
+
+
+@dataclass
+class User:
+    """A scratch HOME, and the command that opens a shell in it."""
+
+    home: Path
+    command: list[str]
+    path: str
+
+    def environment(self) -> dict[str, str]:
+        return {"HOME": str(self.home), "PATH": self.path, "TERM": "xterm-256color", "SHELL": "/bin/sh"}
+
+
+def cpu_of(process: int) -> float:
+    threads = Path(f"/proc/{process}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+class Shell:
+    def __init__(self, user: User) -> None:
+        self.master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 100, 0, 0))
+        self.unread = b""
+        started = time.perf_counter()
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", *user.command],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            cwd=user.home,
+            env=user.environment(),
+        )
+        os.close(slave)
+        self.startup = self.wait_for(PROMPT) - started
+
+    def wait_for(self, text: bytes) -> float:
+        """Reads up to the text, and gives the time of its arrival."""
+        while (at := self.unread.find(text)) < 0:
+            if not select.select([self.master], [], [], 60)[0]:
+                sys.exit(f"gave up waiting for {text!r} after {self.unread!r}")
+            self.unread = self.unread[-32:] + os.read(self.master, 65536)
+            if CURSOR_QUERY in self.unread:
+                self.unread = self.unread.replace(CURSOR_QUERY, b"")
+                os.write(self.master, b"\x1b[1;1R")
+        self.unread = self.unread[at + len(text) :]
+        return time.perf_counter()
+
+    def press(self, keys: str) -> float:
+        pressed = time.perf_counter()
+        os.write(self.master, keys.encode())
+        return pressed
+
+    def settle(self) -> None:
+        while select.select([self.master], [], [], 0.005)[0]:
+            if CURSOR_QUERY in os.read(self.master, 65536):
+                os.write(self.master, b"\x1b[1;1R")
+        self.unread = b""
+
+    def type(self, line: str) -> None:
+        self.settle()
+        self.press(line)
+        self.wait_for(PROMPT)
+        self.settle()
+
+    def enter(self, line: str) -> float:
+        self.type(line)
+        return self.press("\r")
+
+    def run(self, line: str) -> float:
+        """The time from Enter to the next prompt."""
+        entered = self.enter(line)
+        self.wait_for(COMMAND_END)
+        return self.wait_for(PROMPT) - entered
+
+    def keystroke(self) -> float:
+        self.settle()
+        pressed = self.press("~")
+        shown = self.wait_for(b"~")
+        self.press("\x7f")
+        self.wait_for(PROMPT)
+        return shown - pressed
+
+    def failure(self, line: str, until: bytes) -> float:
+        """The time from the end of a failed command to the card, or to the prompt where there is no card."""
+        if until == CARD:
+            self.run("plugin stop agent")
+        self.enter(line)
+        ended = self.wait_for(COMMAND_END)
+        shown = self.wait_for(until)
+        if until == CARD:
+            self.press("\r")
+            self.wait_for(PROMPT)
+        return shown - ended
+
+    def cpu(self) -> float:
+        """Seconds used by the process on the terminal: the relay, or `script`."""
+        return cpu_of(self.process.pid)
+
+    def cpu_of_run(self, line: str) -> float:
+        """Seconds used by the shell behind the relay, from Enter to the next prompt."""
+        shell = int(Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()[-1])
+        self.type(line)
+        before = cpu_of(shell)
+        self.press("\r")
+        self.wait_for(COMMAND_END)
+        self.wait_for(PROMPT)
+        self.settle()
+        return cpu_of(shell) - before
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    def close(self) -> None:
+        os.close(self.master)
+        self.process.wait()
+
+
+def medians(count: int, ours: Callable[[], float], peer: Callable[[], float]) -> tuple[float, float]:
+    samples = [(ours(), peer()) for _ in range(count)]
+    return statistics.median(pair[0] for pair in samples), statistics.median(pair[1] for pair in samples)
+
+
+def row(work: str, peer_name: str, times: tuple[float, float], reach: str) -> None:
+    ours, peer = (seconds * 1000 for seconds in times)
+    cells = [
+        work,
+        f"{ours:.2f} ms",
+        peer_name,
+        f"{peer:.2f} ms",
+        f"{ours / peer:.2f}x",
+        f"{ours - peer:+.2f} ms",
+        reach,
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def write_log(path: Path) -> None:
+    """A build log with some colour, and a warning or an error on one line in fifty."""
+    lines = [
+        f"\x1b[1;31merror\x1b[0m: test {number} failed\n"
+        if number % 50 == 0
+        else f"\x1b[32m   Compiling\x1b[0m module-{number} v0.{number % 97}.0 (/home/user/project/crates/{number})\n"
+        for number in range(20_000)
+    ]
+    megabyte = "".join(lines).encode()[:1_000_000]
+    with path.open("wb") as log:
+        for _ in range(LOG_MEGABYTES):
+            log.write(megabyte)
+
+
+def startup(user: User) -> float:
+    with closing(Shell(user)) as shell:
+        return shell.startup
+
+
+def prompt_rows(ours: User, relay_only: User, plain: User) -> None:
+    row("shell start-up", "plain `nu`", medians(31, lambda: startup(ours), lambda: startup(plain)), "+50 ms")
+    with closing(Shell(ours)) as shell, closing(Shell(relay_only)) as unhooked, closing(Shell(plain)) as peer:
+        times = medians(501, lambda: shell.run("null"), lambda: unhooked.run("null"))
+        row("hook on success, Enter to prompt", "relay with no hook", times, "+0.3 ms")
+        times = medians(201, lambda: shell.cpu_of_run("null"), lambda: unhooked.cpu_of_run("null"))
+        row("the same, CPU time of the shell", "relay with no hook", times, "+0.3 ms")
+        row("keystroke to echo", "plain `nu`", medians(301, shell.keystroke, peer.keystroke), "+1 ms")
+
+        def failure_row(work: str, line: str) -> None:
+            times = medians(31, lambda: shell.failure(line, CARD), lambda: peer.failure(line, PROMPT))
+            row(f"failure to card, plugin stopped: {work}", "plain `nu`, to its prompt", times, "30 ms")
+
+        failure_row("a mistyped command", "gti status")
+        failure_row("a 1 MB build log", "sh -c 'head -c 1000000 ../log; echo; echo a.c:1:1: error: broken; exit 1'")
+
+
+def output_rows(ours: User, under_script: User) -> None:
+    with closing(Shell(ours)) as shell, closing(Shell(under_script)) as peer:
+        rounds = 3
+        before = shell.cpu(), peer.cpu()
+        times = medians(rounds, lambda: shell.run("^cat ../log"), lambda: peer.run("^cat ../log"))
+        row(f"{LOG_MEGABYTES} MB of output", "`script`", times, "1.1x")
+        cpu = (shell.cpu() - before[0]) / rounds, (peer.cpu() - before[1]) / rounds
+        row("the same, mean CPU time of the relay", "`script`", cpu, "")
+        shell.run("^cat" + " ../log" * (1000 // LOG_MEGABYTES))
+        print(
+            f"\nThe relay's peak memory after one command printed 1 GB: {shell.peak_megabytes():.1f} MB (reach: 20 MB)."
+        )
+
+
+def main() -> None:
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    plugin, nu = (os.path.abspath(argument) for argument in sys.argv[1:])
+    if missing := [program for program in (plugin, nu, "script", "setsid") if not shutil.which(program)]:
+        sys.exit(f"cannot run {', '.join(missing)}")
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def user(name: str, command: list[str], set_up: bool) -> User:
+            made = User(Path(scratch, name), command, f"{os.path.dirname(nu)}:/usr/bin:/bin")
+            config = made.home / ".config/nushell/config.nu"
+            config.parent.mkdir(parents=True)
+            config.write_text(CONFIG)
+            if set_up:
+                subprocess.run([plugin, "setup"], env=made.environment(), check=True, stdout=subprocess.DEVNULL)
+            return made
+
+        ours, relay_only = user("ours", [nu], set_up=True), user("relay", [nu], set_up=True)
+        next(relay_only.home.rglob("nu_plugin_agent-2-module.nu")).unlink()
+        write_log(Path(scratch, "log"))
+        print("| Work | Median | Peer | Its median | Ratio | Difference | Reach |\n|---|---|---|---|---|---|---|")
+        prompt_rows(ours, relay_only, user("plain", [nu], set_up=False))
+        script = ["script", "--quiet", "--command", f"exec {shlex.quote(nu)}", "/dev/null"]
+        output_rows(ours, user("script", script, set_up=False))
+
+
+if __name__ == "__main__":
+    main()
