@@ -24,6 +24,8 @@ pub struct Context {
     budget: usize,
     /// The estimated size of the earlier turns.
     pub history_tokens: usize,
+    /// How many lines among those turns could not be read.
+    pub damaged_lines: usize,
 }
 
 pub fn estimate(text: &str) -> usize {
@@ -36,9 +38,14 @@ impl Context {
         let system = (!system.is_empty()).then(|| Message { role: "system", content: system.clone() });
         let prompt = Message { role: "user", content: turn.input().to_owned() };
         let room = budget.saturating_sub(tokens(system.iter().chain([&prompt])));
-        let history = turn.session().map(|session| recent_turns(session, room)).unwrap_or_default();
+        let (history, damaged_lines) = turn.session().map(|session| recent_turns(session, room)).unwrap_or_default();
         let history_tokens = tokens(&history);
-        Self { messages: system.into_iter().chain(history).chain([prompt]).collect(), budget, history_tokens }
+        Self {
+            messages: system.into_iter().chain(history).chain([prompt]).collect(),
+            budget,
+            history_tokens,
+            damaged_lines,
+        }
     }
 
     pub fn tokens(&self) -> usize {
@@ -75,12 +82,16 @@ fn tokens<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
 
 /// The latest turns that fit in `room` tokens, read from the end of the log so that a long history
 /// costs nothing. A prompt with no answer is left out: many templates insist that roles alternate,
-/// and a prompt that was too long would spoil every later turn.
-fn recent_turns(session: &Session, mut room: usize) -> Vec<Message> {
+/// and a prompt that was too long would spoil every later turn. Damaged lines are counted.
+fn recent_turns(session: &Session, mut room: usize) -> (Vec<Message>, usize) {
+    let mut damaged_lines = 0;
     let mut newest_first = Vec::new();
     let mut answer: Option<String> = None;
     for line in session.messages().backwards() {
-        let Some(fields) = record(&line) else { continue };
+        let Some(fields) = record(&line) else {
+            damaged_lines += usize::from(!line.trim_ascii().is_empty());
+            continue;
+        };
         let text = || fields.raw("content").map(content_text).unwrap_or_default().into_owned();
         match fields.string("role").as_deref() {
             Some("assistant") => answer = answer.or_else(|| Some(text())),
@@ -104,5 +115,5 @@ fn recent_turns(session: &Session, mut room: usize) -> Vec<Message> {
         }
     }
     newest_first.reverse();
-    newest_first
+    (newest_first, damaged_lines)
 }

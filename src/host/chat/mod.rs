@@ -88,8 +88,11 @@ impl Chat {
         let mut server = self.server(turn, settings)?;
         let mut budget = settings.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS).min(server.context_limit);
         let mut retries = 0;
+        let mut context = Context::build(turn, budget);
+        if context.damaged_lines > 0 {
+            turn.notice("Damaged lines of the history were left out. `agent messages` says which.")?;
+        }
         loop {
-            let context = Context::build(turn, budget);
             turn.session().map_or(Ok(()), |session| context.write_pack(session))?;
             let refusal = match server.ask(turn, settings, key.as_deref(), &context).await {
                 Ok(()) => break,
@@ -116,6 +119,7 @@ impl Chat {
                 let with_room_to_answer = refusal.context_size.map(|size| size / 4 * 3);
                 budget = with_room_to_answer.filter(|size| *size < context.tokens()).unwrap_or(halved);
                 server.context_limit = with_room_to_answer.map_or(budget, |size| size.min(budget.max(size / 2)));
+                context = Context::build(turn, budget);
             } else if refusal.mentions("stream_options") && !server.refuses_usage {
                 server.refuses_usage = true;
             } else if refusal.is_bad_request() && server.schema(turn).is_some() {

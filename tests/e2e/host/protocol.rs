@@ -164,6 +164,9 @@ fn history_as_an_editor_saved_it_is_the_next_context() {
     assert_eq!(rig.json("agent messages --strict | get text"), json!(["edited", "re: edited", "two", "re: two"]));
     let replayed = rig.request(json!({"op": "resume", "session": "a"})).rest();
     assert_eq!(outline(&replayed), "start usage message ok start usage message ok");
+    std::fs::write(rig.stored("a/messages.jsonl"), format!("{{oops\n{}\n", rig.value("a/messages.jsonl"))).unwrap();
+    assert_eq!(outline(&rig.send("r3", "a", "three").rest()), "start notice delta usage ok");
+    assert_eq!(model.requests()[2].messages().len(), 5);
 }
 
 #[test]
