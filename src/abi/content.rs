@@ -10,10 +10,16 @@ pub fn content_text(content: &RawValue) -> Cow<'_, str> {
     match content.get().as_bytes().first() {
         Some(b'"') => decode_string(content).unwrap_or_default(),
         Some(b'n') => Cow::Borrowed(""),
-        Some(b'[') => join(parts(content)),
+        Some(b'[') => only_text(content).unwrap_or_else(|| join(parts(content))),
         Some(b'{') => join(vec![content]),
         _ => Cow::Borrowed(content.get()),
     }
+}
+
+/// The usual case of one text part, in a single pass.
+fn only_text(content: &RawValue) -> Option<Cow<'_, str>> {
+    let [part]: [Fields; 1] = serde_json::from_str(content.get()).ok()?;
+    part.string("text")
 }
 
 fn parts(content: &RawValue) -> Vec<&RawValue> {

@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use chrono::{DateTime, FixedOffset};
+use memchr::memchr;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
@@ -65,11 +66,28 @@ impl<'a> Fields<'a> {
 /// Decodes a JSON string. An unpaired surrogate, left by a writer that cut UTF-16 text, is replaced.
 pub(super) fn decode_string(raw: &RawValue) -> Option<Cow<'_, str>> {
     let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
-    if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
+    if memchr(b'\\', inner.as_bytes()).is_none() {
         return Some(Cow::Borrowed(inner));
     }
-    let lossy = || serde_json::Deserializer::from_str(raw.get()).deserialize_bytes(LossyString);
-    serde_json::from_str(raw.get()).or_else(|_| lossy()).ok().map(Cow::Owned)
+    // The string has been validated. Nearly all have only these escapes, and are quicker to decode by hand.
+    let (mut text, mut rest) = (String::with_capacity(inner.len()), inner);
+    while let Some(at) = memchr(b'\\', rest.as_bytes()) {
+        text.push_str(&rest[..at]);
+        text.push(match rest.as_bytes().get(at + 1) {
+            Some(b'n') => '\n',
+            Some(b't') => '\t',
+            Some(b'"') => '"',
+            Some(b'\\') => '\\',
+            _ => {
+                return serde_json::Deserializer::from_str(raw.get())
+                    .deserialize_bytes(LossyString)
+                    .ok()
+                    .map(Cow::Owned);
+            }
+        });
+        rest = &rest[at + 2..];
+    }
+    Some(Cow::Owned(text + rest))
 }
 
 /// Parses JSON with the ABI's limit on nesting.
@@ -172,6 +190,16 @@ mod tests {
         assert!(fields.raw("run").is_none());
         let text = fields.string("text").unwrap();
         assert!(text.starts_with("a\u{fffd}") && text.ends_with('b'));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn strings_decode_to_what_was_encoded(text in "[a你\n\t\r\"\\\\/\x01]{0,12}") {
+            let line = serde_json::json!({"text": text}).to_string();
+            proptest::prop_assert_eq!(Fields::parse(line.as_bytes()).unwrap().string("text").unwrap(), text);
+        }
     }
 
     #[test]

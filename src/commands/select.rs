@@ -10,6 +10,9 @@ use crate::abi::{Layout, Name, NameError, Shelf};
 use crate::text::one_line;
 use crate::tree::{Agent, Session, Tree};
 
+/// Under the XDG data folder.
+const LOCAL_ROOT: &str = "nu_plugin_agent/ctx";
+
 /// The arguments that several commands share.
 pub trait Arguments {
     fn agent_arg(self) -> Self;
@@ -83,7 +86,7 @@ impl Shell {
                 error("HOME is not set", "needs it", self.head, "Set $env.HOME or $env.XDG_DATA_HOME.")
             })?,
         };
-        Ok(data.join("nu_plugin_agent/ctx"))
+        Ok(data.join(LOCAL_ROOT))
     }
 
     pub fn tree(&self) -> Result<Tree> {
@@ -101,7 +104,8 @@ impl Shell {
     }
 
     pub fn is_local(&self, layout: &Layout) -> bool {
-        self.local_root().is_ok_and(|local| local == layout.root)
+        // The first test spares two questions to the shell.
+        layout.root.ends_with(LOCAL_ROOT) && self.local_root().is_ok_and(|local| local == layout.root)
     }
 
     /// The tree, for a listing that would otherwise pass off a wrong `CTX_ROOT` as an empty one.

@@ -157,7 +157,11 @@ impl Reply {
             return None;
         }
         let deadline = Instant::now() + GRACE;
-        while !is_hosted && Instant::now() < deadline && matches!(run.next(TICK), Ok(Step::Frame(_) | Step::Idle)) {}
+        // The host keeps a cancelled run's text, so there it is enough that the run has started.
+        while !(is_hosted && run.id().is_some())
+            && Instant::now() < deadline
+            && matches!(run.next(TICK), Ok(Step::Frame(_) | Step::Idle))
+        {}
         if run.is_over() {
             return None;
         }
