@@ -52,7 +52,7 @@ fn part_text(part: &RawValue) -> (Cow<'_, str>, bool) {
     }
     let text = match (fields.string("type").as_deref(), fields.raw("content")) {
         (_, Some(inner)) => content_text(inner),
-        (Some("tool_result"), None) => Cow::Borrowed(""),
+        (Some("tool_result" | "text"), None) => Cow::Borrowed(""),
         (Some("image"), None) => match fields.string("path") {
             Some(path) => format!("[image: {path}]").into(),
             None => "[image]".into(),
@@ -100,6 +100,7 @@ mod tests {
             (r#"{"type":"text","text":"bare"}"#, "bare"),
             (r#"["a","b"]"#, "a\nb"),
             (r#"[{"type":"audio"}]"#, r#"{"type":"audio"}"#),
+            (r#"[{"type":"text","text":null}]"#, ""),
             ("[]", ""),
             ("null", ""),
             ("42", "42"),

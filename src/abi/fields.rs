@@ -101,6 +101,7 @@ pub fn parse_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, LineErro
     T::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value)).map_err(|error| {
         // Serde's own messages quote the input, and count lines from this one.
         LineError::NotJson(match error.classify() {
+            _ if text.contains("}\r{") => "its lines end in a bare carriage return".to_owned(),
             serde_json::error::Category::Eof => "it ends early".to_owned(),
             serde_json::error::Category::Data => "it is another kind of value".to_owned(),
             _ => format!("bad syntax at byte {}", error.column()),

@@ -30,9 +30,9 @@ fn trim(line: &[u8]) -> &[u8] {
 }
 
 /// A last line with no newline is still being written, unless it is a whole object: editors
-/// save those, and nothing can be added to one.
+/// save those, and nothing can be added to one. Nor is one that runs on past a carriage return.
 fn is_finished(last: &[u8]) -> bool {
-    Fields::parse(trim(last)).is_ok()
+    Fields::parse(trim(last)).is_ok() || trim(last).contains(&b'\r')
 }
 
 /// Reads forwards. After `None`, a later call gives what has been appended since.

@@ -50,6 +50,8 @@ fn a_log_as_editors_save_it_reads_like_a_clean_one() {
             json!([{"seq": 0, "text": "a"}, {"seq": 3, "text": "b"}])
         );
     }
+    let old_mac = with_messages(message("a").repeat(2).replace('\n', "\r"));
+    assert_has(&old_mac.error("agent messages coder --strict"), &["bare carriage return"]);
     let utf16: Vec<u8> = format!("\u{feff}{}", message("a")).encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_has(&with_messages(utf16).error("agent messages coder"), &["UTF-16", "saved as UTF-8"]);
 }
