@@ -1,4 +1,4 @@
-//! Slow tests that try to break the local host. Run them with `cargo test --test stress`.
+//! Slow tests that try to break the local host. Run them with `scripts/test --test stress`.
 
 #[path = "../e2e/host/rig/mod.rs"]
 #[allow(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
@@ -9,4 +9,5 @@ mod support;
 
 mod crashes;
 mod crowds;
+mod disks;
 mod servers;

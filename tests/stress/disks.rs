@@ -1,0 +1,53 @@
+//! A real disk that fills up, and then turns read-only: a small tmpfs in a namespace of its own.
+
+use crate::rig::{Model, assert_mentions};
+use crate::support::{Outcome, PLUGIN, Sandbox, nu_binary};
+
+const SCRIPT: &str = r#"
+def refusal [code: closure] { try { do $code | collect; 'no error' } catch {|error| $error.msg } }
+def fail [] { {command: make, exit_code: 2} | agent hook }
+
+^mount -t tmpfs -o size=1m scratch $env.HOME
+agent add helper --url $env.MODEL_URL --model tiny
+agent send helper before | ignore
+fail
+
+^dd if=/dev/zero $"of=($env.HOME)/filler" | complete | ignore
+let full = refusal { '' | fill -w 20000 -c x | agent send helper }
+for _ in 1..30 { try { fail } }
+rm ~/filler
+agent send helper after | ignore
+agent stop | ignore
+
+^mount -o remount,ro $env.HOME
+{
+    full: $full
+    read_only: [(refusal { agent send helper again }) (refusal { agent rm helper }) (refusal { agent failures --clear })]
+    history: (agent messages --strict).text
+    first_failure: (agent failures).0.id
+} | to json | save outcome.json
+"#;
+
+#[test]
+fn a_full_or_read_only_disk_names_itself_and_loses_nothing() {
+    let mut sandbox = Sandbox::new();
+    let unshare = |sandbox: &Sandbox| {
+        let mut command = sandbox.command("unshare");
+        command.args(["--map-root-user", "--mount"]);
+        command
+    };
+    if !unshare(&sandbox).arg("true").status().is_ok_and(|status| status.success()) {
+        return eprintln!("not run: this machine allows no user namespaces");
+    }
+    let model = Model::echo();
+    sandbox.set_env("MODEL_URL", &model.url);
+    Outcome::of(unshare(&sandbox).arg(nu_binary()).args(["-n", "--plugins", PLUGIN, "-c", SCRIPT])).success();
+
+    let outcome: serde_json::Value = serde_json::from_str(&sandbox.read("work/outcome.json")).unwrap();
+    assert_mentions(outcome["full"].as_str().unwrap(), &["No space left"]);
+    for refusal in outcome["read_only"].as_array().unwrap() {
+        assert_mentions(refusal.as_str().unwrap(), &["Read-only"]);
+    }
+    assert_eq!(outcome["history"], serde_json::json!(["before", "re: before", "after", "re: after"]));
+    assert_eq!(outcome["first_failure"], 1);
+}
