@@ -5,7 +5,7 @@ mod relay;
 pub mod tmux;
 
 #[cfg(target_os = "linux")]
-pub use relay::{Connection, main};
+pub use relay::{Connection, keep::Kept, main};
 #[cfg(not(target_os = "linux"))]
 pub use without_relay::{Connection, main};
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 /// Programs that run the command in their arguments, and the subcommand that makes them do so.
 const WRAPPERS: &str = "sudo, doas, env, time, timeout, nice, nohup, stdbuf, command, exec, xargs, npx, bunx, uvx, \
     python -m, python3 -m, uv run, poetry run, pipenv run, pdm run, pipx run, bundle exec, npm exec, pnpm exec, \
-    pnpm dlx, yarn dlx, run-external";
+    pnpm dlx, yarn dlx, run-external, busybox, ionice, setsid, unbuffer";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Token<'a> {
@@ -158,7 +158,7 @@ fn wrapped<'t, 'a>(head: &Token<'a>, arguments: &'t [Token<'a>]) -> Option<&'t [
     }
     let is_option = |at: usize| {
         rest[at].text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-            || (at > 0 && matches!(rest[at - 1].text, "-u" | "-g" | "-s" | "-I"))
+            || (at > 0 && matches!(rest[at - 1].text, "-u" | "-g" | "-s" | "-I" | "-C"))
     };
     (0..rest.len()).find(|&at| !is_option(at)).map(|at| &rest[at..])
 }

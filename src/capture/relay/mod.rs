@@ -2,7 +2,7 @@
 //!
 //! The shell's start-up file first runs `relay --prepare`. Only if that succeeds does it replace itself with `relay`.
 
-mod keep;
+pub mod keep;
 mod launch;
 mod pump;
 mod session;

@@ -1,13 +1,9 @@
-use nu_protocol::{PipelineData, Signature, Type};
+use nu_protocol::{PipelineData, Signature, Type, Value};
 
 use super::row::row;
 use super::{log, log_error};
-use crate::commands::{Command, Result, Shell, Wrapper};
-use crate::failure::Record;
-use crate::text::one_line;
+use crate::commands::{Command, Result, Shell, Wrapper, values};
 use crate::ui;
-
-const DISPLAYED_CELL_WIDTH: usize = 60;
 
 pub struct Failures;
 
@@ -59,14 +55,12 @@ impl Command for Failures {
             ));
         }
         let is_displayed = shell.is_displayed();
-        let records =
-            contents.records.into_iter().map(move |record| if is_displayed { flattened(record) } else { record });
-        Ok(shell.rows(records.map(move |record| Ok(row(record, span)))))
+        Ok(shell.rows(contents.records.into_iter().map(move |record| {
+            let mut columns = row(record, span);
+            if is_displayed {
+                values::abridge(&mut columns, &["excerpt", "analysis"]);
+            }
+            Ok(Value::record(columns, span))
+        })))
     }
-}
-
-/// Nushell draws a row as tall as its tallest cell, even one that has no room on the screen.
-fn flattened(record: Record) -> Record {
-    let flat = |text: String| one_line(&text, DISPLAYED_CELL_WIDTH);
-    Record { excerpt: flat(record.excerpt), analysis: record.analysis.map(flat), ..record }
 }

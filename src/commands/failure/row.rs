@@ -53,7 +53,7 @@ impl PipedRun {
         Ok(Self {
             command: command.transpose()?.unwrap_or_default().to_owned(),
             exit_code,
-            output,
+            output: bounded(output),
             by_agent: column("origin").is_some_and(|origin| origin.as_str().is_ok_and(|origin| origin == "agent")),
         })
     }
@@ -62,6 +62,17 @@ impl PipedRun {
         let Self { command, exit_code, output, by_agent } = self;
         Run { command, exit_code: *exit_code, output, not_found: None, by_agent: *by_agent, environment }
     }
+}
+
+/// A huge output is cut down as the relay would have cut it, which takes a small part of the time to read it all.
+fn bounded(output: Vec<u8>) -> Vec<u8> {
+    #[cfg(target_os = "linux")]
+    if output.len() > 1_000_000 {
+        let mut kept = crate::capture::Kept::default();
+        kept.push(&output);
+        return kept.finish();
+    }
+    output
 }
 
 /// A piped record as a failure to analyze. An unchanged row of `agent failures` gives the logged record, and anything
@@ -85,10 +96,10 @@ pub fn record_from_value(shell: &Shell, value: &Value) -> Result<Record> {
     Ok(Record { cwd, fix: local_fix(shell, &run, &diagnosis), ..Record::new(&run, &diagnosis, Disposition::Analyze) })
 }
 
-pub fn row(failure: Record, span: Span) -> Value {
+pub fn row(failure: Record, span: Span) -> nu_protocol::Record {
     let text = |text: String| values::text(Some(text), span);
     let nanoseconds = failure.duration.and_then(|duration| i64::try_from(duration.as_nanos()).ok());
-    let columns = record! {
+    record! {
         "id" => values::int(i64::try_from(failure.id).ok(), span),
         "time" => values::time(Some(failure.time.fixed_offset()), span),
         "command" => text(failure.command),
@@ -102,6 +113,5 @@ pub fn row(failure: Record, span: Span) -> Value {
         "fix" => values::text(failure.fix, span),
         "analysis" => values::text(failure.analysis, span),
         "reason" => text(failure.reason),
-    };
-    Value::record(columns, span)
+    }
 }

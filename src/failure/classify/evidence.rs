@@ -18,6 +18,7 @@ pub struct Evidence<'a> {
     pub text: Haystack,
     warnings: OnceCell<Vec<usize>>,
     consequences: OnceCell<Vec<usize>>,
+    trailer: OnceCell<Vec<usize>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -34,6 +35,7 @@ impl<'a> Evidence<'a> {
             text: Haystack::new(own_words),
             warnings: OnceCell::new(),
             consequences: OnceCell::new(),
+            trailer: OnceCell::new(),
         }
     }
 
@@ -65,7 +67,15 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn is_near_end(&self, line: usize, distance: usize) -> bool {
-        self.last_lines().nth(distance - 1).is_none_or(|first| line >= first)
+        let trailer = self.trailer.get_or_init(|| self.text.find(phrases::TRAILER));
+        self.last_lines()
+            .filter(|at| trailer.binary_search(at).is_err())
+            .nth(distance - 1)
+            .is_none_or(|first| line >= first)
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.calls.len() > 1 && self.run.command.contains('|')
     }
 
     /// Whether the line has a call that one of the descriptions, given one on each line, fits.
@@ -80,7 +90,9 @@ impl<'a> Evidence<'a> {
 /// The calls inside `sh -c '...'`, or else the call itself.
 fn through_shell(call: Call<'_>) -> Vec<Call<'_>> {
     match (call.program(), call.arguments.as_slice()) {
-        ("sh" | "bash" | "dash" | "zsh" | "fish" | "nu", [flag, script, ..]) if flag.text == "-c" => {
+        ("sh" | "bash" | "dash" | "zsh" | "fish" | "nu", [flag, script, ..])
+            if matches!(flag.text, "-c" | "-lc" | "-ec" | "-euc" | "-ic") =>
+        {
             calls(script.unquoted())
         }
         _ => vec![call],

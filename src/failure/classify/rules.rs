@@ -19,6 +19,7 @@ pub const RULES: &[Rule] = &[
     rule(CommandNotFound, Check(checks::nushell_found_no_command)),
     rule(PipelineNormal, Check(checks::status_is_an_answer)),
     rule(PipelineNormal, Check(checks::quiet_question_got_no)),
+    rule(PipelineNormal, Check(checks::formatter_listed_files)),
     // A test may print any error at all, so its runner's verdict comes before the rest.
     rule(BuildOrTestFailure, Line(phrases::TEST_REPORT)),
     rule(PipelineNormal, Check(checks::printed_only_a_diff)),
@@ -26,6 +27,7 @@ pub const RULES: &[Rule] = &[
     rule(InteractiveCancel, Check(checks::question_was_declined)),
     rule(PipelineNormal, Ending(phrases::ANSWER, 2)),
     rule(PipelineNormal, Check(checks::reader_left_early)),
+    rule(PipelineNormal, Check(checks::head_got_its_lines)),
     // A root cause outweighs the failed build or script that it led to.
     rule(AbnormalSignal, RootCause(phrases::CRASH)),
     rule(CommandNotFound, RootCause(phrases::NOT_FOUND)),
@@ -48,6 +50,7 @@ pub const RULES: &[Rule] = &[
     rule(UsageOrHelp, Status(&[64])),
     rule(GenericRuntimeFailure, Line(phrases::ERROR)),
     rule(InteractiveCancel, Check(checks::prompt_was_left_unanswered)),
+    rule(InteractiveCancel, Check(checks::quit_was_chosen)),
     rule(GenericRuntimeFailure, Check(checks::said_more_than_progress)),
 ];
 

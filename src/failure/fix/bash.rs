@@ -16,8 +16,15 @@ const REDIRECTIONS: &[(&str, &str)] = &[
 /// Nushell commands in whose arguments `>` compares.
 const COMPARING: &[&str] = &["where", "if", "while", "filter", "any", "all", "take", "skip", "let", "mut", "assert"];
 
-/// The line in Nushell, or None if it has no bash in it. `output` is Nushell's complaint, if there is one.
-pub fn translate(line: &str, output: &str) -> Option<String> {
+/// The line in Nushell, or None if it has no bash in it.
+pub fn translate(line: &str) -> Option<String> {
+    let both_streams = tokens(line)
+        .windows(2)
+        .find(|pair| pair[0].text == "|" && pair[1].text == "&")
+        .map(|pair| pair[0].start..pair[1].span().end);
+    if let Some(operator) = both_streams {
+        return translate(&super::replace(line, operator, " 2>&1 |"));
+    }
     let tokens = tokens(line);
     let (mut translated, mut changed) = (String::new(), false);
     // Where the current `;`-separated statement starts in `translated`, and whether it is inside a `catch`.
@@ -40,7 +47,7 @@ pub fn translate(line: &str, output: &str) -> Option<String> {
             ";" | "&&" if depth == 0 && open_catches > 0 => " }".repeat(std::mem::take(&mut open_catches)) + ";",
             "&&" => ";".to_owned(),
             _ if first.is_separator => original.to_owned(),
-            _ => call(run, next.starts_with('|') && !next.starts_with("||"), line[end..].starts_with('('), output)
+            _ => call(run, next.starts_with('|') && !next.starts_with("||"), line[end..].starts_with('('))
                 .unwrap_or_else(|| original.to_owned()),
         };
         changed |= text != original;
@@ -59,7 +66,7 @@ pub fn translate(line: &str, output: &str) -> Option<String> {
 }
 
 /// One call, or None if it stays as it is.
-fn call(words: &[Token], is_piped: bool, is_before_parenthesis: bool, output: &str) -> Option<String> {
+fn call(words: &[Token], is_piped: bool, is_before_parenthesis: bool) -> Option<String> {
     let original: Vec<&str> = words.iter().map(|word| word.text).collect();
     let mut texts = original.clone();
     // The `$` of `$(...)`
@@ -77,14 +84,6 @@ fn call(words: &[Token], is_piped: bool, is_before_parenthesis: bool, output: &s
         ["unset", names @ ..] if !names.is_empty() => format!("hide-env {}", names.join(" ")),
         ["source" | ".", script] if script.ends_with("bin/activate") => format!("overlay use {script}.nu"),
         ["mkdir", "-p", rest @ ..] => format!("mkdir {}", arguments(rest, is_piped)),
-        // Flags that the system's program has, and Nushell's command of the same name lacks.
-        [
-            name @ ("ls" | "ps" | "du" | "find" | "sort" | "uniq" | "date" | "cp" | "kill" | "which" | "watch"
-            | "uname"),
-            ..,
-        ] if output.contains(&format!("The `{name}` command doesn't have flag `-")) && !is_piped => {
-            format!("^{}", arguments(&texts, is_piped))
-        }
         _ => arguments(&texts, is_piped),
     };
     (translated != original.join(" ")).then_some(translated)

@@ -1,6 +1,7 @@
 //! Corrected command lines. They are only ever text for the user to review.
 
 mod bash;
+mod builtin;
 mod proposed;
 mod safety;
 mod suggested;
@@ -50,11 +51,12 @@ pub fn local_fixes(run: &Run, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<S
     // `ssh host $HOME` may fail for any reason, but a line that Nushell did not run failed for its syntax.
     let was_not_run = run.exit_code == 1 && (missing.is_some() || output.is_empty() || output.contains("nu::parser::"));
     // Nushell hands `>` to the program as an argument, and the program complains of it.
-    let got_a_redirection =
-        command.contains(" >") && ["'>", "‘>", "\">", ": >"].iter().any(|quoted| output.contains(quoted));
+    let got_a_redirection = (command.contains(" >") || command.contains(" &>"))
+        && ["'>", "‘>", "\">", ": >", "&>"].iter().any(|quoted| output.contains(quoted));
     if was_not_run || got_a_redirection {
-        fixes.extend(bash::translate(command, output));
+        fixes.extend(bash::translate(command));
     }
+    fixes.extend(builtin::fixes(command, &calls, output, facts));
     fixes.extend(execute_bit(command, &calls, missing, output, facts));
     fixes.extend(missing.into_iter().flat_map(|name| typo::correct(command, &calls, name, output, facts)));
     safety::offerable(fixes, command)

@@ -22,7 +22,7 @@ pub fn proposed_fixes(analysis: &str, command: &str) -> Vec<String> {
         .collect();
     blocks.sort_by_key(|&(rank, _)| rank);
     // Models slip into bash whatever the block is marked as.
-    let candidates = blocks.into_iter().map(|(_, line)| bash::translate(&line, "").unwrap_or(line));
+    let candidates = blocks.into_iter().map(|(_, line)| bash::translate(&line).unwrap_or(line));
     safety::offerable(candidates.filter(|line| !has_blank_to_fill(line)).collect(), command.trim())
 }
 

@@ -92,7 +92,9 @@ pub fn offerable(candidates: Vec<String>, original: &str) -> Vec<String> {
 
 /// A secret that was hidden, or text that was cut.
 fn has_placeholder(fix: &str) -> bool {
-    fix.to_ascii_uppercase().contains(PLACEHOLDER.trim_matches(['[', ']'])) || fix.contains("[...")
+    fix.to_ascii_uppercase().contains(PLACEHOLDER.trim_matches(['[', ']']))
+        || fix.contains("[... ")
+        || fix.contains("[...]")
 }
 
 fn skips_a_check(fix: &str, original: &str) -> bool {

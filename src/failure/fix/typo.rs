@@ -53,14 +53,14 @@ pub fn correct(command: &str, calls: &[Call], missing: &str, output: &str, facts
     fixes
 }
 
-/// The word with two neighbouring letters swapped, or with one dropped.
-fn undo_slips(word: &str) -> Vec<String> {
+/// The word with two neighbouring letters swapped, with one dropped, or with a hyphen put back.
+pub fn undo_slips(word: &str) -> Vec<String> {
     let letters: Vec<char> = word.chars().collect();
     let slips = (1..letters.len().min(20)).flat_map(|at| {
         let (mut swapped, mut shorter) = (letters.clone(), letters.clone());
         swapped.swap(at - 1, at);
         shorter.remove(at);
-        [swapped, shorter]
+        [swapped, shorter, [&letters[..at], &['-'], &letters[at..]].concat()]
     });
     slips.map(String::from_iter).collect()
 }

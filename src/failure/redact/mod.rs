@@ -1,5 +1,6 @@
 //! Hides secrets. Each finder gives the byte ranges of one kind.
 
+mod arguments;
 mod keys;
 mod names;
 mod tokens;
@@ -7,27 +8,10 @@ mod values;
 
 use std::ops::Range;
 
-use super::command_line::{calls, unquote};
-
 pub const PLACEHOLDER: &str = "[REDACTED]";
 
 /// A shorter value is too likely to be an ordinary word somewhere else.
 const MIN_KNOWN_BYTES: usize = 6;
-
-/// Programs that take a password after a flag whose name does not say so.
-const PASSWORD_FLAGS: &[(&str, &[&str])] = &[
-    ("-p", &["sshpass", "docker login", "podman login", "helm login", "az login", "oc login", "mongo*", "twine"]),
-    ("-P", &["zip", "unzip", "sqlcmd", "mosquitto*"]),
-    ("-a", &["redis-cli", "valkey-cli"]),
-    ("-w", &["ldap*"]),
-    ("-k", &["openssl enc"]),
-    ("-b", &["curl"]),
-];
-/// Programs whose password is joined to `-p`.
-const JOINED_PASSWORD: &[&str] = &["mysql*", "mariadb*", "sshpass", "7z*", "rar", "unrar"];
-/// Flags that take `user:password`.
-const CREDENTIAL_FLAGS: &[(&str, &[&str])] =
-    &[("-u", &["curl"]), ("--user", &["curl"]), ("--proxy-user", &["curl"]), ("-a", &["http", "https", "xh"])];
 
 /// The text with every secret replaced by [`PLACEHOLDER`].
 pub fn redact(text: &str) -> String {
@@ -80,7 +64,8 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
     tokens::find(text, &mut ranges);
     values::find(text, &mut ranges);
     url_passwords(text, &mut ranges);
-    flag_passwords(text, &mut ranges);
+    dsn_passwords(text, &mut ranges);
+    arguments::find(text, &mut ranges);
     environment_dump(text, &mut ranges);
     ranges.retain(|range| !range.is_empty() && !text[range.start..].starts_with(PLACEHOLDER));
     ranges
@@ -122,47 +107,12 @@ fn url_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
     }
 }
 
-/// In output too, as `make`, `set -x` and Nushell's diagnostics all echo commands.
-fn flag_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
-    let flags = PASSWORD_FLAGS.iter().chain(CREDENTIAL_FLAGS);
-    let descriptions = flags.flat_map(|(_, programs)| *programs).chain(JOINED_PASSWORD);
-    let mut starts: Vec<usize> = descriptions
-        .flat_map(|description| occurrences(text, description.split([' ', '*']).next().unwrap_or(description)))
-        .filter(|&start| !text[..start].ends_with(|c: char| c.is_ascii_alphanumeric()))
-        .collect();
-    starts.sort_unstable();
-    starts.dedup();
-    for start in starts {
-        let rest = &text[start..text.floor_char_boundary(start + 2000)];
-        let line = rest.lines().next().unwrap_or_default();
-        if !line.contains(" -") {
-            continue;
-        }
-        let Some(call) = calls(line).into_iter().next() else { continue };
-        let is_one_of = |programs: &[&str]| programs.iter().any(|program| call.is(program));
-        let takes = |table: &[(&str, &[&str])], flag: &str| {
-            table.iter().any(|&(name, programs)| name == flag && is_one_of(programs))
-        };
-        let mut previous = "";
-        for argument in &call.arguments {
-            let value = if takes(PASSWORD_FLAGS, previous) {
-                Some(argument.text)
-            } else if takes(CREDENTIAL_FLAGS, previous) {
-                argument.unquoted().split_once(':').map(|(_, password)| password)
-            } else {
-                argument.text.strip_prefix("-p").filter(|_| is_one_of(JOINED_PASSWORD))
-            };
-            if let Some(value) = value.filter(|value| !value.starts_with(['$', '-'])).map(unquote)
-                && let Some(offset) = argument.text.rfind(value)
-            {
-                let value_start = start + argument.start + offset;
-                ranges.push(
-                    value_start
-                        ..value_start + value.len().max(values::escaped_word_length(&text[value_start..], value)),
-                );
-            }
-            previous = argument.text;
-        }
+/// `user:password@tcp(host)`, as Go's database drivers have it.
+fn dsn_passwords(text: &str, ranges: &mut Vec<Range<usize>>) {
+    for end in occurrences(text, "@tcp(") {
+        let nearby = &text[text.ceil_char_boundary(end.saturating_sub(200))..end];
+        let password = nearby.rsplit(char::is_whitespace).next().and_then(|word| word.split_once(':'));
+        ranges.extend(password.filter(|(_, rest)| !rest.starts_with("//")).map(|(_, rest)| end - rest.len()..end));
     }
 }
 

@@ -5,6 +5,7 @@ const SECRET_ENDINGS: &[&str] = &[
     "password",
     "passwd",
     "passphrase",
+    "passwort",
     "secret",
     "token",
     "apikey",
@@ -15,7 +16,7 @@ const SECRET_ENDINGS: &[&str] = &[
 ];
 /// The same, but only as a word of their own: `DB_PASS`, not `bypass`.
 const SECRET_WORDS: &[&str] =
-    &["pass", "pwd", "pw", "auth", "pat", "sig", "signature", "passin", "passout", "storepass"];
+    &["pass", "pwd", "pw", "auth", "pat", "sig", "signature", "passin", "passout", "storepass", "keypass"];
 /// The words before `key` that make it a secret, in a name that is not a variable's.
 const KEY_KINDS: &[&str] = &[
     "api",
@@ -67,7 +68,7 @@ pub fn strength(name: &str) -> Option<Strength> {
         let is_common = matches!(last, "token" | "secret" | "cookie" | "credential" | "credentials");
         Some(if is_common && is_alone && !is_variable { Strength::Weak } else { Strength::Strong })
     } else if SECRET_WORDS.contains(&last) {
-        let is_certain = (is_variable && name != "PWD") || (last.starts_with("pass") && !is_alone);
+        let is_certain = (is_variable && name != "PWD") || (last.contains("pass") && !is_alone);
         Some(if is_certain { Strength::Strong } else { Strength::Weak })
     } else if last == "key" {
         match earlier.last().map(String::as_str) {
@@ -75,6 +76,8 @@ pub fn strength(name: &str) -> Option<Strength> {
             Some(kind) if is_variable || KEY_KINDS.contains(&kind) => Some(Strength::Strong),
             _ => Some(Strength::Weak),
         }
+    } else if matches!(last, "base" | "data") && earlier.last().is_some_and(|word| word == "key") {
+        Some(Strength::Strong)
     } else if !ABOUT_A_SECRET.contains(&last) && earlier.iter().any(|word| has_ending(word)) {
         Some(if is_variable { Strength::Strong } else { Strength::Weak })
     } else {

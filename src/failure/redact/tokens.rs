@@ -18,6 +18,8 @@ pub const FORMATS: &[(&[&str], usize, &str)] = &[
     // Slack, Discord
     (&["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"], 10, "-"),
     (&["hooks.slack.com/services/", "discord.com/api/webhooks/"], 20, "-_/"),
+    // Telegram
+    (&["api.telegram.org/"], 30, "-_:"),
     // Stripe, Shopify, SendGrid
     (&["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_"], 10, ""),
     (&["SG."], 40, "-_."),

@@ -5,7 +5,21 @@ use std::ops::Range;
 use super::names::{Strength, strength};
 use super::{occurrences, run_length};
 
-const CJK_NAMES: &[&str] = &["密码", "密碼", "口令", "密钥", "令牌", "パスワード", "비밀번호"];
+/// Names that are not one ASCII word.
+const LABELS: &[&str] = &[
+    "密码",
+    "密碼",
+    "口令",
+    "密钥",
+    "令牌",
+    "パスワード",
+    "トークン",
+    "비밀번호",
+    "토큰",
+    "key provided",
+    "IDENTIFIED BY",
+    "identified by",
+];
 const NOT_VALUES: &[&str] =
     &["true", "false", "null", "none", "nil", "undefined", "yes", "no", "string", "str", "required"];
 const AUTHORIZATION_SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"];
@@ -34,9 +48,16 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
             ranges.push(value);
         }
     }
-    for label in CJK_NAMES {
+    for label in LABELS {
         for after in occurrences(text, label).map(|at| &text[at + label.len()..]) {
-            if let Some((Link::Tight | Link::Loose, rest)) = link(label, after) {
+            let rest = match link(label, after) {
+                Some((Link::Space, rest)) => quoted(rest).map(|_| rest),
+                Some((_, rest)) => Some(rest),
+                None => {
+                    after.strip_prefix(['是', '为', '為', 'は']).map(|rest| rest.trim_start_matches([' ', ':', '：']))
+                }
+            };
+            if let Some(rest) = rest {
                 let value = quoted(rest).unwrap_or(0..run_length(rest, |b| b.is_ascii_graphic()));
                 let start = text.len() - rest.len();
                 ranges.push(start + value.start..start + value.end);
@@ -62,13 +83,32 @@ fn link<'t>(name: &str, after: &'t str) -> Option<(Link, &'t str)> {
     if spaced.starts_with("::") || spaced.starts_with("==") {
         return None;
     }
+    if let Some(rest) = value_field(closed).or_else(|| next_line(spaced)) {
+        return Some((Link::Loose, rest));
+    }
     match ["=>", ":=", "=", ":", "：", "│"].into_iter().find_map(|sign| spaced.strip_prefix(sign)) {
         Some(rest) if after.starts_with('=') && !after.starts_with("=>") => Some((Link::Tight, rest)),
         Some(rest) => Some((Link::Loose, rest.trim_start_matches([' ', '\t']))),
-        None if after.starts_with(' ') && name.starts_with("--") => Some((Link::Tight, spaced)),
+        None if after.starts_with('\t') && name.contains('_') => Some((Link::Loose, spaced)),
+        None if after.starts_with(' ') && name.starts_with('-') && name.len() > 4 => Some((Link::Tight, spaced)),
         None if after.starts_with(' ') => Some((Link::Space, spaced.strip_prefix("is ").unwrap_or(spaced))),
         None => after.strip_prefix('>').map(|rest| (Link::Loose, rest)),
     }
+}
+
+/// The value of a pair that is written as two fields: `name: DB_PASSWORD, value: x`.
+fn value_field(after_name: &str) -> Option<&str> {
+    let field = after_name.trim_start_matches([',', '"', ' ', '\n']);
+    let rest = field.strip_prefix("value").or_else(|| field.strip_prefix("Value"))?;
+    Some(rest.trim_start_matches('"').strip_prefix([':', '='])?.trim_start_matches(' '))
+}
+
+/// A value on the line below its name: a YAML block, or a string that was wrapped.
+fn next_line(after_name: &str) -> Option<&str> {
+    let rest = after_name.strip_prefix(':')?.trim_start_matches(' ');
+    let block = rest.strip_prefix(['|', '>']).map(|rest| rest.trim_start_matches('-'));
+    let value = block.unwrap_or(rest).strip_prefix("\n ")?.trim_start_matches(' ');
+    (block.is_some() || value.starts_with(['"', '\''])).then_some(value)
 }
 
 fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
@@ -84,6 +124,13 @@ fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         return None;
     }
     let lowercase_name = name.to_ascii_lowercase();
+    // `npm config set _authToken x`, and `login ann password x` in a .netrc
+    let is_set = link == Link::Space
+        && strength == Strength::Strong
+        && matches!(
+            before.rsplitn(5, ' ').collect::<Vec<_>>()[..],
+            [_, "set", "config" | "configure", ..] | ["", _, "login", _, _]
+        );
     // With no word before it, `token` is the name of a field.
     let is_in_sentence =
         link != Link::Tight && before.strip_suffix(' ').is_some_and(|text| text.ends_with(char::is_alphabetic));
@@ -109,7 +156,11 @@ fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     if let Some(inside) = quoted(rest) {
         let value = &rest[inside.clone()];
         let is_secret = match (strength, link) {
+            (Strength::Strong, Link::Space) if is_set || lowercase_name.ends_with("password") => true,
             (_, Link::Space) => looks_random(value),
+            (Strength::Weak, _) if matches!(lowercase_name.as_str(), "token" | "secret") && after.starts_with(" =") => {
+                value.len() >= 6
+            }
             (Strength::Strong, _) => true,
             (Strength::Weak, _) => is_hinted(&lowercase_name, value),
         };
@@ -127,6 +178,7 @@ fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let is_code = value.contains(['(', '<']) && !looks_random(value) && link != Link::Tight;
     let is_secret = match (strength, link) {
         _ if has_scheme => true,
+        _ if is_set => !is_prose,
         (_, Link::Space) => {
             looks_random(value) && (strength == Strength::Strong || value.len() >= 16) && lowercase_name != "key"
         }

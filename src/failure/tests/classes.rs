@@ -29,6 +29,22 @@ fn exit_codes_decide_when_there_is_no_output() {
 }
 
 #[test]
+fn a_real_failure_is_not_taken_for_an_answer() {
+    for (command, output) in [
+        ("npm outdated", "npm error code ENOTFOUND\nnpm error network request failed"),
+        ("helm diff upgrade web", "could not reach the cluster"),
+        ("tool compare a b", "Error: checksum mismatch"),
+        ("tool -q run job", ""),
+        ("./report | head -2", "total\nerror: no rows"),
+        ("ssh db tail log | head", "client_loop: send disconnect: Broken pipe"),
+        ("./setup", "Install docs? [y/N] n\r\ncannot reach the mirror"),
+        ("./login", "Password: \r\nSorry, try again."),
+    ] {
+        assert!(diagnosis(command, 1, output).class.is_failure(), "{command}");
+    }
+}
+
+#[test]
 fn the_command_not_found_hook_is_evidence() {
     let found = diagnose(&Run { not_found: Some("gti"), ..run("gti status | grep x", 1, "") });
     assert_eq!((found.class, found.reason.as_str()), (CommandNotFound, "Command `gti` not found"));

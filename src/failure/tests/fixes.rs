@@ -23,8 +23,8 @@ impl Facts for Machine {
 }
 
 fn best_fix(run: &Run) -> Option<String> {
-    let names = "git gtf grep ls nl cd rm cargo python3 top npm docker where";
-    local_fixes(run, &diagnose(run), &Machine(names.split(' ').map(Into::into).collect())).into_iter().next()
+    let names = "git,gtf,grep,ls,nl,cd,rm,cargo,python3,top,npm,docker,where,str upcase";
+    local_fixes(run, &diagnose(run), &Machine(names.split(',').map(Into::into).collect())).into_iter().next()
 }
 
 /// An empty `expected` stands for no fix.
@@ -69,6 +69,8 @@ fn bash_habits() {
         ("export X=1", "$env.X = \"1\""),
         ("export A='x y' B=$HOME/b && run", "$env.A = 'x y'; $env.B = $\"($env.HOME)/b\"; run"),
         ("export PATH=$HOME/bin:$PATH", "$env.PATH = [$\"($env.HOME)/bin\" ...$env.PATH]"),
+        ("export PATH=\"$PATH:/opt/bin\"", "$env.PATH = [...$env.PATH \"/opt/bin\"]"),
+        ("make |& less", "make o+e>| less"),
         ("export D=$(pwd)", "$env.D = (pwd)"),
         ("echo $(date) $?", "echo (date) $env.LAST_EXIT_CODE"),
         ("cd $(pwd)/src", "cd (pwd)/src"),
@@ -81,6 +83,21 @@ fn bash_habits() {
         ("do {|| echo $x  '$HOME' }", ""),
     ];
     check(cases.map(|(command, fix)| (run(command, 1, "Error: nu::parser::error"), fix)));
+}
+
+#[test]
+fn nushells_commands_refuse_their_arguments() {
+    let extra =
+        |name| format!("Error: nu::parser::extra_positional\n  x Extra positional argument.\n  help: Usage: {name}");
+    let (ps, text) = (extra("ps {flags}"), extra("str"));
+    let cases = [
+        ("ps aux | grep x", ps.as_str(), "^ps aux | grep x"),
+        ("ps aux | where cpu > 1", &ps, ""),
+        ("'a' | str upcsae", &text, "'a' | str upcase"),
+        ("ls -ltr", "Error: nu::parser::unknown_flag\n  x The `ls` command doesn't have flag `-r`.", "^ls -ltr"),
+        ("sleep 5", "Error: nu::parser::parse_mismatch\n  x Parse mismatch: expected duration", "sleep 5sec"),
+    ];
+    check(cases.map(|(command, output, fix)| (run(command, 1, output), fix)));
 }
 
 #[test]

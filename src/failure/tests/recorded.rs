@@ -70,3 +70,8 @@ fn common_tools() {
 fn other_tools_and_misleading_output() {
     check(&["tools-1.jsonl", "tools-2.jsonl", "tools-3.jsonl", "misleading.jsonl"]);
 }
+
+#[test]
+fn answers_closed_pipes_and_cancellations() {
+    check(&["tools-4.jsonl"]);
+}

@@ -48,6 +48,16 @@ fn a_table_gives_a_table() {
 }
 
 #[test]
+fn a_huge_output_keeps_its_cause() {
+    let sandbox = Sandbox::new();
+    let noise = "copied another file to the archive\n".repeat(100_000);
+    sandbox.write("work/log", format!("{noise}cp: a.txt: Permission denied\n{noise}"));
+    let row = sandbox.json("{exit_code: 1, output: (open --raw log)} | agent classify | update output { str length }");
+    assert_eq!(row["reason"], "cp: a.txt: Permission denied");
+    assert!(row["output"].as_u64().unwrap() > 7_000_000);
+}
+
+#[test]
 fn bad_input_is_explained() {
     let sandbox = Sandbox::new();
     for (code, message) in [

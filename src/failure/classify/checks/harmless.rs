@@ -1,6 +1,6 @@
-//! Signs that a non-zero exit is not a failure.
+//! Signs that a command was ours, or that the user ended it.
 
-use super::{runs_a_build, script, when};
+use super::when;
 use crate::failure::classify::evidence::Evidence;
 use crate::failure::classify::phrases;
 use crate::failure::classify::rules::Clue;
@@ -24,7 +24,7 @@ pub fn is_ours(evidence: &Evidence) -> Option<Clue> {
 
 pub fn picker_was_closed(evidence: &Evidence) -> Option<Clue> {
     when(
-        matches!(evidence.run.exit_code, 1 | 130)
+        matches!(evidence.run.exit_code, 1 | 130 | 255)
             && evidence.calls_any(phrases::PICKERS)
             && evidence.find(phrases::ERROR).is_empty(),
     )
@@ -40,89 +40,53 @@ pub fn ctrl_c_was_echoed(evidence: &Evidence) -> Option<Clue> {
     };
     // The bytes are searched and not the screen, where a progress bar may have drawn over the echo.
     let ending = evidence.last_bytes();
-    when(
-        evidence.run.exit_code > 0
-            && ending.split(['\r', '\n']).any(|line| !line.contains(['|', '│']) && is_echo(line)),
-    )
-}
-
-/// `producer | head`, where the producer reports the closed pipe as an error.
-pub fn reader_left_early(evidence: &Evidence) -> Option<Clue> {
-    let is_piped = evidence.calls.len() > 1 && evidence.run.command.contains('|');
-    let line = evidence.text.find(phrases::BROKEN_PIPE).pop().filter(|_| is_piped)?;
-    when(evidence.is_near_end(line, 12) && evidence.diagnostic.as_ref().is_none_or(|diagnostic| diagnostic.line < line))
-}
-
-/// `grep` found nothing, `diff` saw a difference.
-pub fn status_is_an_answer(evidence: &Evidence) -> Option<Clue> {
-    let code = evidence.run.exit_code.to_string();
-    let answers = |call: &&Call| {
-        phrases::ANSWERING_PROGRAMS.patterns().filter_map(|line| line.split_once(": ")).any(|(codes, descriptions)| {
-            codes.split(' ').any(|listed| listed == code) && descriptions.split(", ").any(|wanted| call.is(wanted))
-        })
-    };
-    let call = evidence.calls.iter().rfind(answers)?;
-    if evidence.diagnostic.as_ref().is_some_and(|diagnostic| !diagnostic.is_about_status()) {
-        return None;
-    }
-    // What a comparison prints is the user's data, whatever words it holds.
-    let is_data = |at: usize| evidence.lines[at].starts_with(['<', '>', '+', '-', ' ', '\t', '!', '@']);
-    let is_complaint = |at: usize| {
-        let speaker =
-            evidence.text.line(at).split_once(": ").map(|(speaker, _)| speaker.rsplit('/').next().unwrap_or(speaker));
-        evidence.calls.len() > 1
-            || speaker.is_some_and(|speaker| {
-                speaker == call.program()
-                    || (!call.is("*diff") && ["error", "fatal", "usage", "sudo"].contains(&speaker))
-            })
-    };
-    let lists = [phrases::ERROR, phrases::USAGE, phrases::PERMISSION, phrases::NOT_FOUND];
-    let answer_lines = evidence.find(phrases::ANSWER);
-    let mut errors = lists.into_iter().flat_map(|list| evidence.find(list)).filter(|at| !answer_lines.contains(at));
-    when(!errors.any(|at| !is_data(at) && is_complaint(at)))
-}
-
-/// Whatever prints a unified diff and exits with 1 has been asked whether there is a difference.
-pub fn printed_only_a_diff(evidence: &Evidence) -> Option<Clue> {
-    let is_diff = |line: &&str| {
-        line.is_empty() || [" ", "+", "-", "@@ ", "\\ ", "diff ", "index "].iter().any(|start| line.starts_with(start))
-    };
-    let has_hunk = evidence.lines.iter().any(|line| line.starts_with("@@ "));
-    when(evidence.run.exit_code == 1 && has_hunk && evidence.lines.iter().all(is_diff) && !runs_a_build(evidence))
-}
-
-/// By convention, a tool that is told to keep quiet, or asked `is-something`, answers no with a silent 1.
-pub fn quiet_question_got_no(evidence: &Evidence) -> Option<Clue> {
-    let [call] = evidence.calls.as_slice() else { return None };
-    let has = |words: &[&str]| words.iter().any(|word| call.is(&format!("* {word}")));
-    let asks = has(&["--quiet", "--exit-code", "--exit-status", "--exists", "exists", "is-*", "has-*"])
-        && !has(&["install", "run"]);
-    let is_tool = script(call).is_none() && !runs_a_build(evidence);
-    when(evidence.run.exit_code == 1 && evidence.lines.is_empty() && asks && is_tool)
+    let was_pressed =
+        |line: &str| (!line.contains(['|', '│']) && is_echo(line)) || line.contains("^\\SIGQUIT") || line == "^\\";
+    // A supervisor passes Ctrl-C on as SIGTERM, to itself as well.
+    let is_orderly = evidence.run.exit_code > 0 || evidence.run.exit_code == -i64::from(libc::SIGTERM);
+    when(is_orderly && ending.split(['\r', '\n']).any(was_pressed))
 }
 
 /// A yes-or-no question near the end, not answered with yes, and followed by no error of another kind.
 pub fn question_was_declined(evidence: &Evidence) -> Option<Clue> {
-    let line = evidence.text.find(phrases::QUESTION).pop().filter(|&line| evidence.is_near_end(line, 5))?;
+    let line = evidence.text.find(phrases::QUESTION).pop()?;
     let question = evidence.text.line(line);
-    let answer = question.rsplit([' ', ']', ')', '?', ':', '›']).next().unwrap_or_default();
-    let takes_enter_as_yes = evidence.lines[line].contains("Y/n") && answer.is_empty();
-    if matches!(answer, "y" | "yes" | "j" | "ja" | "o" | "oui" | "s" | "是") || takes_enter_as_yes {
+    let answer = question.rsplit([' ', ']', ')', '?', '？', ':', '›']).next().unwrap_or_default();
+    let takes_enter_as_yes = answer.is_empty()
+        && (evidence.lines[line].contains("Y/n") || question.ends_with("(y)") || question.ends_with("(yes)"));
+    let said_yes = matches!(answer, "y" | "yes" | "j" | "ja" | "o" | "oui" | "s" | "是" | "д" | "a" | "all");
+    let said_no = matches!(answer, "n" | "no" | "q" | "nein" | "non" | "否");
+    // A wrapper such as npm adds its own lines about the exit code.
+    if said_yes || takes_enter_as_yes || !evidence.is_near_end(line, if said_no { 12 } else { 5 }) {
         return None;
     }
-    let expected = [phrases::CONSEQUENCE, phrases::CANCEL, Phrases("cancel*\nabort*\ndeclined")]
+    let expected = [phrases::CONSEQUENCE, phrases::CANCEL, Phrases("cancel*\nabort*\ndeclined\n^npm error")]
         .map(|list| evidence.find(list))
         .concat();
-    let failed_later = evidence.find(phrases::ERROR).iter().any(|at| *at > line && !expected.contains(at));
-    (!failed_later).then_some(Clue::Line(line))
+    let follows = |list: Phrases| evidence.find(list).iter().any(|at| *at > line && !expected.contains(at));
+    // Many programs word the refusal itself as an error, on the next line.
+    let is_the_refusal = said_no
+        && evidence.is_near_end(line, 3)
+        && ![phrases::STATED_CAUSE, phrases::PERMISSION, phrases::CRASH, phrases::COMPILER].into_iter().any(follows);
+    (is_the_refusal || !follows(phrases::ERROR)).then_some(Clue::Line(line))
 }
 
-/// Ctrl-D at `Name: ` leaves the cursor on that line.
+/// Ctrl-D at `Name: ` leaves the cursor on that line. Enter leaves the space that ends a prompt, and perhaps a goodbye.
 pub fn prompt_was_left_unanswered(evidence: &Evidence) -> Option<Clue> {
-    let last_line = evidence.text.line(evidence.last_lines().next()?);
-    when(
-        last_line.ends_with([':', '?', '>'])
-            && evidence.last_bytes().rsplit('\n').next()?.contains([':', '?', '>'])
-            && evidence.run.exit_code == 1,
-    )
+    const SIGNS: [char; 3] = [':', '?', '>'];
+    let ending = evidence.last_bytes();
+    let cursor_stayed = evidence.text.line(evidence.last_lines().next()?).ends_with(SIGNS)
+        && ending.rsplit('\n').next()?.contains(SIGNS);
+    let is_empty_prompt = |line: &str| {
+        // A password is not echoed, so its prompt always looks unanswered.
+        line.strip_suffix(' ').is_some_and(|prompt| prompt.ends_with(SIGNS)) && !line.to_lowercase().contains("pass")
+    };
+    when(evidence.run.exit_code == 1 && (cursor_stayed || ending.lines().rev().take(2).any(is_empty_prompt)))
+}
+
+/// The last answer is the number of a menu's way out.
+pub fn quit_was_chosen(evidence: &Evidence) -> Option<Clue> {
+    let exits = evidence.find(Phrases("^@ quit$\n^@ exit$\n^@ cancel$\n^@ abort$"));
+    let key = evidence.text.line(*exits.last()?).split(' ').next()?.trim_matches(|c: char| !c.is_alphanumeric());
+    when(evidence.last_lines().take(2).any(|at| evidence.text.line(at).rsplit(' ').next() == Some(key)))
 }

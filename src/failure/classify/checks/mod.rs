@@ -1,8 +1,10 @@
 //! The rules that take more than a list of phrases.
 
+mod answers;
 mod failures;
 mod harmless;
 
+pub use answers::*;
 pub use failures::*;
 pub use harmless::*;
 
@@ -35,5 +37,6 @@ fn script<'a>(call: &Call<'a>) -> Option<&'a str> {
     let is_interpreter =
         ["python*", "node", "ruby", "perl", "php", "lua*", "bash", "sh", "nu"].iter().any(|name| call.is(name));
     let path = if is_interpreter { call.arguments.first()?.text } else { call.head.text };
-    path.contains(['.', '/']).then_some(path)
+    let is_installed = !is_interpreter && path.trim_start_matches('^').starts_with('/') && path.contains("/bin/");
+    (path.contains(['.', '/']) && !is_installed).then_some(path)
 }
