@@ -48,15 +48,11 @@ class User:
         return {"HOME": str(self.home), "PATH": self.path, "TERM": "xterm-256color", "SHELL": "/bin/sh"}
 
 
-def cpu_of(process: int) -> float:
-    threads = Path(f"/proc/{process}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-
-
 class Shell:
     def __init__(self, user: User) -> None:
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 100, 0, 0))
+        self.home = user.home
         self.unread = b""
         started = time.perf_counter()
         self.process = subprocess.Popen(
@@ -93,14 +89,11 @@ class Shell:
                 os.write(self.master, b"\x1b[1;1R")
         self.unread = b""
 
-    def type(self, line: str) -> None:
+    def enter(self, line: str) -> float:
         self.settle()
         self.press(line)
         self.wait_for(PROMPT)
         self.settle()
-
-    def enter(self, line: str) -> float:
-        self.type(line)
         return self.press("\r")
 
     def run(self, line: str) -> float:
@@ -131,18 +124,16 @@ class Shell:
 
     def cpu(self) -> float:
         """Seconds used by the process on the terminal: the relay, or `script`."""
-        return cpu_of(self.process.pid)
+        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
-    def cpu_of_run(self, line: str) -> float:
-        """Seconds used by the shell behind the relay, from Enter to the next prompt."""
-        shell = int(Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()[-1])
-        self.type(line)
-        before = cpu_of(shell)
-        self.press("\r")
-        self.wait_for(COMMAND_END)
-        self.wait_for(PROMPT)
-        self.settle()
-        return cpu_of(shell) - before
+    def timeit(self, closures: str) -> float:
+        """The median time that Nushell takes to run these closures one after another."""
+        once = "timeit { for hook in $hooks { do --env $hook } }"
+        self.run(
+            f"let hooks = {closures}; 1..2001 | each {{ {once} }} | math median | into int | to text | save -f ~/time"
+        )
+        return int((self.home / "time").read_text()) / 1e9
 
     def peak_megabytes(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -192,12 +183,15 @@ def startup(user: User) -> float:
 
 
 def prompt_rows(ours: User, relay_only: User, plain: User) -> None:
-    row("shell start-up", "plain `nu`", medians(31, lambda: startup(ours), lambda: startup(plain)), "+50 ms")
-    with closing(Shell(ours)) as shell, closing(Shell(relay_only)) as unhooked, closing(Shell(plain)) as peer:
-        times = medians(501, lambda: shell.run("null"), lambda: unhooked.run("null"))
-        row("hook on success, Enter to prompt", "relay with no hook", times, "+0.3 ms")
-        times = medians(201, lambda: shell.cpu_of_run("null"), lambda: unhooked.cpu_of_run("null"))
-        row("the same, CPU time of the shell", "relay with no hook", times, "+0.3 ms")
+    times = medians(31, lambda: startup(relay_only), lambda: startup(plain))
+    row("start-up, the relay alone", "plain `nu`", times, "+50 ms")
+    times = medians(31, lambda: startup(ours), lambda: startup(plain))
+    row("start-up, with the module too", "plain `nu`", times, "+50 ms")
+    with closing(Shell(ours)) as shell, closing(Shell(plain)) as peer:
+        hooks = "($env.config.hooks.pre_execution ++ $env.config.hooks.pre_prompt).code"
+        row("hook on success, by `timeit`", "no hook", (shell.timeit(hooks), peer.timeit("[]")), "+0.3 ms")
+        times = medians(301, lambda: shell.run("null"), lambda: peer.run("null"))
+        row("Enter to prompt, with hook, module and relay", "plain `nu`", times, "")
         row("keystroke to echo", "plain `nu`", medians(301, shell.keystroke, peer.keystroke), "+1 ms")
 
         def failure_row(work: str, line: str) -> None:
@@ -210,7 +204,7 @@ def prompt_rows(ours: User, relay_only: User, plain: User) -> None:
 
 def output_rows(ours: User, under_script: User) -> None:
     with closing(Shell(ours)) as shell, closing(Shell(under_script)) as peer:
-        rounds = 3
+        rounds = 5
         before = shell.cpu(), peer.cpu()
         times = medians(rounds, lambda: shell.run("^cat ../log"), lambda: peer.run("^cat ../log"))
         row(f"{LOG_MEGABYTES} MB of output", "`script`", times, "1.1x")

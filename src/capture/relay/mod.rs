@@ -10,9 +10,11 @@ mod socket;
 mod terminal;
 mod tracker;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::path::Path;
+use std::process::ExitCode;
 use std::{env, fs, io};
 
 use rustix::process::{Pid, getpgrp, getpid, getppid};
@@ -56,12 +58,7 @@ fn prepare() -> io::Result<ExitCode> {
 }
 
 fn relay(launch: &Launch) -> io::Result<ExitCode> {
-    // tmux names a window after its foreground process, which should still be `nu`.
-    if env::args_os().next().as_deref() != Some(launch.name())
-        && let Ok(program) = env::current_exe()
-    {
-        let _ = Command::new(program).arg0(launch.name()).arg("relay").exec();
-    }
+    take_the_name(launch.name());
     // SAFETY: ignoring a signal installs no handler. It lets the terminal be set up from the background.
     unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
     // Nushell takes the terminal back from `relay --prepare` in a thread, which `exec` may have cut short.
@@ -76,6 +73,19 @@ fn relay(launch: &Launch) -> io::Result<ExitCode> {
     let signal = status.and_then(|status| status.terminating_signal()).unwrap_or(libc::SIGHUP);
     signal_hook::low_level::emulate_default_handler(signal)?;
     Ok(ExitCode::FAILURE)
+}
+
+/// tmux names a window after the arguments of its foreground process, which should still be `nu`. Writing over them is
+/// quicker than another `exec`.
+fn take_the_name(shell: &OsStr) -> Option<()> {
+    let status = fs::read_to_string("/proc/self/stat").ok()?;
+    // `arg_start` and `arg_end` in proc_pid_stat(5).
+    let mut bounds = status.rsplit_once(") ")?.1.split(' ').skip(45).map_while(|field| field.parse::<u64>().ok());
+    let (start, end) = (bounds.next()?, bounds.next()?);
+    let mut arguments = [Path::new(shell).file_name()?.as_encoded_bytes(), b"\0relay"].concat();
+    let room = usize::try_from(end.checked_sub(start)?).ok().filter(|room| *room > arguments.len())?;
+    arguments.resize(room, 0);
+    fs::File::options().write(true).open("/proc/self/mem").ok()?.write_all_at(&arguments, start).ok()
 }
 
 /// Tells a shell that was started without a relay not to try again.
