@@ -4,6 +4,7 @@ use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
 use super::turn::explain;
 use super::{Command, Result, Shell, values};
+use crate::abi::Shelf;
 use crate::client::{self, ClientError};
 use crate::tree::{Agent, Tree};
 
@@ -132,10 +133,17 @@ fn home(tree: &Tree) -> Check {
     let home = tree.layout.home.display();
     match std::fs::read_dir(&tree.layout.home) {
         Ok(_) => Check::new("home", Health::Ok, home.to_string()),
+        Err(_) if tree.home_is_default && has_sessions(tree) => {
+            Check::new("home", Health::Info, format!("There is no {home}, so each agent's owner's is read."))
+        }
         Err(error) => {
             Check::new("home", Health::Warning, format!("{home}: {error}. Set $env.CTX_HOME if yours is elsewhere."))
         }
     }
+}
+
+fn has_sessions(tree: &Tree) -> bool {
+    tree.agents().is_ok_and(|agents| agents.iter().any(|agent| tree.sessions_folder(&Shelf::Own, &agent.name).is_dir()))
 }
 
 fn agent(shell: &Shell, agent: &Agent) -> Check {

@@ -42,8 +42,14 @@ pub fn byte_stream(
     mut fill: impl FnMut(&mut Vec<u8>) -> Result<bool, LabeledError> + Send + 'static,
 ) -> ByteStream {
     let mut goes_on = true;
+    #[allow(clippy::result_large_err, reason = "the error type is Nushell's")]
     ByteStream::from_fn(span, Signals::empty(), kind, move |chunk| {
-        goes_on = goes_on && fill(chunk).map_err(|error| FAILURE.set(Some(error))) == Ok(true);
+        if goes_on {
+            goes_on = fill(chunk).unwrap_or_else(|error| {
+                FAILURE.set(Some(error));
+                false
+            });
+        }
         Ok(goes_on || !chunk.is_empty())
     })
 }

@@ -15,7 +15,8 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 pub struct Live {
     markdown: Markdown,
     colour: bool,
-    spinner_is_shown: bool,
+    /// The spinner's line, while it is on the screen.
+    spinner: Option<String>,
     started: Instant,
     last_output: Instant,
 }
@@ -23,13 +24,7 @@ pub struct Live {
 impl Live {
     pub fn new(colour: bool) -> Self {
         let now = Instant::now();
-        Self {
-            markdown: Markdown::new(columns(), colour),
-            colour,
-            spinner_is_shown: false,
-            started: now,
-            last_output: now,
-        }
+        Self { markdown: Markdown::new(columns(), colour), colour, spinner: None, started: now, last_output: now }
     }
 
     pub fn text(&mut self, text: &str) {
@@ -60,12 +55,14 @@ impl Live {
         let elapsed = self.started.elapsed();
         let glyph = SPINNER[(elapsed.as_millis() / 80) as usize % SPINNER.len()];
         let line = one_line(&format!("{glyph} {activity} {}s", elapsed.as_secs()), columns().saturating_sub(1));
-        emit(&format!("\r{}\x1b[K", Style::DIM.paint(&line, self.colour)));
-        self.spinner_is_shown = true;
+        if self.spinner.as_ref() != Some(&line) {
+            emit(&format!("\r{}\x1b[K", Style::DIM.paint(&line, self.colour)));
+            self.spinner = Some(line);
+        }
     }
 
     fn hide_spinner(&mut self) {
-        if std::mem::take(&mut self.spinner_is_shown) {
+        if self.spinner.take().is_some() {
             emit(CLEAR_LINE);
         }
     }

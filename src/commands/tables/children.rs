@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
@@ -54,7 +55,14 @@ impl Command for Children {
             || sessions.first().is_some_and(|first| tree.agent(first.agent.clone()).is_hosted());
         let walk = move || Descendants::new(&tree, &shelf, sessions.clone(), is_recursive);
         let (span, watcher, mut warnings) = (shell.head, shell.clone(), Warnings::new(true));
-        let later_walks = std::iter::repeat_with(walk.clone()).take_while(move |_| follows && watcher.pause(POLL));
+        let mut began = Instant::now();
+        let later_walks = std::iter::repeat_with(walk.clone()).take_while(move |_| {
+            // Thousands of children are polled less often, so that following never takes a core.
+            let due = Instant::now() + (began.elapsed() * 3).min(Duration::from_secs(2));
+            while follows && watcher.pause(POLL) && Instant::now() < due {}
+            began = Instant::now();
+            follows && watcher.stop().is_none()
+        });
         let (mut statuses, is_displayed) = (HashMap::new(), shell.is_displayed());
         let rows = walk().chain(later_walks.flatten()).filter_map(move |found| {
             let found = found.map_err(|problem| warnings.absorb(problem)).ok()?;

@@ -30,7 +30,8 @@ impl Command for Latest {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let session = shell.stored_session(&shell.tree()?, &shell.shelf()?)?;
+        let tree = shell.tree()?;
+        let session = shell.stored_session(&tree, &shell.shelf(&tree)?)?;
         Ok(shell.markdown(session.latest().map_err(|problem| shell.tree_error(problem))?))
     }
 }

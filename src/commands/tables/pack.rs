@@ -38,7 +38,8 @@ impl Command for Pack {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let session = shell.stored_session(&shell.tree()?, &shell.shelf()?)?;
+        let tree = shell.tree()?;
+        let session = shell.stored_session(&tree, &shell.shelf(&tree)?)?;
         if !shell.switch("items") {
             return Ok(shell.markdown(session.pack().map_err(|problem| shell.tree_error(problem))?));
         }

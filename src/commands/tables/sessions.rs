@@ -39,7 +39,8 @@ impl Command for Sessions {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let (tree, shelf, span) = (shell.existing_tree()?, shell.shelf()?, shell.head);
+        let tree = shell.existing_tree()?;
+        let (shelf, span) = (shell.shelf(&tree)?, shell.head);
         let sessions = shell.all_sessions(&tree, &shelf)?;
         let mut current = HashMap::new();
         let row = move |session: Session| {

@@ -139,9 +139,8 @@ fn delimited(text: &str, mark: char, previous: char, is_whole: bool) -> Parse<'_
         if following.is_none() && !is_whole {
             break;
         }
-        let closes = mark == '`'
-            || !text[..at].ends_with(char::is_whitespace)
-                && !(mark == '_' && following.is_some_and(char::is_alphanumeric));
+        let is_in_word = mark == '_' && following.is_some_and(char::is_alphanumeric);
+        let closes = mark == '`' || !(is_in_word || text[..at].ends_with(char::is_whitespace));
         // Three stars can close a bold span together with an italic one inside it.
         if closes && (from - at == run || mark == '*' && from - at == 3) {
             return Parse::Span { length: from, inner: &text[run..from - run], kind };

@@ -117,7 +117,10 @@ fn the_request_carries_the_flags_and_their_defaults() {
 #[test]
 fn piped_input_joins_the_prompt() {
     let sandbox = Sandbox::with_tree();
-    let _server = sandbox.serve("coder", |peer| peer.answer(&peer.input().to_owned()));
+    let _server = sandbox.serve("coder", |peer| {
+        let prompt = peer.input().to_owned();
+        peer.answer(&prompt);
+    });
     for (code, prompt) in [
         ("^echo diff | agent send coder review", "review\n\ndiff\n"),
         ("'only' | agent send coder", "only"),

@@ -130,7 +130,7 @@ fn shared_and_archived_sessions_are_read() {
     let code = "[(agent messages coder --shared team) (agent sessions --shared team | agent messages)
         (agent messages coder --archived -s old) (agent sessions --archived | agent messages)] | flatten | get text";
     assert_eq!(sandbox.json(code), json!(["ours", "ours", "past", "past"]));
-    assert_has(&sandbox.error("agent sessions --shared nope"), &["Unknown shared space", "team"]);
+    assert_has(&sandbox.error("agent messages coder --shared nope"), &["Unknown shared space", "team"]);
 }
 
 #[test]
