@@ -1,5 +1,6 @@
 //! Bash habits, in Nushell's spelling.
 
+use super::builtin::SHADOWING;
 use crate::failure::command_line::{Token, assignment, is_variable_name, tokens, unquote};
 
 /// Bash's operators and Nushell's, longest first.
@@ -84,6 +85,10 @@ fn call(words: &[Token], is_piped: bool, is_before_parenthesis: bool) -> Option<
         ["unset", names @ ..] if !names.is_empty() => format!("hide-env {}", names.join(" ")),
         ["source" | ".", script] if script.ends_with("bin/activate") => format!("overlay use {script}.nu"),
         ["mkdir", "-p", rest @ ..] => format!("mkdir {}", arguments(rest, is_piped)),
+        [program @ .., "<", file] if !program.is_empty() && !compares(program) && !is_before_parenthesis => {
+            let caret = if SHADOWING.contains(&program[0]) { "^" } else { "" };
+            format!("open --raw {} | {caret}{}", argument(file), arguments(program, is_piped))
+        }
         _ => arguments(&texts, is_piped),
     };
     (translated != original.join(" ")).then_some(translated)
@@ -110,10 +115,13 @@ fn set_variable(name: &str, value: &str, is_before_parenthesis: bool) -> String 
     }
 }
 
-fn arguments(words: &[&str], is_piped: bool) -> String {
-    let compares = words.first().is_some_and(|head| {
+fn compares(words: &[&str]) -> bool {
+    words.first().is_some_and(|head| {
         COMPARING.contains(head) || !head.starts_with(|c: char| c.is_alphabetic() || "^./~".contains(c))
-    });
+    })
+}
+
+fn arguments(words: &[&str], is_piped: bool) -> String {
     let mut translated: Vec<String> = Vec::new();
     for &word in words {
         let redirection = REDIRECTIONS.iter().find_map(|(bash, nushell)| Some((*nushell, word.strip_prefix(bash)?)));
@@ -125,7 +133,7 @@ fn arguments(words: &[&str], is_piped: bool) -> String {
                     None => translated.extend(is_piped.then(|| "o+e>".to_owned())),
                 }
             }
-            Some((operator, target)) if !compares && !target.starts_with(['&', '=']) => {
+            Some((operator, target)) if !compares(words) && !target.starts_with(['&', '=']) => {
                 translated.push(operator.to_owned());
                 translated.extend((!target.is_empty()).then(|| argument(target)));
             }

@@ -5,7 +5,8 @@ use super::{Facts, replace};
 use crate::failure::command_line::Call;
 
 /// Nushell's commands that hide a system program with other arguments.
-const SHADOWING: &[&str] = &["ls", "ps", "du", "find", "sort", "uniq", "date", "cp", "kill", "which", "watch", "uname"];
+pub const SHADOWING: &[&str] =
+    &["ls", "ps", "du", "find", "sort", "uniq", "date", "cp", "kill", "which", "watch", "uname"];
 /// Programs that read text, so that what feeds them need not give a table.
 const TEXT_FILTERS: &[&str] = &["grep", "rg", "head", "tail", "awk", "sed", "cut", "wc", "less", "xargs"];
 

@@ -51,8 +51,10 @@ pub fn local_fixes(run: &Run, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<S
     // `ssh host $HOME` may fail for any reason, but a line that Nushell did not run failed for its syntax.
     let was_not_run = run.exit_code == 1 && (missing.is_some() || output.is_empty() || output.contains("nu::parser::"));
     // Nushell hands `>` to the program as an argument, and the program complains of it.
-    let got_a_redirection = (command.contains(" >") || command.contains(" &>"))
-        && ["'>", "‘>", "\">", ": >", "&>"].iter().any(|quoted| output.contains(quoted));
+    let got_a_redirection = [">", "&>", "<"].iter().any(|sign| {
+        command.contains(&format!(" {sign}"))
+            && ["'", "‘", "\"", ": "].iter().any(|quote| output.contains(&format!("{quote}{sign}")))
+    });
     if was_not_run || got_a_redirection {
         fixes.extend(bash::translate(command));
     }

@@ -70,6 +70,8 @@ fn bash_habits() {
         ("export A='x y' B=$HOME/b && run", "$env.A = 'x y'; $env.B = $\"($env.HOME)/b\"; run"),
         ("export PATH=$HOME/bin:$PATH", "$env.PATH = [$\"($env.HOME)/bin\" ...$env.PATH]"),
         ("export PATH=\"$PATH:/opt/bin\"", "$env.PATH = [...$env.PATH \"/opt/bin\"]"),
+        ("sort -u < names", "open --raw names | ^sort -u"),
+        ("ls | where size < 1kb && pwd", "ls | where size < 1kb; pwd"),
         ("make |& less", "make o+e>| less"),
         ("export D=$(pwd)", "$env.D = (pwd)"),
         ("echo $(date) $?", "echo (date) $env.LAST_EXIT_CODE"),

@@ -73,5 +73,5 @@ fn other_tools_and_misleading_output() {
 
 #[test]
 fn answers_closed_pipes_and_cancellations() {
-    check(&["tools-4.jsonl"]);
+    check(&["tools-4.jsonl", "tools-5.jsonl"]);
 }

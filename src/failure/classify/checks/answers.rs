@@ -63,8 +63,10 @@ pub fn status_is_an_answer(evidence: &Evidence) -> Option<Clue> {
 
 /// Whatever prints a unified diff and exits with 1 has been asked whether there is a difference.
 pub fn printed_only_a_diff(evidence: &Evidence) -> Option<Clue> {
+    // A line of one word names a file.
     let is_diff = |line: &&str| {
-        line.is_empty() || [" ", "+", "-", "@@ ", "\\ ", "diff ", "index "].iter().any(|start| line.starts_with(start))
+        !line.contains(' ')
+            || [" ", "+", "-", "@@ ", "\\ ", "diff ", "index "].iter().any(|start| line.starts_with(start))
     };
     let has_hunk = evidence.lines.iter().any(|line| line.starts_with("@@ "));
     when(evidence.run.exit_code == 1 && has_hunk && evidence.lines.iter().all(is_diff) && !runs_a_build(evidence))
@@ -75,7 +77,7 @@ pub fn quiet_question_got_no(evidence: &Evidence) -> Option<Clue> {
     let [call] = evidence.calls.as_slice() else { return None };
     let does_work =
         |call: &Call| ["* install", "* run", "* exec", "wget", "ssh", "scp"].iter().any(|work| call.is(work));
-    let is_tool = script(call).is_none() && !runs_a_build(evidence) && !does_work(call);
+    let is_tool = script(call).is_none() && (!runs_a_build(evidence) || call.is("* --check")) && !does_work(call);
     let asks = is_tool && evidence.calls_any(phrases::QUIET_QUESTIONS) && !evidence.run.command.contains("e>");
     let said_no = matches!(evidence.lines, ["false" | "False" | "no"]);
     when(
