@@ -90,16 +90,26 @@ impl Event {
 
     /// The words that a frame of any type carries, if it has any.
     pub fn text<'a>(fields: &Fields<'a>) -> Option<Cow<'a, str>> {
+        if matches!(fields.string("type").as_deref(), Some("tool_call" | "tool.call"))
+            && let Self::ToolCall(call) = Self::from_fields(fields)
+        {
+            return Some(call.summary().into());
+        }
         (fields.string("text")).or_else(|| fields.raw("content").map(content_text)).or_else(|| fields.string("message"))
     }
 }
 
 impl ToolCall {
-    /// The title or the arguments, for one line of display.
+    /// The tool, and its title or arguments.
     pub fn summary(&self) -> String {
-        let arguments = self.arguments.get("args").unwrap_or(&self.arguments);
-        self.title.clone().unwrap_or_else(|| words(arguments).join(" "))
+        let detail = self.title.clone().unwrap_or_else(|| arguments_summary(&self.arguments));
+        format!("{} {detail}", self.name).trim_end().to_owned()
     }
+}
+
+/// A call's arguments as plain words.
+pub fn arguments_summary(arguments: &Value) -> String {
+    words(arguments.get("args").unwrap_or(arguments)).join(" ")
 }
 
 fn words(value: &Value) -> Vec<String> {

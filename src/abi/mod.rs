@@ -9,7 +9,7 @@ mod name;
 mod request;
 
 pub use content::{content_text, tool_results};
-pub use event::{Approval, Event};
+pub use event::{Approval, Event, arguments_summary};
 pub use fields::{Fields, LineError, parse_json};
 pub use layout::{Layout, Shelf};
 pub use name::{Name, NameError};

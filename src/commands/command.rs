@@ -2,7 +2,7 @@ use nu_plugin::{DynamicCompletionCall, EngineInterface, EvaluatedCall, PluginCom
 use nu_protocol::engine::ArgType;
 use nu_protocol::{Category, DynamicSuggestion, Example, PipelineData, Signature, SyntaxShape, Type};
 
-use super::{AgentPlugin, Result, Shell, completion};
+use super::{AgentPlugin, Result, Shell, completion, display};
 
 /// The flag through which a wrapper says what only a `def` can know.
 pub const FROM_MODULE: &str = "from-module";
@@ -25,7 +25,12 @@ pub trait Command: Sync {
 
     /// The wrapper that `nu/agent/wrappers.nu` has for this command. That file is generated.
     fn wrapper(&self) -> Option<Wrapper> {
-        None
+        (!self.essentials().is_empty()).then_some(Wrapper::Display)
+    }
+
+    /// The columns to display on a narrow terminal, or while following, with any long text last.
+    fn essentials(&self) -> &'static [&'static str] {
+        &[]
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData>;
@@ -79,7 +84,12 @@ impl PluginCommand for Adapter {
         call: &EvaluatedCall,
         input: PipelineData,
     ) -> Result<PipelineData> {
-        self.0.run(&Shell::for_call(engine, &self.signature(), call)?, input)
+        let shell = Shell::for_call(engine, &self.signature(), call)?;
+        let output = self.0.run(&shell, input)?;
+        match self.0.essentials() {
+            essentials @ [_, ..] if shell.is_displayed() => display::present(&shell, essentials, output),
+            _ => Ok(output),
+        }
     }
 
     #[expect(deprecated, reason = "Nushell marks plugin completions as experimental")]

@@ -2,6 +2,7 @@
 
 mod command;
 mod completion;
+mod display;
 mod doctor;
 mod failure;
 mod help;

@@ -10,6 +10,8 @@ use nu_protocol::{
     UseAnsiColoring, Value,
 };
 
+use rustix::process::{Signal, getppid, kill_process};
+
 use super::Result;
 use super::command::FROM_MODULE;
 use super::wire::{self, StopCell};
@@ -57,8 +59,6 @@ impl Shell {
         }
         shell.from_module = shell.arguments.remove(FROM_MODULE);
         shell.restore_spans();
-        // A wrapper passes what was left out as null.
-        shell.arguments.retain(|_, value| !value.is_nothing());
 
         // Nushell resets its own flag at the next prompt, perhaps before we have looked at it.
         let stop = shell.stop.clone();
@@ -84,6 +84,9 @@ impl Shell {
                 }
             }
         }
+        for (_, switch) in self.arguments.iter_mut().filter(|(_, value)| value.as_bool().is_ok()) {
+            switch.set_span(self.head);
+        }
     }
 
     /// The same shell, for running another command with these arguments.
@@ -95,7 +98,19 @@ impl Shell {
     /// A positional argument or a flag, by its name in the signature.
     pub fn arg<T: FromValue>(&self, name: &str) -> Result<Option<Spanned<T>>> {
         let spanned = |value: &Value| Ok(Spanned { item: T::from_value(value.clone())?, span: value.span() });
-        self.arguments.get(name).map(spanned).transpose()
+        self.given(name).map(spanned).transpose()
+    }
+
+    /// A wrapper passes what was left out as null.
+    fn given(&self, name: &str) -> Option<&Value> {
+        self.arguments.get(name).filter(|value| !value.is_nothing())
+    }
+
+    /// For a command with no wrapper, where taking null as "left out" would widen what it destroys.
+    pub fn refuse_null(&self, name: &str) -> Result<()> {
+        self.arguments.get(name).filter(|value| value.is_nothing()).map_or(Ok(()), |null| {
+            Err(error(format!("The {name} is null"), "nothing was done", null.span(), "Give a name, or leave it out."))
+        })
     }
 
     pub fn switch(&self, name: &str) -> bool {
@@ -104,12 +119,12 @@ impl Shell {
 
     /// Where an argument was typed, or else the command.
     pub fn span_of(&self, name: &str) -> Span {
-        self.arguments.get(name).map_or(self.head, Value::span)
+        self.given(name).map_or(self.head, Value::span)
     }
 
     /// Refuses a call that has more than one of these flags.
     pub fn at_most_one(&self, flags: &[&str]) -> Result<()> {
-        let mut given = flags.iter().filter(|flag| self.arguments.get(**flag).is_some_and(|value| !value.is_false()));
+        let mut given = flags.iter().filter(|flag| self.given(flag).is_some_and(|value| !value.is_false()));
         given.next().zip(given.next()).map_or(Ok(()), |(first, second)| {
             let what = format!("--{first} and --{second} can't be used together");
             Err(error(what, "this one", self.span_of(second), "Leave one out.")
@@ -197,6 +212,13 @@ impl Shell {
         self.stop.get().copied().or_else(|| wire::shell_is_gone().then_some(Stop::ShellGone))
     }
 
+    /// Passes on a Ctrl-C that was read as a key, so that the rest of the line stops too.
+    pub fn interrupt(&self) {
+        if let Some(shell) = getppid().filter(|_| !wire::shell_is_gone()) {
+            let _ = kill_process(shell, Signal::INT);
+        }
+    }
+
     /// Waits between two polls. It gives false once the call should end.
     pub fn pause(&self, time: Duration) -> bool {
         std::thread::sleep(time);
@@ -213,7 +235,7 @@ impl Shell {
     }
 
     pub fn wants_packed_rows(&self) -> bool {
-        self.module_says("packed")
+        self.module_says("packed") && !self.is_displayed()
     }
 
     pub fn writes_to_terminal(&self) -> bool {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use chrono::{DateTime, FixedOffset, Local};
-use nu_protocol::{ListStream, PipelineData, Record, Signals, Span, Value};
+use nu_protocol::{ListStream, PipelineData, Signals, Span, Value};
 use serde_json::Value as Json;
 
 use super::{Result, Shell, packed};
 use crate::shape::Typed;
-use crate::text::{one_line, scrub};
+use crate::text::scrub;
 use crate::ui::Live;
 
 /// Text that is safe to show, or null.
@@ -73,16 +73,6 @@ pub fn typed(value: Typed, span: Span) -> Value {
         Typed::List(items) => Value::list(items.into_iter().map(|item| typed(item, span)).collect(), span),
         Typed::Record(fields) => {
             Value::record(fields.into_iter().map(|(name, value)| (name, typed(value, span))).collect(), span)
-        }
-    }
-}
-
-/// A table that goes straight to the screen gets its long texts on one line. Nushell draws a row as
-/// tall as its tallest cell, even one that it has no room to show.
-pub fn abridge(row: &mut Record, columns: &[&str]) {
-    for column in columns {
-        if let Some(Value::String { val, .. }) = row.get_mut(column) {
-            *val = one_line(val, 120);
         }
     }
 }

@@ -40,7 +40,8 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
         writeln!(out, "{}", format!("# {line}").trim_end())?;
     }
     for (description, code) in command.examples() {
-        writeln!(out, "@example {description:?} {{ {code} }}")?;
+        // As a string, it costs nothing to parse when a shell starts.
+        writeln!(out, "@example {description:?} r#'{code}'#")?;
     }
     writeln!(out, "@category agent\nexport def --env \"{}\" [", command.name())?;
 
@@ -58,7 +59,8 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
         let shape = flag.arg.as_ref().map(|shape| parameter(name, shape, flag.completion.as_ref()));
         writeln!(out, "    --{name}{short}{} # {}", shape.unwrap_or_default(), flag.desc)?;
         arguments.push(format!("--{name}=${}", name.replace('-', "_")));
-        names.push(name);
+        // Each span adds to a shell's start-up, and an error about a switch can point at the command.
+        names.extend(flag.arg.as_ref().map(|_| name));
     }
     let types: Vec<_> = signature.input_output_types.iter().map(|(from, to)| format!("{from} -> {to}")).collect();
     writeln!(out, "]: [{}] {{\n    if not (plugin-is-loaded) {{\n        not-loaded", types.join(", "))?;

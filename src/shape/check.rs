@@ -24,11 +24,7 @@ impl Shape {
             if *self == Self::String && !value.is_string() && std::ptr::eq(value, &candidate) {
                 continue;
             }
-            // After a near miss, a stray `[]` or `{}` in the prose must not pass as an empty answer.
-            let is_empty =
-                value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|o| o.is_empty());
             match self.check(value, "$") {
-                Ok(_) if is_empty && first_mismatch.is_some() => {}
                 Ok(typed) => return Ok(typed),
                 Err(mismatch) => drop(first_mismatch.get_or_insert(mismatch)),
             }
@@ -50,33 +46,26 @@ impl Shape {
         }
     }
 
-    /// A scalar that is the whole reply, or the only one of its type in a sentence.
+    /// A scalar that is the whole reply, or that a sentence presents as its one answer.
     fn read_prose(&self, text: &str) -> Option<Typed> {
-        let whole = self.check(&Value::String(text.to_owned()), "$").ok();
         if *self == Self::Any || text.is_empty() {
             return None;
         }
-        whole.or_else(|| {
-            let words = text.split_whitespace().map(|word| word.trim_matches(['*', '`', '"', '(', ')']));
-            let words = words.map(|word| word.trim_end_matches(['.', ',', '!', ':', ';', '*', '`', '"', ')']));
-            let mut values = words.filter(|word| match self {
-                Self::Int | Self::Float | Self::Number => word.contains(|c: char| c.is_ascii_digit()),
-                Self::Datetime | Self::Duration | Self::Filesize => word.starts_with(|c: char| c.is_ascii_digit()),
-                // "Not true" must not read as true, so a bool needs a reply of its own or code marks.
-                Self::Bool => {
-                    matches!(word.to_lowercase().as_str(), "true" | "false")
-                        && (!text.contains(' ')
-                            || text.contains(&format!("`{word}`"))
-                            || text.contains(&format!(": {word}")))
-                }
-                _ => false,
-            });
+        let read = |text: &str| self.check(&Value::String(text.to_owned()), "$").ok();
+        let is_value = |word: &str| match self {
+            Self::Bool => matches!(bare(word).to_lowercase().as_str(), "true" | "false"),
+            _ => word.contains(|c: char| c.is_ascii_digit()),
+        };
+        read(text).or_else(|| {
+            let mut values = text.split_whitespace().filter(|word| is_value(word));
             let only = values.next().filter(|_| values.next().is_none())?;
-            // In a sentence, the unit of a bare number may be the next word.
-            if *self == Self::Filesize && only.parse::<f64>().is_ok() {
-                return None;
-            }
-            self.check(&Value::String(only.to_owned()), "$").ok()
+            let (before, after) = text.split_once(only)?;
+            // After a count may come what is counted, but not a word that changes it.
+            let is_scaled = ["hundred", "thousand", "million", "billion", "trillion", "dozen", "k", "or"]
+                .contains(&bare(after.split_whitespace().next().unwrap_or_default()));
+            let is_count = matches!(self, Self::Int | Self::Float | Self::Number) && !is_scaled && !before.is_empty();
+            let value = if is_count { only } else { &text[before.len()..] };
+            find::is_announced(before).then(|| read(bare(value)))?
         })
     }
 
@@ -120,6 +109,11 @@ impl Shape {
     fn mismatch(&self, path: &str, found: String) -> Mismatch {
         Mismatch { path: path.to_owned(), expected: self.to_string(), found }
     }
+}
+
+/// Text without the markup and punctuation around it.
+fn bare(text: &str) -> &str {
+    text.trim_start_matches(['*', '`', '"']).trim_end_matches(['*', '`', '"', '.', ',', '!'])
 }
 
 /// An integer, or a float such as `3.0` that is exactly one.

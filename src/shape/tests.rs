@@ -43,6 +43,7 @@ fn json_is_found_in_prose_and_fences() {
         "See [1] and [the docs]: [1, 2.0]. Done {here}.",
         "Draft:\n```json\n[9]\n```\nFinal:\n```\n[1,2]\n```",
         "<think>maybe [7, 8, 9]</think> [1,2]",
+        "Example: [7, 8, 9]. My answer: [1, 2]",
         r#"{"value": [1, 2]}"#,
         r#"{"numbers": [1, 2]}"#,
     ] {
@@ -54,18 +55,29 @@ fn json_is_found_in_prose_and_fences() {
 fn a_piece_of_a_broken_answer_does_not_pass() {
     assert!(read("list<any>", r#"[{"tags": ["a"]}, {"tags": "#).is_err());
     assert!(read("record<a: int>", r#"{"x": {"a": 1}, oops}"#).is_err());
+    for reply in
+        ["{'files': [], 'error': 'no'}", "[a, b] (none were [])", "- [ ] todo", "As [1] says, no.", "[1, 2, [3], 4"]
+    {
+        assert!(read("list<int>", reply).is_err(), "{reply}");
+    }
     assert!(read("list<int>", r#"Not [] but ["a", "b"]"#).is_err());
 }
 
 #[test]
 fn scalars_are_read_only_where_there_is_no_doubt() {
     assert_eq!(read("int", "The answer is **42**."), Ok(Typed::Json(json!(42))));
+    assert_eq!(read("int", "There are 42 files."), Ok(Typed::Json(json!(42))));
+    assert_eq!(read("filesize", "It is 5 kB."), Ok(Typed::Bytes(5000)));
+    assert_eq!(read("list<int>", "There were none: []"), ints(&[]));
     assert_eq!(read("bool", "True."), Ok(Typed::Json(json!(true))));
     assert_eq!(read("float", "3"), Ok(Typed::Float(3.0)));
     assert_eq!(read("string", "Use [1] here"), Ok(Typed::Json(json!("Use [1] here"))));
     assert_eq!(read("string", r#"{"value": "a"}"#), Ok(Typed::Json(json!("a"))));
     for (shape, reply) in [
         ("int", "3 or 4"),
+        ("int", "It failed: error 404"),
+        ("int", "It is 5 million"),
+        ("bool", "The claim `true` is wrong"),
         ("int", "1,234"),
         ("int", "2.5"),
         ("bool", "not true"),

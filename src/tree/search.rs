@@ -33,9 +33,9 @@ fn raw_filter(pattern: &str) -> Option<bytes::Regex> {
             words.collect::<Option<Vec<String>>>()
         })
         .max_by_key(|words| words.iter().map(String::len).min())?;
-    // Text differs from its JSON where a character is escaped, parts are joined or an image is named.
+    // Text differs from its JSON where a character is escaped, parts are joined, or an image or a call is described.
     let escape = if words.iter().all(|word| word.is_ascii()) { r"\\u00" } else { r"\\u" };
-    let others = [escape, r"\},", r"\}[ \t]+,", "\"image\""].map(str::to_owned);
+    let others = [escape, r"\},", r"\}[ \t]+,", "\"image\"", "\"tool[_.]call\""].map(str::to_owned);
     let choices: Vec<String> = words.iter().map(|word| regex::escape(word)).chain(others).collect();
     bytes::Regex::new(&choices.join("|")).ok()
 }

@@ -1,5 +1,6 @@
 //! Asks whether an agent may make a tool call.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{CTRL_C, Keyboard, Style};
@@ -8,6 +9,7 @@ use crate::text::reveal;
 
 /// Keys in the first moment after the question were meant for something else.
 const SETTLE: Duration = Duration::from_millis(150);
+const ENTER_LAG: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,15 +35,19 @@ pub fn ask(
     keyboard.write(&question(agent, approval, colour));
     let mut typing_until = Instant::now() + SETTLE;
     let mut held = None;
+    // Those who type `y` and then Enter must not deny the next request unread.
+    let enter_is_stale = last_answer().is_some_and(|time| time.elapsed() < ENTER_LAG);
+    let asked = Instant::now();
     let choice = loop {
         let Ok(keys) = keyboard.read(TICK) else { break Choice::Deny };
         let choice = match keys.as_slice() {
             keys if keys.contains(&CTRL_C) => break Choice::Interrupt,
+            [b'\r' | b'\n'] if enter_is_stale && asked.elapsed() < ENTER_LAG => continue,
             [b'y' | b'Y'] | [b'y' | b'Y', b'\r' | b'\n'] => Some(Choice::Allow),
             [b'n' | b'N' | b'\r' | b'\n' | 0x1b | 0x04] | [b'n' | b'N', b'\r' | b'\n'] => Some(Choice::Deny),
             _ => None,
         };
-        // A key in the midst of other typing answers nothing: it counts only if a pause follows.
+        // A key in the midst of other typing answers nothing. A lone early one counts once a pause follows.
         if !keys.is_empty() {
             let is_calm = Instant::now() >= typing_until;
             if is_calm && let Some(choice) = choice {
@@ -60,12 +66,18 @@ pub fn ask(
             break Choice::Expired;
         }
     };
+    *last_answer() = Some(Instant::now());
     keyboard.write(match choice {
         Choice::Allow => "allowed\n",
         Choice::Deny | Choice::Interrupt => "denied\n",
         Choice::Expired => "denied: the agent stopped waiting\n",
     });
     choice
+}
+
+fn last_answer() -> MutexGuard<'static, Option<Instant>> {
+    static LAST_ANSWER: Mutex<Option<Instant>> = Mutex::new(None);
+    LAST_ANSWER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn question(agent: &str, approval: &Approval, colour: bool) -> String {

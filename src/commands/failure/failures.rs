@@ -2,7 +2,7 @@ use nu_protocol::{PipelineData, Signature, Type, Value};
 
 use super::row::row;
 use super::{log, log_error};
-use crate::commands::{Command, Result, Shell, Wrapper, values};
+use crate::commands::{Command, Result, Shell, Wrapper, display};
 use crate::ui;
 
 pub struct Failures;
@@ -58,7 +58,7 @@ impl Command for Failures {
         Ok(shell.rows(contents.records.into_iter().map(move |record| {
             let mut columns = row(record, span);
             if is_displayed {
-                values::abridge(&mut columns, &["excerpt", "analysis"]);
+                display::abridge(&mut columns, &["excerpt", "analysis"]);
             }
             Ok(Value::record(columns, span))
         })))

@@ -1,7 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Type};
+use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Type, Value};
 
 use super::{Link, host_error, local_root};
 use crate::commands::select::parse_name;
@@ -86,14 +86,15 @@ An ACP agent's own settings decide whether it asks before it edits a file or run
     }
 }
 
-fn acp(shell: &Shell, words: Spanned<Vec<String>>) -> Result<(Backend, String)> {
+fn acp(shell: &Shell, words: Spanned<Vec<Value>>) -> Result<(Backend, String)> {
     for flag in CHAT_FLAGS {
         shell.at_most_one(&["acp", flag]).map_err(|problem| {
             problem.with_help(format!("--{flag} goes with --url. An ACP agent takes its own flags, inside the list."))
         })?;
     }
     // The agent starts in whichever directory a send comes from, so paths are fixed now.
-    let fix = |(position, word): (usize, String)| {
+    let fix = |(position, word): (usize, Value)| {
+        let word = word.coerce_into_string()?;
         let is_path =
             ["./", "../", "~/"].iter().any(|start| word.starts_with(start)) || position == 0 && word.contains('/');
         Ok(if is_path { shell.absolute(&word)?.to_string_lossy().into_owned() } else { word })

@@ -2,7 +2,8 @@ use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use super::{Link, host_error, local_root};
 use crate::abi::Shelf;
-use crate::commands::{Command, Result, Shell};
+use crate::commands::select::is_rows;
+use crate::commands::{Command, Result, Shell, error};
 use crate::host::store::{Definition, files};
 
 pub struct Rm;
@@ -34,8 +35,13 @@ impl Command for Rm {
         ]
     }
 
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         shell.at_most_one(&["purge", "session"])?;
+        shell.refuse_null("session")?;
+        if is_rows(&input) && shell.arg::<String>("session")?.is_none() {
+            let next_step = "To delete sessions: `| each {|row| agent rm $row.agent --session $row.session }`.";
+            return Err(error("`agent rm` does not read rows", "nothing was removed", shell.head, next_step));
+        }
         let (root, tree, link) = (local_root(shell)?, shell.tree()?, Link::new(shell)?);
         let explain = |fault| host_error(fault, shell.head);
         if shell.name_arg("session", "session")?.is_some() {

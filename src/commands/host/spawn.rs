@@ -60,6 +60,10 @@ the shell closes. They have no terminal, so an approval that was not given ahead
         ]
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["name", "status", "task"]
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let (shape, tree) = (typed::shape(shell)?, shell.tree()?);
         let agent = shell.agent(&tree)?;

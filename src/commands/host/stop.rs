@@ -1,7 +1,7 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value, record};
 
 use super::{Link, local_root};
-use crate::commands::{Command, Result, Shell};
+use crate::commands::{Command, Result, Shell, error};
 
 pub struct Stop;
 
@@ -27,9 +27,14 @@ impl Command for Stop {
         &[("Stop one agent", "agent stop helper"), ("Leave nothing running", "agent stop")]
     }
 
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         local_root(shell)?;
+        shell.refuse_null("agent")?;
         let named = shell.name_arg("agent", "agent")?;
+        if named.is_none() && !input.is_nothing() {
+            let next_step = "To stop some agents: `| each {|row| agent stop $row.name }`.";
+            return Err(error("`agent stop` does not read its input", "nothing was stopped", shell.head, next_step));
+        }
         let agent = named.map(|name| shell.existing_agent(&shell.tree()?, name, shell.span_of("agent"))).transpose()?;
         let cancelled = Link::new(shell)?.stop(agent.map(|agent| agent.name), None)?;
         let columns = record! { "cancelled" => Value::int(cancelled as i64, shell.head) };

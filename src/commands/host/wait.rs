@@ -53,10 +53,17 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
         ]
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["status", "input", "error", "result"]
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let tree = shell.existing_tree()?;
         let references = match input {
-            PipelineData::Empty | PipelineData::Value(Value::Nothing { .. }, _) => unfinished_children(shell, &tree)?,
+            // Inside `each`, the current item is piped in unasked.
+            PipelineData::Empty | PipelineData::Value(Value::Nothing { .. } | Value::String { .. }, _) => {
+                unfinished_children(shell, &tree)?
+            }
             rows => ChildRef::from_rows(shell, &tree, rows)?,
         };
         let unfinished = wait(shell, &tree, &references)?;

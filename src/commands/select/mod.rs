@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use nu_protocol::{LabeledError, Signature, Spanned, SyntaxShape};
 
-pub use sessions::Selection;
+pub use sessions::{Selection, is_rows};
 
 use super::{Result, Shell, error};
 use crate::abi::{Layout, Name, NameError, Shelf};
@@ -99,8 +99,11 @@ impl Shell {
     }
 
     pub fn is_local(&self, layout: &Layout) -> bool {
-        // The first test spares two questions to the shell.
-        layout.root.ends_with(LOCAL_ROOT) && self.local_root().is_ok_and(|local| local == layout.root)
+        // Most trees are told apart by this first test, which spares two questions to the shell.
+        let is_same = |local: PathBuf| {
+            local == layout.root || local.canonicalize().ok() == layout.root.canonicalize().ok() && local.exists()
+        };
+        (layout.root.ends_with(LOCAL_ROOT) || layout.root.is_symlink()) && self.local_root().is_ok_and(is_same)
     }
 
     /// The tree, for a listing that would otherwise pass off a wrong `CTX_ROOT` as an empty one.

@@ -90,6 +90,14 @@ impl Shell {
         Ok(Selection { tree, shelf, sessions, is_many })
     }
 
+    /// As `select`, for a command that reads exactly one session.
+    pub fn select_one(&self, input: PipelineData) -> Result<Session> {
+        <[Session; 1]>::try_from(self.select(input)?.sessions).map(|[session]| session).map_err(|sessions| {
+            let next_step = "Pipe in one row, or go through them with `each`.";
+            error(format!("{} sessions were piped in", sessions.len()), "reads one", self.head, next_step)
+        })
+    }
+
     fn session_of_row(&self, tree: &Tree, shelf: &Shelf, row: &Value) -> Result<Session> {
         if let Value::Error { error, .. } = row {
             return Err((**error).clone().into());
@@ -113,12 +121,15 @@ impl Shell {
             None => shelf.clone(),
         };
         let agent = name("agent", "agent")?.map_or_else(|| self.agent_with_history(tree, &shelf), Ok)?;
+        if !tree.agent(agent.clone()).exists() && !tree.sessions_folder(&shelf, &agent).is_dir() {
+            crate::ui::warn(&format!("warning: a row names the unknown agent `{agent}`."));
+        }
         Ok(tree.session(&shelf, &agent, session))
     }
 }
 
 /// Inside `each`, a command is given the current item unasked, so other single values are ignored.
-fn is_rows(input: &PipelineData) -> bool {
+pub fn is_rows(input: &PipelineData) -> bool {
     match input {
         PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _) => true,
         PipelineData::Value(value, _) => value.get_data_by_key("session").is_some(),

@@ -21,7 +21,7 @@ impl Command for Cancel {
     }
 
     fn description(&self) -> &'static str {
-        "Cancel a run, or the child tasks piped in."
+        "Cancel a run, or the runs or child tasks piped in."
     }
 
     fn extra_description(&self) -> &'static str {
@@ -40,31 +40,56 @@ impl Command for Cancel {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let is_children = match &input {
-            PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _) => true,
-            PipelineData::Value(row, _) => row.get_data_by_key("parent_session").is_some(),
-            _ => false,
-        };
-        if is_children {
-            return host::cancel_children(shell, input);
+        shell.refuse_null("run")?;
+        let is_many = matches!(input, PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _));
+        let items: Vec<Value> = input.into_iter().filter(|item| !item.is_nothing()).collect();
+        if items.iter().any(|row| row.get_data_by_key("parent_session").is_some()) {
+            return host::cancel_children(shell, PipelineData::value(Value::list(items, shell.head), None));
         }
-        let tree = shell.tree()?;
-        let (agent, asked) = (shell.agent(&tree)?, shell.name_arg("run", "run")?);
-        let session = shell.session(&tree, &Shelf::Own, &agent.name)?;
-        let cancelled = match agent.is_hosted() {
-            true => on_host(shell, &agent, &session, asked.clone())?,
-            false => on_cortexfs(shell, &tree, &agent, session.clone(), asked.as_ref())?,
+        // Inside `each`, the current item is piped in unasked, and may be what the arguments were made from.
+        let agent = shell.arg::<String>("agent")?.map(|agent| agent.item);
+        let is_unasked = |item: &Value| match item.as_str() {
+            Ok(text) => Some(text) == agent.as_deref(),
+            Err(_) => item.get_data_by_key("run").is_none(),
         };
-        let (run, status) = cancelled.unwrap_or_else(|| {
-            let which = asked.as_ref().map_or(format!("in session `{}`", session.name), |run| format!("as `{run}`"));
-            ui::warn(&format!("`{}` has nothing running {which}, so nothing was cancelled.", agent.name));
-            (asked, "not_running".to_owned())
-        });
-        let span = shell.head;
-        let columns =
-            record! { "run" => values::text(run.as_deref(), span), "status" => values::text(Some(status), span) };
-        Ok(PipelineData::value(Value::record(columns, span), None))
+        let is_named = shell.arg::<String>("run")?.is_some() || shell.arg::<String>("session")?.is_some();
+        if !is_many && (is_named || items.first().is_none_or(is_unasked)) {
+            return Ok(PipelineData::value(cancel(shell)?, None));
+        }
+        let mut rows = items.into_iter().map(|item| cancel_piped(shell, item)).collect::<Result<Vec<_>>>()?;
+        Ok(PipelineData::value(if is_many { Value::list(rows, shell.head) } else { rows.remove(0) }, None))
     }
+}
+
+/// A run's id, or a row with a `run`.
+fn cancel_piped(shell: &Shell, item: Value) -> Result<Value> {
+    let item = item.unwrap_error()?;
+    let named = shell.arg("agent")?.map(|agent| agent.item);
+    let run = item.get_data_by_key("run").unwrap_or_else(|| item.clone());
+    if run.as_str().is_err() {
+        let next_step = "Pipe in run ids, rows of `agent runs`, or rows of `agent children`.";
+        return Err(error("A row that was piped in is no run and no child", "not cancelled", shell.head, next_step));
+    }
+    let agent = item.get_data_by_key("agent").or(named).map(|agent| ("agent", agent));
+    cancel(&shell.with_arguments(agent.into_iter().chain([("run", run)])))
+}
+
+fn cancel(shell: &Shell) -> Result<Value> {
+    let tree = shell.tree()?;
+    let (agent, asked) = (shell.agent(&tree)?, shell.name_arg("run", "run")?);
+    let session = shell.session(&tree, &Shelf::Own, &agent.name)?;
+    let cancelled = match agent.is_hosted() {
+        true => on_host(shell, &agent, &session, asked.clone())?,
+        false => on_cortexfs(shell, &tree, &agent, session.clone(), asked.as_ref())?,
+    };
+    let (run, status) = cancelled.unwrap_or_else(|| {
+        let which = asked.as_ref().map_or(format!("in session `{}`", session.name), |run| format!("as `{run}`"));
+        ui::warn(&format!("`{}` has nothing running {which}, so nothing was cancelled.", agent.name));
+        (asked, "not_running".to_owned())
+    });
+    let span = shell.head;
+    let columns = record! { "run" => values::text(run.as_deref(), span), "status" => values::text(Some(status), span) };
+    Ok(Value::record(columns, span))
 }
 
 /// The run and its new status, if one was going.

@@ -6,7 +6,7 @@ use nu_plugin::EvaluatedCall;
 use nu_protocol::{IntoSpanned, LabeledError, PipelineData, Spanned, Value};
 use reedline::{DefaultPrompt, DefaultPromptSegment, Reedline, Signal};
 
-use crate::abi::Name;
+use crate::abi::{Name, Shelf};
 use crate::commands::select::parse_name;
 use crate::commands::turn::{Reply, Turn};
 use crate::commands::{Result, Shell, error, tables};
@@ -87,8 +87,18 @@ fn show_table(shell: &Shell, turn: &Turn, name: &str, argument: &str) -> Result<
     let Some(command) =
         tables::commands().into_iter().find(|command| command.name().strip_prefix("agent ") == Some(name))
     else {
-        return Err(error(format!("Unknown command /{name}"), "", span, "/help lists the commands."));
+        return Err(error(
+            format!("Unknown command /{name}"),
+            "",
+            span,
+            format!("/help lists the commands, and //{name} begins a prompt."),
+        ));
     };
+    let is_about_agent = matches!(name, "list" | "status" | "sessions" | "tools");
+    if !is_about_agent && !turn.tree.session(&Shelf::Own, &turn.agent.name, turn.session.clone()).exists() {
+        say("This session has nothing in it yet.\n");
+        return Ok(());
+    }
     let last = if argument.is_empty() { Ok(20) } else { argument.parse() };
     let last = last.map_err(|_| error(format!("`{argument}` is not a count"), "", span, "Try /messages 5."))?;
     let (agent, session) = (Value::string(turn.agent.name.as_str(), span), Value::string(turn.session.as_str(), span));

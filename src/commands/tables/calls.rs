@@ -1,8 +1,9 @@
 use nu_protocol::{PipelineData, Signature, Type, record};
 
 use super::summarise;
+use crate::abi::arguments_summary;
 use crate::commands::select::Arguments;
-use crate::commands::{Command, Result, Shell, Wrapper, values};
+use crate::commands::{Command, Result, Shell, display, values};
 use crate::tree::Session;
 
 pub struct Calls;
@@ -31,13 +32,16 @@ impl Command for Calls {
         ]
     }
 
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Display)
+    fn essentials(&self) -> &'static [&'static str] {
+        &["session", "tool", "status", "arguments", "result"]
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let abridged: &[&str] = if shell.is_displayed() { &["result"] } else { &[] };
-        summarise(shell, input, Session::calls, |call, span| {
+        let is_displayed = shell.is_displayed();
+        summarise(shell, input, Session::calls, move |mut call, span| {
+            if is_displayed {
+                call.arguments = arguments_summary(&call.arguments).into();
+            }
             let mut columns = record! {
                 "run" => values::text(call.run, span),
                 "id" => values::text(call.id, span),
@@ -46,7 +50,7 @@ impl Command for Calls {
                 "status" => values::text(call.status, span),
                 "result" => values::text(call.result, span),
             };
-            values::abridge(&mut columns, abridged);
+            display::abridge(&mut columns, if is_displayed { &["arguments", "result"] } else { &[] });
             columns
         })
     }

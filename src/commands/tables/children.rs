@@ -5,7 +5,7 @@ use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
 use super::{POLL, Warnings};
 use crate::commands::select::{Arguments, Selection};
-use crate::commands::{Command, Result, Shell, Wrapper, values};
+use crate::commands::{Command, Result, Shell, Wrapper, display, values};
 use crate::text::one_line;
 use crate::tree::{Child, Descendants, Session};
 
@@ -47,6 +47,10 @@ impl Command for Children {
         Some(Wrapper::Packed)
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["depth", "name", "status", "task", "result"]
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let Selection { tree, shelf, sessions, .. } = shell.select(input)?;
         let (is_long, is_recursive, follows) =
@@ -76,7 +80,7 @@ impl Command for Children {
             }
             let mut columns = columns(child, &found.parent, is_hosted, span);
             if is_displayed && !is_long {
-                values::abridge(&mut columns, &["result"]);
+                display::abridge(&mut columns, &["result"]);
             }
             if is_long {
                 columns.extend(long_columns(child, &mut warnings, span));

@@ -33,6 +33,10 @@ impl Command for Events {
         ]
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["agent", "session", "seq", "type", "status", "text"]
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         entries::run(shell, input, Log::Events, true, columns)
     }

@@ -29,9 +29,8 @@ impl Command for Latest {
         Some(Wrapper::Display)
     }
 
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let tree = shell.tree()?;
-        let session = shell.stored_session(&tree, &shell.shelf(&tree)?)?;
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let session = shell.select_one(input)?;
         Ok(shell.markdown(session.latest().map_err(|problem| shell.tree_error(problem))?))
     }
 }

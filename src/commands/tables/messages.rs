@@ -4,6 +4,8 @@ use super::entries;
 use crate::commands::{Command, Result, Shell, Wrapper, values};
 use crate::tree::Log;
 
+const ESSENTIALS: &[&str] = &["agent", "session", "seq", "role", "text"];
+
 pub struct Messages;
 
 impl Command for Messages {
@@ -37,6 +39,10 @@ impl Command for Messages {
 
     fn wrapper(&self) -> Option<Wrapper> {
         Some(Wrapper::Packed)
+    }
+
+    fn essentials(&self) -> &'static [&'static str] {
+        ESSENTIALS
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
@@ -80,6 +86,10 @@ impl Command for History {
 
     fn wrapper(&self) -> Option<Wrapper> {
         Messages.wrapper()
+    }
+
+    fn essentials(&self) -> &'static [&'static str] {
+        ESSENTIALS
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

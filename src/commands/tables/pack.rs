@@ -37,9 +37,8 @@ impl Command for Pack {
         Some(Wrapper::Display)
     }
 
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let tree = shell.tree()?;
-        let session = shell.stored_session(&tree, &shell.shelf(&tree)?)?;
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let session = shell.select_one(input)?;
         if !shell.switch("items") {
             return Ok(shell.markdown(session.pack().map_err(|problem| shell.tree_error(problem))?));
         }

@@ -31,6 +31,10 @@ impl Command for Runs {
         ]
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["session", "run", "status", "duration", "prompt"]
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         summarise(shell, input, Session::runs, |run, span| {
             record! {

@@ -38,6 +38,10 @@ impl Command for Sessions {
         ]
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["agent", "session", "current", "state", "size", "updated"]
+    }
+
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let tree = shell.existing_tree()?;
         let (shelf, span) = (shell.shelf(&tree)?, shell.head);

@@ -36,6 +36,10 @@ impl Command for Tools {
         Some(Wrapper::Packed)
     }
 
+    fn essentials(&self) -> &'static [&'static str] {
+        &["name", "tier", "shadowed", "description"]
+    }
+
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let (tree, span, is_long) = (shell.existing_tree()?, shell.head, shell.switch("long"));
         // With no agent to choose, CTX_PATH alone is still worth listing.

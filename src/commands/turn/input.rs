@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use nu_plugin::EvaluatedCall;
+use nu_protocol::shell_error::bridge::ShellErrorBridge;
 use nu_protocol::{LabeledError, PipelineData, ShellError, Value};
 
 use crate::abi::MAX_REQUEST_BYTES;
@@ -14,8 +15,11 @@ const MAX_VALUE_BYTES: usize = 32 * MAX_REQUEST_BYTES;
 /// The `prompt` argument, then whatever is piped in.
 pub fn prompt_with_input(shell: &Shell, input: PipelineData) -> Result<String> {
     let prompt = shell.arg::<String>("prompt")?.map(|prompt| prompt.item);
-    let parts: Vec<String> =
-        [prompt, piped_text(shell, input)?].into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
+    let piped = piped_text(shell, input)?;
+    if prompt.is_some() && piped.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        crate::ui::warn("the piped input was empty, so the prompt goes alone.");
+    }
+    let parts: Vec<String> = [prompt, piped].into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
     if parts.is_empty() {
         let next_step = "Give one after the agent's name, or pipe it in: `agent send coder \"fix tests\"`.";
         return Err(error("There is no prompt", "nothing to send", shell.span_of("prompt"), next_step));
@@ -31,13 +35,15 @@ pub fn piped_text(shell: &Shell, input: PipelineData) -> Result<Option<String>> 
         PipelineData::ByteStream(stream, _) => {
             let mut bytes = Vec::new();
             if let Some(reader) = stream.reader() {
-                reader.take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|problem| {
-                    error(
+                let read = reader.take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes);
+                read.map_err(|problem| match ShellErrorBridge::try_from(problem) {
+                    Ok(ShellErrorBridge(cause)) => cause.into(),
+                    Err(problem) => error(
                         format!("Can't read the input: {problem}"),
                         "needs it",
                         shell.head,
                         "Check the command before this one.",
-                    )
+                    ),
                 })?;
             }
             Value::binary(bytes, shell.head)

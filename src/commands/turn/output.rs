@@ -47,7 +47,7 @@ impl Reply {
             }
             match event {
                 Event::ToolCall(call) => {
-                    live.note(&format!("▸ {} {}", call.name, call.summary()));
+                    live.note(&format!("▸ {}", call.summary()));
                     activity = "working";
                 }
                 Event::Notice(message) | Event::Error { message, recoverable: true, .. } => {
@@ -96,7 +96,12 @@ impl Reply {
     fn into_bytes(mut self, write: fn(&mut Self, &Frame, &mut Vec<u8>)) -> PipelineData {
         let stream = wire::byte_stream(self.shell.head, ByteStreamType::String, move |chunk| {
             loop {
-                match self.step(if chunk.is_empty() { TICK } else { Duration::ZERO }, None)? {
+                let step = self.step(if chunk.is_empty() { TICK } else { Duration::ZERO }, None);
+                // Nushell loses a byte stream's error when it feeds a program, or `lines`.
+                if let Some(error) = step.as_ref().err().filter(|_| self.shell.stop().is_none()) {
+                    crate::ui::warn(&error.msg);
+                }
+                match step? {
                     Step::Frame(frame) => write(&mut self, &frame, chunk),
                     Step::Idle => return Ok(true),
                     Step::End => return Ok(false),

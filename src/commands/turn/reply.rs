@@ -1,4 +1,5 @@
 use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use nu_protocol::LabeledError;
@@ -109,20 +110,33 @@ impl Reply {
         } else if !approvals.ask {
             Choice::Deny
         } else {
-            let mut own = if keyboard.is_none() { self.shell.keyboard() } else { None };
-            match keyboard.or(own.as_mut()) {
+            match keyboard {
                 Some(keyboard) => self.ask(approval, keyboard),
-                None => {
-                    let tool = crate::text::one_line(&approval.name, 64);
-                    ui::warn(&format!(
-                        "denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."
-                    ));
-                    Choice::Deny
-                }
+                None => self.take_the_terminal_and_ask(approval),
             }
         };
         if let Some(run) = self.run.as_mut().filter(|_| choice != Choice::Expired) {
             run.approve(approval, if choice == Choice::Allow { Decision::AllowOnce } else { Decision::Deny });
+        }
+        choice
+    }
+
+    fn take_the_terminal_and_ask(&mut self, approval: &Approval) -> Choice {
+        // Sends that run side by side take turns.
+        static ASKING: Mutex<()> = Mutex::new(());
+        let _turn = ASKING.lock();
+        if self.shell.stop().is_some() {
+            return Choice::Interrupt;
+        }
+        let Some(mut keyboard) = self.shell.keyboard() else {
+            let tool = crate::text::one_line(&approval.name, 64);
+            ui::warn(&format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."));
+            return Choice::Deny;
+        };
+        let choice = self.ask(approval, &mut keyboard);
+        drop(keyboard);
+        if choice == Choice::Interrupt {
+            self.shell.interrupt();
         }
         choice
     }

@@ -1,79 +1,133 @@
 //! Tells a line's kind from as little of its start as possible.
 
+use crate::text::width;
 use crate::ui::Style;
 
 /// A line whose kind is still open after this many bytes is plain text.
 const MAX_HEAD: usize = 4096;
 
-pub struct Fence {
-    mark: char,
-    length: usize,
-    indent: usize,
-}
-
 pub enum Block<'a> {
     Blank,
     Rule,
     TableRow,
-    OpenFence(Fence, &'a str),
+    /// With what to show in its place: any list marker, and the language.
+    OpenFence(String),
     CloseFence,
     Code(&'a str),
-    /// `first` goes before the first row of text, and `rest` before each row that it wraps to.
-    Prose {
-        first: String,
-        rest: String,
-        style: Style,
-        text: &'a str,
-    },
+    Prose(Prose<'a>),
 }
 
-/// `None` asks for more of the line. It is never the answer for a whole one.
-pub fn classify<'a>(head: &'a str, is_whole: bool, fence: Option<&Fence>) -> Option<Block<'a>> {
-    let body = head.trim_start_matches([' ', '\t']);
-    let indent = head.len() - body.len();
-    let can_wait = !is_whole && head.len() < MAX_HEAD;
-    if let Some(fence) = fence {
-        let marks = body.trim_end();
-        return match marks.chars().all(|c| c == fence.mark) {
-            true if can_wait => None,
-            true if is_whole && marks.len() >= fence.length && indent < fence.indent + 4 => Some(Block::CloseFence),
-            _ => Some(Block::Code(&head[indent.min(fence.indent)..])),
+pub struct Prose<'a> {
+    /// Goes before the first row of text.
+    pub first: String,
+    /// Goes before each row that it wraps to.
+    pub rest: String,
+    pub style: Style,
+    pub text: &'a str,
+    is_item: bool,
+}
+
+struct Fence {
+    mark: char,
+    length: usize,
+    indent: usize,
+    is_quoted: bool,
+}
+
+/// What earlier lines mean for the next.
+#[derive(Default)]
+pub struct Blocks {
+    fence: Option<Fence>,
+    /// Where the text of the latest list item begins.
+    item_indent: usize,
+    is_in_paragraph: bool,
+}
+
+impl Blocks {
+    /// `None` asks for more of the line. It is never the answer for a whole one.
+    pub fn classify<'a>(&mut self, head: &'a str, is_whole: bool) -> Option<Block<'a>> {
+        let can_wait = !is_whole && head.len() < MAX_HEAD;
+        if let Some(fence) = &self.fence {
+            if !fence.is_quoted || head.trim_start().starts_with('>') {
+                let block = fence.line(head, is_whole, can_wait)?;
+                self.fence.take_if(|_| matches!(block, Block::CloseFence));
+                return Some(block);
+            }
+            if can_wait && head.trim().is_empty() {
+                return None;
+            }
+            // The quote has ended, and its code with it.
+            self.fence = None;
+        }
+        let body = head.trim_start_matches([' ', '\t']);
+        let indent: usize = head[..head.len() - body.len()].chars().map(|c| if c == '\t' { 4 } else { 1 }).sum();
+        let prose = prose(body, indent);
+        let needs_whole = body.starts_with('|') || ["```", "~~~"].iter().any(|fence| prose.text.starts_with(fence));
+        if can_wait && (needs_whole || body.chars().all(|c| " \t#>-*+_`~.)".contains(c) || c.is_ascii_digit())) {
+            return None;
+        }
+        let is_indented_code = !self.is_in_paragraph && indent >= self.item_indent + 4;
+        let block = match is_whole.then(|| self.whole_line(head, body, &prose)).flatten() {
+            Some(block) => block,
+            None if is_indented_code => Block::Code(head),
+            None => {
+                self.item_indent = if prose.is_item { width(&prose.rest) } else { self.item_indent.min(indent) };
+                Block::Prose(prose)
+            }
         };
+        self.is_in_paragraph = matches!(&block, Block::Prose(prose) if prose.style == Style::PLAIN);
+        Some(block)
     }
-    let needs_whole = ["```", "~~~", "|"].iter().any(|start| body.starts_with(start));
-    if can_wait && (needs_whole || body.chars().all(|c| " \t#>-*+_`~.)".contains(c) || c.is_ascii_digit())) {
-        return None;
+
+    fn whole_line(&mut self, head: &str, body: &str, prose: &Prose) -> Option<Block<'static>> {
+        let Some(first) = body.chars().next() else { return Some(Block::Blank) };
+        if first == '|' {
+            return Some(Block::TableRow);
+        }
+        if "-*_".contains(first) && body.matches(first).count() >= 3 && body.chars().all(|c| c == first || c == ' ') {
+            return Some(Block::Rule);
+        }
+        let mark = prose.text.chars().next().filter(|mark| "`~".contains(*mark))?;
+        let language = prose.text.trim_start_matches(mark);
+        let length = prose.text.len() - language.len();
+        (length >= 3 && !language.contains('`')).then(|| {
+            let is_quoted = first == '>';
+            self.fence = Some(Fence {
+                mark,
+                length,
+                indent: if is_quoted { 1 } else { head.len() - prose.text.len() },
+                is_quoted,
+            });
+            Block::OpenFence(format!("{}{}", if prose.is_item { &prose.first } else { "" }, language.trim()))
+        })
     }
-    is_whole.then(|| whole_line(body, indent)).flatten().or_else(|| Some(prose(body, indent)))
 }
 
-fn whole_line(body: &str, indent: usize) -> Option<Block<'_>> {
-    let Some(mark) = body.chars().next() else { return Some(Block::Blank) };
-    let after = body.trim_start_matches(mark);
-    let length = body.len() - after.len();
-    match mark {
-        '|' => Some(Block::TableRow),
-        '`' | '~' if length >= 3 && !after.contains('`') => {
-            Some(Block::OpenFence(Fence { mark, length, indent }, after.trim()))
+impl Fence {
+    fn line<'a>(&self, head: &'a str, is_whole: bool, can_wait: bool) -> Option<Block<'a>> {
+        let line = head.trim_start().strip_prefix('>').filter(|_| self.is_quoted).unwrap_or(head);
+        let body = line.trim_start_matches([' ', '\t']);
+        let (indent, marks) = (line.len() - body.len(), body.trim_end());
+        match marks.chars().all(|c| c == self.mark) {
+            true if can_wait => None,
+            true if is_whole && marks.len() >= self.length && indent < self.indent + 4 => Some(Block::CloseFence),
+            _ => Some(Block::Code(&line[indent.min(self.indent)..])),
         }
-        '-' | '*' | '_' if body.matches(mark).count() >= 3 && body.chars().all(|c| c == mark || c == ' ') => {
-            Some(Block::Rule)
-        }
-        _ => None,
     }
 }
 
-fn prose(mut text: &str, indent: usize) -> Block<'_> {
+fn prose(mut text: &str, indent: usize) -> Prose<'_> {
     let mut rest = " ".repeat(indent);
     while let Some(quoted) = text.strip_prefix('>') {
         rest.push_str("│ ");
         text = quoted.trim_start();
     }
-    let (mut first, mut style) = (rest.clone(), Style::PLAIN);
+    let (mut first, mut style, mut is_item) = (rest.clone(), Style::PLAIN, false);
     if let Some((marker, after)) = text.split_once(' ') {
         let number = marker.strip_suffix(['.', ')']).unwrap_or_default();
         let is_number = (1..=9).contains(&number.len()) && number.bytes().all(|byte| byte.is_ascii_digit());
-        if is_number || matches!(marker, "-" | "*" | "+") {
+        is_item = is_number || matches!(marker, "-" | "*" | "+");
+        if is_item {
             let marker = if is_number { marker } else { "•" };
             first = format!("{first}{marker} ");
             rest.push_str(&" ".repeat(marker.chars().count() + 1));
@@ -83,5 +137,5 @@ fn prose(mut text: &str, indent: usize) -> Block<'_> {
             text = after.trim_start();
         }
     }
-    Block::Prose { first, rest, style, text }
+    Prose { first, rest, style, text, is_item }
 }

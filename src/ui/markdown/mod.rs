@@ -6,7 +6,7 @@ mod inline;
 mod table;
 mod wrap;
 
-use block::{Block, Fence};
+use block::{Block, Blocks, Prose};
 use inline::Inline;
 use wrap::Wrapper;
 
@@ -20,7 +20,7 @@ pub struct Markdown {
     scrubber: Scrubber,
     out: Wrapper,
     line: Line,
-    fence: Option<Fence>,
+    blocks: Blocks,
     table: Vec<String>,
 }
 
@@ -34,7 +34,13 @@ enum Line {
 impl Markdown {
     pub fn new(columns: usize, colour: bool) -> Self {
         let line = Line::Undecided(String::new());
-        Self { scrubber: Scrubber::default(), out: Wrapper::new(columns, colour), line, fence: None, table: Vec::new() }
+        Self {
+            scrubber: Scrubber::default(),
+            out: Wrapper::new(columns, colour),
+            line,
+            blocks: Blocks::default(),
+            table: Vec::new(),
+        }
     }
 
     pub fn set_columns(&mut self, columns: usize) {
@@ -89,7 +95,7 @@ impl Markdown {
     }
 
     fn decide(&mut self, head: String, is_whole: bool) {
-        let Some(block) = block::classify(&head, is_whole, self.fence.as_ref()) else {
+        let Some(block) = self.blocks.classify(&head, is_whole) else {
             self.line = Line::Undecided(head);
             return;
         };
@@ -100,18 +106,13 @@ impl Markdown {
             Block::Blank => self.out.blank_line(),
             Block::TableRow => self.table.push(head),
             Block::Rule => self.out.whole_line(&"─".repeat(self.out.columns().min(40)), Style::DIM),
-            Block::OpenFence(fence, language) => {
-                if !language.is_empty() {
-                    self.out.whole_line(language, Style::DIM);
-                }
-                self.fence = Some(fence);
-            }
-            Block::CloseFence => self.fence = None,
+            Block::OpenFence(label) if !label.is_empty() => self.out.whole_line(&label, Style::DIM),
+            Block::OpenFence(_) | Block::CloseFence => {}
             Block::Code(text) => {
                 self.out.verbatim(text, Style::CYAN);
                 self.line = Line::Code;
             }
-            Block::Prose { first, rest, style, text } => {
+            Block::Prose(Prose { first, rest, style, text, .. }) => {
                 self.out.begin_line(&first, rest);
                 let mut inline = Inline::new(style);
                 text.chars().for_each(|c| inline.push(c, &mut |text, style| self.out.prose(text, style)));

@@ -54,6 +54,15 @@ fn code_is_kept_exactly() {
 }
 
 #[test]
+fn code_is_code_in_a_list_a_quote_or_an_indent() {
+    let code = r"rm *a* \* b c d e f g h i j k l";
+    assert_eq!(render(&format!("- ```sh\n  {code}\n  ```\n*x*"), 20, false), format!("• sh\n{code}\nx\n"));
+    assert_eq!(render(&format!("> ```\n> {code}\n*x*"), 20, false), format!("{code}\nx\n"));
+    assert_eq!(render(&format!("Run:\n\n    {code}\n*x*"), 20, false), format!("Run:\n\n    {code}\nx\n"));
+    assert_eq!(plain("1. a\n\n    *b*\n    - *c*"), "1. a\n\n    b\n    • c\n");
+}
+
+#[test]
 fn tables_are_aligned_or_stacked() {
     let table = "| a | name |\n|---|:-:|\n| 你好 | `x\\|y` |\n";
     assert_eq!(plain(table), "a    │ name\n─────┼─────\n你好 │ x|y\n");
@@ -61,8 +70,10 @@ fn tables_are_aligned_or_stacked() {
 }
 
 fn documents() -> impl Strategy<Value = String> {
-    let marks =
-        ["**", "*", "_", "`", "```", "\n", "\n\n", " ", "# ", "- ", "1. ", "> ", "|", "|-|\n", "[", "](", ")", "\\"];
+    let marks = [
+        "**", "*", "_", "`", "```", "\n", "\n\n", "    ", "\t", " ", "# ", "- ", "1. ", "> ", "|", "|-|\n", "[", "](",
+        ")", "\\",
+    ];
     let controls = ["\x1b[2J", "\x1b]52;c;", "\x1b", "\x07", "\r", "\u{9b}", "\0", "你", "🦀"];
     let fixed = prop::sample::select([marks.as_slice(), &controls].concat()).prop_map(str::to_owned);
     prop::collection::vec(prop_oneof![3 => fixed, 2 => "[a-z]{1,9}", 1 => "\\PC{1,3}"], 0..60)

@@ -46,7 +46,7 @@ fn the_terminal_is_asked_even_when_the_reply_is_piped() {
     let (sandbox, _server) = asking();
     let shell = sandbox.shell();
     for (line, key, answer) in
-        [("agent send coder x", "y", "got allow_once"), ("agent send coder x | str upcase", "\r", "GOT DENY")]
+        [("agent send coder x", "\r", "got deny"), ("agent send coder x | str upcase", "y", "GOT ALLOW_ONCE")]
     {
         shell.enter(&format!("clear; {line}"));
         let screen = shell.wait("the question", |screen| screen.ends_with("Allow? [y/N]"));
@@ -73,12 +73,11 @@ fn a_script_on_a_terminal_is_asked_and_goes_on() {
 fn pasted_text_approves_nothing_and_ctrl_c_ends_the_run() {
     let (sandbox, server) = asking();
     let shell = sandbox.shell();
-    shell.enter("agent send coder x");
+    shell.enter("for _ in 1..2 { try { agent send coder x } }");
     shell.wait_for("Allow?");
     shell.press("yes yes");
     std::thread::sleep(Duration::from_millis(400));
     shell.press("\x03");
-    shell.wait_for("Interrupted");
     shell.wait_for_prompt();
     assert!(server.requests("approve").iter().all(|reply| reply["decision"] == "deny"));
     assert_has(&shell.run("agent send coder x --approve-all"), &["got allow_once"]);
@@ -95,6 +94,19 @@ fn the_question_goes_when_the_agent_stops_waiting() {
     });
     assert_has(&sandbox.shell().run("agent send coder x"), &["stopped waiting", "moved on"]);
     assert!(server.requests("approve").is_empty());
+}
+
+#[test]
+fn sends_side_by_side_ask_in_turn() {
+    let (sandbox, _server) = asking();
+    let shell = sandbox.shell();
+    shell.enter("[a b] | par-each --threads 2 { agent send coder | collect } | uniq | str upcase");
+    for asked in 1..=2 {
+        shell.wait("a question", |screen| screen.matches("Allow?").count() == asked && screen.ends_with("[y/N]"));
+        shell.press("y");
+    }
+    let screen = shell.wait_for_prompt();
+    assert!(screen.contains("GOT ALLOW_ONCE") && !screen.contains("GOT DENY"), "{screen}");
 }
 
 #[test]

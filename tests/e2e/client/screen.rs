@@ -1,5 +1,6 @@
 //! What a user sees on a real terminal.
 
+use std::io::Write;
 use std::sync::{Mutex, mpsc};
 
 use serde_json::json;
@@ -48,6 +49,29 @@ fn stored_markdown_is_rendered_safely() {
 }
 
 #[test]
+fn a_narrow_terminal_gets_the_columns_that_matter() {
+    let sandbox = Sandbox::with_tree();
+    let shell = sandbox.shell();
+    assert_has(&shell.run("agent sessions coder"), &["size", "updated", "..."]);
+    assert_has(&shell.run("clear; agent children coder"), &["result", "Stopped by the"]);
+    shell.resize(40, 200);
+    assert_has(&shell.run("clear; agent children coder"), &["parent_session"]);
+}
+
+#[test]
+fn followed_rows_are_displayed_at_once() {
+    let sandbox = Sandbox::with_tree();
+    let shell = sandbox.shell();
+    shell.enter("agent messages coder --follow --last 1");
+    shell.wait_for("8 assistant Whole answer.");
+    let mut log = std::fs::File::options().append(true).open(sandbox.path(SESSION).join("messages.jsonl")).unwrap();
+    writeln!(log, "{}", json!({"role": "user", "content": "more"})).unwrap();
+    shell.wait_for("9 user more");
+    shell.press("\x03");
+    shell.wait_for_prompt();
+}
+
+#[test]
 fn names_are_completed() {
     let sandbox = Sandbox::with_tree();
     let shell = sandbox.shell();
@@ -55,8 +79,8 @@ fn names_are_completed() {
     for (typed, completed) in [
         ("agent send rev", "agent send reviewer"),
         ("agent messages coder -s st", "agent messages coder -s stopped"),
-        ("agent events co", "agent events coder"),
-        ("agent events reviewer --session d", "agent events reviewer --session default"),
+        ("agent status co", "agent status coder"),
+        ("agent status reviewer --session d", "agent status reviewer --session default"),
     ] {
         shell.press(&format!("{typed}\t"));
         shell.wait_for(completed);

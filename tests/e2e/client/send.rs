@@ -67,6 +67,7 @@ fn recorded_failures_are_errors_that_try_catches() {
             "{form}"
         );
     }
+    assert_has(&sandbox.nu("agent send coder send-partial-then-error | ^cat").stderr, &["stream broke"]);
     assert_eq!(sandbox.nu("agent send coder send-agent-error").code, Some(1));
     assert_eq!(server.requests("cancel"), [] as [Value; 0]);
 }

@@ -115,6 +115,8 @@ fn rows_piped_in_select_sessions() {
     );
     assert_eq!(sandbox.json("[] | agent messages coder"), json!([]));
     assert_eq!(sandbox.json("[coder] | each {|name| agent messages $name | length }"), json!([9]));
+    assert_eq!(sandbox.json("agent sessions | where session == stopped | agent latest coder"), "Working.");
+    assert_has(&sandbox.error("agent sessions | agent latest"), &["7 sessions"]);
     assert_has(&sandbox.error("[{a: 1}] | agent messages"), &["names no session"]);
 }
 

@@ -78,3 +78,24 @@ fn the_examples_run() {
     }
     assert_eq!(rig.json("agent list | get name"), json!(["gemini", "gpt", "ollama"]));
 }
+
+#[test]
+fn piped_input_and_null_never_widen_what_is_ended_or_deleted() {
+    let model = Model::echo();
+    let rig = Rig::chat(&model);
+    rig.nu("agent send helper hold -s one --detach | save first; agent send helper hold -s two --detach").success();
+    for code in [
+        "agent sessions | where session == one | agent rm helper --purge",
+        "agent rm helper --session ([] | get 0?)",
+        "agent list | agent stop",
+        "agent stop ([] | get 0?)",
+        "agent sessions | agent cancel",
+    ] {
+        rig.error(code);
+    }
+    assert_eq!(rig.json("open --raw first | collect | agent cancel helper | get status"), "cancelled");
+    assert_eq!(
+        rig.json("agent runs --all | sort-by session | agent cancel | get status"),
+        json!(["not_running", "cancelled"])
+    );
+}
