@@ -1,7 +1,7 @@
 //! Slow tests that try to break the local host. Run them with `scripts/test --test stress`.
 
 #[path = "../e2e/host/rig/mod.rs"]
-#[allow(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
+#[allow(dead_code, unused_imports, reason = "shared with the end-to-end tests, which use the rest")]
 mod rig;
 #[path = "../e2e/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "shared with the end-to-end tests, which use the rest")]
