@@ -58,9 +58,13 @@ impl Terminal {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let slave = rustix::fs::open(ptsname(&master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
         command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
-        // SAFETY: the closure makes two system calls and allocates nothing.
+        // SAFETY: the closure makes only system calls and allocates nothing.
         unsafe {
             command.pre_exec(|| {
+                // A terminal starts its shell so, even if the tests run under `nohup` or in the background.
+                for signal in 1..32 {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
                 rustix::process::setsid()?;
                 Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
             });
