@@ -43,7 +43,8 @@ impl Card<'_> {
         let columns = columns();
         let lines = self.lines(keys, columns);
         // Bracketed paste makes even a pasted Tab longer than any key.
-        emit(&format!("{}\x1b[?2004h{}", fresh_line(), lines.concat()));
+        begin_bracketed_paste();
+        emit(&format!("{}{}", fresh_line(), lines.concat()));
         let key = read_key().unwrap_or_default();
         end_bracketed_paste();
         // The keys no longer apply. After a resize, their line may have moved.
@@ -87,6 +88,10 @@ impl Card<'_> {
 /// One dim line of its own.
 pub fn hint(text: &str, colour: bool) {
     emit(&format!("{}{}\n", fresh_line(), Style::DIM.paint(&one_line(text, columns().saturating_sub(1)), colour)));
+}
+
+pub fn begin_bracketed_paste() {
+    emit("\x1b[?2004h");
 }
 
 pub fn end_bracketed_paste() {

@@ -70,8 +70,9 @@ impl Tracker {
             sequences.push((format!("\x1b[?{mode}h").into_bytes(), Meaning::FullScreen(true)));
             sequences.push((format!("\x1b[?{mode}l").into_bytes(), Meaning::FullScreen(false)));
         }
-        // Programs such as `top` redraw the main screen.
-        sequences.extend([b"\x1b[H".to_vec(), b"\x1b[2J".to_vec()].map(|wipe| (wipe, Meaning::Wipe)));
+        // Programs such as `top` redraw the main screen. A subshell or REPL switches on bracketed paste at each of
+        // its prompts, and what came before belongs to its earlier commands.
+        sequences.extend(["\x1b[H", "\x1b[2J", "\x1b[?2004h"].map(|wipe| (wipe.into(), Meaning::Wipe)));
         Self { sequences, unfinished: Vec::new(), command: None, full_screen: false }
     }
 
@@ -185,6 +186,11 @@ mod tests {
         assert_eq!(taken("<start>before \x1b[?1049h\x1b[H\x1b[2Jprivate\x1b[?1049lafter<take>"), "before after");
         assert_eq!(taken("<start>\x1b[Hframe 1\x1b[Hframe 2<take>"), "frame 2");
         assert_eq!(taken("<start>\x1b[?1049hcrashed<prompt><start>next<take>"), "next");
+    }
+
+    #[test]
+    fn a_subshells_earlier_commands_are_not_kept() {
+        assert_eq!(taken("<start>\x1b[?2004h$ cat secret\nprivate\n\x1b[?2004h$ exit<take>"), "$ exit");
     }
 
     #[test]

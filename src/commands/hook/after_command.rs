@@ -55,10 +55,10 @@ impl Command for Hook {
         // From here on Ctrl-C is a key. As a signal it would stick to the user's next command.
         let keyboard = shell.keyboard();
         let finished = Finished::read(&input.into_value(shell.head)?)?;
-        let mut record = examine(shell, &finished)?;
         let config = shell.engine.get_config()?;
         // After a keybinding, Nushell keeps the line that was being edited, and a card could not hand back its key.
         let is_bound = config.keybindings.iter().any(|binding| runs(&binding.event, &finished.command));
+        let mut record = examine(shell, &finished, is_bound)?;
         if is_bound && record.disposition != Disposition::Hint {
             record.disposition = Disposition::Silent;
         }
@@ -78,14 +78,15 @@ impl Command for Hook {
     }
 }
 
-fn examine(shell: &Shell, finished: &Finished) -> Result<Record> {
-    let (output, source) = output::of(shell, &finished.command);
+fn examine(shell: &Shell, finished: &Finished, is_bound: bool) -> Result<Record> {
+    let (output, source) = output::of(shell, (!is_bound).then_some(&finished.command));
     let environment = failure::environment(shell)?;
     let run = Run {
         command: &finished.command,
         exit_code: finished.exit_code,
         output: output.as_bytes(),
-        not_found: finished.not_found.as_deref(),
+        // Nushell's hook also fires for a missing command that `try` went on to handle.
+        not_found: finished.not_found.as_deref().filter(|_| !finished.command.contains("try {")),
         by_agent: false,
         environment: &environment,
     };

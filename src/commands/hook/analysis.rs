@@ -78,7 +78,8 @@ fn choose(shell: &Shell, agents: Vec<Agent>, keyboard: Option<&Keyboard>) -> Res
 
 /// Streams the analysis to the terminal.
 pub fn show(shell: &Shell, turn: &Turn, failure: &mut Record, keyboard: Option<&mut Keyboard>) -> Result<()> {
-    card::hint(&format!("Asking {} (Ctrl-C cancels)", turn.agent.name), shell.colour());
+    let subject = crate::text::one_line(&failure.command, 32);
+    card::hint(&format!("Asking {} about `{subject}` (Ctrl-C cancels)", turn.agent.name), shell.colour());
     let mut reply = turn.send(shell, &prompt(failure))?;
     reply.show(keyboard)?;
     keep(shell, failure, reply.text())?;

@@ -32,6 +32,7 @@ fn as_typed(keys: &[u8]) -> (String, bool) {
     for key in String::from_utf8_lossy(keys).chars() {
         match (key, scrubber.push(key)) {
             ('\x7f' | '\x08', _) => _ = text.pop(),
+            ('\x17', _) => text.truncate(text.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len()),
             ('\x15', _) => text.truncate(text.rfind('\n').map_or(0, |end| end + 1)),
             (_, None | Some(char::REPLACEMENT_CHARACTER | '\t')) => is_exact = false,
             (_, Some(shown)) => text.push(shown),
@@ -67,6 +68,8 @@ mod tests {
         assert_eq!(as_typed(b"ls -k\x7fl\n"), ("ls -l".to_owned(), true));
         assert_eq!(as_typed(b"\nwrong\x15ls"), ("ls".to_owned(), false));
         assert_eq!(as_typed(b"rm a\x1b[Db\n"), ("rm ab".to_owned(), false));
+        assert_eq!(as_typed(b"echo a b\x17c\n"), ("echo a c".to_owned(), true));
+        assert_eq!(as_typed(b"\x1b[200~touch x\n\x1b[201~"), ("touch x".to_owned(), false));
         assert_eq!(as_typed(b"rm fi\t\n"), ("rm fi".to_owned(), false));
     }
 }

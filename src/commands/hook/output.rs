@@ -12,11 +12,12 @@ pub fn setting(shell: &Shell) -> String {
     shell.setting("capture").ok().flatten().unwrap_or_else(|| "relay".to_owned())
 }
 
-/// The output and its source, which is `off` whenever there is none to be had.
-pub fn of(shell: &Shell, command: &str) -> (String, &'static str) {
+/// The output and its source, which is `off` whenever there is none to be had. tmux needs the command as it
+/// stands on the screen, which one from a keybinding does not.
+pub fn of(shell: &Shell, typed: Option<&str>) -> (String, &'static str) {
     let captured = match setting(shell).as_str() {
         "relay" => relay(shell).and_then(Connection::take_output).map(|output| (output, "relay")),
-        "tmux" => pane_text(shell).map(|text| (tmux::output_of(command, &text), "tmux")),
+        "tmux" => typed.and_then(|command| Some((tmux::output_of(command, &pane_text(shell)?), "tmux"))),
         _ => None,
     };
     captured.unwrap_or((String::new(), "off"))

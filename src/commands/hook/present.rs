@@ -15,7 +15,8 @@ pub fn show(shell: &Shell, config: &Config, mut keyboard: Keyboard, failure: Rec
     match failure.disposition {
         Disposition::Silent => return Ok(()),
         Disposition::Hint => {
-            let hint = format!("{} · to find out why: {}", failure.class.title(), later(&failure, key.as_deref()));
+            let fix = failure.fix.as_ref().map(|fix| format!(": {fix}")).unwrap_or_default();
+            let hint = format!("{} · why: {}{fix}", failure.class.title(), later(&failure, key.as_deref()));
             card::hint(&hint, shell.colour());
             return Ok(());
         }
@@ -67,7 +68,13 @@ fn later(failure: &Record, key: Option<&str>) -> String {
 fn analyze(shell: &Shell, mut keyboard: Keyboard, mut failure: Record, may_ask: bool) -> Result<()> {
     let result = analysis::turn(shell, &failure, || may_ask.then_some(&keyboard)).and_then(|choice| {
         match choice {
-            analysis::Choice::Turn(turn) => analysis::show(shell, &turn, &mut failure, Some(&mut keyboard))?,
+            analysis::Choice::Turn(turn) => {
+                // A pasted line must not pass for one that was typed and entered.
+                card::begin_bracketed_paste();
+                let shown = analysis::show(shell, &turn, &mut failure, Some(&mut keyboard));
+                card::end_bracketed_paste();
+                shown?;
+            }
             analysis::Choice::NoAgent => {
                 if failure.disposition == Disposition::Analyze {
                     card_for(shell, &failure).show(if failure.fix.is_some() { "agent fix" } else { "" });

@@ -30,7 +30,8 @@ impl Diagnostic {
         let label =
             after(&["· ", ": "]).find_map(|line| Some(line.split_once("╰── ").or_else(|| line.split_once("`-- "))?.1));
         let path = after(&["help: "]).next().filter(|help| code.starts_with("nu::shell::io::") && help.contains('\''));
-        let summary = match inner.or(label) {
+        let not_executable = after(&["help: "]).find(|help| help.contains("is not executable"));
+        let summary = match not_executable.and_then(|help| help.split(". ").next()).or(inner).or(label) {
             Some(detail) if VAGUE_HEADLINES.iter().any(|vague| headline.starts_with(vague)) => detail,
             _ => headline,
         };

@@ -16,6 +16,7 @@ pub const RULES: &[Rule] = &[
     rule(PipelineNormal, Signal(&[libc::SIGPIPE])),
     rule(UserInterrupt, Check(checks::ctrl_c_was_echoed)),
     rule(AbnormalSignal, Check(checks::died_by_signal)),
+    rule(PermissionDenied, Ending(Phrases("` refers to a file that is not executable"), 4)),
     rule(CommandNotFound, Check(checks::nushell_found_no_command)),
     rule(PipelineNormal, Check(checks::status_is_an_answer)),
     rule(PipelineNormal, Check(checks::quiet_question_got_no)),

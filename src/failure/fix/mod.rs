@@ -56,7 +56,10 @@ pub fn local_fixes(run: &Run, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<S
             && ["'", "‘", "\"", ": "].iter().any(|quote| output.contains(&format!("{quote}{sign}")))
     });
     if was_not_run || got_a_redirection {
-        fixes.extend(bash::translate(command));
+        // A translation that still calls the missing command mends nothing.
+        let is_mended =
+            |line: &String| !super::command_line::calls(line).iter().any(|call| Some(typed_name(call)) == missing);
+        fixes.extend(bash::translate(command).filter(is_mended));
     }
     fixes.extend(builtin::fixes(command, &calls, output, facts));
     fixes.extend(execute_bit(command, &calls, missing, output, facts));

@@ -21,8 +21,12 @@ pub fn proposed_fixes(analysis: &str, command: &str) -> Vec<String> {
         })
         .collect();
     blocks.sort_by_key(|&(rank, _)| rank);
-    // Models slip into bash whatever the block is marked as.
-    let candidates = blocks.into_iter().map(|(_, line)| bash::translate(&line).unwrap_or(line));
+    // Models slip into bash whatever the block is marked as. But in Nushell, a `$` in quotes is plain text,
+    // and is usually meant for awk or a remote shell.
+    let candidates = blocks.into_iter().map(|(rank, line)| match bash::translate(&line) {
+        Some(translated) if rank == 0 && translated.matches("$\"").count() > line.matches("$\"").count() => line,
+        translated => translated.unwrap_or(line),
+    });
     safety::offerable(candidates.filter(|line| !has_blank_to_fill(line)).collect(), command.trim())
 }
 

@@ -32,12 +32,25 @@ const READS_A_SECRET: &[&str] = &["--password-stdin", "--with-token", "sudo -S",
 
 const MAX_LINE_BYTES: usize = 2000;
 
-pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
+/// The command as it was probably meant, if it calls a near miss of one of these programs.
+pub fn with_typo_undone(command: &str) -> Option<String> {
+    let programs = programs();
+    calls(command).iter().filter(|call| !programs.contains(&call.program())).find_map(|call| {
+        let meant = programs.iter().find(|name| name.len() > 3 && strsim::osa_distance(name, call.program()) == 1)?;
+        Some([&command[..call.head.start], meant, &command[call.head.span().end..]].concat())
+    })
+}
+
+fn programs() -> Vec<&'static str> {
     let descriptions = PLACES.iter().flat_map(|(.., programs)| *programs).chain(JOINED_PASSWORD);
     let mut programs: Vec<&str> = descriptions.filter_map(|description| description.split([' ', '*']).next()).collect();
     programs.sort_unstable();
     programs.dedup();
-    for start in programs.into_iter().flat_map(|program| occurrences(text, program)) {
+    programs
+}
+
+pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
+    for start in programs().into_iter().flat_map(|program| occurrences(text, program)) {
         let line = text[start..text.floor_char_boundary(start + MAX_LINE_BYTES)].lines().next().unwrap_or_default();
         if text[..start].ends_with(|c: char| c.is_ascii_alphanumeric())
             || !(line.contains(" -") || line.contains(" login "))

@@ -27,8 +27,14 @@ pub struct Redactor<'a> {
 impl<'a> Redactor<'a> {
     pub fn new(command: &'a str, environment: &'a [(String, String)]) -> Self {
         let typed = secrets(command).into_iter().map(|range| &command[range]);
+        let meant = arguments::with_typo_undone(command).unwrap_or_default();
+        let after_a_typo = secrets(&meant).into_iter().filter_map(|range| command.matches(&meant[range]).next());
         let inherited = environment.iter().filter(|(name, value)| values::is_secret_variable(name, value));
-        let values = typed.chain(inherited.map(|(_, value)| value.as_str())).flat_map(str::lines).map(str::trim);
+        let values = typed
+            .chain(after_a_typo)
+            .chain(inherited.map(|(_, value)| value.as_str()))
+            .flat_map(str::lines)
+            .map(str::trim);
         let mut known: Vec<&str> = values.filter(|value| is_distinctive(value)).collect();
         known.sort_unstable();
         known.dedup();

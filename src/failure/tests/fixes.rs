@@ -41,6 +41,8 @@ fn missing_commands() {
         ("echo gti | ^grpe 'gti  x'", "grpe", "echo gti | ^grep 'gti  x'"),
         ("A=1 carg test", "carg", "A=1 cargo test"),
         ("sl", "sl", "ls"),
+        ("ls | wher size > 1kb", "wher", "ls | where size > 1kb"),
+        ("gti commit -m \"costs $USD\"", "gti", "git commit -m \"costs $USD\""),
         ("python a.py", "python", "python3 a.py"),
         ("cd..", "cd..", "cd .."),
         ("gti clone https://a:pw@example.com", "gti", "git clone https://a:pw@example.com"),
@@ -160,4 +162,10 @@ fn an_analysis_proposes() {
     ] {
         assert_eq!(proposed_fixes(analysis, "make test").first().map_or("", String::as_str), expected, "{analysis}");
     }
+}
+
+#[test]
+fn a_dollar_in_a_proposed_nushell_string_stays() {
+    let command = "awk \"{print $NF}\" a.c";
+    assert_eq!(proposed_fixes(&format!("```nu\n{command}\n```"), "awk"), [command]);
 }

@@ -132,3 +132,11 @@ fn colour_inside_a_secret_does_not_hide_it_from_redaction() {
     let found = diagnosis("run", 1, "bad \x1b[31mghp_\x1b[0ma1B2c3D4e5F6g7H8i9J0k1L2");
     assert_eq!(found.excerpt, "bad [REDACTED]");
 }
+
+#[test]
+fn a_password_is_hidden_when_its_program_is_mistyped() {
+    for command in ["crul -u me:madeupTT20 x", "msyql -uroot -pmadeupTT20"] {
+        let diagnosis = crate::failure::diagnose(&super::run(command, 1, command));
+        assert!(!format!("{diagnosis:?}").contains("madeupTT20"), "{diagnosis:?}");
+    }
+}
