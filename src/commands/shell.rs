@@ -74,12 +74,13 @@ impl Shell {
     /// Makes errors point at what the user typed, and not into the wrapper.
     fn restore_spans(&mut self) {
         let Some(spans) = self.from_module.as_ref().and_then(|module| module.get_data_by_key("spans")) else { return };
+        let in_wrapper = self.head;
         for (name, value) in &mut self.arguments {
             let bound = |key| usize::try_from(spans.get_data_by_key(name)?.get_data_by_key(key)?.as_int().ok()?).ok();
             if let Some((start, end)) = bound("start").zip(bound("end")).filter(|(start, end)| start <= end) {
                 value.set_span(Span::new(start, end));
-                // An argument that was left out has the span of the command's name.
-                if value.is_nothing() {
+                // An argument that was left out has the span of the command's name. Failing that, any will do.
+                if value.is_nothing() || self.head == in_wrapper {
                     self.head = value.span();
                 }
             }
