@@ -17,6 +17,14 @@ export def unpack []: any -> any {
     metadata access {|meta| if $meta.content_type? == "application/x-msgpack" { from msgpack --objects } else { do {} } }
 }
 
+# The variables that most calls read. Sending them along saves the plugin a round trip for each.
+export def usual-variables []: any -> record {
+    {
+        CTX_ROOT: $env.CTX_ROOT?, CTX_HOME: $env.CTX_HOME?, CORTEX_SESSION: $env.CORTEX_SESSION?
+        CORTEX_SOCKET_TIMEOUT: $env.CORTEX_SOCKET_TIMEOUT?, CORTEX_RAW_EVENTS: $env.CORTEX_RAW_EVENTS?
+    }
+}
+
 export def agent-names []: nothing -> list<string> {
     if (plugin-is-loaded) { try { agent list | get name } catch { [] } } else { [] }
 }

@@ -6,7 +6,7 @@
 # A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
 # one `if`, because a statement before it would swallow the piped input. `--env` keeps what a command sets.
 
-use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack]
+use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack usual-variables]
 
 alias plugin-sessions = agent sessions
 
@@ -26,7 +26,7 @@ export def --env "agent sessions" [
     } else {
         (plugin-sessions
             $agent --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, shared: (metadata $shared).span
             }})
     }
@@ -62,7 +62,7 @@ export def --env "agent messages" [
             $agent --session=$session --all=$all --last=$last --grep=$grep
             --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
             --long=$long
-            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, last: (metadata $last).span
                 grep: (metadata $grep).span, shared: (metadata $shared).span, role: (metadata $role).span
             }}) | unpack
@@ -94,7 +94,7 @@ export def --env "agent history" [
             $agent --session=$session --all=$all --last=$last --grep=$grep
             --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
             --long=$long
-            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, last: (metadata $last).span
                 grep: (metadata $grep).span, shared: (metadata $shared).span, role: (metadata $role).span
             }}) | unpack
@@ -128,7 +128,7 @@ export def --env "agent events" [
         (plugin-events
             $agent --session=$session --all=$all --last=$last --grep=$grep
             --follow=$follow --strict=$strict --shared=$shared --archived=$archived --type=$type
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, last: (metadata $last).span
                 grep: (metadata $grep).span, shared: (metadata $shared).span, type: (metadata $type).span
             }})
@@ -152,7 +152,7 @@ export def --env "agent latest" [
     } else {
         (plugin-latest
             $agent --session=$session --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
             }})
     }
@@ -178,7 +178,7 @@ export def --env "agent pack" [
     } else {
         (plugin-pack
             $agent --session=$session --items=$items --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
             }})
     }
@@ -201,7 +201,7 @@ export def --env "agent tools" [
     } else {
         (plugin-tools
             $agent --long=$long
-            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span
             }}) | unpack
     }
@@ -232,7 +232,7 @@ export def --env "agent children" [
         (plugin-children
             $agent --session=$session --all=$all --long=$long --recursive=$recursive
             --follow=$follow --shared=$shared --archived=$archived
-            --from-module {packed: true, displayed: (not (is-redirected)), spans: {
+            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
             }}) | unpack
     }
@@ -258,7 +258,7 @@ export def --env "agent runs" [
     } else {
         (plugin-runs
             $agent --session=$session --all=$all --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
             }})
     }
@@ -284,7 +284,7 @@ export def --env "agent calls" [
     } else {
         (plugin-calls
             $agent --session=$session --all=$all --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
             }})
     }
@@ -324,7 +324,7 @@ export def --env "agent send" [
             $agent $prompt --session=$session --new=$new --scope=$scope
             --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --as=$as
             --events=$events --raw=$raw --detach=$detach
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, prompt: (metadata $prompt).span, session: (metadata $session).span
                 scope: (metadata $scope).span, cwd: (metadata $cwd).span, timeout: (metadata $timeout).span
                 approve: (metadata $approve).span, as: (metadata $as).span
@@ -355,7 +355,7 @@ export def --env "agent analyze" [
     } else {
         (plugin-analyze
             $id --agent=$agent --session=$session --dry-run=$dry_run --timeout=$timeout
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 id: (metadata $id).span, agent: (metadata $agent).span, session: (metadata $session).span
                 timeout: (metadata $timeout).span
             }})
@@ -389,7 +389,7 @@ export def --env "agent spawn" [
         (plugin-spawn
             $agent $prompt --jobs=$jobs --parent=$parent --session=$session
             --cwd=$cwd --max-rows=$max_rows --as=$as --approve=$approve --approve-all=$approve_all
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, prompt: (metadata $prompt).span, jobs: (metadata $jobs).span
                 parent: (metadata $parent).span, session: (metadata $session).span, cwd: (metadata $cwd).span
                 max-rows: (metadata $max_rows).span, as: (metadata $as).span, approve: (metadata $approve).span
@@ -416,7 +416,7 @@ export def --env "agent wait" [
     } else {
         (plugin-wait
             $agent --session=$session --timeout=$timeout
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
                 agent: (metadata $agent).span, session: (metadata $session).span, timeout: (metadata $timeout).span
             }})
     }
@@ -439,7 +439,7 @@ export def --env "agent failures" [
     } else {
         (plugin-failures
             --clear=$clear
-            --from-module {displayed: (not (is-redirected)), spans: {
+            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
             }})
     }
 }

@@ -148,7 +148,8 @@ impl Shell {
 
     /// An environment variable. Null and the empty string count as unset.
     pub fn env(&self, name: &str) -> Result<Option<Value>> {
-        Ok(self.engine.get_env_var(name)?.filter(is_set))
+        let sent = self.from_module.as_ref().and_then(|module| module.get_data_by_key("env")?.get_data_by_key(name));
+        Ok(sent.map_or_else(|| self.engine.get_env_var(name), |value| Ok(Some(value)))?.filter(is_set))
     }
 
     pub fn env_string(&self, name: &str) -> Result<Option<String>> {

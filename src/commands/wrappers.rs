@@ -16,7 +16,7 @@ const HEADER: &str = "\
 # A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
 # one `if`, because a statement before it would swallow the piped input. `--env` keeps what a command sets.
 
-use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack]
+use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack usual-variables]
 ";
 
 fn parameter(name: &str, shape: &SyntaxShape, completion: Option<&Completion>) -> String {
@@ -77,7 +77,7 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
     writeln!(out, "    }} else {{\n        ({alias}{}", fold(&arguments, 5, " ", ""))?;
     writeln!(
         out,
-        "            --from-module {{{fact}displayed: (not (is-redirected)), spans: {{{}",
+        "            --from-module {{{fact}displayed: (not (is-redirected)), env: (usual-variables), spans: {{{}",
         fold(&spans, 3, ", ", "    ")
     )?;
     writeln!(out, "            }}}}){then}")?;
