@@ -1,11 +1,15 @@
 # What the wrappers need of the plugin.
 
-# Without the plugin, `agent` would run whichever program on PATH has that name.
-export def plugin-is-loaded []: any -> bool {
+def plugin-is-loaded []: any -> bool {
     (which "agent doctor").type?.0? == plugin
 }
 
-export def not-loaded []: any -> any {
+# Passes its input on. Without the plugin, `agent` would run whichever program on PATH has that name.
+export def require-plugin []: any -> any {
+    if (plugin-is-loaded) { do {} } else { not-loaded }
+}
+
+def not-loaded []: any -> any {
     error make --unspanned {
         msg: "The agent plugin is not loaded"
         help: "Run `nu_plugin_agent setup` and start a new shell. After a Nushell upgrade, rebuild the plugin first."
@@ -17,11 +21,14 @@ export def unpack []: any -> any {
     metadata access {|meta| if $meta.content_type? == "application/x-msgpack" { from msgpack --objects } else { do {} } }
 }
 
-# The variables that most calls read. Sending them along saves the plugin a round trip for each.
-export def usual-variables []: any -> record {
+# What a wrapper tells the plugin. `metadata` is that of each argument, and `env` has the variables that most calls read.
+export def facts [is_redirected: bool, metadata: record, --packed]: any -> record {
     {
-        CTX_ROOT: $env.CTX_ROOT?, CTX_HOME: $env.CTX_HOME?, CORTEX_SESSION: $env.CORTEX_SESSION?
-        CORTEX_SOCKET_TIMEOUT: $env.CORTEX_SOCKET_TIMEOUT?, CORTEX_RAW_EVENTS: $env.CORTEX_RAW_EVENTS?
+        displayed: (not $is_redirected), packed: $packed, metadata: $metadata
+        env: {
+            PWD: $env.PWD, CTX_ROOT: $env.CTX_ROOT?, CTX_HOME: $env.CTX_HOME?, CORTEX_SESSION: $env.CORTEX_SESSION?
+            CORTEX_SOCKET_TIMEOUT: $env.CORTEX_SOCKET_TIMEOUT?, CORTEX_RAW_EVENTS: $env.CORTEX_RAW_EVENTS?
+        }
     }
 }
 

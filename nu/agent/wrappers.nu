@@ -3,10 +3,11 @@
 #
 # Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
 #
-# A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
-# one `if`, because a statement before it would swallow the piped input. `--env` keeps what a command sets.
+# A `def` of a command's name would call itself, so an alias made first reaches the plugin. `--env` keeps
+# what a command sets. A body is one flat pipeline: a statement before it would swallow the piped input,
+# and each level of brackets is lexed again whenever a shell starts.
 
-use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack usual-variables]
+use plugin.nu [agent-names facts require-plugin session-names unpack]
 
 alias plugin-sessions = agent sessions
 
@@ -21,15 +22,9 @@ export def --env "agent sessions" [
     --shared: string # Read the sessions of this shared space.
     --archived # Read archived sessions.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-sessions
-            $agent --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, shared: (metadata $shared).span
-            }})
-    }
+    require-plugin | plugin-sessions $agent --shared=$shared --archived=$archived --from-module (facts (is-redirected) {
+        agent: (metadata $agent), shared: (metadata $shared)
+    })
 }
 
 alias plugin-messages = agent messages
@@ -55,18 +50,10 @@ export def --env "agent messages" [
     --role (-r): string@[user assistant tool system] # Only messages with this role.
     --long (-l) # Add the `content` column.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-messages
-            $agent --session=$session --all=$all --last=$last --grep=$grep
-            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
-            --long=$long
-            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, last: (metadata $last).span
-                grep: (metadata $grep).span, shared: (metadata $shared).span, role: (metadata $role).span
-            }}) | unpack
-    }
+    require-plugin | plugin-messages $agent --session=$session --all=$all --last=$last --grep=$grep --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role --long=$long --from-module (facts --packed (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), last: (metadata $last)
+        grep: (metadata $grep), shared: (metadata $shared), role: (metadata $role)
+    }) | unpack
 }
 
 alias plugin-history = agent history
@@ -87,18 +74,10 @@ export def --env "agent history" [
     --role (-r): string@[user assistant tool system] # Only messages with this role.
     --long (-l) # Add the `content` column.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-history
-            $agent --session=$session --all=$all --last=$last --grep=$grep
-            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role
-            --long=$long
-            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, last: (metadata $last).span
-                grep: (metadata $grep).span, shared: (metadata $shared).span, role: (metadata $role).span
-            }}) | unpack
-    }
+    require-plugin | plugin-history $agent --session=$session --all=$all --last=$last --grep=$grep --follow=$follow --strict=$strict --shared=$shared --archived=$archived --role=$role --long=$long --from-module (facts --packed (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), last: (metadata $last)
+        grep: (metadata $grep), shared: (metadata $shared), role: (metadata $role)
+    }) | unpack
 }
 
 alias plugin-events = agent events
@@ -122,17 +101,10 @@ export def --env "agent events" [
     --archived # Read archived sessions.
     --type (-t): string@[start message tool_call usage error done] # Only events of this type.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-events
-            $agent --session=$session --all=$all --last=$last --grep=$grep
-            --follow=$follow --strict=$strict --shared=$shared --archived=$archived --type=$type
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, last: (metadata $last).span
-                grep: (metadata $grep).span, shared: (metadata $shared).span, type: (metadata $type).span
-            }})
-    }
+    require-plugin | plugin-events $agent --session=$session --all=$all --last=$last --grep=$grep --follow=$follow --strict=$strict --shared=$shared --archived=$archived --type=$type --from-module (facts (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), last: (metadata $last)
+        grep: (metadata $grep), shared: (metadata $shared), type: (metadata $type)
+    })
 }
 
 alias plugin-latest = agent latest
@@ -147,15 +119,9 @@ export def --env "agent latest" [
     --shared: string # Read the sessions of this shared space.
     --archived # Read archived sessions.
 ]: [any -> any] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-latest
-            $agent --session=$session --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
-            }})
-    }
+    require-plugin | plugin-latest $agent --session=$session --shared=$shared --archived=$archived --from-module (facts (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), shared: (metadata $shared)
+    })
 }
 
 alias plugin-pack = agent pack
@@ -173,15 +139,9 @@ export def --env "agent pack" [
     --shared: string # Read the sessions of this shared space.
     --archived # Read archived sessions.
 ]: [any -> any] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-pack
-            $agent --session=$session --items=$items --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
-            }})
-    }
+    require-plugin | plugin-pack $agent --session=$session --items=$items --shared=$shared --archived=$archived --from-module (facts (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), shared: (metadata $shared)
+    })
 }
 
 alias plugin-tools = agent tools
@@ -196,15 +156,9 @@ export def --env "agent tools" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     --long (-l) # Add the `schema` column.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-tools
-            $agent --long=$long
-            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span
-            }}) | unpack
-    }
+    require-plugin | plugin-tools $agent --long=$long --from-module (facts --packed (is-redirected) {
+        agent: (metadata $agent)
+    }) | unpack
 }
 
 alias plugin-children = agent children
@@ -226,16 +180,9 @@ export def --env "agent children" [
     --shared: string # Read the sessions of this shared space.
     --archived # Read archived sessions.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-children
-            $agent --session=$session --all=$all --long=$long --recursive=$recursive
-            --follow=$follow --shared=$shared --archived=$archived
-            --from-module {packed: true, displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
-            }}) | unpack
-    }
+    require-plugin | plugin-children $agent --session=$session --all=$all --long=$long --recursive=$recursive --follow=$follow --shared=$shared --archived=$archived --from-module (facts --packed (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), shared: (metadata $shared)
+    }) | unpack
 }
 
 alias plugin-runs = agent runs
@@ -253,15 +200,9 @@ export def --env "agent runs" [
     --shared: string # Read the sessions of this shared space.
     --archived # Read archived sessions.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-runs
-            $agent --session=$session --all=$all --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
-            }})
-    }
+    require-plugin | plugin-runs $agent --session=$session --all=$all --shared=$shared --archived=$archived --from-module (facts (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), shared: (metadata $shared)
+    })
 }
 
 alias plugin-calls = agent calls
@@ -279,15 +220,9 @@ export def --env "agent calls" [
     --shared: string # Read the sessions of this shared space.
     --archived # Read archived sessions.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-calls
-            $agent --session=$session --all=$all --shared=$shared --archived=$archived
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, shared: (metadata $shared).span
-            }})
-    }
+    require-plugin | plugin-calls $agent --session=$session --all=$all --shared=$shared --archived=$archived --from-module (facts (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), shared: (metadata $shared)
+    })
 }
 
 alias plugin-send = agent send
@@ -317,19 +252,11 @@ export def --env "agent send" [
     --raw (-r) # Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.
     --detach (-d) # Give the run's id at once, and leave it running in the local host.
 ]: [any -> any] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-send
-            $agent $prompt --session=$session --new=$new --scope=$scope
-            --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --as=$as
-            --events=$events --raw=$raw --detach=$detach
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, prompt: (metadata $prompt).span, session: (metadata $session).span
-                scope: (metadata $scope).span, cwd: (metadata $cwd).span, timeout: (metadata $timeout).span
-                approve: (metadata $approve).span, as: (metadata $as).span
-            }})
-    }
+    require-plugin | plugin-send $agent $prompt --session=$session --new=$new --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --as=$as --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
+        agent: (metadata $agent), prompt: (metadata $prompt), session: (metadata $session)
+        scope: (metadata $scope), cwd: (metadata $cwd), timeout: (metadata $timeout)
+        approve: (metadata $approve), as: (metadata $as)
+    })
 }
 
 alias plugin-analyze = agent analyze
@@ -350,16 +277,10 @@ export def --env "agent analyze" [
     --dry-run # Give the exact prompt, and send nothing.
     --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
 ]: [any -> any] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-analyze
-            $id --agent=$agent --session=$session --dry-run=$dry_run --timeout=$timeout
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                id: (metadata $id).span, agent: (metadata $agent).span, session: (metadata $session).span
-                timeout: (metadata $timeout).span
-            }})
-    }
+    require-plugin | plugin-analyze $id --agent=$agent --session=$session --dry-run=$dry_run --timeout=$timeout --from-module (facts (is-redirected) {
+        id: (metadata $id), agent: (metadata $agent), session: (metadata $session)
+        timeout: (metadata $timeout)
+    })
 }
 
 alias plugin-spawn = agent spawn
@@ -383,18 +304,11 @@ export def --env "agent spawn" [
     --approve: list<string> # Allow these tools without asking.
     --approve-all # Allow every tool without asking.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-spawn
-            $agent $prompt --jobs=$jobs --parent=$parent --session=$session
-            --cwd=$cwd --max-rows=$max_rows --as=$as --approve=$approve --approve-all=$approve_all
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, prompt: (metadata $prompt).span, jobs: (metadata $jobs).span
-                parent: (metadata $parent).span, session: (metadata $session).span, cwd: (metadata $cwd).span
-                max-rows: (metadata $max_rows).span, as: (metadata $as).span, approve: (metadata $approve).span
-            }})
-    }
+    require-plugin | plugin-spawn $agent $prompt --jobs=$jobs --parent=$parent --session=$session --cwd=$cwd --max-rows=$max_rows --as=$as --approve=$approve --approve-all=$approve_all --from-module (facts (is-redirected) {
+        agent: (metadata $agent), prompt: (metadata $prompt), jobs: (metadata $jobs)
+        parent: (metadata $parent), session: (metadata $session), cwd: (metadata $cwd)
+        max-rows: (metadata $max_rows), as: (metadata $as), approve: (metadata $approve)
+    })
 }
 
 alias plugin-wait = agent wait
@@ -411,15 +325,9 @@ export def --env "agent wait" [
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --timeout (-t): duration # Give the rows as they are after this long.
 ]: [any -> table] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-wait
-            $agent --session=$session --timeout=$timeout
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-                agent: (metadata $agent).span, session: (metadata $session).span, timeout: (metadata $timeout).span
-            }})
-    }
+    require-plugin | plugin-wait $agent --session=$session --timeout=$timeout --from-module (facts (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), timeout: (metadata $timeout)
+    })
 }
 
 alias plugin-failures = agent failures
@@ -434,12 +342,6 @@ alias plugin-failures = agent failures
 export def --env "agent failures" [
     --clear # Empty the log.
 ]: [any -> table, any -> nothing] {
-    if not (plugin-is-loaded) {
-        not-loaded
-    } else {
-        (plugin-failures
-            --clear=$clear
-            --from-module {displayed: (not (is-redirected)), env: (usual-variables), spans: {
-            }})
-    }
+    require-plugin | plugin-failures --clear=$clear --from-module (facts (is-redirected) {
+    })
 }

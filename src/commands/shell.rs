@@ -73,10 +73,13 @@ impl Shell {
 
     /// Makes errors point at what the user typed, and not into the wrapper.
     fn restore_spans(&mut self) {
-        let Some(spans) = self.from_module.as_ref().and_then(|module| module.get_data_by_key("spans")) else { return };
+        let Some(metadata) = self.from_module.as_ref().and_then(|module| module.get_data_by_key("metadata")) else {
+            return;
+        };
         let in_wrapper = self.head;
         for (name, value) in &mut self.arguments {
-            let bound = |key| usize::try_from(spans.get_data_by_key(name)?.get_data_by_key(key)?.as_int().ok()?).ok();
+            let span = metadata.get_data_by_key(name).and_then(|metadata| metadata.get_data_by_key("span"));
+            let bound = |key| usize::try_from(span.as_ref()?.get_data_by_key(key)?.as_int().ok()?).ok();
             if let Some((start, end)) = bound("start").zip(bound("end")).filter(|(start, end)| start <= end) {
                 value.set_span(Span::new(start, end));
                 // An argument that was left out has the span of the command's name. Failing that, any will do.
@@ -148,8 +151,16 @@ impl Shell {
 
     /// An environment variable. Null and the empty string count as unset.
     pub fn env(&self, name: &str) -> Result<Option<Value>> {
-        let sent = self.from_module.as_ref().and_then(|module| module.get_data_by_key("env")?.get_data_by_key(name));
-        Ok(sent.map_or_else(|| self.engine.get_env_var(name), |value| Ok(Some(value)))?.filter(is_set))
+        let value = match self.sent_variable(name) {
+            Some(value) => Some(value),
+            None => self.engine.get_env_var(name)?,
+        };
+        Ok(value.filter(is_set))
+    }
+
+    /// A wrapper sends the usual variables along, which saves a round trip for each.
+    fn sent_variable(&self, name: &str) -> Option<Value> {
+        self.from_module.as_ref()?.get_data_by_key("env")?.get_data_by_key(name)
     }
 
     pub fn env_string(&self, name: &str) -> Result<Option<String>> {
@@ -186,7 +197,10 @@ impl Shell {
     }
 
     pub fn cwd(&self) -> Result<PathBuf> {
-        Ok(self.engine.get_current_dir()?.into())
+        match self.sent_variable("PWD").and_then(|path| path.into_string().ok()) {
+            Some(path) => Ok(path.into()),
+            None => Ok(self.engine.get_current_dir()?.into()),
+        }
     }
 
     /// Resolves `~` and a relative path, without touching the file system.

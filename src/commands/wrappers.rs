@@ -13,10 +13,11 @@ const HEADER: &str = "\
 #
 # Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
 #
-# A `def` of a command's name would call itself, so an alias made first reaches the plugin. A body is
-# one `if`, because a statement before it would swallow the piped input. `--env` keeps what a command sets.
+# A `def` of a command's name would call itself, so an alias made first reaches the plugin. `--env` keeps
+# what a command sets. A body is one flat pipeline: a statement before it would swallow the piped input,
+# and each level of brackets is lexed again whenever a shell starts.
 
-use plugin.nu [agent-names not-loaded plugin-is-loaded session-names unpack usual-variables]
+use plugin.nu [agent-names facts require-plugin session-names unpack]
 ";
 
 fn parameter(name: &str, shape: &SyntaxShape, completion: Option<&Completion>) -> String {
@@ -63,25 +64,21 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
         names.extend(flag.arg.as_ref().map(|_| name));
     }
     let types: Vec<_> = signature.input_output_types.iter().map(|(from, to)| format!("{from} -> {to}")).collect();
-    writeln!(out, "]: [{}] {{\n    if not (plugin-is-loaded) {{\n        not-loaded", types.join(", "))?;
+    writeln!(out, "]: [{}] {{", types.join(", "))?;
 
-    let spans: Vec<_> =
-        names.iter().map(|name| format!("{name}: (metadata ${}).span", name.replace('-', "_"))).collect();
-    let fold = |words: &[String], per_line: usize, separator: &str, indent: &str| {
-        words.chunks(per_line).map(|line| format!("\n            {indent}{}", line.join(separator))).collect::<String>()
-    };
-    let (fact, then) = match kind {
+    let (packed, then) = match kind {
         Wrapper::Display => ("", ""),
-        Wrapper::Packed => ("packed: true, ", " | unpack"),
+        Wrapper::Packed => (" --packed", " | unpack"),
     };
-    writeln!(out, "    }} else {{\n        ({alias}{}", fold(&arguments, 5, " ", ""))?;
-    writeln!(
-        out,
-        "            --from-module {{{fact}displayed: (not (is-redirected)), env: (usual-variables), spans: {{{}",
-        fold(&spans, 3, ", ", "    ")
-    )?;
-    writeln!(out, "            }}}}){then}")?;
-    Ok(out + "    }\n}\n")
+    let arguments = arguments.join(" ");
+    writeln!(out, "    require-plugin | {alias} {arguments} --from-module (facts{packed} (is-redirected) {{")?;
+    for line in names.chunks(3) {
+        let entries: Vec<_> =
+            line.iter().map(|name| format!("{name}: (metadata ${})", name.replace('-', "_"))).collect();
+        writeln!(out, "        {}", entries.join(", "))?;
+    }
+    writeln!(out, "    }}){then}\n}}")?;
+    Ok(out)
 }
 
 #[test]
