@@ -89,13 +89,12 @@ impl<'a> Evidence<'a> {
 
 /// The calls inside `sh -c '...'`, or else the call itself.
 fn through_shell(call: Call<'_>) -> Vec<Call<'_>> {
-    match (call.program(), call.arguments.as_slice()) {
-        ("sh" | "bash" | "dash" | "zsh" | "fish" | "nu", [flag, script, ..])
-            if matches!(flag.text, "-c" | "-lc" | "-ec" | "-euc" | "-ic") =>
-        {
-            calls(script.unquoted())
-        }
-        _ => vec![call],
+    let is_shell = matches!(call.program(), "sh" | "bash" | "dash" | "zsh" | "fish" | "nu");
+    let mut options = call.arguments.iter().take_while(|word| word.text.starts_with('-') || word.text == "pipefail");
+    let flag = options.position(|word| word.text.ends_with('c') && !word.text.starts_with("--"));
+    match flag.and_then(|at| call.arguments.get(at + 1)).filter(|_| is_shell) {
+        Some(script) => calls(script.unquoted()),
+        None => vec![call],
     }
 }
 

@@ -42,16 +42,19 @@ pub const RULES: &[Rule] = &[
     rule(BuildOrTestFailure, Line(phrases::BUILD)),
     rule(BuildOrTestFailure, Line(phrases::LOCATION)),
     rule(UsageOrHelp, Check(checks::argument_was_named)),
+    rule(GenericRuntimeFailure, Ending(phrases::SETUP, 4)),
     rule(BuildOrTestFailure, Check(checks::build_tool_complained)),
     // Only weak evidence is left.
     rule(UsageOrHelp, Check(checks::help_was_shown)),
     rule(GenericRuntimeFailure, Line(phrases::LOADER)),
     rule(CommandNotFound, Status(&[127])),
+    rule(CommandNotFound, Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127"))),
     rule(PermissionDenied, Status(&[126, 77])),
     rule(UsageOrHelp, Status(&[64])),
     rule(GenericRuntimeFailure, Line(phrases::ERROR)),
     rule(InteractiveCancel, Check(checks::prompt_was_left_unanswered)),
     rule(InteractiveCancel, Check(checks::quit_was_chosen)),
+    rule(PipelineNormal, Check(checks::question_got_a_report)),
     rule(GenericRuntimeFailure, Check(checks::said_more_than_progress)),
 ];
 

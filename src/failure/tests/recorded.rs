@@ -75,3 +75,9 @@ fn other_tools_and_misleading_output() {
 fn answers_closed_pipes_and_cancellations() {
     check(&["tools-4.jsonl", "tools-5.jsonl"]);
 }
+
+#[test]
+fn tools_recorded_without_sight_of_the_rules() {
+    check(&["tools-6.jsonl"]);
+    check(&["tools-7.jsonl"]);
+}

@@ -77,13 +77,18 @@ pub fn quiet_question_got_no(evidence: &Evidence) -> Option<Clue> {
     let [call] = evidence.calls.as_slice() else { return None };
     let does_work =
         |call: &Call| ["* install", "* run", "* exec", "wget", "ssh", "scp"].iter().any(|work| call.is(work));
-    let is_tool = script(call).is_none() && (!runs_a_build(evidence) || call.is("* --check")) && !does_work(call);
+    let is_tool = (call.is("* --check") || (script(call).is_none() && !runs_a_build(evidence))) && !does_work(call);
     let asks = is_tool && evidence.calls_any(phrases::QUIET_QUESTIONS) && !evidence.run.command.contains("e>");
     let said_no = matches!(evidence.lines, ["false" | "False" | "no"]);
     when(
         evidence.run.exit_code == 1
             && (said_no || (asks && evidence.text.find(phrases::WARNING).len() == evidence.lines.len())),
     )
+}
+
+/// A tool that was asked a question and reported no error. This is weak evidence, so it comes late.
+pub fn question_got_a_report(evidence: &Evidence) -> Option<Clue> {
+    when(evidence.run.exit_code == 1 && evidence.calls.len() == 1 && evidence.calls_any(phrases::REPORT_QUESTIONS))
 }
 
 /// A formatter that is told to change nothing lists the files that it would have changed.

@@ -26,6 +26,7 @@ pub fn picker_was_closed(evidence: &Evidence) -> Option<Clue> {
     when(
         matches!(evidence.run.exit_code, 1 | 130 | 255)
             && evidence.calls_any(phrases::PICKERS)
+            && !evidence.calls_any(Phrases("* --filter"))
             && evidence.find(phrases::ERROR).is_empty(),
     )
 }
@@ -52,7 +53,9 @@ pub fn question_was_declined(evidence: &Evidence) -> Option<Clue> {
     let line = evidence.text.find(phrases::QUESTION).pop()?;
     let question = evidence.text.line(line);
     let answer = question.rsplit([' ', ']', ')', '?', '？', ':', '›']).next().unwrap_or_default();
+    // After a yes, a program that fails says more.
     let takes_enter_as_yes = answer.is_empty()
+        && !evidence.is_near_end(line, 1)
         && (evidence.lines[line].contains("Y/n") || question.ends_with("(y)") || question.ends_with("(yes)"));
     let said_yes = matches!(answer, "y" | "yes" | "j" | "ja" | "o" | "oui" | "s" | "是" | "д" | "a" | "all");
     let said_no = matches!(answer, "n" | "no" | "q" | "nein" | "non" | "否");
