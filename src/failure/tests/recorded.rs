@@ -27,7 +27,7 @@ struct Score {
     in_reason: usize,
 }
 
-fn check(files: &[&str]) {
+fn check(files: &[&str], percent_right: usize) {
     let mut score = Score::default();
     for line in files.iter().map(|file| data(file)).collect::<String>().lines() {
         let case: Case = serde_json::from_str(line).unwrap();
@@ -55,7 +55,7 @@ fn check(files: &[&str]) {
         }
     }
     println!("{files:?}: {score:?}");
-    assert!(score.right * 100 >= score.cases * 95, "{score:?}");
+    assert!(score.right * 100 >= score.cases * percent_right, "{score:?}");
     assert!(score.false_alarms * 20 <= score.non_failures, "{score:?}");
     assert!(score.in_excerpt * 100 >= score.key_lines * 97, "{score:?}");
     assert!(score.in_reason * 100 >= score.key_lines_of_failures * 75, "{score:?}");
@@ -63,21 +63,26 @@ fn check(files: &[&str]) {
 
 #[test]
 fn common_tools() {
-    check(&["cases.jsonl"]);
+    check(&["cases.jsonl"], 95);
 }
 
 #[test]
 fn other_tools_and_misleading_output() {
-    check(&["tools-1.jsonl", "tools-2.jsonl", "tools-3.jsonl", "misleading.jsonl"]);
+    check(&["tools-1.jsonl", "tools-2.jsonl", "tools-3.jsonl", "misleading.jsonl"], 95);
 }
 
 #[test]
 fn answers_closed_pipes_and_cancellations() {
-    check(&["tools-4.jsonl", "tools-5.jsonl"]);
+    check(&["tools-4.jsonl", "tools-5.jsonl"], 95);
 }
 
 #[test]
-fn tools_recorded_without_sight_of_the_rules() {
-    check(&["tools-6.jsonl"]);
-    check(&["tools-7.jsonl"]);
+fn linters_task_runners_and_system_tools() {
+    check(&["tools-6.jsonl", "tools-7.jsonl"], 95);
+}
+
+/// No rule may be written from this set, or its score no longer says how an unknown tool fares.
+#[test]
+fn held_out_tools() {
+    check(&["held-out.jsonl"], 90);
 }
