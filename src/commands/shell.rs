@@ -73,19 +73,16 @@ impl Shell {
 
     /// Makes errors point at what the user typed, and not into the wrapper.
     fn restore_spans(&mut self) {
-        let Some(metadata) = self.from_module.as_ref().and_then(|module| module.get_data_by_key("metadata")) else {
-            return;
-        };
+        let metadata = self.from_module.as_ref().and_then(|module| module.get_data_by_key("metadata"));
+        let Some(metadata) = metadata.and_then(|metadata| metadata.into_record().ok()) else { return };
         let in_wrapper = self.head;
-        for (name, value) in &mut self.arguments {
-            let span = metadata.get_data_by_key(name).and_then(|metadata| metadata.get_data_by_key("span"));
-            let bound = |key| usize::try_from(span.as_ref()?.get_data_by_key(key)?.as_int().ok()?).ok();
-            if let Some((start, end)) = bound("start").zip(bound("end")).filter(|(start, end)| start <= end) {
-                value.set_span(Span::new(start, end));
-                // An argument that was left out has the span of the command's name. Failing that, any will do.
-                if value.is_nothing() || self.head == in_wrapper {
-                    self.head = value.span();
-                }
+        for (name, span) in metadata.iter().filter_map(|(name, metadata)| Some((name, span_in(metadata)?))) {
+            // An argument that was left out has the span of the command's name. Failing that, any will do.
+            if self.given(name).is_none() || self.head == in_wrapper {
+                self.head = span;
+            }
+            if let Some(value) = self.arguments.get_mut(name) {
+                value.set_span(span);
             }
         }
         for (_, switch) in self.arguments.iter_mut().filter(|(_, value)| value.as_bool().is_ok()) {
@@ -290,6 +287,14 @@ impl Shell {
         };
         error(problem.to_string(), "while reading for this", self.head, next_step)
     }
+}
+
+/// The span in a result of Nushell's `metadata`.
+fn span_in(metadata: &Value) -> Option<Span> {
+    let span = metadata.get_data_by_key("span")?;
+    let bound = |key| usize::try_from(span.get_data_by_key(key)?.as_int().ok()?).ok();
+    let (start, end) = (bound("start")?, bound("end")?);
+    (start <= end).then(|| Span::new(start, end))
 }
 
 fn is_set(value: &Value) -> bool {

@@ -22,9 +22,11 @@ impl Command for Rm {
     }
 
     fn signature(&self, base: Signature) -> Signature {
+        // Nushell 0.116 drops a null flag unless its type allows null, and then the whole agent would be removed.
+        let session = SyntaxShape::OneOf(vec![SyntaxShape::String, SyntaxShape::Nothing]);
         base.required("agent", SyntaxShape::String, "The agent.")
             .switch("purge", "Delete its history too.", None)
-            .named("session", SyntaxShape::String, "Delete just this session, and keep the agent.", Some('s'))
+            .named("session", session, "Delete just this session, and keep the agent.", Some('s'))
             .input_output_type(Type::Any, Type::Nothing)
     }
 
