@@ -22,7 +22,8 @@ pub fn nushell_found_no_command(evidence: &Evidence) -> Option<Clue> {
 pub fn root_cause(evidence: &Evidence, phrases: Phrases) -> Option<usize> {
     let found = evidence.find(phrases);
     let last = *found.last()?;
-    let wraps_it = evidence.text.find(Phrases("was the direct cause of the following")).iter().any(|&at| at > last);
+    let is_wrapped =
+        || evidence.text.find(Phrases("was the direct cause of the following")).iter().any(|&at| at > last);
     // An error that comes soon after may well be the same one in other words, unless it is a new exception.
     let is_superseded = [(phrases::EXCEPTION, 0), (phrases::COMPILER, 0), (phrases::LABELLED_ERROR, 20)]
         .into_iter()
@@ -32,7 +33,7 @@ pub fn root_cause(evidence: &Evidence, phrases: Phrases) -> Option<usize> {
                 .into_iter()
                 .any(|at| at > last + gap && !evidence.text.line(at).starts_with("caused by"))
         });
-    (wraps_it || !is_superseded).then_some(found[0])
+    (!is_superseded || is_wrapped()).then_some(found[0])
 }
 
 /// Most languages report a missing program as a missing file.
@@ -68,12 +69,14 @@ pub fn program_threw(evidence: &Evidence) -> Option<Clue> {
     if evidence.diagnostic.as_ref().is_some_and(|diagnostic| !diagnostic.is_about_status()) {
         return Some(Clue::NoLine);
     }
+    let exceptions = evidence.find(phrases::EXCEPTION);
+    let (first, last) = (*exceptions.first()?, *exceptions.last()?);
     // A build tool that throws before it has said anything has not come to the code, unless it could not parse it.
-    let never_began = evidence.find(phrases::EXCEPTION).first() == Some(&0)
+    let never_began = first == 0
         && evidence.find(Phrases("*syntaxerror\n*parseerror\n*parsererror\nassertion*")).is_empty()
         && evidence.lines.iter().any(|line| line.contains("/node_modules/"));
     let is_build = (runs_a_build(evidence) && !never_began) || !evidence.find(phrases::BUILD).is_empty();
-    evidence.find(phrases::EXCEPTION).pop().filter(|_| !is_build).map(Clue::Line)
+    (!is_build).then_some(Clue::Line(last))
 }
 
 pub fn build_tool_complained(evidence: &Evidence) -> Option<Clue> {
@@ -83,13 +86,12 @@ pub fn build_tool_complained(evidence: &Evidence) -> Option<Clue> {
 
 /// `tool build`, but not `rmdir build`: a program that is given a file names it when it complains.
 fn has_a_build_verb(evidence: &Evidence) -> bool {
-    let verbs = || phrases::BUILD_VERBS.patterns().flat_map(|line| line.split(", "));
-    evidence.calls.iter().filter_map(|call| Some((call.program(), call.arguments.first()?.text))).any(
-        |(program, word)| {
-            let names_it = |line: &&str| line.starts_with(&format!("{program}: ")) && line.contains(word);
-            verbs().any(|verb| verb == word) && !evidence.lines.iter().any(names_it)
-        },
-    )
+    evidence.calls.iter().any(|call| {
+        let Some(word) = call.arguments.first().map(|word| word.text) else { return false };
+        let speaker = format!("{}: ", call.program());
+        phrases::BUILD_VERBS.patterns().any(|verb| verb == word)
+            && !evidence.lines.iter().any(|line| line.starts_with(&speaker) && line.contains(word))
+    })
 }
 
 /// In whatever words: a refusal that repeats a typed flag, or a "did you mean" about a typed subcommand.
