@@ -45,6 +45,20 @@ fn a_real_failure_is_not_taken_for_an_answer() {
 }
 
 #[test]
+fn everyday_words_do_not_make_an_error_an_answer_a_usage_error_or_a_missing_program() {
+    for (command, output) in [
+        ("docker pull x", "no matching manifest for linux/arm64/v8 in the manifest list entries"),
+        ("tool install", "Error: the lock file is not up to date"),
+        ("./server", "failed to start server: open config.yml: no such file or directory"),
+        ("./app migrate", "error running migrations: open db/001.sql: no such file or directory"),
+        ("./load a.json", "error: 'x' is not one of ['a', 'b']"),
+        ("./sync", "error: the server did not recognize our certificate"),
+    ] {
+        assert_eq!(diagnosis(command, 1, output).class, GenericRuntimeFailure, "{command}");
+    }
+}
+
+#[test]
 fn the_command_not_found_hook_is_evidence() {
     let found = diagnose(&Run { not_found: Some("gti"), ..run("gti status | grep x", 1, "") });
     assert_eq!((found.class, found.reason.as_str()), (CommandNotFound, "Command `gti` not found"));
