@@ -1,17 +1,18 @@
 //! One binary in four roles: the Nushell plugin, the local host, the pty relay and the installer.
 
 mod abi;
+mod app;
 mod capture;
 mod client;
-mod commands;
 mod failure;
+mod history;
 mod host;
+mod plugin;
 mod setup;
 mod shape;
 #[cfg(test)]
 mod testing;
 mod text;
-mod tree;
 mod ui;
 
 use std::ffi::OsString;
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
         ExitCode::from(stream.write_all(text.as_bytes()).map_or(1, |()| code))
     };
     match args.first().and_then(|role| role.to_str()) {
-        Some("--stdio" | "--local-socket") => commands::serve(),
+        Some("--stdio" | "--local-socket") => plugin::serve(),
         Some("host") => host::main(&args[1..]),
         Some("relay") => capture::main(&args[1..]),
         Some("setup") => setup::main(&args[1..]),

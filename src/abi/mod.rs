@@ -12,7 +12,7 @@ pub use content::{content_text, tool_results};
 pub use event::{Approval, Event, arguments_summary};
 pub use fields::{Fields, LineError, parse_json};
 pub use layout::{Layout, Shelf};
-pub use name::{Name, NameError};
+pub use name::Name;
 pub use request::{Decision, Request, RequestError, Scope, SendRequest, check_cwd};
 
 /// The longest request line that a server reads, with its newline.

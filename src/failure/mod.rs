@@ -1,11 +1,11 @@
 //! Why a command failed: pure functions, plus the log.
 //!
-//! 1. [`diagnose`] turns a finished [`Run`] into a [`Diagnosis`]. Nothing in a diagnosis holds a secret.
+//! 1. [`diagnose`] turns a finished [`Execution`] into a [`Diagnosis`]. Nothing in a diagnosis holds a secret.
 //! 2. [`decide`] says what to show for its class in the user's [`Mode`].
 //! 3. [`local_fixes`] gives corrected command lines, best first. The caller offers the first that parses as Nushell.
-//! 4. [`Log::append`] stores a [`Record`].
+//! 4. [`FailureLog::append`] stores a [`Record`].
 //! 5. [`prompt`] is what an agent is asked, [`proposed_fixes`] reads commands out of its answer, and
-//!    [`Log::set_analysis`] stores both.
+//!    [`FailureLog::set_analysis`] stores both.
 //!
 //! All of this runs in a process that has just started, while the user waits for a prompt, so nothing here compiles a
 //! regular expression or builds an index.
@@ -25,7 +25,7 @@ mod tests;
 
 pub use class::{Class, Disposition, Mode, decide};
 pub use fix::{Facts, FileKind, local_fixes, proposed_fixes};
-pub use log::{Log, LogError, Record};
+pub use log::{FailureLog, LogError, Record};
 pub use prompt::prompt;
 pub use redact::redact;
 
@@ -37,7 +37,7 @@ const MAX_REASON_BYTES: usize = 300;
 
 /// A command line that has finished.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Run<'a> {
+pub struct Execution<'a> {
     /// As typed, secrets included.
     pub command: &'a str,
     /// Signal N is -N, or 128 + N from another shell.
@@ -64,7 +64,7 @@ pub struct Diagnosis {
     pub excerpt: String,
 }
 
-pub fn diagnose(run: &Run) -> Diagnosis {
+pub fn diagnose(run: &Execution) -> Diagnosis {
     let redactor = Redactor::new(run.command, run.environment);
     // Redaction comes before any cut, which could leave half of a secret unrecognisable.
     let text = redactor.apply(&screen::render(run.output));

@@ -5,12 +5,12 @@ use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
 use super::phrases;
-use crate::failure::Run;
+use crate::failure::Execution;
 use crate::failure::command_line::{Call, calls};
 use crate::failure::pattern::{Haystack, Phrases};
 
 pub struct Evidence<'a> {
-    pub run: &'a Run<'a>,
+    pub run: &'a Execution<'a>,
     pub calls: Vec<Call<'a>>,
     pub lines: &'a [&'a str],
     pub diagnostic: Option<Diagnostic>,
@@ -22,7 +22,7 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(run: &'a Run<'a>, lines: &'a [&'a str]) -> Self {
+    pub fn new(run: &'a Execution<'a>, lines: &'a [&'a str]) -> Self {
         let diagnostic = Diagnostic::find(lines);
         // Nushell's account of how a program ended is not that program's output.
         let end = diagnostic.as_ref().filter(|found| found.is_about_status()).map_or(lines.len(), |found| found.line);

@@ -9,7 +9,7 @@ mod rules;
 mod status;
 
 use super::pattern::Haystack;
-use super::{Class, Run};
+use super::{Class, Execution};
 use evidence::Evidence;
 
 pub struct Verdict {
@@ -20,7 +20,7 @@ pub struct Verdict {
 }
 
 /// `lines` is the run's output as the screen showed it.
-pub fn classify(run: &Run, lines: &[&str]) -> Verdict {
+pub fn classify(run: &Execution, lines: &[&str]) -> Verdict {
     let evidence = Evidence::new(run, lines);
     let decided = rules::RULES.iter().find_map(|rule| Some((rule.class, rule.apply(&evidence)?)));
     let (class, clue) = decided.unwrap_or((Class::UnknownFailure, rules::Clue::NoLine));

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use super::classify::missing_command;
 use super::command_line::{Call, calls, unquote};
-use super::{Diagnosis, Run};
+use super::{Diagnosis, Execution};
 
 pub use proposed::proposed_fixes;
 
@@ -40,7 +40,7 @@ pub enum FileKind {
 
 /// Corrections of the line as typed, best first. Each is one line that skips no safety check which the user had not
 /// skipped already. It may hold the user's secrets, and it may not parse.
-pub fn local_fixes(run: &Run, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<String> {
+pub fn local_fixes(run: &Execution, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<String> {
     let (command, output) = (run.command.trim(), diagnosis.excerpt.as_str());
     if !diagnosis.class.is_failure() || command.len() > MAX_FIX_BYTES {
         return Vec::new();

@@ -14,7 +14,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::excerpt::shorten;
-use super::{Class, Diagnosis, Disposition, Run, redact};
+use super::{Class, Diagnosis, Disposition, Execution, redact};
 use file::{open_private, open_regular, tail};
 
 const VERSION: u32 = 1;
@@ -26,7 +26,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
-    /// Given by [`Log::append`], from 1, and not used again after [`Log::clear`].
+    /// Given by [`FailureLog::append`], from 1, and not used again after [`FailureLog::clear`].
     pub id: u64,
     pub time: DateTime<Utc>,
     pub command: String,
@@ -45,7 +45,7 @@ pub struct Record {
 
 impl Record {
     /// A record of now. The caller fills in what it knows of `duration`, `cwd`, `source` and `fix`.
-    pub fn new(run: &Run, diagnosis: &Diagnosis, disposition: Disposition) -> Self {
+    pub fn new(run: &Execution, diagnosis: &Diagnosis, disposition: Disposition) -> Self {
         Self {
             id: 0,
             time: Utc::now(),
@@ -92,11 +92,11 @@ pub struct Contents {
     pub skipped_lines: Vec<usize>,
 }
 
-pub struct Log {
+pub struct FailureLog {
     path: PathBuf,
 }
 
-impl Log {
+impl FailureLog {
     /// The log of a shell with these `XDG_STATE_HOME` and `HOME`. Nothing is created until the first write.
     pub fn locate(xdg_state_home: Option<&Path>, home: Option<&Path>) -> Option<Self> {
         let state = match xdg_state_home.filter(|path| path.is_absolute()) {

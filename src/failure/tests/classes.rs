@@ -2,7 +2,7 @@
 
 use super::{diagnosis, run};
 use crate::failure::Class::*;
-use crate::failure::{Disposition, Mode, Record, Run, decide, diagnose, prompt};
+use crate::failure::{Disposition, Execution, Mode, Record, decide, diagnose, prompt};
 
 #[test]
 fn exit_codes_decide_when_there_is_no_output() {
@@ -60,9 +60,10 @@ fn everyday_words_do_not_make_an_error_an_answer_a_usage_error_or_a_missing_prog
 
 #[test]
 fn the_command_not_found_hook_is_evidence() {
-    let found = diagnose(&Run { not_found: Some("gti"), ..run("gti status | grep x", 1, "") });
+    let found = diagnose(&Execution { not_found: Some("gti"), ..run("gti status | grep x", 1, "") });
     assert_eq!((found.class, found.reason.as_str()), (CommandNotFound, "Command `gti` not found"));
-    let caught = diagnose(&Run { not_found: Some("gti"), ..run("try { gti }; cat x", 1, "cat: x: Permission denied") });
+    let caught =
+        diagnose(&Execution { not_found: Some("gti"), ..run("try { gti }; cat x", 1, "cat: x: Permission denied") });
     assert_eq!(caught.class, PermissionDenied);
 }
 
@@ -72,7 +73,7 @@ fn our_commands_and_an_agents_are_not_failures() {
     for command in ["agent send coder hi", "git diff | agent send coder review", "nu_plugin_agent setup"] {
         assert_eq!(diagnosis(command, 1, error).class, ProviderOrInternalArtifact, "{command}");
     }
-    assert_eq!(diagnose(&Run { by_agent: true, ..run("cargo test", 101, "") }).class, ProviderOrInternalArtifact);
+    assert_eq!(diagnose(&Execution { by_agent: true, ..run("cargo test", 101, "") }).class, ProviderOrInternalArtifact);
     assert_eq!(diagnosis("./agent run", 1, error).class, PermissionDenied);
     assert_eq!(diagnosis("agent send a b; cargo test", 101, "test result: FAILED.").class, BuildOrTestFailure);
 }

@@ -1,5 +1,5 @@
 use super::run;
-use crate::failure::{Facts, FileKind, Run, diagnose, local_fixes, proposed_fixes};
+use crate::failure::{Execution, Facts, FileKind, diagnose, local_fixes, proposed_fixes};
 
 struct Machine(Vec<String>);
 
@@ -22,13 +22,13 @@ impl Facts for Machine {
     }
 }
 
-fn best_fix(run: &Run) -> Option<String> {
+fn best_fix(run: &Execution) -> Option<String> {
     let names = "git,gtf,grep,ls,nl,cd,rm,cargo,python3,top,npm,docker,where,str upcase";
     local_fixes(run, &diagnose(run), &Machine(names.split(',').map(Into::into).collect())).into_iter().next()
 }
 
 /// An empty `expected` stands for no fix.
-fn check<'a>(cases: impl IntoIterator<Item = (Run<'a>, &'a str)>) {
+fn check<'a>(cases: impl IntoIterator<Item = (Execution<'a>, &'a str)>) {
     let results = cases.into_iter().map(|(run, expected)| (run.command, best_fix(&run).unwrap_or_default(), expected));
     let wrong: Vec<_> = results.filter(|(_, fix, expected)| fix != expected).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
@@ -55,7 +55,7 @@ fn missing_commands() {
         ("pnpm install", "pnpm", ""),
         ("rmm a", "rmm", ""),
     ];
-    check(cases.map(|(command, name, fix)| (Run { not_found: Some(name), ..run(command, 1, "") }, fix)));
+    check(cases.map(|(command, name, fix)| (Execution { not_found: Some(name), ..run(command, 1, "") }, fix)));
 }
 
 #[test]

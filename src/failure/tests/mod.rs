@@ -7,10 +7,10 @@ mod properties;
 mod recorded;
 mod secrets;
 
-use super::{Diagnosis, Run, diagnose};
+use super::{Diagnosis, Execution, diagnose};
 
-fn run<'a>(command: &'a str, exit_code: i64, output: &'a str) -> Run<'a> {
-    Run { command, exit_code, output: output.as_bytes(), ..Run::default() }
+fn run<'a>(command: &'a str, exit_code: i64, output: &'a str) -> Execution<'a> {
+    Execution { command, exit_code, output: output.as_bytes(), ..Execution::default() }
 }
 
 fn diagnosis(command: &str, exit_code: i64, output: &str) -> Diagnosis {

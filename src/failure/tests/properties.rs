@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::run;
 use crate::failure::screen::is_hidden;
-use crate::failure::{Disposition, Facts, FileKind, Record, Run, diagnose, local_fixes, prompt, proposed_fixes};
+use crate::failure::{Disposition, Execution, Facts, FileKind, Record, diagnose, local_fixes, prompt, proposed_fixes};
 
 fn config() -> ProptestConfig {
     let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
@@ -89,7 +89,7 @@ proptest! {
     /// A `String` is valid UTF-8, so a cut inside a character would show as a panic.
     #[test]
     fn any_output_gives_a_printable_excerpt_within_8_kb(output in terminal_bytes(), exit_code in -20..260_i64) {
-        let found = diagnose(&Run { command: "job", exit_code, output: &output, ..Run::default() });
+        let found = diagnose(&Execution { command: "job", exit_code, output: &output, ..Execution::default() });
         prop_assert!(found.excerpt.len() <= 8000);
         prop_assert!(!found.excerpt.contains(|c| is_hidden(c) && c != '\n' && c != '\t'));
         prop_assert!(!found.reason.is_empty() && !found.reason.contains(is_hidden));

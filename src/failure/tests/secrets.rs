@@ -1,5 +1,5 @@
 use super::{diagnosis, run};
-use crate::failure::{Run, diagnose, redact};
+use crate::failure::{Execution, diagnose, redact};
 
 /// Each text, with `«»` around what must be hidden.
 const SAMPLES: &[&str] = &[
@@ -122,7 +122,7 @@ fn lookalikes_are_kept() {
 fn a_secret_from_the_command_or_the_environment_is_hidden_where_nothing_marks_it() {
     let environment = [("CI_TOKEN".into(), "opaque-value".into()), ("EDITOR".into(), "helix-editor".into())];
     let run = run("login --password Tr0ub4dor", 1, "error: Tr0ub4dor, opaque-value and helix-editor were refused");
-    let found = diagnose(&Run { environment: &environment, ..run });
+    let found = diagnose(&Execution { environment: &environment, ..run });
     assert_eq!(found.excerpt, "error: [REDACTED], [REDACTED] and helix-editor were refused");
     assert_eq!(found.reason, found.excerpt);
 }

@@ -1,0 +1,87 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::error::{Error, Result};
+use crate::abi::extension::Env;
+use crate::ui::Keyboard;
+
+/// Why a call must end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Interrupted,
+    ConsumerLeft,
+    ShellGone,
+}
+
+/// The shell that made a call. The plugin's own environment and directory go stale, so these are asked of it.
+pub trait Caller: Send + Sync {
+    /// A handle for work that goes on after the command has returned, such as a stream.
+    fn share(&self) -> Arc<dyn Caller>;
+
+    /// An environment variable. Null and the empty string count as unset.
+    fn env_string(&self, name: &str) -> Result<Option<String>>;
+
+    /// The items of a variable that may be a list. A string is one item.
+    fn env_list(&self, name: &str) -> Result<Option<Vec<String>>>;
+
+    /// The variables as an external command gets them.
+    fn exported_env(&self) -> Result<Env>;
+
+    /// A setting from `$env.config.plugins.agent`, as text.
+    fn setting(&self, name: &str) -> Result<Option<String>>;
+
+    /// The names of the settings that the user has made.
+    fn setting_names(&self) -> Result<Vec<String>>;
+
+    fn cwd(&self) -> Result<PathBuf>;
+
+    /// Why this call should end now, if it should.
+    fn stop(&self) -> Option<Stop>;
+
+    /// Passes on a Ctrl-C that was read as a key, so that the rest of the line stops too.
+    fn interrupt(&self);
+
+    /// Whether the result is known to go straight to a terminal.
+    fn is_displayed(&self) -> bool;
+
+    /// Whether the user can be asked something. A background job must not take the terminal.
+    fn has_terminal(&self) -> bool;
+
+    /// Takes the terminal's keys, if there is a terminal.
+    fn keyboard(&self) -> Option<Keyboard>;
+
+    fn colour(&self) -> bool;
+
+    /// Resolves `~` and a relative path, without touching the file system.
+    fn absolute(&self, path: &str) -> Result<PathBuf> {
+        let path = match Path::new(path).strip_prefix("~") {
+            Ok(rest) => Path::new(&self.env_string("HOME")?.unwrap_or_default()).join(rest),
+            Err(_) => path.into(),
+        };
+        let path = if path.is_absolute() { path } else { self.cwd()?.join(path) };
+        Ok(path.components().collect())
+    }
+
+    /// A path from the environment, made absolute.
+    fn env_path(&self, name: &str) -> Result<Option<PathBuf>> {
+        self.env_string(name)?.map(|path| self.absolute(&path)).transpose()
+    }
+
+    /// A search path, which may be a list or a string with colons.
+    fn env_paths(&self, name: &str) -> Result<Option<Vec<PathBuf>>> {
+        let Some(items) = self.env_list(name)? else { return Ok(None) };
+        let paths = items.iter().flat_map(|item| item.split(':')).filter(|path| !path.is_empty());
+        paths.map(|path| self.absolute(path)).collect::<Result<_>>().map(Some)
+    }
+
+    /// Waits between two polls. It gives false once the call should end.
+    fn pause(&self, time: Duration) -> bool {
+        std::thread::sleep(time);
+        self.stop().is_none()
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        self.stop().map_or(Ok(()), |_| Err(Error::interrupted("")))
+    }
+}

@@ -1,0 +1,81 @@
+//! A shell with no terminal, for unit tests.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::caller::{Caller, Stop};
+use super::error::Result;
+use crate::abi::extension::Env;
+use crate::ui::Keyboard;
+
+#[derive(Clone, Default)]
+pub struct FakeCaller {
+    pub env: Env,
+    pub settings: BTreeMap<String, String>,
+    pub cwd: PathBuf,
+    pub stop: Arc<OnceLock<Stop>>,
+}
+
+impl FakeCaller {
+    /// A shell whose home and directory are `folder`, and whose tree is `folder/ctx`.
+    pub fn in_folder(folder: &Path) -> Self {
+        let variables = [("HOME", folder.to_owned()), ("CTX_ROOT", folder.join("ctx"))];
+        let env = variables.map(|(name, path)| (name.to_owned(), path.display().to_string())).into();
+        Self { env, cwd: folder.to_owned(), ..Self::default() }
+    }
+}
+
+impl Caller for FakeCaller {
+    fn share(&self) -> Arc<dyn Caller> {
+        Arc::new(self.clone())
+    }
+
+    fn env_string(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.env.get(name).cloned())
+    }
+
+    fn env_list(&self, name: &str) -> Result<Option<Vec<String>>> {
+        Ok(self.env.get(name).map(|value| vec![value.clone()]))
+    }
+
+    fn exported_env(&self) -> Result<Env> {
+        Ok(self.env.clone())
+    }
+
+    fn setting(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.settings.get(name).cloned())
+    }
+
+    fn setting_names(&self) -> Result<Vec<String>> {
+        Ok(self.settings.keys().cloned().collect())
+    }
+
+    fn cwd(&self) -> Result<PathBuf> {
+        Ok(self.cwd.clone())
+    }
+
+    fn stop(&self) -> Option<Stop> {
+        self.stop.get().copied()
+    }
+
+    fn interrupt(&self) {
+        self.stop.get_or_init(|| Stop::Interrupted);
+    }
+
+    fn is_displayed(&self) -> bool {
+        false
+    }
+
+    fn has_terminal(&self) -> bool {
+        false
+    }
+
+    fn keyboard(&self) -> Option<Keyboard> {
+        None
+    }
+
+    fn colour(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,10 @@
+//! What the commands do. It sees the shell only as a [`Caller`], so all of it can be tested without `nu`.
+
+mod caller;
+mod error;
+#[cfg(test)]
+pub mod fake_caller;
+pub mod select;
+
+pub use caller::{Caller, Stop};
+pub use error::{Error, Given, Place, Result, error};

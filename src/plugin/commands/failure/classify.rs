@@ -1,0 +1,84 @@
+use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
+
+use super::environment;
+use super::fixes::ShellFacts;
+use super::row::PipedRun;
+use crate::app::{Result, error};
+use crate::failure::{Mode, decide, diagnose};
+use crate::plugin::command::Command;
+use crate::plugin::shell::Shell;
+use crate::plugin::{rows, values};
+
+pub struct Classify;
+
+impl Command for Classify {
+    fn name(&self) -> &'static str {
+        "agent classify"
+    }
+
+    fn description(&self) -> &'static str {
+        "Say why a command failed, from its exit code and output, without an agent."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "Takes a record or a table with `command`, `exit_code` and `output`, or what `complete` returns, and adds \
+         `class`, `disposition`, `reason`, `excerpt` and `fix`. Nothing is run, sent or logged."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        let mode = Flag::new("mode")
+            .arg(SyntaxShape::String)
+            .desc("The analysis mode that decides `disposition`. The default is smart.")
+            .completion(Completion::new_list(&["smart", "auto", "manual", "off"]));
+        base.param(mode)
+            .input_output_types(vec![(Type::record(), Type::record()), (Type::list(Type::Any), Type::table())])
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Classify what a program just did", "^cat no-such-file | complete | agent classify | select class reason"),
+            (
+                "Get the fix for a bash habit",
+                "{command: 'make && make install', exit_code: 1, output: ''} | agent classify | get fix",
+            ),
+            (
+                "See what auto mode would do with a crash and with a grep that found nothing",
+                "[[command exit_code]; [./server -11] ['grep x notes' 1]] | agent classify --mode auto",
+            ),
+        ]
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let mode = match shell.arg::<String>("mode")? {
+            Some(name) => name.item.parse().map_err(|_| {
+                error(
+                    format!("There is no mode `{}`", name.item),
+                    "this one",
+                    name.span,
+                    "Use smart, auto, manual or off.",
+                )
+            })?,
+            None => Mode::default(),
+        };
+        let (facts, environment, span) = (ShellFacts::new(shell), environment(shell)?, shell.head);
+        let classify = move |value: Value| {
+            let piped = PipedRun::read(&value)?;
+            let run = piped.run(&environment);
+            let diagnosis = diagnose(&run);
+            let fix = facts.fix(&run, &diagnosis);
+            let mut columns = value.into_record()?;
+            columns.insert("class", Value::string(diagnosis.class.as_str(), span));
+            columns.insert("disposition", Value::string(decide(mode, diagnosis.class).as_str(), span));
+            columns.insert("reason", Value::string(diagnosis.reason, span));
+            columns.insert("excerpt", Value::string(diagnosis.excerpt, span));
+            columns.insert("fix", values::text(fix, span));
+            Ok(Value::record(columns, span))
+        };
+        match input {
+            PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _) => {
+                Ok(rows::stream(shell, input.into_iter().map(classify)))
+            }
+            _ => Ok(PipelineData::value(classify(input.into_value(span)?)?, None)),
+        }
+    }
+}

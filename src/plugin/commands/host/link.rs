@@ -1,0 +1,192 @@
+//! The host's own socket, and starting a host where there is none.
+
+use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::{check_interrupt, env_for, host_error};
+use crate::abi::Name;
+use crate::abi::extension::{Control, Reply};
+use crate::app::{Error, Result};
+use crate::client::{ClientError, Connection, Step};
+use crate::host::store::{Root, files};
+use crate::host::{self, Fault};
+use crate::plugin::shell::Shell;
+
+/// How long the host may take to start, or to answer. Recovery and a large spawn take a while.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Link<'a> {
+    shell: &'a Shell,
+    pub root: Root,
+}
+
+impl<'a> Link<'a> {
+    pub fn new(shell: &'a Shell) -> Result<Self> {
+        Ok(Self { shell, root: Root::new(shell.tree()?.layout.root) })
+    }
+
+    /// Starts a host if there is none, and has it go on with the children that the last one left.
+    /// If this shell lacks an agent's key they stay pending, which is an error where `is_awaited`.
+    pub fn wake(&self, is_awaited: impl Fn(&Name) -> bool) -> Result<()> {
+        for agent in self.start()? {
+            match env_for(self.shell, &self.root, &agent) {
+                Ok(env) => drop(self.ask(&Control::Supply { agent, env }, &[])?),
+                Err(problem) if is_awaited(&agent) => return Err(problem),
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a host if there is none, and gives the agents whose children wait for variables.
+    pub fn start(&self) -> Result<Vec<Name>> {
+        let executable = executable().map_err(|error| self.cannot_start(&error))?;
+        let deadline = Instant::now() + PATIENCE;
+        let (mut starting, mut pause) = (Starting(None), Duration::from_millis(1));
+        loop {
+            if let Some(waiting) = self.greet(&executable)? {
+                return Ok(waiting);
+            }
+            match starting.0.as_mut().map(Child::try_wait) {
+                Some(Ok(None)) => {}
+                Some(Ok(Some(exit))) if !exit.success() && exit.code() != Some(host::ALREADY_RUNNING.into()) => {
+                    return Err(starting.fault().map_or_else(|| self.cannot_start(&exit), |fault| self.explain(fault)));
+                }
+                // The host that has the lock may be on its way out.
+                _ => starting.0 = Some(self.launch(&executable).map_err(|error| self.cannot_start(&error))?),
+            }
+            self.check_time(deadline)?;
+            std::thread::sleep(pause);
+            pause = (pause * 3 / 2).min(Duration::from_millis(100));
+        }
+    }
+
+    /// Has a running host notice new agents.
+    pub fn refresh(&self) -> Result<()> {
+        self.greet(&executable().map_err(|error| self.cannot_start(&error))?).map(drop)
+    }
+
+    fn greet(&self, executable: &std::path::Path) -> Result<Option<Vec<Name>>> {
+        Ok(match self.try_ask(&Control::Hello { build: host::build_of(executable) }, &[])? {
+            Some(Reply::Ready { waiting }) => Some(waiting),
+            _ => None,
+        })
+    }
+
+    /// Ends runs and children, and counts them. What a crashed host left is ended too.
+    pub fn stop(&self, agent: Option<Name>, session: Option<Name>) -> Result<usize> {
+        let is_whole_host = agent.is_none();
+        let request = Control::Stop { agent, session };
+        let reply = match self.try_ask(&request, &[])? {
+            None if self.root.pid_file().exists() || !self.root.batches().is_empty() => {
+                self.start()?;
+                self.try_ask(&request, &[])?
+            }
+            reply => reply,
+        };
+        let Some(Reply::Stopped { cancelled }) = reply else { return Ok(0) };
+        // Another shell may start the next host at once, so this wait is short and may end unmet.
+        let deadline = Instant::now() + Duration::from_secs(3);
+        while is_whole_host && matches!(self.root.try_lock(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(cancelled)
+    }
+
+    /// Sends a request, and the lines that follow it, to a host that was just seen running.
+    pub fn ask(&self, request: &Control, more: &[u8]) -> Result<Reply> {
+        let gone = || Fault::new("EIO", "the local host stopped before it answered").help("Try again.");
+        self.try_ask(request, more)?.ok_or_else(|| self.explain(gone()))
+    }
+
+    /// None if no host is there to answer.
+    fn try_ask(&self, request: &Control, more: &[u8]) -> Result<Option<Reply>> {
+        let lines = [json!(request).to_string().as_bytes(), b"\n", more].concat();
+        let socket = self.root.control_socket();
+        let unusable = |problem: &dyn std::fmt::Display| {
+            self.explain(Fault::new("EIO", format!("can't use the local host at {}: {problem}", socket.display())))
+        };
+        let mut connection = match Connection::open(&socket, lines) {
+            Err(ClientError::Missing | ClientError::Dead | ClientError::NotASocket) => return Ok(None),
+            opened => opened.map_err(|problem| unusable(&problem))?,
+        };
+        let deadline = Instant::now() + PATIENCE;
+        let line = loop {
+            match connection.next(Duration::from_millis(50)).map_err(|problem| unusable(&problem))? {
+                Step::Frame(frame) => break frame.line,
+                Step::End => return Ok(None),
+                Step::Idle => self.check_time(deadline)?,
+            }
+        };
+        match serde_json::from_slice::<Fault>(&line) {
+            Ok(fault) if fault.code == "EAGAIN" => Ok(None),
+            Ok(fault) => Err(self.explain(fault)),
+            Err(_) => serde_json::from_slice(&line).map(Some).map_err(|problem| unusable(&problem)),
+        }
+    }
+
+    /// The host gets no variable, directory, terminal or open file of this shell.
+    fn launch(&self, executable: &std::path::Path) -> io::Result<Child> {
+        let mut command = Command::new(executable);
+        command.args(["host", "--background", "--root"]).arg(self.root.path()).env_clear().current_dir("/");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // SAFETY: the closure makes system calls only, and allocates nothing.
+        unsafe {
+            command.pre_exec(|| {
+                #[cfg(target_os = "linux")]
+                libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC);
+                Ok(rustix::process::setsid().map(drop)?)
+            });
+        }
+        command.spawn()
+    }
+
+    fn check_time(&self, deadline: Instant) -> Result<()> {
+        check_interrupt(self.shell)?;
+        if Instant::now() < deadline {
+            return Ok(());
+        }
+        let (pid, log) = (files::value(&self.root.pid_file()), self.root.log_file());
+        let help = format!("Look in {}. If it is stuck, end it with `kill --force {pid}`.", log.display());
+        Err(self.explain(Fault::new("ETIMEDOUT", "the local host did not answer within a minute").help(help)))
+    }
+
+    fn cannot_start(&self, why: &dyn std::fmt::Display) -> Error {
+        let fault = Fault::new("EIO", format!("can't start the local host: {why}"));
+        self.explain(fault.help("Run `nu_plugin_agent host` to see more."))
+    }
+
+    fn explain(&self, fault: Fault) -> Error {
+        host_error(fault, self.shell.head)
+    }
+}
+
+/// A host that this process started, and so must collect when it exits.
+struct Starting(Option<Child>);
+
+impl Starting {
+    fn fault(&mut self) -> Option<Fault> {
+        let mut report = Vec::new();
+        self.0.as_mut()?.stdout.take()?.read_to_end(&mut report).ok()?;
+        serde_json::from_slice(&report).ok()
+    }
+}
+
+impl Drop for Starting {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            std::thread::spawn(move || child.wait());
+        }
+    }
+}
+
+/// The plugin's file. After an upgrade that is the new one, which Linux names with a suffix.
+fn executable() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
+}

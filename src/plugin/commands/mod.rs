@@ -1,0 +1,22 @@
+//! One file for each command.
+
+mod doctor;
+mod failure;
+mod help;
+mod hook;
+mod host;
+mod socket;
+mod tables;
+mod turn;
+
+use super::command::Command;
+
+pub fn all() -> Vec<Box<dyn Command>> {
+    let mut commands: Vec<Box<dyn Command>> = vec![Box::new(help::Help), Box::new(doctor::Doctor)];
+    commands.extend(tables::commands());
+    commands.extend(socket::commands());
+    commands.extend(hook::commands());
+    commands.extend(host::commands());
+    commands.extend(failure::commands());
+    commands
+}

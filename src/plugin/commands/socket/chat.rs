@@ -1,0 +1,76 @@
+use nu_protocol::{PipelineData, Signature, Type, Value, record};
+
+use super::conversation;
+use crate::app::{Caller, Result, error};
+use crate::plugin::command::Command;
+use crate::plugin::commands::turn::Turn;
+use crate::plugin::commands::turn::piped_text;
+use crate::plugin::selection::SelectionFlags;
+use crate::plugin::shell::Shell;
+use crate::plugin::{rows, values};
+
+pub struct Chat;
+
+impl Command for Chat {
+    fn name(&self) -> &'static str {
+        "agent chat"
+    }
+
+    fn description(&self) -> &'static str {
+        "Hold a conversation with an agent."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "Alt-Enter adds a line, Ctrl-C ends the turn, Ctrl-D leaves, and /help lists the slash commands.
+Piped lines are sent one by one, and give rows of `prompt` and `reply`."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        Turn::flags(base.agent_arg()).input_output_type(Type::Any, Type::Any)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Talk in the current session", "agent chat coder"),
+            ("Ask a series of questions in a fresh one", r#"["what failed?" "why?"] | agent chat coder --new"#),
+        ]
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let tree = shell.tree()?;
+        let agent = shell.agent(&tree)?;
+        let turn = Turn::from_flags(shell, tree, agent)?;
+        if input.is_nothing() {
+            let Some(keyboard) = shell.writes_to_terminal().then(|| shell.keyboard()).flatten() else {
+                let next_step = "Pipe the prompts in, a line each, or use `agent send`.";
+                return Err(error("A chat needs a terminal", "there is none", shell.head, next_step));
+            };
+            return conversation::hold(shell, turn, keyboard).map(|()| PipelineData::empty());
+        }
+        let (caller, span) = (shell.clone(), shell.head);
+        let rows = prompts(input, shell).filter_map(move |prompt| {
+            let prompt = piped_text(&caller, PipelineData::value(prompt, None)).transpose()?;
+            let ask = |prompt: String| {
+                let reply = values::text(Some(turn.send(&caller, &prompt)?.collect()?), span);
+                Ok(Value::record(record! { "prompt" => Value::string(prompt, span), "reply" => reply }, span))
+            };
+            (!prompt.as_ref().is_ok_and(|prompt| prompt.trim().is_empty())).then(|| prompt.and_then(ask))
+        });
+        Ok(rows::stream(shell, rows))
+    }
+}
+
+/// The lines of text, or the items of a list.
+fn prompts(input: PipelineData, shell: &Shell) -> Box<dyn Iterator<Item = Value> + Send> {
+    let span = shell.head;
+    match input {
+        PipelineData::Value(Value::String { val, .. }, _) => {
+            Box::new(val.lines().map(|line| Value::string(line, span)).collect::<Vec<_>>().into_iter())
+        }
+        PipelineData::ByteStream(stream, _) => Box::new(
+            (stream.lines().into_iter().flatten())
+                .map(move |line| line.map_or_else(|error| Value::error(error, span), |line| Value::string(line, span))),
+        ),
+        other => Box::new(other.into_iter()),
+    }
+}

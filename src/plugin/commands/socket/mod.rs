@@ -1,0 +1,14 @@
+//! Commands that talk to an agent's socket.
+
+mod cancel;
+mod chat;
+mod conversation;
+mod resume;
+mod send;
+pub mod typed;
+
+use crate::plugin::command::Command;
+
+pub fn commands() -> Vec<Box<dyn Command>> {
+    vec![Box::new(send::Send), Box::new(chat::Chat), Box::new(resume::Resume), Box::new(cancel::Cancel)]
+}

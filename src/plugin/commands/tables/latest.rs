@@ -1,0 +1,39 @@
+use nu_protocol::{PipelineData, Signature, Type};
+
+use crate::app::Result;
+use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::display;
+use crate::plugin::selection::SelectionFlags;
+use crate::plugin::shell::Shell;
+
+pub struct Latest;
+
+impl Command for Latest {
+    fn name(&self) -> &'static str {
+        "agent latest"
+    }
+
+    fn description(&self) -> &'static str {
+        "Show a session's last answer, as Markdown."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        base.agent_arg().session_flag().shelf_flags().input_output_type(Type::Any, Type::Any)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Read the last answer again", "agent latest coder"),
+            ("Save it", "agent latest coder | save --force answer.md"),
+        ]
+    }
+
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Display)
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let session = shell.select_one(input)?;
+        Ok(display::markdown(shell, session.latest().map_err(|problem| shell.tree_error(problem))?))
+    }
+}

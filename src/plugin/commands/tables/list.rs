@@ -1,0 +1,45 @@
+use nu_protocol::{PipelineData, Signature, Type, Value, record};
+
+use crate::app::Result;
+use crate::history::Agent;
+use crate::plugin::command::Command;
+use crate::plugin::shell::Shell;
+use crate::plugin::{rows, values};
+
+pub struct List;
+
+impl Command for List {
+    fn name(&self) -> &'static str {
+        "agent list"
+    }
+
+    fn description(&self) -> &'static str {
+        "List the agents."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        base.input_output_type(Type::Any, Type::table())
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("List the agents", "agent list"),
+            ("Name those that are idle", "agent list | where status == idle | get name"),
+        ]
+    }
+
+    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+        let agents = shell.existing_tree()?.agents().map_err(|problem| shell.tree_error(problem))?;
+        let span = shell.head;
+        let row = move |agent: Agent| {
+            let columns = record! {
+                "name" => Value::string(agent.name.as_str(), span),
+                "status" => values::text(agent.control("status"), span),
+                "model" => values::text(agent.control("model"), span),
+                "parent" => values::text(agent.parent(), span),
+            };
+            Ok(Value::record(columns, span))
+        };
+        Ok(rows::stream(shell, agents.into_iter().map(row)))
+    }
+}

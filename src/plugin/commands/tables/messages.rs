@@ -1,0 +1,101 @@
+use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Value, record};
+
+use super::entries;
+use crate::app::Result;
+use crate::history::Log;
+use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::shell::Shell;
+use crate::plugin::values;
+
+const ESSENTIALS: &[&str] = &["agent", "session", "seq", "role", "text"];
+
+pub struct Messages;
+
+impl Command for Messages {
+    fn name(&self) -> &'static str {
+        "agent messages"
+    }
+
+    fn description(&self) -> &'static str {
+        "Show the messages of a session, or of the sessions piped in."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "`text` is never null and holds no control sequences. `--long` adds `content`, exactly as it was stored."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        let role = Flag::new("role").short('r').arg(SyntaxShape::String).desc("Only messages with this role.");
+        entries::signature(base)
+            .param(role.completion(Completion::new_list(&["user", "assistant", "tool", "system"])))
+            .switch("long", "Add the `content` column.", Some('l'))
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Show the end of the current session", "agent messages coder --last 5"),
+            ("Filter the answers", "agent messages coder | where role == assistant and text =~ 'panic' | last 3"),
+            ("Search every session of every agent", "agent messages --all --grep '(?i)hello'"),
+            ("Show what the child tasks said", "agent children coder | agent messages"),
+        ]
+    }
+
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Packed)
+    }
+
+    fn essentials(&self) -> &'static [&'static str] {
+        ESSENTIALS
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let is_long = shell.args.switch("long");
+        entries::run(shell, input, Log::Messages, is_long, move |mut entry, span| {
+            let mut columns = record! {
+                "seq" => Value::int(entry.seq as i64, span),
+                "role" => values::text(entry.kind, span),
+                "text" => Value::string(entry.text, span),
+                "tool" => values::text(entry.tool, span),
+                "run" => values::text(entry.run, span),
+                "time" => values::time(entry.time, span),
+            };
+            if is_long {
+                let content = entry.data.get_mut("content").map(serde_json::Value::take);
+                columns.push("content", values::json(content.unwrap_or_default(), span));
+            }
+            columns
+        })
+    }
+}
+
+pub struct History;
+
+impl Command for History {
+    fn name(&self) -> &'static str {
+        "agent history"
+    }
+
+    fn description(&self) -> &'static str {
+        "Show the messages of a session: the same as `agent messages`."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        Messages.signature(base)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[("Show what you asked", "agent history coder --role user")]
+    }
+
+    fn wrapper(&self) -> Option<Wrapper> {
+        Messages.wrapper()
+    }
+
+    fn essentials(&self) -> &'static [&'static str] {
+        ESSENTIALS
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        Messages.run(shell, input)
+    }
+}

@@ -1,0 +1,59 @@
+use nu_protocol::{PipelineData, Signature, Type, Value, record};
+
+use crate::app::Result;
+use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::selection::SelectionFlags;
+use crate::plugin::shell::Shell;
+use crate::plugin::{display, rows, values};
+
+pub struct Pack;
+
+impl Command for Pack {
+    fn name(&self) -> &'static str {
+        "agent pack"
+    }
+
+    fn description(&self) -> &'static str {
+        "Show a session's context pack, as Markdown."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "It is the first of pack.md, pack.json and summary.md that is not empty."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        base.agent_arg()
+            .session_flag()
+            .switch("items", "List the pack's items instead.", Some('i'))
+            .shelf_flags()
+            .input_output_type(Type::Any, Type::Any)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Read the pack", "agent pack coder"),
+            ("See what takes the room", "agent pack coder --items | sort-by --reverse tokens"),
+        ]
+    }
+
+    fn wrapper(&self) -> Option<Wrapper> {
+        Some(Wrapper::Display)
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let session = shell.select_one(input)?;
+        if !shell.args.switch("items") {
+            return Ok(display::markdown(shell, session.pack().map_err(|problem| shell.tree_error(problem))?));
+        }
+        let (items, span) = (session.pack_items().map_err(|problem| shell.tree_error(problem))?, shell.head);
+        let row = move |item: serde_json::Value| {
+            let columns = record! {
+                "kind" => values::text(item["kind"].as_str(), span),
+                "source" => values::text(item["source"].as_str(), span),
+                "tokens" => values::int(item["tokens"].as_i64(), span),
+            };
+            Ok(Value::record(columns, span))
+        };
+        Ok(rows::stream(shell, items.into_iter().map(row)))
+    }
+}

@@ -1,0 +1,5 @@
+//! Every work-around for Nushell. Each has a test that fails if Nushell stops behaving as it assumes.
+
+pub mod builtin;
+pub mod module_facts;
+pub mod wire;

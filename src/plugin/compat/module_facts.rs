@@ -1,0 +1,43 @@
+//! What a wrapper in the module tells its command, as only a `def` can know it.
+
+use nu_protocol::{Span, Value};
+
+/// The flag that carries the facts.
+pub const FROM_MODULE: &str = "from-module";
+
+#[derive(Clone, Default)]
+pub struct ModuleFacts(pub Option<Value>);
+
+impl ModuleFacts {
+    /// Whether the call is the last of a pipeline that is printed.
+    pub fn is_displayed(&self) -> bool {
+        self.field("displayed").is_some_and(|value| value.is_true())
+    }
+
+    pub fn unpacks_rows(&self) -> bool {
+        self.field("packed").is_some_and(|value| value.is_true())
+    }
+
+    /// A wrapper sends the usual variables along, which saves a round trip for each.
+    pub fn variable(&self, name: &str) -> Option<Value> {
+        self.field("env")?.get_data_by_key(name)
+    }
+
+    /// Where the user typed each of the wrapper's arguments.
+    pub fn spans(&self) -> Vec<(String, Span)> {
+        let metadata = self.field("metadata").and_then(|metadata| metadata.into_record().ok()).unwrap_or_default();
+        metadata.into_iter().filter_map(|(name, metadata)| Some((name, span_in(&metadata)?))).collect()
+    }
+
+    fn field(&self, name: &str) -> Option<Value> {
+        self.0.as_ref()?.get_data_by_key(name)
+    }
+}
+
+/// The span in a result of Nushell's `metadata`.
+fn span_in(metadata: &Value) -> Option<Span> {
+    let span = metadata.get_data_by_key("span")?;
+    let bound = |key| usize::try_from(span.get_data_by_key(key)?.as_int().ok()?).ok();
+    let (start, end) = (bound("start")?, bound("end")?);
+    (start <= end).then(|| Span::new(start, end))
+}

@@ -1,0 +1,21 @@
+//! The plugin, and the only folder that knows Nushell. A command turns its arguments into a typed request,
+//! calls `app`, and makes rows.
+
+mod adapter;
+mod arguments;
+mod command;
+mod commands;
+mod compat;
+mod completion;
+mod display;
+mod errors;
+mod legacy;
+mod packed;
+mod rows;
+mod selection;
+mod shell;
+mod values;
+#[cfg(test)]
+mod wrappers;
+
+pub use adapter::serve;

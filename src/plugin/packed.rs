@@ -1,0 +1,54 @@
+//! Rows as MessagePack bytes, for the module to give to `from msgpack --objects`.
+//! The plugin wire flushes and acknowledges each row, which costs more than reading it.
+
+use std::io::{self, Write};
+
+use nu_protocol::{ByteStreamType, PipelineData, PipelineMetadata, Span, Value};
+use rmp::encode;
+
+use super::compat::wire;
+use crate::app::{Result, error};
+
+const CHUNK: usize = 64 << 10;
+const TIMESTAMP: i8 = -1;
+
+pub fn stream(rows: impl Iterator<Item = Result<Value>> + Send + 'static, span: Span) -> PipelineData {
+    let mut rows = rows.enumerate();
+    let bytes = wire::byte_stream(span, ByteStreamType::Binary, move |chunk| {
+        for (index, row) in rows.by_ref() {
+            write(chunk, &row?).map_err(|problem| error(problem.to_string(), "here", span, "Add --long."))?;
+            // The first rows go out singly, as a search may take long to find the next.
+            if chunk.len() >= CHUNK || index < 32 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    });
+    PipelineData::byte_stream(
+        bytes,
+        PipelineMetadata::default().with_content_type(Some("application/x-msgpack".into())),
+    )
+}
+
+fn write(out: &mut Vec<u8>, value: &Value) -> io::Result<()> {
+    match value {
+        Value::Nothing { .. } => encode::write_nil(out)?,
+        Value::Bool { val, .. } => encode::write_bool(out, *val)?,
+        Value::Int { val, .. } => drop(encode::write_sint(out, *val)?),
+        Value::String { val, .. } => encode::write_str(out, val)?,
+        Value::Date { val, .. } => {
+            encode::write_ext_meta(out, 12, TIMESTAMP)?;
+            out.write_all(&val.timestamp_subsec_nanos().to_be_bytes())?;
+            out.write_all(&val.timestamp().to_be_bytes())?;
+        }
+        Value::Record { val, .. } => {
+            encode::write_map_len(out, val.len() as u32)?;
+            for (column, value) in val.iter() {
+                encode::write_str(out, column)?;
+                write(out, value)?;
+            }
+        }
+        other => return Err(io::Error::other(format!("a {} can't be packed", other.get_type()))),
+    }
+    Ok(())
+}

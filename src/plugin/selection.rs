@@ -1,0 +1,86 @@
+//! The arguments and piped rows that choose sessions, which several commands share.
+
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
+
+use super::arguments::Arguments;
+use crate::abi::{Name, Shelf};
+use crate::app::select::{NameKind, SessionAddress, SessionRequest, ShelfRequest, parse_name};
+use crate::app::{Given, Result, error};
+
+pub trait SelectionFlags {
+    fn agent_arg(self) -> Self;
+    fn session_flag(self) -> Self;
+    fn shelf_flags(self) -> Self;
+    fn all_flag(self) -> Self;
+}
+
+impl SelectionFlags for Signature {
+    fn agent_arg(self) -> Self {
+        self.optional("agent", SyntaxShape::String, "The agent. Default: the `default_agent` setting, or the only one.")
+    }
+
+    fn session_flag(self) -> Self {
+        let description = "The session. Default: CORTEX_SESSION, or the current one.";
+        self.named("session", SyntaxShape::String, description, Some('s'))
+    }
+
+    fn shelf_flags(self) -> Self {
+        let shared = self.named("shared", SyntaxShape::String, "Read the sessions of this shared space.", None);
+        shared.switch("archived", "Read archived sessions.", None)
+    }
+
+    fn all_flag(self) -> Self {
+        self.switch("all", "Read every session: of the agent if one is named, else of all agents.", Some('a'))
+    }
+}
+
+/// For a command with `shelf_flags`.
+pub fn shelf_request(args: &Arguments) -> Result<ShelfRequest> {
+    args.at_most_one(&["shared", "archived"])?;
+    Ok(match args.name("shared", NameKind::Space)? {
+        Some(space) => ShelfRequest::Shared(space),
+        None if args.switch("archived") => ShelfRequest::Archived,
+        None => ShelfRequest::Own,
+    })
+}
+
+/// `--all`, else `--session`, else the rows piped in, else the current session.
+pub fn session_request(args: &Arguments, input: PipelineData) -> Result<SessionRequest> {
+    args.at_most_one(&["all", "session"])?;
+    let (all, session) = (args.switch("all"), args.session()?);
+    let reads_rows = is_rows(&input) && !all && session.is_none();
+    Ok(SessionRequest {
+        agent: args.agent()?,
+        shelf: shelf_request(args)?,
+        piped: reads_rows.then(|| input.into_iter().map(address_in).collect()).transpose()?,
+        may_be_missing: args.switch("follow"),
+        all,
+        session,
+    })
+}
+
+/// Inside `each`, a command is given the current item unasked, so other single values are ignored.
+pub fn is_rows(input: &PipelineData) -> bool {
+    match input {
+        PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _) => true,
+        PipelineData::Value(value, _) => value.get_data_by_key("session").is_some(),
+        _ => false,
+    }
+}
+
+/// The name in a row's column, if it has one.
+pub fn name_in(row: &Value, column: &str, kind: NameKind) -> Result<Option<Name>> {
+    let text = row.get_data_by_key(column).and_then(|value| value.coerce_into_string().ok());
+    text.map(|item| Ok(parse_name(kind, &Given { item, place: row.span().into() })?.item)).transpose()
+}
+
+fn address_in(row: Value) -> Result<SessionAddress> {
+    let row = row.unwrap_error()?;
+    let Some(session) = name_in(&row, "session", NameKind::Session)? else {
+        let next_step = "Pipe in rows with `agent` and `session`, as `agent sessions` and `agent children` give.";
+        return Err(error("A row that was piped in names no session", "no `session` column", row.span(), next_step));
+    };
+    let is_archived = row.get_data_by_key("archived").is_some_and(|archived| archived.is_true());
+    let shelf = name_in(&row, "shared", NameKind::Space)?.map(Shelf::Shared).or(is_archived.then_some(Shelf::Archived));
+    Ok(SessionAddress { agent: name_in(&row, "agent", NameKind::Agent)?, shelf, session })
+}

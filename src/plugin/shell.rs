@@ -1,0 +1,162 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nu_plugin::{EngineInterface, EvaluatedCall};
+use nu_protocol::{HandlerGuard, PipelineData, SignalAction, Span, UseAnsiColoring, Value};
+use rustix::process::{Signal, getppid, kill_process};
+
+use super::arguments::Arguments;
+use super::compat::builtin;
+use super::compat::wire::{self, StopCell};
+use crate::abi::extension::Env;
+use crate::app::{Caller, Place, Result, Stop, error};
+use crate::ui::Keyboard;
+
+/// The Nushell that made one call.
+#[derive(Clone)]
+pub struct Shell {
+    pub engine: EngineInterface,
+    /// The command's name where the user typed it.
+    pub head: Span,
+    pub args: Arguments,
+    stop: StopCell,
+    _on_interrupt: Option<Arc<HandlerGuard>>,
+}
+
+impl Shell {
+    /// For completion, which has no call to stop.
+    pub fn new(engine: &EngineInterface, args: Arguments) -> Self {
+        Self { engine: engine.clone(), head: args.head, args, stop: StopCell::default(), _on_interrupt: None }
+    }
+
+    pub fn for_call(engine: &EngineInterface, args: Arguments) -> Result<Self> {
+        let shell = Self::new(engine, args);
+        // Nushell resets its own flag at the next prompt, perhaps before we have looked at it.
+        let stop = shell.stop.clone();
+        let on_interrupt = engine.register_signal_handler(Box::new(move |action| {
+            if action == SignalAction::Interrupt {
+                stop.get_or_init(|| Stop::Interrupted);
+            }
+        }))?;
+        wire::watch_response(shell.stop.clone());
+        Ok(Self { _on_interrupt: Some(Arc::new(on_interrupt)), ..shell })
+    }
+
+    /// An environment variable of any type. Null and the empty string count as unset.
+    pub fn env(&self, name: &str) -> Result<Option<Value>> {
+        let value = match self.args.module.variable(name) {
+            Some(value) => Some(value),
+            None => self.engine.get_env_var(name)?,
+        };
+        Ok(value.filter(is_set))
+    }
+
+    /// A setting of any type.
+    pub fn setting_value(&self, name: &str) -> Result<Option<Value>> {
+        Ok(self.engine.get_plugin_config()?.and_then(|settings| settings.get_data_by_key(name)).filter(is_set))
+    }
+
+    /// Runs one of Nushell's own commands.
+    pub fn call(&self, command: &str, call: EvaluatedCall, input: PipelineData) -> Result<PipelineData> {
+        builtin::call(&self.engine, command, call, input)
+    }
+
+    pub fn writes_to_terminal(&self) -> bool {
+        !self.engine.is_using_stdio() && std::io::stdout().is_terminal()
+    }
+
+    fn is_background_job(&self) -> bool {
+        let job = self.call("job id", EvaluatedCall::new(self.head), PipelineData::empty());
+        let id = job.ok().and_then(|job| job.into_value(self.head).ok()?.as_int().ok());
+        id.is_some_and(|id| id != 0)
+    }
+}
+
+impl Caller for Shell {
+    fn share(&self) -> Arc<dyn Caller> {
+        Arc::new(self.clone())
+    }
+
+    fn env_string(&self, name: &str) -> Result<Option<String>> {
+        self.env(name)?.map(|value| text_of(&format!("$env.{name}"), &value)).transpose()
+    }
+
+    fn env_list(&self, name: &str) -> Result<Option<Vec<String>>> {
+        let Some(value) = self.env(name)? else { return Ok(None) };
+        let items = value.as_list().unwrap_or(std::slice::from_ref(&value));
+        items.iter().map(|item| text_of(&format!("$env.{name}"), item)).collect::<Result<_>>().map(Some)
+    }
+
+    fn exported_env(&self) -> Result<Env> {
+        let mut env = Env::new();
+        for (name, value) in self.engine.get_env_vars()? {
+            // PATH is joined, and values with no text form are left out.
+            let text = match value.as_list() {
+                Ok(folders) if name == "PATH" => {
+                    Some(folders.iter().filter_map(|folder| folder.as_str().ok()).collect::<Vec<_>>().join(":"))
+                }
+                _ => value.coerce_into_string().ok(),
+            };
+            env.extend(text.filter(|text| !text.contains('\0')).map(|text| (name, text)));
+        }
+        Ok(env)
+    }
+
+    fn setting(&self, name: &str) -> Result<Option<String>> {
+        let source = format!("$env.config.plugins.agent.{name}");
+        self.setting_value(name)?.map(|value| text_of(&source, &value)).transpose()
+    }
+
+    fn setting_names(&self) -> Result<Vec<String>> {
+        let settings = self.engine.get_plugin_config()?.and_then(|settings| settings.into_record().ok());
+        Ok(settings.unwrap_or_default().columns().cloned().collect())
+    }
+
+    fn cwd(&self) -> Result<PathBuf> {
+        match self.args.module.variable("PWD").and_then(|path| path.into_string().ok()) {
+            Some(path) => Ok(path.into()),
+            None => Ok(self.engine.get_current_dir()?.into()),
+        }
+    }
+
+    fn stop(&self) -> Option<Stop> {
+        self.stop.get().copied().or_else(|| wire::shell_is_gone().then_some(Stop::ShellGone))
+    }
+
+    fn interrupt(&self) {
+        if let Some(shell) = getppid().filter(|_| !wire::shell_is_gone()) {
+            let _ = kill_process(shell, Signal::INT);
+        }
+    }
+
+    fn is_displayed(&self) -> bool {
+        self.args.module.is_displayed() && self.writes_to_terminal()
+    }
+
+    fn has_terminal(&self) -> bool {
+        !self.engine.is_using_stdio() && std::io::stdin().is_terminal() && !self.is_background_job()
+    }
+
+    fn keyboard(&self) -> Option<Keyboard> {
+        self.has_terminal().then(|| Keyboard::take(|| self.engine.enter_foreground().ok()))?
+    }
+
+    fn colour(&self) -> bool {
+        match self.engine.get_config().map(|config| config.use_ansi_coloring) {
+            Ok(UseAnsiColoring::True) => true,
+            Ok(UseAnsiColoring::False) => false,
+            _ => matches!(self.env("NO_COLOR"), Ok(None)),
+        }
+    }
+}
+
+fn text_of(source: &str, value: &Value) -> Result<String> {
+    value.coerce_string().map_err(|_| {
+        error(format!("{source} is of type {}", value.get_type()), "needs it", Place::Command, "Set it to a string.")
+    })
+}
+
+fn is_set(value: &Value) -> bool {
+    !value.is_nothing() && !value.as_str().is_ok_and(str::is_empty)
+}
