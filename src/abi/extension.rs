@@ -46,7 +46,7 @@ pub struct SendOptions {
     pub env: Env,
 }
 
-/// A request on the host's own socket. It gets one `Reply`, or an `error` frame.
+/// A request on the host's own socket. It gets one `ControlReply`, or an `error` frame.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Control {
@@ -76,7 +76,7 @@ pub enum Control {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Reply {
+pub enum ControlReply {
     Ready {
         /// The agents whose pending children wait for a `Supply`.
         waiting: Vec<Name>,

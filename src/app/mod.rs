@@ -4,6 +4,7 @@ mod caller;
 mod error;
 #[cfg(test)]
 pub mod fake_caller;
+pub mod host;
 pub mod select;
 
 pub use caller::{Caller, Stop};

@@ -12,13 +12,13 @@ use super::store::Ending;
 use super::text::line;
 use super::wire::read_request;
 use crate::abi::MAX_REQUEST_BYTES;
-use crate::abi::extension::{Control, Reply};
+use crate::abi::extension::{Control, ControlReply};
 
 pub async fn serve(host: &Rc<Host>, client: &mut Client) -> Result<()> {
     let reply = match read_request(&mut client.reader, MAX_REQUEST_BYTES).await? {
         Control::Hello { build } if build > host.build && host.is_idle(1) => {
             host.shut_down(Ending::interrupted()).await;
-            Reply::Retiring
+            ControlReply::Retiring
         }
         Control::Hello { .. } => {
             host.listen_for_agents()?;
@@ -26,20 +26,20 @@ pub async fn serve(host: &Rc<Host>, client: &mut Client) -> Result<()> {
             let mut waiting: Vec<_> = waiting.map(|spawned| spawned.batch.agent.clone()).collect();
             waiting.sort();
             waiting.dedup();
-            Reply::Ready { waiting }
+            ControlReply::Ready { waiting }
         }
         Control::Supply { agent, env } => {
             for spawned in host.batches().iter().filter(|spawned| spawned.is_waiting() && spawned.batch.agent == agent)
             {
                 spawned.start(&env);
             }
-            Reply::Accepted
+            ControlReply::Accepted
         }
         Control::Spawn { batch, env } => {
             let spawned = Spawned::receive(host, *batch, &mut client.reader).await?;
             spawned.start(&env);
             host.add_batch(spawned);
-            Reply::Accepted
+            ControlReply::Accepted
         }
         Control::CancelChildren { names } => {
             let names: std::collections::HashSet<_> = names.into_iter().collect();
@@ -49,11 +49,13 @@ pub async fn serve(host: &Rc<Host>, client: &mut Client) -> Result<()> {
             for spawned in &batches {
                 spawned.settled().await;
             }
-            Reply::Stopped { cancelled }
+            ControlReply::Stopped { cancelled }
         }
-        Control::Stop { agent: None, .. } => Reply::Stopped { cancelled: host.shut_down(Ending::Cancelled).await },
+        Control::Stop { agent: None, .. } => {
+            ControlReply::Stopped { cancelled: host.shut_down(Ending::Cancelled).await }
+        }
         Control::Stop { agent: Some(agent), session } => {
-            Reply::Stopped { cancelled: host.stop(&Ending::Cancelled, Some(&agent), session.as_ref()).await }
+            ControlReply::Stopped { cancelled: host.stop(&Ending::Cancelled, Some(&agent), session.as_ref()).await }
         }
     };
     client.write(&line(&json!(reply))).await;

@@ -2,7 +2,6 @@
 
 mod add;
 mod child_rows;
-mod link;
 mod rm;
 mod spawn;
 mod stop;
@@ -11,57 +10,17 @@ mod wait;
 use nu_protocol::{ShellError, Span};
 
 pub use child_rows::cancel_children;
-use link::Link;
 
-use crate::abi::Name;
-use crate::abi::extension::Env;
+use crate::app::host::Link;
+pub use crate::app::host::{ensure_running, send_env};
 use crate::app::{Caller, Error, Result, error};
-use crate::history::Agent;
-use crate::host::store::{Backend, Definition, Root};
-use crate::host::{Fault, NETWORK_VARIABLES};
+use crate::host::Fault;
+use crate::host::store::Root;
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 
 pub fn commands() -> Vec<Box<dyn Command>> {
     vec![Box::new(add::Add), Box::new(rm::Rm), Box::new(stop::Stop), Box::new(spawn::Spawn), Box::new(wait::Wait)]
-}
-
-/// Makes sure that the host serves every hosted agent's socket.
-pub fn ensure_running(shell: &Shell) -> Result<()> {
-    Link::new(shell)?.wake(|_| false)
-}
-
-/// The variables that a hosted agent's back end needs from the caller's shell.
-pub fn send_env(shell: &Shell, agent: &Agent) -> Result<Env> {
-    env_for(shell, &Root::new(shell.tree()?.layout.root), &agent.name)
-}
-
-fn env_for(shell: &Shell, root: &Root, agent: &Name) -> Result<Env> {
-    let explain = |fault| host_error(fault, shell.args.span_of("agent"));
-    let settings = match Definition::load(root, agent).map_err(explain)?.backend {
-        Backend::Chat(settings) => Some(settings),
-        Backend::Acp { .. } => None,
-    };
-    let is_needed = |name: &String| {
-        settings
-            .as_ref()
-            .is_none_or(|chat| NETWORK_VARIABLES.contains(&name.as_str()) || chat.key_env.as_ref() == Some(name))
-    };
-    let mut env = Env::new();
-    for (name, value) in shell.engine.get_env_vars()?.into_iter().filter(|(name, _)| is_needed(name)) {
-        // As for an external command: PATH is joined, and values with no text form are left out.
-        let text = match value.as_list() {
-            Ok(folders) if name == "PATH" => {
-                Some(folders.iter().filter_map(|folder| folder.as_str().ok()).collect::<Vec<_>>().join(":"))
-            }
-            _ => value.coerce_into_string().ok(),
-        };
-        env.extend(text.filter(|text| !text.contains('\0')).map(|text| (name, text)));
-    }
-    if let Some(chat) = settings {
-        chat.key(&env).map_err(explain)?;
-    }
-    Ok(env)
 }
 
 /// The local root, for a command that changes it.
@@ -85,9 +44,5 @@ fn check_interrupt(shell: &Shell) -> Result<()> {
 }
 
 fn host_error(fault: Fault, span: Span) -> Error {
-    let mut what = fault.message;
-    if let Some(first) = what.get_mut(..1) {
-        first.make_ascii_uppercase();
-    }
-    error(what, "needed here", span, fault.help.as_deref().unwrap_or("`agent doctor` checks the set-up."))
+    crate::app::host::host_error(fault, span.into())
 }

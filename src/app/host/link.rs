@@ -8,33 +8,37 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{check_interrupt, env_for, host_error};
+use super::env::env_for;
 use crate::abi::Name;
-use crate::abi::extension::{Control, Reply};
-use crate::app::{Error, Result};
+use crate::abi::extension::{Control, ControlReply};
+use crate::app::{Caller, Error, Result, select};
 use crate::client::{ClientError, Connection, Step};
 use crate::host::store::{Root, files};
 use crate::host::{self, Fault};
-use crate::plugin::shell::Shell;
 
 /// How long the host may take to start, or to answer. Recovery and a large spawn take a while.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Link<'a> {
-    shell: &'a Shell,
+    caller: &'a dyn Caller,
     pub root: Root,
 }
 
+/// Makes sure that the host serves every hosted agent's socket.
+pub fn ensure_running(caller: &dyn Caller) -> Result<()> {
+    Link::new(caller)?.wake(|_| false)
+}
+
 impl<'a> Link<'a> {
-    pub fn new(shell: &'a Shell) -> Result<Self> {
-        Ok(Self { shell, root: Root::new(shell.tree()?.layout.root) })
+    pub fn new(caller: &'a dyn Caller) -> Result<Self> {
+        Ok(Self { caller, root: Root::new(select::tree(caller)?.layout.root) })
     }
 
     /// Starts a host if there is none, and has it go on with the children that the last one left.
     /// If this shell lacks an agent's key they stay pending, which is an error where `is_awaited`.
     pub fn wake(&self, is_awaited: impl Fn(&Name) -> bool) -> Result<()> {
         for agent in self.start()? {
-            match env_for(self.shell, &self.root, &agent) {
+            match env_for(self.caller, &self.root, &agent) {
                 Ok(env) => drop(self.ask(&Control::Supply { agent, env }, &[])?),
                 Err(problem) if is_awaited(&agent) => return Err(problem),
                 Err(_) => {}
@@ -55,7 +59,7 @@ impl<'a> Link<'a> {
             match starting.0.as_mut().map(Child::try_wait) {
                 Some(Ok(None)) => {}
                 Some(Ok(Some(exit))) if !exit.success() && exit.code() != Some(host::ALREADY_RUNNING.into()) => {
-                    return Err(starting.fault().map_or_else(|| self.cannot_start(&exit), |fault| self.explain(fault)));
+                    return Err(starting.fault().map_or_else(|| self.cannot_start(&exit), Error::from));
                 }
                 // The host that has the lock may be on its way out.
                 _ => starting.0 = Some(self.launch(&executable).map_err(|error| self.cannot_start(&error))?),
@@ -73,7 +77,7 @@ impl<'a> Link<'a> {
 
     fn greet(&self, executable: &std::path::Path) -> Result<Option<Vec<Name>>> {
         Ok(match self.try_ask(&Control::Hello { build: host::build_of(executable) }, &[])? {
-            Some(Reply::Ready { waiting }) => Some(waiting),
+            Some(ControlReply::Ready { waiting }) => Some(waiting),
             _ => None,
         })
     }
@@ -89,7 +93,7 @@ impl<'a> Link<'a> {
             }
             reply => reply,
         };
-        let Some(Reply::Stopped { cancelled }) = reply else { return Ok(0) };
+        let Some(ControlReply::Stopped { cancelled }) = reply else { return Ok(0) };
         // Another shell may start the next host at once, so this wait is short and may end unmet.
         let deadline = Instant::now() + Duration::from_secs(3);
         while is_whole_host && matches!(self.root.try_lock(), Ok(None)) && Instant::now() < deadline {
@@ -99,17 +103,17 @@ impl<'a> Link<'a> {
     }
 
     /// Sends a request, and the lines that follow it, to a host that was just seen running.
-    pub fn ask(&self, request: &Control, more: &[u8]) -> Result<Reply> {
+    pub fn ask(&self, request: &Control, more: &[u8]) -> Result<ControlReply> {
         let gone = || Fault::new("EIO", "the local host stopped before it answered").help("Try again.");
-        self.try_ask(request, more)?.ok_or_else(|| self.explain(gone()))
+        self.try_ask(request, more)?.ok_or_else(|| Error::from(gone()))
     }
 
     /// None if no host is there to answer.
-    fn try_ask(&self, request: &Control, more: &[u8]) -> Result<Option<Reply>> {
+    fn try_ask(&self, request: &Control, more: &[u8]) -> Result<Option<ControlReply>> {
         let lines = [json!(request).to_string().as_bytes(), b"\n", more].concat();
         let socket = self.root.control_socket();
         let unusable = |problem: &dyn std::fmt::Display| {
-            self.explain(Fault::new("EIO", format!("can't use the local host at {}: {problem}", socket.display())))
+            Error::from(Fault::new("EIO", format!("can't use the local host at {}: {problem}", socket.display())))
         };
         let mut connection = match Connection::open(&socket, lines) {
             Err(ClientError::Missing | ClientError::Dead | ClientError::NotASocket) => return Ok(None),
@@ -125,7 +129,7 @@ impl<'a> Link<'a> {
         };
         match serde_json::from_slice::<Fault>(&line) {
             Ok(fault) if fault.code == "EAGAIN" => Ok(None),
-            Ok(fault) => Err(self.explain(fault)),
+            Ok(fault) => Err(Error::from(fault)),
             Err(_) => serde_json::from_slice(&line).map(Some).map_err(|problem| unusable(&problem)),
         }
     }
@@ -147,22 +151,18 @@ impl<'a> Link<'a> {
     }
 
     fn check_time(&self, deadline: Instant) -> Result<()> {
-        check_interrupt(self.shell)?;
+        self.caller.check_interrupt()?;
         if Instant::now() < deadline {
             return Ok(());
         }
         let (pid, log) = (files::value(&self.root.pid_file()), self.root.log_file());
         let help = format!("Look in {}. If it is stuck, end it with `kill --force {pid}`.", log.display());
-        Err(self.explain(Fault::new("ETIMEDOUT", "the local host did not answer within a minute").help(help)))
+        Err(Error::from(Fault::new("ETIMEDOUT", "the local host did not answer within a minute").help(help)))
     }
 
     fn cannot_start(&self, why: &dyn std::fmt::Display) -> Error {
         let fault = Fault::new("EIO", format!("can't start the local host: {why}"));
-        self.explain(fault.help("Run `nu_plugin_agent host` to see more."))
-    }
-
-    fn explain(&self, fault: Fault) -> Error {
-        host_error(fault, self.shell.head)
+        Error::from(fault.help("Run `nu_plugin_agent host` to see more."))
     }
 }
 
