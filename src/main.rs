@@ -10,6 +10,7 @@ mod host;
 mod plugin;
 mod setup;
 mod shape;
+mod sys;
 #[cfg(test)]
 mod testing;
 mod text;

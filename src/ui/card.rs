@@ -1,19 +1,18 @@
 //! The box that names a failure's cause, and the key that answers it.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use std::time::Duration;
 
 use super::{Keyboard, Style, columns};
+use crate::sys::terminal::{self, wait_for_input, waiting_bytes};
 use crate::text::{cells, one_line, width};
 
 const WIDEST: usize = 100;
 const LINES_PER_TEXT: usize = 3;
 /// The longest key that the card knows is four bytes. More than that at once is a paste, or a key for the line editor.
-const LONGEST_KEY: u64 = 5;
+const LONGEST_KEY: usize = 5;
 /// Over a slow link, the rest of an arrow key can lag behind its Escape.
-const REST_OF_A_KEY: Timespec = Timespec { tv_sec: 0, tv_nsec: 25_000_000 };
+const REST_OF_A_KEY: Duration = Duration::from_millis(25);
 
 pub struct Card<'a> {
     pub title: &'a str,
@@ -100,7 +99,7 @@ pub fn end_bracketed_paste() {
 
 /// Whether keys are waiting. It reads none.
 pub fn has_typed_ahead(_raw_mode: &Keyboard) -> bool {
-    File::open("/dev/tty").is_ok_and(|tty| waiting(&tty) > 0)
+    terminal::open().is_ok_and(|tty| waiting_bytes(&tty) > 0)
 }
 
 /// Moves to a new line only if the output did not end with one: a row of spaces wraps unless it starts at the margin.
@@ -111,7 +110,7 @@ fn fresh_line() -> String {
 /// A program that crashed may have left the terminal without its carriage returns.
 fn emit(text: &str) {
     let text = text.replace('\n', "\r\n");
-    let _ = File::options().write(true).open("/dev/tty").and_then(|mut tty| tty.write_all(text.as_bytes()));
+    let _ = terminal::open().and_then(|mut tty| tty.write_all(text.as_bytes()));
 }
 
 fn wrap(text: &str, columns: usize) -> Vec<String> {
@@ -132,26 +131,21 @@ fn wrap(text: &str, columns: usize) -> Vec<String> {
     lines
 }
 
-fn waiting(tty: &File) -> u64 {
-    rustix::io::ioctl_fionread(tty).unwrap_or(0)
-}
-
 /// Waits for input and takes at most one key of it, so that the line editor gets the rest. A paste gives no key.
 fn read_key() -> io::Result<Vec<u8>> {
-    let mut tty = File::open("/dev/tty")?;
-    let wait = |tty: &File, limit| rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(tty, PollFlags::IN)], limit));
-    wait(&tty, None)?;
-    if waiting(&tty) > LONGEST_KEY {
+    let mut tty = terminal::open()?;
+    wait_for_input(&tty, None)?;
+    if waiting_bytes(&tty) > LONGEST_KEY {
         return Ok(Vec::new());
     }
     let mut key = Vec::new();
-    while !is_whole(&key) && (key.is_empty() || wait(&tty, Some(&REST_OF_A_KEY))? > 0) {
+    while !is_whole(&key) && (key.is_empty() || wait_for_input(&tty, Some(REST_OF_A_KEY))?) {
         let mut byte = [0];
         tty.read_exact(&mut byte)?;
         key.extend(byte);
     }
     // A terminal that does not bracket a paste still sends it all at once.
-    Ok(if key == b"\t" && waiting(&tty) > 0 { Vec::new() } else { key })
+    Ok(if key == b"\t" && waiting_bytes(&tty) > 0 { Vec::new() } else { key })
 }
 
 fn is_whole(key: &[u8]) -> bool {

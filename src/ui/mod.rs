@@ -15,10 +15,7 @@ use crate::text::scrub;
 
 /// The terminal's width, or 80 where it has none.
 pub fn columns() -> usize {
-    let size = [rustix::stdio::stdout(), rustix::stdio::stderr(), rustix::stdio::stdin()]
-        .into_iter()
-        .find_map(|stream| rustix::termios::tcgetwinsize(stream).ok());
-    size.map(|size| usize::from(size.ws_col)).filter(|columns| *columns > 0).unwrap_or(80)
+    crate::sys::terminal::columns().unwrap_or(80)
 }
 
 /// A line on standard error, for what is worth saying but is no failure.

@@ -4,6 +4,7 @@ use super::evidence::Evidence;
 use super::{checks, phrases, status};
 use crate::failure::Class::{self, *};
 use crate::failure::pattern::Phrases;
+use crate::sys::signal;
 use Test::*;
 
 /// In order: the first that applies decides, and a run that none applies to is an `unknown_failure`.
@@ -12,8 +13,8 @@ pub const RULES: &[Rule] = &[
     rule(ProviderOrInternalArtifact, Check(checks::is_ours)),
     // How the command was ended outweighs whatever it printed before.
     rule(InteractiveCancel, Check(checks::picker_was_closed)),
-    rule(UserInterrupt, Signal(&[libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP])),
-    rule(PipelineNormal, Signal(&[libc::SIGPIPE])),
+    rule(UserInterrupt, Signal(&[signal::SIGINT, signal::SIGQUIT, signal::SIGTSTP])),
+    rule(PipelineNormal, Signal(&[signal::SIGPIPE])),
     rule(UserInterrupt, Check(checks::ctrl_c_was_echoed)),
     rule(AbnormalSignal, Check(checks::died_by_signal)),
     rule(PermissionDenied, Ending(Phrases("` refers to a file that is not executable"), 4)),

@@ -1,20 +1,22 @@
 //! What an exit code means by itself.
 
+use crate::sys::signal;
+
 /// Signals that a fault, a limit or another process sends.
 const FATAL_SIGNALS: &[(i32, &str, &str)] = &[
-    (libc::SIGHUP, "SIGHUP", "the terminal or the parent went away"),
-    (libc::SIGILL, "SIGILL", "illegal instruction"),
-    (libc::SIGTRAP, "SIGTRAP", "trap or breakpoint"),
-    (libc::SIGABRT, "SIGABRT", "the program aborted"),
-    (libc::SIGBUS, "SIGBUS", "bus error"),
-    (libc::SIGFPE, "SIGFPE", "arithmetic error"),
-    (libc::SIGKILL, "SIGKILL", "out of memory, a time limit, or kill -9"),
-    (libc::SIGSEGV, "SIGSEGV", "segmentation fault"),
-    (libc::SIGALRM, "SIGALRM", "a timer ran out"),
-    (libc::SIGTERM, "SIGTERM", "another process asked it to stop"),
-    (libc::SIGXCPU, "SIGXCPU", "CPU time limit exceeded"),
-    (libc::SIGXFSZ, "SIGXFSZ", "file size limit exceeded"),
-    (libc::SIGSYS, "SIGSYS", "forbidden system call"),
+    (signal::SIGHUP, "SIGHUP", "the terminal or the parent went away"),
+    (signal::SIGILL, "SIGILL", "illegal instruction"),
+    (signal::SIGTRAP, "SIGTRAP", "trap or breakpoint"),
+    (signal::SIGABRT, "SIGABRT", "the program aborted"),
+    (signal::SIGBUS, "SIGBUS", "bus error"),
+    (signal::SIGFPE, "SIGFPE", "arithmetic error"),
+    (signal::SIGKILL, "SIGKILL", "out of memory, a time limit, or kill -9"),
+    (signal::SIGSEGV, "SIGSEGV", "segmentation fault"),
+    (signal::SIGALRM, "SIGALRM", "a timer ran out"),
+    (signal::SIGTERM, "SIGTERM", "another process asked it to stop"),
+    (signal::SIGXCPU, "SIGXCPU", "CPU time limit exceeded"),
+    (signal::SIGXFSZ, "SIGXFSZ", "file size limit exceeded"),
+    (signal::SIGSYS, "SIGSYS", "forbidden system call"),
 ];
 
 /// The signal behind Nushell's -N or another shell's 128 + N. 129 is left out: it is git's code for wrong usage.

@@ -5,11 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-/// Opening does not block, so a FIFO in the log's place is an error and not a hang.
-pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
-}
+use crate::sys::file::open_regular;
 
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let file = open_regular(path, options.read(true).create(true).mode(0o600))?;

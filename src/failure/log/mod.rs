@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::excerpt::shorten;
 use super::{Class, Diagnosis, Disposition, Execution, redact};
-use file::{open_private, open_regular, tail};
+use crate::sys::file::open_regular;
+use file::{open_private, tail};
 
 const VERSION: u32 = 1;
 /// A log that would grow past this loses its oldest records, down to three quarters of it.

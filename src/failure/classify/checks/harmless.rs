@@ -6,6 +6,7 @@ use crate::failure::classify::phrases;
 use crate::failure::classify::rules::Clue;
 use crate::failure::command_line::Call;
 use crate::failure::pattern::Phrases;
+use crate::sys::signal;
 
 /// Our commands explain their own errors. `^agent` and `./agent` are other programs.
 pub fn is_ours(evidence: &Evidence) -> Option<Clue> {
@@ -44,7 +45,7 @@ pub fn ctrl_c_was_echoed(evidence: &Evidence) -> Option<Clue> {
     let was_pressed =
         |line: &str| (!line.contains(['|', '│']) && is_echo(line)) || line.contains("^\\SIGQUIT") || line == "^\\";
     // A supervisor passes Ctrl-C on as SIGTERM, to itself as well.
-    let is_orderly = evidence.run.exit_code > 0 || evidence.run.exit_code == -i64::from(libc::SIGTERM);
+    let is_orderly = evidence.run.exit_code > 0 || evidence.run.exit_code == -i64::from(signal::SIGTERM);
     when(is_orderly && ending.split(['\r', '\n']).any(was_pressed))
 }
 

@@ -1,0 +1,65 @@
+//! File access that is safe on a FIFO and exact through a FUSE mount.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags, renameat_with};
+
+/// Opens a regular file. A FIFO in its place is an error, not a wait.
+pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(not_regular()) }
+}
+
+/// A regular file that is open for reading, as it was when it was opened.
+pub struct OpenFile {
+    pub file: File,
+    pub size: u64,
+    pub inode: u64,
+}
+
+impl OpenFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Self::open_at(CWD, path)
+    }
+
+    fn open_at(folder: BorrowedFd, path: &Path) -> io::Result<Self> {
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::openat(folder, path, flags, Mode::empty())?);
+        let (is_regular, size, inode) = match super::os::uncached_status(&file) {
+            Some(status) => status,
+            None => file.metadata().map(|status| (status.is_file(), status.len(), status.ino()))?,
+        };
+        if is_regular { Ok(Self { file, size, inode }) } else { Err(not_regular()) }
+    }
+}
+
+/// An open folder. Reading many small files through it saves resolving the whole path for each.
+pub struct OpenFolder(OwnedFd);
+
+impl OpenFolder {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
+    }
+
+    pub fn file(&self, path: &Path) -> io::Result<OpenFile> {
+        OpenFile::open_at(self.0.as_fd(), path)
+    }
+}
+
+/// Puts `draft` in the place of `path`, in one step.
+///
+/// Renaming over a file makes ext4 start writing to the disk, which is slow. Exchanging the two names does not.
+pub fn swap_in(draft: &Path, path: &Path) -> io::Result<()> {
+    if path.is_file() && renameat_with(CWD, draft, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+        return fs::remove_file(draft);
+    }
+    fs::rename(draft, path)
+}
+
+fn not_regular() -> io::Error {
+    io::Error::other("it is not a regular file")
+}

@@ -1,0 +1,63 @@
+//! What Linux does differently from macOS.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, FileType, StatxFlags, statx};
+
+/// Where programs keep their data, under the home folder.
+pub const APPLICATION_DATA: &str = ".local/share";
+
+/// A path that starts this program, also after an upgrade has replaced its file.
+pub fn own_program() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
+}
+
+/// A process's current directory.
+pub fn directory_of(pid: u32) -> io::Result<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd"))
+}
+
+pub fn processes_and_parents() -> Vec<(u32, u32)> {
+    let with_parent = |entry: fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let status = fs::read(entry.path().join("stat")).ok()?;
+        let after_name = str::from_utf8(&status[memchr::memrchr(b')', &status)? + 1..]).ok()?;
+        Some((pid, after_name.split_whitespace().nth(1)?.parse().ok()?))
+    };
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect()
+}
+
+/// Makes this process the parent of every descendant whose own parent exits.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+/// Leaves only the standard streams open after an `exec`. It allocates nothing.
+pub fn close_others_on_exec() {
+    // SAFETY: the call takes no pointer, and closes nothing before the `exec`.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+}
+
+/// Whether a file is regular, its size and its inode. FUSE caches a size for a second and ends reads there, unless it
+/// is made to ask again.
+pub fn uncached_status(file: &File) -> Option<(bool, u64, u64)> {
+    let wanted = StatxFlags::TYPE | StatxFlags::SIZE | StatxFlags::INO;
+    let status = statx(file, c"", AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC, wanted).ok()?;
+    Some((FileType::from_raw_mode(status.stx_mode.into()).is_file(), status.stx_size, status.stx_ino))
+}
+
+/// Whether the server behind a socket holds any connection, if the kernel's table shows that server.
+pub fn is_serving(socket: &Path) -> Option<bool> {
+    const ACCEPTING: &str = "00010000";
+    let real = socket.canonicalize().ok()?;
+    let table = fs::read("/proc/net/unix").ok()?;
+    let table = String::from_utf8_lossy(&table);
+    // Each row is: address, references, protocol, flags, type, state, inode, path.
+    let flags: Vec<&str> = (table.lines())
+        .filter(|row| row.find('/').is_some_and(|path| Path::new(&row[path..]) == real))
+        .filter_map(|row| row.split_whitespace().nth(3))
+        .collect();
+    flags.contains(&ACCEPTING).then(|| flags.iter().any(|flags| *flags != ACCEPTING))
+}

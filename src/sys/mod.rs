@@ -1,0 +1,15 @@
+//! The XDG folders, and everything that depends on the operating system.
+//!
+//! Linux and macOS run the same code, except for `linux.rs` and `macos.rs`, which have the same functions.
+
+pub mod family;
+pub mod file;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod os;
+pub mod process;
+pub mod signal;
+pub mod socket;
+pub mod terminal;
+pub mod user;
+pub mod xdg;
