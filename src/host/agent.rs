@@ -3,11 +3,10 @@ use std::rc::Rc;
 
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 
-use super::acp::Acp;
-use super::chat::Chat;
+use super::backends::Backends;
 use super::fault::{Fault, Result};
 use super::run::Run;
-use super::store::{Backend, Definition, Ending, KnownRun, Opening, Root, RunIndex, files};
+use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex, files};
 use super::text::fnv;
 use super::turn::Turn;
 use crate::abi::extension::{Env, SendOptions};
@@ -17,8 +16,7 @@ use crate::abi::{Name, Scope};
 pub struct Agent {
     pub name: Name,
     pub root: Root,
-    pub acp: Acp,
-    chat: Chat,
+    pub backends: Backends,
     /// In the order they came, which is the order that a session takes them in.
     runs: RefCell<Vec<Rc<Run>>>,
     known: RefCell<Option<RunIndex>>,
@@ -56,7 +54,7 @@ pub enum Repeat {
 impl Agent {
     pub fn new(root: Root, name: Name) -> Self {
         let (runs, known, env) = Default::default();
-        Self { name, root, acp: Acp::default(), chat: Chat::default(), runs, known, env }
+        Self { name, root, backends: Backends::default(), runs, known, env }
     }
 
     pub fn runs(&self) -> Vec<Rc<Run>> {
@@ -141,14 +139,7 @@ impl Agent {
 
     async fn perform(&self, turn: &mut Turn) -> Ending {
         let run = turn.run.clone();
-        let ending = match turn.definition.backend.clone() {
-            Backend::Acp { command } => self.acp.answer(turn, &command).await,
-            Backend::Chat(settings) => tokio::select! {
-                biased;
-                ending = run.halted() => Ok(ending),
-                answered = self.chat.answer(turn, &settings) => answered.map(|()| Ending::Ok),
-            },
-        };
+        let ending = self.backends.answer(turn).await;
         let stored = turn.store_reasoning();
         let ending = ending.and_then(|ending| stored.map(|()| ending)).unwrap_or_else(Ending::Failed);
         match &run.session {
@@ -160,7 +151,7 @@ impl Agent {
     /// Stops its processes, and forgets the variables that it was given.
     pub async fn release(&self) {
         self.env.take();
-        self.acp.stop().await;
+        self.backends.stop().await;
     }
 
     pub fn write_status(&self) {

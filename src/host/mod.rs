@@ -1,8 +1,7 @@
 //! The local runtime and its back ends: the `host` role of the binary.
 
-mod acp;
 mod agent;
-mod chat;
+mod backends;
 mod control;
 mod fault;
 mod requests;
@@ -21,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-pub use chat::{Endpoint, NETWORK_VARIABLES};
+pub use backends::{Endpoint, NETWORK_VARIABLES};
 pub use fault::Fault;
 use fault::Result;
 use server::Host;
@@ -50,7 +49,7 @@ struct Options {
 
 pub fn main(args: &[OsString]) -> ExitCode {
     let served = match args.first().and_then(|first| first.to_str()) {
-        Some(acp::guard::FLAG) => return acp::guard::main(&args[1..]),
+        Some(backends::guard::FLAG) => return backends::guard::main(&args[1..]),
         Some("--help" | "-h") => {
             return writeln!(std::io::stdout(), "{USAGE}").map_or(ExitCode::FAILURE, |()| 0.into());
         }

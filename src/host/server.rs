@@ -80,7 +80,7 @@ impl Host {
                 if !self.is_idle(0) {
                     self.last_busy.set(Instant::now());
                 }
-                self.agents().iter().for_each(|agent| agent.acp.retire_unused(patience));
+                self.agents().iter().for_each(|agent| agent.backends.retire_unused(patience));
             }
         };
         tokio::select! {

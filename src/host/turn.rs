@@ -19,19 +19,19 @@ pub struct Turn {
     pub run: Rc<Run>,
     pub definition: Definition,
     pub options: SendOptions,
-    pub answer: Text,
-    pub reasoning: Text,
+    pub answer: BoundedText,
+    pub reasoning: BoundedText,
     /// Input and output together, if the back end said.
     pub tokens: Option<u64>,
 }
 
 #[derive(Default)]
-pub struct Text {
+pub struct BoundedText {
     pub text: String,
     encoded_bytes: usize,
 }
 
-impl Text {
+impl BoundedText {
     fn push(&mut self, text: &str) -> Result<()> {
         let escaped = |byte: u8| match byte {
             b'\n' | b'\t' | b'\r' | b'"' | b'\\' => 2,
@@ -54,7 +54,15 @@ fn too_long(limit: &str) -> Fault {
 
 impl Turn {
     pub fn new(root: Root, run: Rc<Run>, definition: Definition, options: SendOptions) -> Self {
-        Self { root, run, definition, options, answer: Text::default(), reasoning: Text::default(), tokens: None }
+        Self {
+            root,
+            run,
+            definition,
+            options,
+            answer: BoundedText::default(),
+            reasoning: BoundedText::default(),
+            tokens: None,
+        }
     }
 
     pub fn input(&self) -> &str {

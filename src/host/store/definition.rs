@@ -18,14 +18,14 @@ pub struct Definition {
     pub system: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "backend", rename_all = "snake_case")]
 pub enum Backend {
     Chat(ChatSettings),
     Acp { command: Vec<String> },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChatSettings {
     pub url: String,
     /// The name of the variable that holds the key.

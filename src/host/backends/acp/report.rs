@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::call::{Call, block_text};
+use super::call::{AcpCall, block_text};
 use super::sub_agent::SubAgent;
 use crate::abi::Name;
-use crate::host::chat::estimate;
+use crate::host::backends::tokens::estimate;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{Ending, PackItem, files};
 use crate::host::text::clip;
@@ -13,17 +13,17 @@ use crate::host::turn::Turn;
 
 const PLAN: &str = "context/todo.md";
 
-pub struct Report<'a> {
+pub struct CallLedger<'a> {
     pub turn: &'a mut Turn,
-    calls: Vec<Tracked>,
+    calls: Vec<TrackedCall>,
     /// Text after a tool call is a new paragraph, though agents send no break.
     after_call: bool,
 }
 
 #[derive(Default)]
-pub struct Tracked {
+pub struct TrackedCall {
     pub id: String,
-    pub call: Call,
+    pub call: AcpCall,
     /// Set once the call is on record, and the same from then on.
     name: Option<String>,
     is_delegating: bool,
@@ -31,7 +31,7 @@ pub struct Tracked {
     has_result: bool,
 }
 
-impl<'a> Report<'a> {
+impl<'a> CallLedger<'a> {
     pub fn new(turn: &'a mut Turn) -> Self {
         Self { turn, calls: Vec::new(), after_call: false }
     }
@@ -67,7 +67,7 @@ impl<'a> Report<'a> {
 
     fn tool_call(&mut self, update: &Value) -> Result<()> {
         let position = self.track(update);
-        let Tracked { call, has_result: false, .. } = &self.calls[position] else { return Ok(()) };
+        let TrackedCall { call, has_result: false, .. } = &self.calls[position] else { return Ok(()) };
         let ending = match call.status() {
             // Its arguments may be incomplete so far.
             "pending" => return Ok(()),
@@ -89,14 +89,14 @@ impl<'a> Report<'a> {
         let starts_anew = update["sessionUpdate"] == "tool_call" || update["sessionUpdate"].is_null();
         let known = self.calls.iter().rposition(|tracked| tracked.id == id);
         let position = known.filter(|known| !(starts_anew && self.calls[*known].has_result)).unwrap_or_else(|| {
-            self.calls.push(Tracked { id: id.to_owned(), ..Tracked::default() });
+            self.calls.push(TrackedCall { id: id.to_owned(), ..TrackedCall::default() });
             self.calls.len() - 1
         });
         self.calls[position].call.merge(update);
         position
     }
 
-    pub fn call(&self, position: usize) -> &Tracked {
+    pub fn call(&self, position: usize) -> &TrackedCall {
         &self.calls[position]
     }
 
@@ -129,7 +129,7 @@ impl<'a> Report<'a> {
         }
         let name = self.announce(position)?;
         let tracked = &mut self.calls[position];
-        (tracked.has_result, tracked.call) = (true, Call::default());
+        (tracked.has_result, tracked.call) = (true, AcpCall::default());
         let failed = ending != Ending::Ok;
         tracked.sub_agent.take().map_or(Ok(()), |sub_agent| sub_agent.finish(ending, result))?;
         self.turn.tool_result(&tracked.id, &name, result, failed)

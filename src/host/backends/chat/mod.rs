@@ -2,28 +2,29 @@
 
 mod context;
 mod endpoint;
+mod failure;
 mod refusal;
 mod reply;
 mod sse;
 mod think;
 
 use std::cell::RefCell;
-use std::error::Error;
 use std::time::Duration;
 
-pub use context::estimate;
-use context::{Context, Message};
+use context::{ChatContext, ChatMessage};
 pub use endpoint::{Endpoint, NETWORK_VARIABLES};
-use refusal::Refusal;
+use failure::{Patience, RequestFailure, cause};
+use refusal::ServerRefusal;
 use reqwest::Client;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::fault::{Fault, Result};
-use super::store::ChatSettings;
-use super::turn::Turn;
+use super::backend::{Backend, Eventually};
 use crate::abi::extension::Env;
+use crate::host::fault::{Fault, Result};
+use crate::host::store::{ChatSettings, Ending};
+use crate::host::turn::Turn;
 
 const DEFAULT_CONTEXT_TOKENS: usize = 16_000;
 /// A large prompt can take a CPU minutes before the first token.
@@ -31,14 +32,14 @@ const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
 const MAX_RETRIES: u32 = 4;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
-pub struct Chat {
-    server: RefCell<Option<Server>>,
+pub struct ChatBackend {
+    settings: ChatSettings,
+    server: RefCell<Option<ChatServer>>,
 }
 
 /// A connection pool, and what its server has been found to refuse.
 #[derive(Clone)]
-struct Server {
+struct ChatServer {
     /// What it was made for. When that changes, everything is learnt again.
     identity: (Endpoint, String, Env),
     client: Client,
@@ -47,34 +48,10 @@ struct Server {
     refused_schema: Option<Value>,
 }
 
-enum Failure {
-    Refused(Refusal),
-    Broken(Fault),
-}
-
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        Self::Broken(fault)
-    }
-}
-
-/// How long a server may stay silent.
-#[derive(Clone, Copy)]
-struct Patience(Duration);
-
-impl Patience {
-    async fn wait<T>(self, next: impl Future<Output = T>) -> Result<T> {
-        tokio::time::timeout(self.0, next).await.map_err(|_| {
-            Fault::new("ETIMEDOUT", format!("the model server sent nothing for {:?}", self.0))
-                .help("Check the server. If it is only slow, add the agent again with a longer --timeout.")
-        })
-    }
-}
-
 #[derive(Serialize)]
-struct Body<'a> {
+struct ChatRequest<'a> {
     model: &'a str,
-    messages: &'a [Message],
+    messages: &'a [ChatMessage],
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     stream_options: Option<Value>,
@@ -82,13 +59,31 @@ struct Body<'a> {
     response_format: Option<Value>,
 }
 
-impl Chat {
-    pub async fn answer(&self, turn: &mut Turn, settings: &ChatSettings) -> Result<()> {
+impl Backend for ChatBackend {
+    fn answer<'a>(&'a self, turn: &'a mut Turn) -> Eventually<'a, Result<Ending>> {
+        let run = turn.run.clone();
+        Box::pin(async move {
+            tokio::select! {
+                biased;
+                ending = run.halted() => Ok(ending),
+                answered = self.complete(turn) => answered.map(|()| Ending::Ok),
+            }
+        })
+    }
+}
+
+impl ChatBackend {
+    pub fn new(settings: ChatSettings) -> Self {
+        Self { settings, server: RefCell::default() }
+    }
+
+    async fn complete(&self, turn: &mut Turn) -> Result<()> {
+        let settings = &self.settings;
         let key = settings.key(&turn.options.env)?;
         let mut server = self.server(turn, settings)?;
         let mut budget = settings.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS).min(server.context_limit);
         let mut retries = 0;
-        let mut context = Context::build(turn, budget);
+        let mut context = ChatContext::build(turn, budget);
         if context.damaged_lines > 0 {
             turn.notice("Damaged lines of the history were left out. `agent messages` says which.")?;
         }
@@ -96,8 +91,8 @@ impl Chat {
             turn.session().map_or(Ok(()), |session| context.write_pack(session))?;
             let refusal = match server.ask(turn, settings, key.as_deref(), &context).await {
                 Ok(()) => break,
-                Err(Failure::Broken(fault)) => return Err(fault),
-                Err(Failure::Refused(refusal)) => refusal,
+                Err(RequestFailure::Broken(fault)) => return Err(fault),
+                Err(RequestFailure::Refused(refusal)) => refusal,
             };
             let mut fault = refusal.explain(&turn.definition.name, settings, key.as_deref());
             if turn.has_shown_text() {
@@ -119,7 +114,7 @@ impl Chat {
                 let with_room_to_answer = refusal.context_size.map(|size| size / 4 * 3);
                 budget = with_room_to_answer.filter(|size| *size < context.tokens()).unwrap_or(halved);
                 server.context_limit = with_room_to_answer.map_or(budget, |size| size.min(budget.max(size / 2)));
-                context = Context::build(turn, budget);
+                context = ChatContext::build(turn, budget);
             } else if refusal.mentions("stream_options") && !server.refuses_usage {
                 server.refuses_usage = true;
             } else if refusal.is_bad_request() && server.schema(turn).is_some() {
@@ -132,7 +127,7 @@ impl Chat {
         Ok(())
     }
 
-    fn server(&self, turn: &Turn, settings: &ChatSettings) -> Result<Server> {
+    fn server(&self, turn: &Turn, settings: &ChatSettings) -> Result<ChatServer> {
         let mut route = turn.options.env.clone();
         route.retain(|name, _| NETWORK_VARIABLES.contains(&name.as_str()));
         let identity = (Endpoint::parse(&settings.url)?, turn.definition.model.clone(), route);
@@ -140,13 +135,14 @@ impl Chat {
             return Ok(known.clone());
         }
         let client = identity.0.client(&identity.2)?;
-        let server = Server { identity, client, context_limit: usize::MAX, refuses_usage: false, refused_schema: None };
+        let server =
+            ChatServer { identity, client, context_limit: usize::MAX, refuses_usage: false, refused_schema: None };
         self.server.replace(Some(server.clone()));
         Ok(server)
     }
 }
 
-impl Server {
+impl ChatServer {
     fn schema<'a>(&self, turn: &'a Turn) -> Option<&'a Value> {
         turn.options.schema.as_ref().filter(|schema| self.refused_schema.as_ref() != Some(schema))
     }
@@ -156,10 +152,10 @@ impl Server {
         turn: &mut Turn,
         settings: &ChatSettings,
         key: Option<&str>,
-        context: &Context,
-    ) -> Result<(), Failure> {
+        context: &ChatContext,
+    ) -> Result<(), RequestFailure> {
         let format = |schema| json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
-        let body = Body {
+        let body = ChatRequest {
             model: &turn.definition.model,
             messages: &context.messages,
             stream: true,
@@ -192,7 +188,7 @@ impl Server {
         {
             reason.extend(bytes);
         }
-        Err(Failure::Refused(Refusal::from_response(response.status(), response.headers(), &reason)))
+        Err(RequestFailure::Refused(ServerRefusal::from_response(response.status(), response.headers(), &reason)))
     }
 }
 
@@ -209,9 +205,4 @@ impl ChatSettings {
             Some(key) => Ok(Some(key.to_owned())),
         }
     }
-}
-
-/// The innermost reason. The layers around it only say that a request failed.
-fn cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }

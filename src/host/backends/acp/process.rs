@@ -26,17 +26,17 @@ const METHOD_NOT_FOUND: i64 = -32601;
 const AUTH_REQUIRED: i64 = -32000;
 
 /// What the agent sends about one of its sessions.
-pub enum Incoming {
+pub enum AgentMessage {
     Update(Value),
     Permission { request: Value, params: Value },
 }
 
-pub struct Process {
+pub struct AgentProcess {
     program: String,
     outbox: mpsc::UnboundedSender<Vec<u8>>,
     last_id: Cell<u64>,
     calls: RefCell<HashMap<u64, oneshot::Sender<Result<Value>>>>,
-    listeners: RefCell<HashMap<String, mpsc::UnboundedSender<Incoming>>>,
+    listeners: RefCell<HashMap<String, mpsc::UnboundedSender<AgentMessage>>>,
     /// The end of its stderr, and of any stdout that was not JSON-RPC.
     chatter: RefCell<Vec<u8>>,
     stopping: Cell<bool>,
@@ -44,7 +44,7 @@ pub struct Process {
     death: watch::Sender<Option<Fault>>,
 }
 
-impl Process {
+impl AgentProcess {
     pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Rc<Self>> {
         let program = command.first().cloned().unwrap_or_default();
         let fault = |error| Fault::new("EIO", format!("can't start {program} in {cwd}: {error}"));
@@ -110,7 +110,7 @@ impl Process {
     }
 
     /// What comes for a session from now on. With no receiver, it is dropped.
-    pub fn listen(&self, session: &str) -> mpsc::UnboundedReceiver<Incoming> {
+    pub fn listen(&self, session: &str) -> mpsc::UnboundedReceiver<AgentMessage> {
         let (sender, receiver) = mpsc::unbounded_channel();
         let mut listeners = self.listeners.borrow_mut();
         listeners.retain(|_, listener| !listener.is_closed());
@@ -207,10 +207,10 @@ impl Process {
         let listener = listener.filter(|listener| !listener.is_closed());
         match (message["method"].as_str(), listener) {
             (Some("session/update"), Some(turn)) if params.is_object() => {
-                let _ = turn.send(Incoming::Update(params["update"].take()));
+                let _ = turn.send(AgentMessage::Update(params["update"].take()));
             }
             (Some("session/request_permission"), Some(turn)) => {
-                let _ = turn.send(Incoming::Permission { request: id, params });
+                let _ = turn.send(AgentMessage::Permission { request: id, params });
             }
             (Some("session/request_permission"), None) => self.permit(&id, None),
             (Some(_), _) if id.is_null() => {}

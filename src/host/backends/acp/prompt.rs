@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
-use super::process::{Incoming, Process};
-use super::report::Report;
+use super::process::{AgentMessage, AgentProcess};
+use super::report::CallLedger;
 use crate::abi::Decision;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::Ending;
@@ -19,17 +19,17 @@ use crate::host::turn::Turn;
 /// How long an agent has to obey a cancel before its process is stopped.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
 
-struct Prompt<'a> {
-    process: &'a Process,
+struct PromptExchange<'a> {
+    process: &'a AgentProcess,
     session: &'a str,
-    report: Report<'a>,
+    report: CallLedger<'a>,
     /// Permission requests with no answer yet. The user was asked in this order.
-    questions: VecDeque<Question>,
+    questions: VecDeque<OpenPermission>,
     /// How the run ends, once the agent has been told to cancel, and how long it has.
     halt: Option<(Ending, Instant)>,
 }
 
-struct Question {
+struct OpenPermission {
     request: Value,
     options: Value,
     call: usize,
@@ -37,8 +37,9 @@ struct Question {
     decision: oneshot::Receiver<Decision>,
 }
 
-pub async fn run<'a>(process: &'a Process, session: &'a str, turn: &'a mut Turn) -> Result<Ending> {
-    let mut prompt = Prompt { process, session, report: Report::new(turn), questions: VecDeque::new(), halt: None };
+pub async fn run<'a>(process: &'a AgentProcess, session: &'a str, turn: &'a mut Turn) -> Result<Ending> {
+    let mut prompt =
+        PromptExchange { process, session, report: CallLedger::new(turn), questions: VecDeque::new(), halt: None };
     prompt.report.write_pack()?;
     let mut incoming = process.listen(session);
     let ending = prompt.follow(&mut incoming).await.unwrap_or_else(Ending::Failed);
@@ -50,8 +51,8 @@ pub async fn run<'a>(process: &'a Process, session: &'a str, turn: &'a mut Turn)
     }
 }
 
-impl Prompt<'_> {
-    async fn follow(&mut self, incoming: &mut mpsc::UnboundedReceiver<Incoming>) -> Result<Ending> {
+impl PromptExchange<'_> {
+    async fn follow(&mut self, incoming: &mut mpsc::UnboundedReceiver<AgentMessage>) -> Result<Ending> {
         let (run, process) = (self.report.turn.run.clone(), self.process);
         let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": run.opening.input}]});
         let mut answer = pin!(process.call("session/prompt", params));
@@ -69,9 +70,9 @@ impl Prompt<'_> {
                 decision = next_decision(&mut self.questions) => self.take_decision(decision),
                 // Updates come before the answer that follows them.
                 Some(message) = incoming.recv() => match message {
-                    Incoming::Update(_) if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
-                    Incoming::Update(update) => self.report.update(&update),
-                    Incoming::Permission { request, params } => self.ask(request, &params),
+                    AgentMessage::Update(_) if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
+                    AgentMessage::Update(update) => self.report.update(&update),
+                    AgentMessage::Permission { request, params } => self.ask(request, &params),
                 },
                 answer = &mut answer => return self.conclude(answer),
             };
@@ -138,12 +139,14 @@ impl Prompt<'_> {
             frame["diff"] = diff.into();
         }
         let decision = turn.run.ask(&tracked.id, frame);
-        self.questions.push_back(Question { request, options, call, name, decision });
+        self.questions.push_back(OpenPermission { request, options, call, name, decision });
         Ok(())
     }
 
     fn take_decision(&mut self, decision: Option<Decision>) -> Result<()> {
-        let Some(Question { request, options, call, name, .. }) = self.questions.pop_front() else { return Ok(()) };
+        let Some(OpenPermission { request, options, call, name, .. }) = self.questions.pop_front() else {
+            return Ok(());
+        };
         let verdict = match decision {
             Some(Decision::AllowOnce) => Ok("the user allowed it"),
             Some(Decision::Deny) => Err("the user did not allow it"),
@@ -182,7 +185,7 @@ impl Prompt<'_> {
 }
 
 /// The answer to the oldest open question, or None if its client has left.
-async fn next_decision(questions: &mut VecDeque<Question>) -> Option<Decision> {
+async fn next_decision(questions: &mut VecDeque<OpenPermission>) -> Option<Decision> {
     match questions.front_mut() {
         Some(question) => (&mut question.decision).await.ok(),
         None => pending().await,

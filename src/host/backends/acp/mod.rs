@@ -13,23 +13,48 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use worker::Worker;
+use worker::AcpWorker;
 
-use super::fault::{Fault, Result};
-use super::store::Ending;
-use super::turn::Turn;
+use super::backend::{Backend, Eventually};
+use crate::host::fault::{Fault, Result};
+use crate::host::store::Ending;
+use crate::host::turn::Turn;
 
 /// An agent's processes, one for each directory that it works in. Some agents resolve paths and
 /// settings against their process's directory, whatever a session says.
-#[derive(Default)]
-pub struct Acp {
-    workers: RefCell<Vec<Rc<Worker>>>,
+pub struct AcpBackend {
+    command: Vec<String>,
+    workers: RefCell<Vec<Rc<AcpWorker>>>,
 }
 
-impl Acp {
-    pub async fn answer(&self, turn: &mut Turn, command: &[String]) -> Result<Ending> {
+impl Backend for AcpBackend {
+    fn answer<'a>(&'a self, turn: &'a mut Turn) -> Eventually<'a, Result<Ending>> {
+        Box::pin(self.perform(turn))
+    }
+
+    fn retire_unused(&self, patience: Duration) {
+        self.retire(|worker| worker.unused_for() > patience);
+    }
+
+    fn stop(&self) -> Eventually<'_, ()> {
+        let workers = self.workers.borrow().clone();
+        workers.iter().for_each(|worker| worker.process.stop());
+        Box::pin(async move {
+            for worker in workers {
+                worker.process.dead().await;
+            }
+        })
+    }
+}
+
+impl AcpBackend {
+    pub fn new(command: Vec<String>) -> Self {
+        Self { command, workers: RefCell::default() }
+    }
+
+    async fn perform(&self, turn: &mut Turn) -> Result<Ending> {
         let run = turn.run.clone();
-        let worker = self.worker(turn, command)?;
+        let worker = self.worker(turn)?;
         let answered = async {
             let session = tokio::select! {
                 biased;
@@ -47,7 +72,7 @@ impl Acp {
         ending
     }
 
-    fn worker(&self, turn: &Turn, command: &[String]) -> Result<Rc<Worker>> {
+    fn worker(&self, turn: &Turn) -> Result<Rc<AcpWorker>> {
         let (cwd, env) = (&turn.run.opening.cwd, &turn.options.env);
         if !Path::new(cwd).is_dir() {
             return Err(Fault::new("ENOENT", format!("the agent can't work in {cwd}: there is no such directory"))
@@ -58,35 +83,23 @@ impl Acp {
                 .help("Send to this agent once from Nushell, or run `nu_plugin_agent host` by hand."));
         }
         // After a failure the user may have set the missing key, or signed in.
-        self.retire(|worker| worker.cwd == *cwd && (worker.command != command || worker.has_failed_without(env)));
+        self.retire(|worker| worker.cwd == *cwd && worker.has_failed_without(env));
         let mut workers = self.workers.borrow_mut();
-        let fits = |worker: &&Rc<Worker>| worker.cwd == *cwd && worker.command == command && worker.process.is_usable();
+        let fits = |worker: &&Rc<AcpWorker>| worker.cwd == *cwd && worker.process.is_usable();
         if let Some(worker) = workers.iter().find(fits) {
             return Ok(worker.clone());
         }
-        let worker = Rc::new(Worker::start(command, cwd, env)?);
+        let worker = Rc::new(AcpWorker::start(&self.command, cwd, env)?);
         workers.push(worker.clone());
         Ok(worker)
     }
 
-    pub fn retire_unused(&self, patience: Duration) {
-        self.retire(|worker| worker.unused_for() > patience);
-    }
-
     /// Stops the chosen processes, unless a turn is using them.
-    fn retire(&self, is_chosen: impl Fn(&Worker) -> bool) {
+    fn retire(&self, is_chosen: impl Fn(&AcpWorker) -> bool) {
         let mut workers = self.workers.borrow_mut();
         workers.retain(|worker| !worker.process.is_dead());
         for worker in workers.iter().filter(|worker| Rc::strong_count(worker) == 1 && is_chosen(worker)) {
             worker.process.stop();
-        }
-    }
-
-    pub async fn stop(&self) {
-        let workers = self.workers.borrow().clone();
-        workers.iter().for_each(|worker| worker.process.stop());
-        for worker in workers {
-            worker.process.dead().await;
         }
     }
 }

@@ -4,18 +4,18 @@
 const MAX_EVENT_BYTES: usize = 16 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct TooLong;
+pub struct EventTooLong;
 
 #[derive(Default)]
-pub struct Decoder {
+pub struct SseDecoder {
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
 }
 
-impl Decoder {
+impl SseDecoder {
     /// Takes the next bytes, and gives the data of each event that they complete.
-    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<Vec<u8>>, TooLong> {
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<Vec<u8>>, EventTooLong> {
         let mut events = Vec::new();
         while let Some(&first) = bytes.first() {
             if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
@@ -25,7 +25,7 @@ impl Decoder {
             let end = memchr::memchr2(b'\n', b'\r', bytes);
             self.line.extend(&bytes[..end.unwrap_or(bytes.len())]);
             if self.line.len() + self.data.len() > MAX_EVENT_BYTES {
-                return Err(TooLong);
+                return Err(EventTooLong);
             }
             let Some(end) = end else { break };
             self.after_carriage_return = bytes[end] == b'\r';
@@ -66,7 +66,7 @@ mod tests {
     use crate::testing::{chunks, seeded};
 
     fn decode<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<String> {
-        let mut decoder = Decoder::default();
+        let mut decoder = SseDecoder::default();
         let mut events: Vec<_> = chunks.into_iter().flat_map(|chunk| decoder.feed(chunk).unwrap()).collect();
         events.extend(decoder.finish());
         events.iter().map(|event| String::from_utf8_lossy(event).into_owned()).collect()
@@ -81,8 +81,8 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_refused() {
-        let mut decoder = Decoder::default();
-        assert!((0..17).any(|_| decoder.feed(&[b'x'; 1 << 20]) == Err(TooLong)));
+        let mut decoder = SseDecoder::default();
+        assert!((0..17).any(|_| decoder.feed(&[b'x'; 1 << 20]) == Err(EventTooLong)));
     }
 
     proptest! {

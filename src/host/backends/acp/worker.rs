@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::spawn_local;
 
-use super::process::Process;
+use super::process::AgentProcess;
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::files;
@@ -20,9 +20,8 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
 const SESSION_IDS: &str = "acp.json";
 
 /// A warm process in one directory, and the sessions that it has open.
-pub struct Worker {
-    pub process: Rc<Process>,
-    pub command: Vec<String>,
+pub struct AcpWorker {
+    pub process: Rc<AgentProcess>,
     pub cwd: String,
     env: Env,
     /// What the agent can do, once it has said.
@@ -32,16 +31,15 @@ pub struct Worker {
     failed: Cell<bool>,
 }
 
-impl Worker {
+impl AcpWorker {
     pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Self> {
-        let process = Process::start(command, cwd, env)?;
+        let process = AgentProcess::start(command, cwd, env)?;
         let (sender, capabilities) = watch::channel(None);
         let starting = process.clone();
         // A task of its own, so that cancelling the first turn leaves the process fit for the next.
         spawn_local(async move { sender.send(Some(initialize(&starting).await.inspect_err(|_| starting.stop()))) });
         Ok(Self {
             process,
-            command: command.to_vec(),
             cwd: cwd.to_owned(),
             env: env.clone(),
             capabilities,
@@ -116,7 +114,7 @@ impl Worker {
     }
 }
 
-async fn initialize(process: &Process) -> Result<Value> {
+async fn initialize(process: &AgentProcess) -> Result<Value> {
     let params = json!({
         "protocolVersion": PROTOCOL_VERSION,
         "clientInfo": {"name": "nu_plugin_agent", "version": env!("CARGO_PKG_VERSION")},
@@ -130,7 +128,7 @@ async fn initialize(process: &Process) -> Result<Value> {
     Ok(answer["agentCapabilities"].clone())
 }
 
-async fn setup(process: &Process, method: &str, params: Value) -> Result<Value> {
+async fn setup(process: &AgentProcess, method: &str, params: Value) -> Result<Value> {
     tokio::time::timeout(SETUP_TIMEOUT, process.call(method, params)).await.unwrap_or_else(|_| {
         process.stop();
         Err(process

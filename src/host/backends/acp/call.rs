@@ -20,13 +20,13 @@ const KINDS: [(&str, &str); 7] = [
 
 /// What is known of one tool call. Agents send it in pieces, in no fixed order.
 #[derive(Default)]
-pub struct Call {
+pub struct AcpCall {
     fields: Map<String, Value>,
     /// Its first title, which in some agents is the tool's own name.
     first_title: Option<String>,
 }
 
-impl Call {
+impl AcpCall {
     pub fn merge(&mut self, update: &Value) {
         let is_empty = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
         for (key, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
@@ -146,8 +146,8 @@ fn unified_diff(part: &Value) -> String {
 mod tests {
     use super::*;
 
-    fn call(update: Value) -> Call {
-        let mut call = Call::default();
+    fn call(update: Value) -> AcpCall {
+        let mut call = AcpCall::default();
         call.merge(&update);
         call
     }

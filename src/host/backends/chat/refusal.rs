@@ -10,7 +10,7 @@ use crate::host::store::ChatSettings;
 use crate::host::text::clip;
 
 /// An error from the server: an HTTP status, or an `error` inside a stream.
-pub struct Refusal {
+pub struct ServerRefusal {
     pub status: Option<u16>,
     pub retry_after: Option<Duration>,
     /// The model's context size, where the server gives it.
@@ -20,7 +20,7 @@ pub struct Refusal {
     words: String,
 }
 
-impl Refusal {
+impl ServerRefusal {
     pub fn from_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let text = || String::from_utf8_lossy(body).split_whitespace().collect::<Vec<_>>().join(" ").into();

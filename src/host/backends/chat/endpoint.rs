@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use reqwest::{Certificate, Client, NoProxy, Proxy, Url};
 
+use super::failure::cause;
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 
@@ -91,7 +92,7 @@ impl Endpoint {
                 .map_err(|_| Fault::invalid(format!("SSL_CERT_FILE ({path}) is not a PEM bundle")))?;
             builder = certificates.into_iter().fold(builder, |builder, root| builder.add_root_certificate(root));
         }
-        builder.build().map_err(|error| Fault::new("EIO", format!("can't set up HTTP: {}", super::cause(&error))))
+        builder.build().map_err(|error| Fault::new("EIO", format!("can't set up HTTP: {}", cause(&error))))
     }
 }
 

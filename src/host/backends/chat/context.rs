@@ -3,24 +3,20 @@
 use serde::Serialize;
 
 use crate::abi::content_text;
+use crate::host::backends::tokens::{BYTES_PER_TOKEN, TOKENS_PER_MESSAGE, estimate};
 use crate::host::fault::Result;
 use crate::host::store::{PackItem, Session, record};
 use crate::host::text::clip;
 use crate::host::turn::Turn;
 
-/// A guess that errs on the side of fitting: English has about four, code and CJK about three.
-const BYTES_PER_TOKEN: usize = 3;
-/// What a chat template adds to each message.
-const TOKENS_PER_MESSAGE: usize = 4;
-
 #[derive(Serialize)]
-pub struct Message {
+pub struct ChatMessage {
     role: &'static str,
     content: String,
 }
 
-pub struct Context {
-    pub messages: Vec<Message>,
+pub struct ChatContext {
+    pub messages: Vec<ChatMessage>,
     budget: usize,
     /// The estimated size of the earlier turns.
     pub history_tokens: usize,
@@ -28,15 +24,11 @@ pub struct Context {
     pub damaged_lines: usize,
 }
 
-pub fn estimate(text: &str) -> usize {
-    text.len().div_ceil(BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE
-}
-
-impl Context {
+impl ChatContext {
     pub fn build(turn: &Turn, budget: usize) -> Self {
         let system = &turn.definition.system;
-        let system = (!system.is_empty()).then(|| Message { role: "system", content: system.clone() });
-        let prompt = Message { role: "user", content: turn.input().to_owned() };
+        let system = (!system.is_empty()).then(|| ChatMessage { role: "system", content: system.clone() });
+        let prompt = ChatMessage { role: "user", content: turn.input().to_owned() };
         let room = budget.saturating_sub(tokens(system.iter().chain([&prompt])));
         let (history, damaged_lines) = turn.session().map(|session| recent_turns(session, room)).unwrap_or_default();
         let history_tokens = tokens(&history);
@@ -76,14 +68,14 @@ impl Context {
     }
 }
 
-fn tokens<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
+fn tokens<'a>(messages: impl IntoIterator<Item = &'a ChatMessage>) -> usize {
     messages.into_iter().map(|message| estimate(&message.content)).sum()
 }
 
 /// The latest turns that fit in `room` tokens, read from the end of the log so that a long history
 /// costs nothing. A prompt with no answer is left out: many templates insist that roles alternate,
 /// and a prompt that was too long would spoil every later turn. Damaged lines are counted.
-fn recent_turns(session: &Session, mut room: usize) -> (Vec<Message>, usize) {
+fn recent_turns(session: &Session, mut room: usize) -> (Vec<ChatMessage>, usize) {
     let mut damaged_lines = 0;
     let mut newest_first = Vec::new();
     let mut answer: Option<String> = None;
@@ -98,7 +90,7 @@ fn recent_turns(session: &Session, mut room: usize) -> (Vec<Message>, usize) {
             Some("user") => {
                 let Some(answer) = answer.take() else { continue };
                 let mut pair =
-                    [Message { role: "assistant", content: answer }, Message { role: "user", content: text() }];
+                    [ChatMessage { role: "assistant", content: answer }, ChatMessage { role: "user", content: text() }];
                 let Some(left) = room.checked_sub(tokens(&pair)) else {
                     // A follow-up makes no sense without the turn before it, so that one is shortened.
                     if newest_first.is_empty() && room >= 128 {

@@ -4,14 +4,14 @@ const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
 #[derive(Default)]
-pub struct Splitter {
-    place: Place,
+pub struct ThinkSplitter {
+    place: ThinkStage,
     /// Text that may be the start of a tag.
     held: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Place {
+enum ThinkStage {
     #[default]
     Start,
     Reasoning,
@@ -20,48 +20,48 @@ enum Place {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Split {
+pub struct ThinkSplit {
     pub reasoning: String,
     pub answer: String,
 }
 
-impl Splitter {
-    pub fn feed(&mut self, text: &str) -> Split {
-        let mut split = Split::default();
+impl ThinkSplitter {
+    pub fn feed(&mut self, text: &str) -> ThinkSplit {
+        let mut split = ThinkSplit::default();
         self.held.push_str(text);
-        if self.place == Place::Start {
+        if self.place == ThinkStage::Start {
             if let Some(rest) = self.held.trim_start().strip_prefix(OPEN) {
-                (self.held, self.place) = (rest.to_owned(), Place::Reasoning);
+                (self.held, self.place) = (rest.to_owned(), ThinkStage::Reasoning);
             } else if !OPEN.starts_with(self.held.trim_start()) || self.held.len() > 1024 {
-                self.place = Place::Answer;
+                self.place = ThinkStage::Answer;
             }
         }
-        if self.place == Place::Reasoning {
+        if self.place == ThinkStage::Reasoning {
             if let Some((reasoning, rest)) = self.held.split_once(CLOSE) {
                 split.reasoning = reasoning.to_owned();
-                (self.held, self.place) = (rest.to_owned(), Place::AfterReasoning);
+                (self.held, self.place) = (rest.to_owned(), ThinkStage::AfterReasoning);
             } else {
                 let tag = self.held.rfind('<').filter(|start| CLOSE.starts_with(&self.held[*start..]));
                 split.reasoning = self.held.drain(..tag.unwrap_or(self.held.len())).collect();
             }
         }
-        if self.place == Place::AfterReasoning {
+        if self.place == ThinkStage::AfterReasoning {
             self.held = self.held.trim_start().to_owned();
             if !self.held.is_empty() {
-                self.place = Place::Answer;
+                self.place = ThinkStage::Answer;
             }
         }
-        if self.place == Place::Answer {
+        if self.place == ThinkStage::Answer {
             split.answer = std::mem::take(&mut self.held);
         }
         split
     }
 
-    pub fn finish(&mut self) -> Split {
+    pub fn finish(&mut self) -> ThinkSplit {
         let held = std::mem::take(&mut self.held);
         match self.place {
-            Place::Reasoning => Split { reasoning: held, ..Split::default() },
-            _ => Split { answer: held, ..Split::default() },
+            ThinkStage::Reasoning => ThinkSplit { reasoning: held, ..ThinkSplit::default() },
+            _ => ThinkSplit { answer: held, ..ThinkSplit::default() },
         }
     }
 }
@@ -80,7 +80,7 @@ mod tests {
         ] {
             let letters: Vec<char> = text.chars().collect();
             for size in 1..=letters.len() {
-                let mut splitter = Splitter::default();
+                let mut splitter = ThinkSplitter::default();
                 let mut parts: Vec<_> =
                     letters.chunks(size).map(|part| splitter.feed(&String::from_iter(part))).collect();
                 parts.push(splitter.finish());

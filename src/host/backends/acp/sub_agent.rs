@@ -1,4 +1,4 @@
-use super::call::Call;
+use super::call::AcpCall;
 use crate::abi::Scope;
 use crate::host::fault::Result;
 use crate::host::store::{Child, Ending, Opening, Session};
@@ -13,11 +13,11 @@ pub struct SubAgent {
 
 impl SubAgent {
     /// ACP has no word for a sub-agent. Qwen Code, opencode and Claude Code share this argument.
-    pub fn is_started_by(call: &Call) -> bool {
+    pub fn is_started_by(call: &AcpCall) -> bool {
         call.input()["subagent_type"].is_string()
     }
 
-    pub fn start(turn: &Turn, call: &Call) -> Result<Option<Self>> {
+    pub fn start(turn: &Turn, call: &AcpCall) -> Result<Option<Self>> {
         let Some(parent) = turn.session() else { return Ok(None) };
         let name = fresh_child_name();
         let input = call.input()["prompt"].as_str().or(call.title()).unwrap_or_default().to_owned();

@@ -3,27 +3,28 @@
 use reqwest::Response;
 use serde_json::Value;
 
-use super::refusal::Refusal;
-use super::think::{Split, Splitter};
-use super::{Failure, Patience, cause, sse};
+use super::failure::{Patience, RequestFailure, cause};
+use super::refusal::ServerRefusal;
+use super::sse;
+use super::think::{ThinkSplit, ThinkSplitter};
 use crate::abi::MAX_LINE_BYTES;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::clip;
 use crate::host::turn::Turn;
 
 #[derive(Default)]
-struct Reply {
-    splitter: Splitter,
+struct ChatReply {
+    splitter: ThinkSplitter,
     /// Text since the last read. It is shown as one delta.
-    unshown: Split,
+    unshown: ThinkSplit,
     finish_reason: Option<String>,
     /// Some servers repeat a running total, so only the last one counts.
     usage: Option<(u64, u64)>,
     saw_end_mark: bool,
 }
 
-pub async fn read(response: Response, turn: &mut Turn, patience: Patience) -> Result<(), Failure> {
-    let mut reply = Reply::default();
+pub async fn read(response: Response, turn: &mut Turn, patience: Patience) -> Result<(), RequestFailure> {
+    let mut reply = ChatReply::default();
     let read = reply.read(response, turn, patience).await;
     let rest = reply.splitter.finish();
     reply.add(rest);
@@ -45,9 +46,14 @@ fn broken(how: &str) -> Fault {
     Fault::new("EIO", format!("the model server {how}")).help("Try again, or look in the server's log.")
 }
 
-impl Reply {
-    async fn read(&mut self, mut response: Response, turn: &mut Turn, patience: Patience) -> Result<(), Failure> {
-        let mut decoder = sse::Decoder::default();
+impl ChatReply {
+    async fn read(
+        &mut self,
+        mut response: Response,
+        turn: &mut Turn,
+        patience: Patience,
+    ) -> Result<(), RequestFailure> {
+        let mut decoder = sse::SseDecoder::default();
         // Kept until an event comes, since some servers ignore `stream` and send one JSON body.
         let mut body = Some(Vec::new());
         let mut hang_up = String::new();
@@ -60,7 +66,8 @@ impl Reply {
                     break;
                 }
             };
-            let events = decoder.feed(&bytes).map_err(|sse::TooLong| broken("sent an event longer than 16 MiB"))?;
+            let events =
+                decoder.feed(&bytes).map_err(|sse::EventTooLong| broken("sent an event longer than 16 MiB"))?;
             body = body.filter(|_| events.is_empty());
             if let Some(body) = &mut body {
                 body.extend(bytes);
@@ -89,7 +96,7 @@ impl Reply {
         Err(broken(&format!("hung up before the reply was complete{hang_up}")).into())
     }
 
-    fn take_body(&mut self, body: &[u8]) -> Result<(), Failure> {
+    fn take_body(&mut self, body: &[u8]) -> Result<(), RequestFailure> {
         match serde_json::from_slice::<Value>(body) {
             Ok(whole) if whole["choices"].is_array() || !whole["error"].is_null() => self.take(&whole),
             _ => Err(broken(&format!("sent something other than a chat completion: {}", sample(body)))
@@ -98,7 +105,7 @@ impl Reply {
         }
     }
 
-    fn take_event(&mut self, data: &[u8]) -> Result<(), Failure> {
+    fn take_event(&mut self, data: &[u8]) -> Result<(), RequestFailure> {
         self.saw_end_mark |= data == b"[DONE]";
         if self.saw_end_mark {
             return Ok(());
@@ -107,9 +114,9 @@ impl Reply {
         self.take(&chunk.map_err(|_| broken(&format!("sent an event that is not JSON: {}", sample(data))))?)
     }
 
-    fn take(&mut self, chunk: &Value) -> Result<(), Failure> {
+    fn take(&mut self, chunk: &Value) -> Result<(), RequestFailure> {
         if !chunk["error"].is_null() || chunk["object"] == "error" {
-            return Err(Failure::Refused(Refusal::from_json(chunk)));
+            return Err(RequestFailure::Refused(ServerRefusal::from_json(chunk)));
         }
         let count = |name: &str| chunk["usage"][name].as_u64();
         self.usage = count("prompt_tokens").zip(count("completion_tokens")).or(self.usage);
@@ -127,13 +134,13 @@ impl Reply {
         Ok(())
     }
 
-    fn add(&mut self, split: Split) {
+    fn add(&mut self, split: ThinkSplit) {
         self.unshown.reasoning += &split.reasoning;
         self.unshown.answer += &split.answer;
     }
 
     fn show(&mut self, turn: &mut Turn) -> Result<()> {
-        let Split { reasoning, answer } = std::mem::take(&mut self.unshown);
+        let ThinkSplit { reasoning, answer } = std::mem::take(&mut self.unshown);
         turn.think(&reasoning)?;
         turn.say(&answer)
     }
