@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::error::{Error, Result};
+use super::repl::Repl;
 use crate::abi::extension::Env;
 use crate::ui::Keyboard;
 
@@ -15,7 +16,7 @@ pub enum Stop {
 }
 
 /// The shell that made a call. The plugin's own environment and directory go stale, so these are asked of it.
-pub trait Caller: Send + Sync {
+pub trait Caller: Repl + Send + Sync {
     /// A handle for work that goes on after the command has returned, such as a stream.
     fn share(&self) -> Arc<dyn Caller>;
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::caller::{Caller, Stop};
 use super::error::Result;
+use super::repl::Repl;
 use crate::abi::extension::Env;
 use crate::ui::Keyboard;
 
@@ -15,6 +16,8 @@ pub struct FakeCaller {
     pub settings: BTreeMap<String, String>,
     pub cwd: PathBuf,
     pub stop: Arc<OnceLock<Stop>>,
+    pub memory: Arc<Mutex<BTreeMap<String, String>>>,
+    pub command_line: Arc<Mutex<String>>,
 }
 
 impl FakeCaller {
@@ -76,6 +79,38 @@ impl Caller for FakeCaller {
     }
 
     fn colour(&self) -> bool {
+        false
+    }
+}
+
+impl Repl for FakeCaller {
+    fn recall(&self, field: &str) -> Option<String> {
+        self.memory.lock().unwrap().get(field).cloned()
+    }
+
+    fn remember(&self, field: &str, text: &str) -> Result<()> {
+        self.memory.lock().unwrap().insert(field.to_owned(), text.to_owned());
+        Ok(())
+    }
+
+    fn place_on_line(&self, text: &str) -> Result<()> {
+        text.clone_into(&mut self.command_line.lock().unwrap());
+        Ok(())
+    }
+
+    fn enter_typed_line(&self, text: &str) -> Result<()> {
+        self.place_on_line(text)
+    }
+
+    fn take_key_from_editor(&self) -> Option<String> {
+        None
+    }
+
+    fn has_binding_for(&self, _: &str) -> bool {
+        false
+    }
+
+    fn is_hooked(&self) -> bool {
         false
     }
 }

@@ -2,10 +2,13 @@
 
 mod caller;
 mod error;
+pub mod failure;
 #[cfg(test)]
 pub mod fake_caller;
 pub mod host;
+mod repl;
 pub mod select;
 
 pub use caller::{Caller, Stop};
 pub use error::{Error, Given, Place, Result, error};
+pub use repl::Repl;

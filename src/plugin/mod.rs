@@ -11,6 +11,7 @@ mod display;
 mod errors;
 mod legacy;
 mod packed;
+mod repl;
 mod rows;
 mod selection;
 mod shell;

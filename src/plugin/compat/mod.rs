@@ -1,5 +1,6 @@
 //! Every work-around for Nushell. Each has a test that fails if Nushell stops behaving as it assumes.
 
 pub mod builtin;
+pub mod editor_keys;
 pub mod module_facts;
 pub mod wire;

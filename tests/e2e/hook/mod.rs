@@ -1,6 +1,7 @@
 //! Failure analysis as a user meets it: a real interactive `nu`, and real failing programs.
 
 mod analysis;
+mod assumptions;
 mod card;
 mod living_together;
 mod modes;

@@ -1,0 +1,4 @@
+//! What follows a failed command.
+
+pub mod log;
+pub mod state;

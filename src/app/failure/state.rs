@@ -1,0 +1,46 @@
+//! What one shell remembers of its mode and its failures.
+
+use super::log::{log, log_error};
+use crate::app::{Caller, Given, Place, Result, error};
+use crate::failure::{Mode, Record};
+
+/// What `agent mode` chose, else the setting.
+pub fn mode(caller: &dyn Caller) -> Result<Mode> {
+    let name = caller.recall("mode").map_or_else(|| caller.setting("analysis_mode"), |name| Ok(Some(name)))?;
+    name.map_or(Ok(Mode::default()), |name| name.parse()).map_err(|problem| {
+        error(problem.to_string(), "needs a mode", Place::Command, "Correct $env.config.plugins.agent.analysis_mode.")
+    })
+}
+
+pub fn set_mode(caller: &dyn Caller, mode: Mode) -> Result<()> {
+    caller.remember("mode", mode.as_str())
+}
+
+/// The whole record is kept, since the log may not have it: the line began with a space, or the disk is full.
+pub fn remember_last(caller: &dyn Caller, failure: &Record) -> Result<()> {
+    serde_json::to_string(failure).map_or(Ok(()), |json| caller.remember("last", &json))
+}
+
+pub fn last(caller: &dyn Caller) -> Option<Record> {
+    serde_json::from_str(&caller.recall("last")?).ok()
+}
+
+/// The failure with this id, else this shell's last one, else the newest real failure in the log.
+pub fn chosen_failure(caller: &dyn Caller, id: Option<&Given<i64>>) -> Result<Record> {
+    if let Some(id) = id {
+        let found = u64::try_from(id.item).map_or(Ok(None), |id| log(caller)?.get(id).map_err(log_error))?;
+        let what = format!("There is no failure {}", id.item);
+        return found.ok_or_else(|| error(what, "no such id", id.place, "`agent failures` lists the ids."));
+    }
+    if let Some(last) = last(caller) {
+        // An analysis that ran in a pipeline, or in another shell, could tell only the log.
+        let logged = log(caller).ok().and_then(|log| log.get(last.id).ok()?);
+        let analysed = logged.filter(|logged| logged.time == last.time && logged.analysis.is_some());
+        return Ok(analysed.map_or(last.clone(), |logged| Record { fix: logged.fix.or(last.fix), ..logged }));
+    }
+    let records = log(caller)?.records().map_err(log_error)?;
+    records.into_iter().rfind(|record| record.class.is_failure()).ok_or_else(|| {
+        let next_step = "Failed commands are recorded by the hook, which `agent doctor` checks.";
+        error("No command has failed yet", "needs a failure", Place::Command, next_step)
+    })
+}

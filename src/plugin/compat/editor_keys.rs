@@ -1,0 +1,32 @@
+//! Keys that came along with a line's Enter are already inside Nushell, where only `input listen` can see them.
+//!
+//! Tested by `keys_sent_with_enter_wait_inside_nushell`, in `tests/e2e/hook/assumptions.rs`.
+
+use nu_plugin::{EngineInterface, EvaluatedCall};
+use nu_protocol::{IntoSpanned, PipelineData, Span, Value};
+
+use super::builtin;
+
+/// With a timeout of zero, `input listen` does not look.
+const TIMEOUT_NANOSECONDS: i64 = 1_000_000;
+
+/// Takes the first waiting key, and gives its text, which is empty for a key such as an arrow.
+pub fn take_first(engine: &EngineInterface, span: Span) -> Option<String> {
+    // When `input listen` times out, it leaves that protocol switched on.
+    if engine.get_config().ok()?.use_kitty_protocol {
+        return None;
+    }
+    let types = Value::list(vec![Value::string("key", span), Value::string("paste", span)], span);
+    let call = EvaluatedCall::new(span)
+        .with_named("types".into_spanned(span), types)
+        .with_named("timeout".into_spanned(span), Value::duration(TIMEOUT_NANOSECONDS, span));
+    let event = builtin::call(engine, "input listen", call, PipelineData::empty());
+    // It leaves bracketed paste on too.
+    crate::ui::card::end_bracketed_paste();
+    let event = event.ok()?.into_value(span).ok()?;
+    let text = |field| event.get_data_by_key(field)?.into_string().ok();
+    let modifiers = event.get_data_by_key("modifiers").and_then(|list| list.into_list().ok()).unwrap_or_default();
+    let is_plain = modifiers.iter().all(|modifier| modifier.as_str().is_ok_and(|name| name.contains("shift")));
+    let character = text("code").filter(|_| is_plain && text("key_type").as_deref() == Some("char"));
+    Some(text("content").or(character).unwrap_or_default())
+}
