@@ -5,6 +5,7 @@ mod error;
 pub mod failure;
 #[cfg(test)]
 pub mod fake_caller;
+pub mod fixes;
 pub mod host;
 mod repl;
 pub mod select;

@@ -77,12 +77,12 @@ fn word_length(bytes: &[u8]) -> usize {
 
 /// One program with its arguments, after any variables and wrappers such as `sudo`.
 #[derive(Debug, Clone)]
-pub struct Call<'a> {
+pub struct Invocation<'a> {
     pub head: Token<'a>,
     pub arguments: Vec<Token<'a>>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Invocation<'a> {
     /// The program's name without `^`, quotes or folder.
     pub fn program(&self) -> &'a str {
         program_name(self.head.text)
@@ -129,11 +129,11 @@ pub fn is_variable_name(name: &str) -> bool {
 }
 
 /// Every call in the line, nested ones included, from left to right.
-pub fn calls(line: &str) -> Vec<Call<'_>> {
+pub fn calls(line: &str) -> Vec<Invocation<'_>> {
     tokens(line).split(|token| token.is_separator).filter_map(call).collect()
 }
 
-fn call<'a>(mut words: &[Token<'a>]) -> Option<Call<'a>> {
+fn call<'a>(mut words: &[Token<'a>]) -> Option<Invocation<'a>> {
     loop {
         let (head, arguments) = words.split_first()?;
         if assignment(head.text).is_some() {
@@ -141,7 +141,7 @@ fn call<'a>(mut words: &[Token<'a>]) -> Option<Call<'a>> {
         } else if let Some(wrapped) = wrapped(head, arguments) {
             words = wrapped;
         } else {
-            return Some(Call { head: head.clone(), arguments: arguments.to_vec() });
+            return Some(Invocation { head: head.clone(), arguments: arguments.to_vec() });
         }
     }
 }

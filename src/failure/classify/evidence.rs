@@ -6,12 +6,12 @@ use std::cell::OnceCell;
 use super::nushell::Diagnostic;
 use super::phrases;
 use crate::failure::Execution;
-use crate::failure::command_line::{Call, calls};
+use crate::failure::command_line::{Invocation, calls};
 use crate::failure::pattern::{Haystack, Phrases};
 
 pub struct Evidence<'a> {
     pub run: &'a Execution<'a>,
-    pub calls: Vec<Call<'a>>,
+    pub calls: Vec<Invocation<'a>>,
     pub lines: &'a [&'a str],
     pub diagnostic: Option<Diagnostic>,
     /// The lines, with quoted source code blanked: it may hold any words at all.
@@ -88,7 +88,7 @@ impl<'a> Evidence<'a> {
 }
 
 /// The calls inside `sh -c '...'`, or else the call itself.
-fn through_shell(call: Call<'_>) -> Vec<Call<'_>> {
+fn through_shell(call: Invocation<'_>) -> Vec<Invocation<'_>> {
     let is_shell = matches!(call.program(), "sh" | "bash" | "dash" | "zsh" | "fish" | "nu");
     let mut options = call.arguments.iter().take_while(|word| word.text.starts_with('-') || word.text == "pipefail");
     let flag = options.position(|word| word.text.ends_with('c') && !word.text.starts_with("--"));

@@ -1,7 +1,8 @@
 //! Bash habits, in Nushell's spelling.
 
+use super::attempt::{Attempt, replace, typed_name};
 use super::builtin::SHADOWING;
-use crate::failure::command_line::{Token, assignment, is_variable_name, tokens, unquote};
+use crate::failure::command_line::{Token, assignment, calls, is_variable_name, tokens, unquote};
 
 /// Bash's operators and Nushell's, longest first.
 const REDIRECTIONS: &[(&str, &str)] = &[
@@ -17,6 +18,19 @@ const REDIRECTIONS: &[(&str, &str)] = &[
 /// Nushell commands in whose arguments `>` compares.
 const COMPARING: &[&str] = &["where", "if", "while", "filter", "any", "all", "take", "skip", "let", "mut", "assert"];
 
+pub fn fixes(&Attempt { command, exit_code, output, missing, .. }: &Attempt) -> Vec<String> {
+    // `ssh host $HOME` may fail for any reason, but a line that Nushell did not run failed for its syntax.
+    let was_not_run = exit_code == 1 && (missing.is_some() || output.is_empty() || output.contains("nu::parser::"));
+    // Nushell hands `>` to the program as an argument, and the program complains of it.
+    let got_a_redirection = [">", "&>", "<"].iter().any(|sign| {
+        command.contains(&format!(" {sign}"))
+            && ["'", "‘", "\"", ": "].iter().any(|quote| output.contains(&format!("{quote}{sign}")))
+    });
+    // A translation that still calls the missing command mends nothing.
+    let is_mended = |line: &String| !calls(line).iter().any(|call| Some(typed_name(call)) == missing);
+    (was_not_run || got_a_redirection).then(|| translate(command)).flatten().filter(is_mended).into_iter().collect()
+}
+
 /// The line in Nushell, or None if it has no bash in it.
 pub fn translate(line: &str) -> Option<String> {
     let both_streams = tokens(line)
@@ -24,7 +38,7 @@ pub fn translate(line: &str) -> Option<String> {
         .find(|pair| pair[0].text == "|" && pair[1].text == "&")
         .map(|pair| pair[0].start..pair[1].span().end);
     if let Some(operator) = both_streams {
-        return translate(&super::replace(line, operator, " 2>&1 |"));
+        return translate(&replace(line, operator, " 2>&1 |"));
     }
     let tokens = tokens(line);
     let (mut translated, mut changed) = (String::new(), false);

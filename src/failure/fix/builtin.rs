@@ -1,8 +1,8 @@
 //! Nushell's own commands, given arguments that they refuse.
 
+use super::attempt::{Attempt, replace};
 use super::typo::undo_slips;
-use super::{Facts, replace};
-use crate::failure::command_line::Call;
+use crate::failure::command_line::Invocation;
 
 /// Nushell's commands that hide a system program with other arguments.
 pub const SHADOWING: &[&str] =
@@ -10,8 +10,8 @@ pub const SHADOWING: &[&str] =
 /// Programs that read text, so that what feeds them need not give a table.
 const TEXT_FILTERS: &[&str] = &["grep", "rg", "head", "tail", "awk", "sed", "cut", "wc", "less", "xargs"];
 
-pub fn fixes(command: &str, calls: &[Call], output: &str, facts: &dyn Facts) -> Vec<String> {
-    let fix = |(at, call): (usize, &Call)| {
+pub fn fixes(&Attempt { command, ref calls, output, facts, .. }: &Attempt) -> Vec<String> {
+    let fix = |(at, call): (usize, &Invocation)| {
         let (name, first) = (call.head.text, call.arguments.first()?);
         let has_extra_word = output.contains("nu::parser::extra_positional")
             && output

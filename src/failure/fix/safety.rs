@@ -1,9 +1,11 @@
 //! What is never offered as a fix, whoever suggests it.
 
-use super::MAX_FIX_BYTES;
 use crate::failure::command_line::calls;
 use crate::failure::redact::PLACEHOLDER;
 use crate::failure::screen::is_hidden;
+
+/// Longer lines are scripts, which a one-line fix does not suit.
+pub const MAX_FIX_BYTES: usize = 2000;
 
 /// Parts of a flag or a setting that turns a check off.
 const SKIPPING_WORDS: &[&str] = &[

@@ -1,7 +1,7 @@
 //! What a tool itself suggests: another spelling of an argument, or a command to run.
 
-use super::replace;
-use crate::failure::command_line::{Call, Token, calls};
+use super::attempt::{Attempt, replace};
+use crate::failure::command_line::{Invocation, Token, calls};
 
 /// What comes just before another spelling.
 const SPELLING_CUES: &[&str] = &[
@@ -25,7 +25,10 @@ const HELP_WORDS: &[&str] =
 const INSTALLERS: &[&str] =
     &["apt install", "brew install", "rustup add", "rustup install", "rustup default", "pip install", "npm install"];
 
-pub fn fixes(command: &str, calls: &[Call], output: &str) -> Vec<String> {
+pub fn fixes(&Attempt { command, ref calls, output, missing, .. }: &Attempt) -> Vec<String> {
+    if missing.is_some() {
+        return Vec::new();
+    }
     let lines: Vec<&str> = output.lines().collect();
     let words: Vec<&Token> = calls.iter().flat_map(|call| &call.arguments).collect();
     let mut fixes: Vec<String> = after_separator(command, &words, output).into_iter().collect();
@@ -103,14 +106,14 @@ fn suggested_commands<'a>(lines: &[&'a str], at: usize) -> Vec<&'a str> {
 }
 
 /// Output can say anything, so only a single plain call is taken, of the program that failed or of an installer.
-fn is_remedy(text: &str, typed: &[Call]) -> bool {
+fn is_remedy(text: &str, typed: &[Invocation]) -> bool {
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || " -_./:=@+".contains(c))
         && !text.contains("...")
         && !text.contains("  ");
     let [call] = &calls(text)[..] else { return false };
-    let is_same_program = |typed: &Call| typed.head.text.trim_start_matches('^') == call.head.text;
+    let is_same_program = |typed: &Invocation| typed.head.text.trim_start_matches('^') == call.head.text;
     let is_fragment =
-        |typed: &Call| call.arguments.iter().all(|word| typed.arguments.iter().any(|own| own.text == word.text));
+        |typed: &Invocation| call.arguments.iter().all(|word| typed.arguments.iter().any(|own| own.text == word.text));
     is_plain
         && !call.arguments.iter().any(|word| HELP_WORDS.contains(&word.text))
         && !typed.iter().any(is_fragment)

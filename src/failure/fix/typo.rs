@@ -1,7 +1,7 @@
 //! Mistyped command names.
 
-use super::{Facts, FileKind, replace, typed_name};
-use crate::failure::command_line::Call;
+use super::attempt::{Attempt, replace, typed_name};
+use super::facts::FileKind;
 
 /// Among equally close names these win, in this order.
 const COMMON: &[&str] = &[
@@ -13,7 +13,8 @@ const COMMON: &[&str] = &[
 const DRASTIC: &[&str] =
     &["rm", "dd", "kill", "pkill", "killall", "shred", "reboot", "halt", "poweroff", "shutdown", "mkfs"];
 
-pub fn correct(command: &str, calls: &[Call], missing: &str, output: &str, facts: &dyn Facts) -> Vec<String> {
+pub fn fixes(&Attempt { command, ref calls, missing, output, facts, .. }: &Attempt) -> Vec<String> {
+    let Some(missing) = missing else { return Vec::new() };
     let Some(call) = calls.iter().find(|call| typed_name(call) == missing) else { return Vec::new() };
     if missing.contains('/') {
         return Vec::new();

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{occurrences, values};
-use crate::failure::command_line::{Call, Token, calls, tokens, unquote};
+use crate::failure::command_line::{Invocation, Token, calls, tokens, unquote};
 
 /// A flag or a subcommand, the sign after which its value is secret (none: all of it is), and the programs that take it.
 const PLACES: &[(&str, &str, &[&str])] = &[
@@ -79,7 +79,7 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     }
 }
 
-fn secret_part<'a>(call: &Call, previous: &str, argument: &Token<'a>) -> Option<&'a str> {
+fn secret_part<'a>(call: &Invocation, previous: &str, argument: &Token<'a>) -> Option<&'a str> {
     let is_one_of = |programs: &[&str]| programs.iter().any(|program| call.is(program));
     let in_place = PLACES.iter().find_map(|&(flag, sign, programs)| {
         let value = match argument.text.strip_prefix(flag) {

@@ -4,7 +4,7 @@ use super::{runs_a_build, script, when};
 use crate::failure::classify::evidence::Evidence;
 use crate::failure::classify::phrases;
 use crate::failure::classify::rules::Clue;
-use crate::failure::command_line::Call;
+use crate::failure::command_line::Invocation;
 use crate::failure::pattern::Phrases;
 
 /// `producer | head`, where the producer reports the closed pipe as an error.
@@ -22,7 +22,7 @@ pub fn reader_left_early(evidence: &Evidence) -> Option<Clue> {
 /// every line that it asked for.
 pub fn head_got_its_lines(evidence: &Evidence) -> Option<Clue> {
     evidence.calls.last().filter(|call| call.is("head") && evidence.is_piped())?;
-    let count = |head: &Call| match head.arguments.last() {
+    let count = |head: &Invocation| match head.arguments.last() {
         Some(count) => {
             count.text.trim_start_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok().map(|count| count as usize)
         }
@@ -76,7 +76,7 @@ pub fn printed_only_a_diff(evidence: &Evidence) -> Option<Clue> {
 pub fn quiet_question_got_no(evidence: &Evidence) -> Option<Clue> {
     let [call] = evidence.calls.as_slice() else { return None };
     let does_work =
-        |call: &Call| ["* install", "* run", "* exec", "wget", "ssh", "scp"].iter().any(|work| call.is(work));
+        |call: &Invocation| ["* install", "* run", "* exec", "wget", "ssh", "scp"].iter().any(|work| call.is(work));
     let is_tool = (call.is("* --check") || (script(call).is_none() && !runs_a_build(evidence))) && !does_work(call);
     let asks = is_tool && evidence.calls_any(phrases::QUIET_QUESTIONS) && !evidence.run.command.contains("e>");
     let said_no = matches!(evidence.lines, ["false" | "False" | "no"]);

@@ -4,13 +4,13 @@ use super::when;
 use crate::failure::classify::evidence::Evidence;
 use crate::failure::classify::phrases;
 use crate::failure::classify::rules::Clue;
-use crate::failure::command_line::Call;
+use crate::failure::command_line::Invocation;
 use crate::failure::pattern::Phrases;
 use crate::sys::signal;
 
 /// Our commands explain their own errors. `^agent` and `./agent` are other programs.
 pub fn is_ours(evidence: &Evidence) -> Option<Clue> {
-    let is_ours = |call: &Call| call.head.text == "agent" || call.program() == "nu_plugin_agent";
+    let is_ours = |call: &Invocation| call.head.text == "agent" || call.program() == "nu_plugin_agent";
     let ours = evidence.calls.iter().filter(|call| is_ours(call)).count();
     // In `gti diff | agent send` or `agent send ...; cargo test`, the other command may be the one that failed.
     let other_failed = || {

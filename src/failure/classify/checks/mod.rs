@@ -11,7 +11,7 @@ pub use harmless::*;
 use super::evidence::Evidence;
 use super::phrases;
 use super::rules::Clue;
-use crate::failure::command_line::Call;
+use crate::failure::command_line::Invocation;
 use crate::failure::pattern::Phrases;
 
 fn when(applies: bool) -> Option<Clue> {
@@ -33,7 +33,7 @@ fn runs_a_build(evidence: &Evidence) -> bool {
 }
 
 /// The path of the user's own program, if that is what the call runs.
-fn script<'a>(call: &Call<'a>) -> Option<&'a str> {
+fn script<'a>(call: &Invocation<'a>) -> Option<&'a str> {
     let is_interpreter =
         ["python*", "node", "ruby", "perl", "php", "lua*", "bash", "sh", "nu"].iter().any(|name| call.is(name));
     let path = if is_interpreter { call.arguments.first()?.text } else { call.head.text };

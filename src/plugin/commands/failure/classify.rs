@@ -1,8 +1,8 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
 
 use super::environment;
-use super::fixes::ShellFacts;
 use super::row::PipedRun;
+use crate::app::fixes::Fixer;
 use crate::app::{Result, error};
 use crate::failure::{Mode, decide, diagnose};
 use crate::plugin::command::Command;
@@ -60,12 +60,12 @@ impl Command for Classify {
             })?,
             None => Mode::default(),
         };
-        let (facts, environment, span) = (ShellFacts::new(shell), environment(shell)?, shell.head);
+        let (fixer, live, environment, span) = (Fixer::default(), shell.clone(), environment(shell)?, shell.head);
         let classify = move |value: Value| {
             let piped = PipedRun::read(&value)?;
             let run = piped.run(&environment);
             let diagnosis = diagnose(&run);
-            let fix = facts.fix(&run, &diagnosis);
+            let fix = fixer.fix(&live, &run, &diagnosis);
             let mut columns = value.into_record()?;
             columns.insert("class", Value::string(diagnosis.class.as_str(), span));
             columns.insert("disposition", Value::string(decide(mode, diagnosis.class).as_str(), span));

@@ -5,11 +5,11 @@ mod failures;
 mod fixes;
 mod row;
 
+pub use crate::app::fixes::{local_fix, proposed_fix};
 use crate::app::{Caller, Error, Result, error};
 use crate::failure::{FailureLog, LogError};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
-pub use fixes::{local_fix, proposed_fix};
 pub use row::record_from_value;
 
 pub fn commands() -> Vec<Box<dyn Command>> {
