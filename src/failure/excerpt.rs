@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::classify::error_lines;
+use super::classify::phrases;
+use super::pattern::Haystack;
 
 /// Under 8 KB whichever way a kilobyte is counted.
 pub const MAX_BYTES: usize = 8000;
@@ -27,7 +28,7 @@ pub fn excerpt(lines: &[&str], cause: Option<usize>) -> String {
     };
 
     // Each step has a share of the room, so that no kind of evidence crowds out the others.
-    let mut selection = Selection { lines: &lines, kept: vec![false; lines.len()], bytes: CUT_MARK_BYTES };
+    let mut selection = KeptLines { lines: &lines, kept: vec![false; lines.len()], bytes: CUT_MARK_BYTES };
     selection.keep(cause.into_iter().flat_map(|line| around(line, 3, 8)), 1800);
     selection.keep(all().rev(), 1400);
     selection.keep(all(), 500);
@@ -90,6 +91,15 @@ fn fold_repeats<'a>(lines: &[&'a str], cause: Option<usize>) -> (Vec<Cow<'a, str
     (folded, new_cause)
 }
 
+/// The indexes of the lines that seem to report an error.
+fn error_lines(lines: &[impl AsRef<str>]) -> Vec<usize> {
+    let haystack = Haystack::new(lines.iter().map(AsRef::as_ref));
+    let mut found = [phrases::ERROR, phrases::ASSERTION, phrases::COMPILER].map(|list| haystack.find(list)).concat();
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
 /// A hash that is equal for lines that differ only in spacing and in words that hold a digit.
 fn shape(line: &str) -> u64 {
     let words = line.as_bytes().split(|b| b.is_ascii() && !b.is_ascii_alphanumeric());
@@ -115,14 +125,14 @@ pub fn unusual_lines(lines: &[impl AsRef<str>]) -> Vec<usize> {
     if unusual.len() * 4 > shapes.len() { Vec::new() } else { unusual }
 }
 
-struct Selection<'a> {
+struct KeptLines<'a> {
     lines: &'a [Cow<'a, str>],
     kept: Vec<bool>,
     /// At least the length of what `render` gives.
     bytes: usize,
 }
 
-impl Selection<'_> {
+impl KeptLines<'_> {
     /// Keeps lines, in the order given, until one does not fit in `share` more bytes.
     fn keep(&mut self, wanted: impl IntoIterator<Item = usize>, share: usize) {
         let limit = (self.bytes + share).min(MAX_BYTES);

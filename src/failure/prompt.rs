@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use super::diagnosis::MAX_COMMAND_BYTES;
 use super::excerpt::{MAX_BYTES, shorten};
+use super::log::Record;
 use super::redact::{PLACEHOLDER, redact};
 use super::screen::printable;
-use super::{MAX_COMMAND_BYTES, Record};
 
 const INSTRUCTIONS: &str = "A command failed in Nushell (not bash). Do not run anything or use tools. \
     If one command fixes it, end with that command, on one line in Nushell syntax, in a code block marked nu. \

@@ -1,11 +1,17 @@
 //! Picks the one line that names the cause. It is often not the line that decided the class: "2 tests failed"
 //! decides, and "expected 4, got 5" explains.
 
-use super::evidence::Evidence;
-use super::rules::Clue;
-use super::{Verdict, phrases, status};
-use crate::failure::Class;
+use super::evidence::{Clue, Evidence};
+use super::{phrases, status};
+use crate::failure::class::Class;
 use crate::failure::pattern::Phrases;
+
+pub struct Verdict {
+    pub class: Class,
+    pub reason: String,
+    /// The index of the line of output that `reason` comes from.
+    pub line: Option<usize>,
+}
 
 pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> Verdict {
     let exit_code = evidence.run.exit_code;
@@ -24,7 +30,7 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> Verdict {
         Class::PipelineNormal => return without_line(format!("exit code {exit_code} is a normal answer here")),
         _ => {}
     }
-    if let Some(diagnostic) = evidence.diagnostic.as_ref().filter(|diagnostic| !diagnostic.is_about_status()) {
+    if let Some(diagnostic) = evidence.nushell_error() {
         return Verdict { class, reason: diagnostic.summary.clone(), line: Some(diagnostic.line) };
     }
     let decisive = match clue {

@@ -5,9 +5,16 @@ use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
 use super::phrases;
-use crate::failure::Execution;
 use crate::failure::command_line::{Invocation, calls};
+use crate::failure::execution::Execution;
 use crate::failure::pattern::{Haystack, Phrases};
+
+/// What made a rule apply.
+#[derive(Clone, Copy)]
+pub enum Clue {
+    Line(usize),
+    NoLine,
+}
 
 pub struct Evidence<'a> {
     pub run: &'a Execution<'a>,
@@ -45,6 +52,16 @@ impl<'a> Evidence<'a> {
         found
             .retain(|line| self.warnings.get_or_init(|| self.text.find(phrases::WARNING)).binary_search(line).is_err());
         found
+    }
+
+    /// As `find`, for any of several lists, and in no order.
+    pub fn find_any(&self, lists: &[Phrases]) -> Vec<usize> {
+        lists.iter().flat_map(|&list| self.find(list)).collect()
+    }
+
+    /// Nushell's report, if it does more than repeat how a program ended.
+    pub fn nushell_error(&self) -> Option<&Diagnostic> {
+        self.diagnostic.as_ref().filter(|diagnostic| !diagnostic.is_about_status())
     }
 
     /// The matching lines that do more than report an earlier error.

@@ -44,3 +44,8 @@ impl Diagnostic {
         ["non_zero_exit_code", "terminated_by_signal", "core_dumped"].iter().any(|end| self.code.ends_with(end))
     }
 }
+
+/// The name in Nushell's "Command `name` not found".
+pub fn missing_command(output: &str) -> Option<&str> {
+    output.lines().rev().find_map(|line| Some(line.split_once("Command `")?.1.split_once("` not found")?.0))
+}

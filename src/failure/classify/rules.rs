@@ -1,8 +1,8 @@
 //! The rule table. To teach it a new tool, add a line to a list in `phrases/`; a new rule is rarely needed.
 
-use super::evidence::Evidence;
+use super::evidence::{Clue, Evidence};
 use super::{checks, phrases, status};
-use crate::failure::Class::{self, *};
+use crate::failure::class::Class::{self, *};
 use crate::failure::pattern::Phrases;
 use crate::sys::signal;
 use Test::*;
@@ -78,13 +78,6 @@ enum Test {
     /// A line matches, and the program did not carry on and fail for another reason.
     RootCause(Phrases),
     Check(fn(&Evidence) -> Option<Clue>),
-}
-
-/// What made a rule apply.
-#[derive(Clone, Copy)]
-pub enum Clue {
-    Line(usize),
-    NoLine,
 }
 
 impl Rule {

@@ -13,8 +13,11 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::class::{Class, Disposition};
+use super::diagnosis::Diagnosis;
 use super::excerpt::shorten;
-use super::{Class, Diagnosis, Disposition, Execution, redact};
+use super::execution::Execution;
+use super::redact::{PLACEHOLDER, redact};
 use crate::sys::file::open_regular;
 use file::{open_private, tail};
 
@@ -66,7 +69,7 @@ impl Record {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct StoredRecord {
     version: u32,
     #[serde(flatten)]
     record: Record,
@@ -238,7 +241,7 @@ impl FailureLog {
 
 /// A local fix is made from the line as typed, so it holds whatever was redacted from the command.
 fn is_storable(fix: &str, redacted_command: &str) -> bool {
-    !redacted_command.contains(redact::PLACEHOLDER) && redact(fix) == fix
+    !redacted_command.contains(PLACEHOLDER) && redact(fix) == fix
 }
 
 /// Drops what a torn write left of a record, and ends any other last line. Gives the new length.
@@ -279,11 +282,11 @@ fn lines(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 }
 
 fn decode(line: &[u8]) -> Option<Record> {
-    serde_json::from_slice::<Line>(line).ok().filter(|line| line.version == VERSION).map(|line| line.record)
+    serde_json::from_slice::<StoredRecord>(line).ok().filter(|line| line.version == VERSION).map(|line| line.record)
 }
 
 fn encode(record: Record) -> io::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(&Line { version: VERSION, record })?;
+    let mut line = serde_json::to_vec(&StoredRecord { version: VERSION, record })?;
     line.push(b'\n');
     Ok(line)
 }

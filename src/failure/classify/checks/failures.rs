@@ -1,9 +1,9 @@
 //! Signs of each kind of real failure.
 
-use super::{first, runs_a_build, when};
-use crate::failure::classify::evidence::Evidence;
-use crate::failure::classify::rules::Clue;
-use crate::failure::classify::{missing_command, phrases, status};
+use super::common::{first, runs_a_build, when};
+use crate::failure::classify::evidence::{Clue, Evidence};
+use crate::failure::classify::nushell::missing_command;
+use crate::failure::classify::{phrases, status};
 use crate::failure::excerpt::unusual_lines;
 use crate::failure::pattern::Phrases;
 
@@ -66,7 +66,7 @@ pub fn nushell_assertion_failed(evidence: &Evidence) -> Option<Clue> {
 
 /// An uncaught exception or a Nushell error, outside a build.
 pub fn program_threw(evidence: &Evidence) -> Option<Clue> {
-    if evidence.diagnostic.as_ref().is_some_and(|diagnostic| !diagnostic.is_about_status()) {
+    if evidence.nushell_error().is_some() {
         return Some(Clue::NoLine);
     }
     let exceptions = evidence.find(phrases::EXCEPTION);

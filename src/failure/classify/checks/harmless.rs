@@ -1,9 +1,8 @@
 //! Signs that a command was ours, or that the user ended it.
 
-use super::when;
-use crate::failure::classify::evidence::Evidence;
+use super::common::when;
+use crate::failure::classify::evidence::{Clue, Evidence};
 use crate::failure::classify::phrases;
-use crate::failure::classify::rules::Clue;
 use crate::failure::command_line::Invocation;
 use crate::failure::pattern::Phrases;
 use crate::sys::signal;

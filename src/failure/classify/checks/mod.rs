@@ -1,42 +1,10 @@
 //! The rules that take more than a list of phrases.
 
 mod answers;
+mod common;
 mod failures;
 mod harmless;
 
 pub use answers::*;
 pub use failures::*;
 pub use harmless::*;
-
-use super::evidence::Evidence;
-use super::phrases;
-use super::rules::Clue;
-use crate::failure::command_line::Invocation;
-use crate::failure::pattern::Phrases;
-
-fn when(applies: bool) -> Option<Clue> {
-    applies.then_some(Clue::NoLine)
-}
-
-fn first(evidence: &Evidence, phrases: Phrases) -> Option<Clue> {
-    evidence.find(phrases).first().copied().map(Clue::Line)
-}
-
-/// A known build tool, or a script with a name like `run_tests.sh`.
-fn runs_a_build(evidence: &Evidence) -> bool {
-    let mut words = evidence
-        .calls
-        .iter()
-        .filter_map(script)
-        .flat_map(|path| path.rsplit('/').next().unwrap_or(path).split(['.', '_', '-']));
-    words.any(|word| matches!(word, "test" | "tests" | "spec" | "build")) || evidence.calls_any(phrases::BUILD_TOOLS)
-}
-
-/// The path of the user's own program, if that is what the call runs.
-fn script<'a>(call: &Invocation<'a>) -> Option<&'a str> {
-    let is_interpreter =
-        ["python*", "node", "ruby", "perl", "php", "lua*", "bash", "sh", "nu"].iter().any(|name| call.is(name));
-    let path = if is_interpreter { call.arguments.first()?.text } else { call.head.text };
-    let is_installed = !is_interpreter && path.trim_start_matches('^').starts_with('/') && path.contains("/bin/");
-    (path.contains(['.', '/']) && !is_installed).then_some(path)
-}

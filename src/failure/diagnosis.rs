@@ -1,0 +1,36 @@
+use super::class::Class;
+use super::execution::Execution;
+use super::redact::Redactor;
+use super::{classify, excerpt, screen};
+
+/// The longest command line that is stored or sent.
+pub const MAX_COMMAND_BYTES: usize = 4000;
+const MAX_REASON_BYTES: usize = 300;
+
+/// What can be said about a run without an agent. Every text is redacted, and its only control characters are
+/// newline and tab.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnosis {
+    pub class: Class,
+    /// One line that names the cause: a line of the output if there is one, else what the exit code means.
+    pub reason: String,
+    pub command: String,
+    /// The output as the screen showed it, in at most 8 KB.
+    pub excerpt: String,
+}
+
+pub fn diagnose(run: &Execution) -> Diagnosis {
+    let redactor = Redactor::new(run.command, run.environment);
+    // Redaction comes before any cut, which could leave half of a secret unrecognisable.
+    let text = redactor.apply(&screen::render(run.output));
+    let lines: Vec<&str> = text.lines().collect();
+    let verdict = classify::classify(run, &lines);
+    let command = screen::printable(&redactor.apply(run.command));
+    let reason = screen::printable(&redactor.apply(&verdict.reason)).split_whitespace().collect::<Vec<_>>().join(" ");
+    Diagnosis {
+        class: verdict.class,
+        reason: excerpt::shorten(&reason, MAX_REASON_BYTES).into_owned(),
+        command: excerpt::shorten(&command, MAX_COMMAND_BYTES).into_owned(),
+        excerpt: excerpt::excerpt(&lines, verdict.line),
+    }
+}
