@@ -1,14 +1,18 @@
 //! What the commands do. It sees the shell only as a [`Caller`], so all of it can be tested without `nu`.
 
 mod caller;
+pub mod check;
+pub mod doctor;
 mod error;
 pub mod failure;
 #[cfg(test)]
 pub mod fake_caller;
 pub mod fixes;
 pub mod host;
+pub mod manage;
 mod repl;
 pub mod select;
+pub mod tasks;
 
 pub use caller::{Caller, Stop};
 pub use error::{Error, Given, Place, Result, error};

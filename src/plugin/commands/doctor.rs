@@ -3,6 +3,7 @@ use std::time::Duration;
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
 use crate::abi::Shelf;
+pub use crate::app::check::{Check, Health};
 use crate::app::{Caller, Error, Result};
 use crate::client::{self, ClientError};
 use crate::history::{Agent, Tree};
@@ -23,26 +24,6 @@ const ACP_PROGRAMS: [(&str, &str); 7] = [
     ("opencode", " acp"),
     ("qwen", " --acp"),
 ];
-
-#[derive(Clone, Copy)]
-pub enum Health {
-    Ok,
-    Info,
-    Warning,
-    Error,
-}
-
-pub struct Check {
-    pub name: String,
-    pub health: Health,
-    pub detail: String,
-}
-
-impl Check {
-    pub fn new(name: impl Into<String>, health: Health, detail: impl Into<String>) -> Self {
-        Self { name: name.into(), health, detail: detail.into() }
-    }
-}
 
 pub struct Doctor;
 
@@ -78,7 +59,7 @@ impl Command for Doctor {
         }
         let span = shell.head;
         let row = move |check: Check| {
-            let status = ["ok", "info", "warning", "error"][check.health as usize];
+            let status = check.health.as_str();
             let text = |text: String| values::text(Some(text), span);
             Ok(Value::record(
                 record! { "check" => text(check.name), "status" => text(status.into()), "detail" => text(check.detail) },

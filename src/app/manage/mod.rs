@@ -1,0 +1,1 @@
+//! Adding, removing and stopping the agents of the local host.

@@ -1,0 +1,1 @@
+//! Child tasks: starting them, waiting for them and cancelling them.
