@@ -1,5 +1,8 @@
-use serde_json::{Map, Value, json};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
+use super::protocol::content::CallContent;
+use super::protocol::updates::{CallUpdate, CommonArguments, Progress};
 use crate::abi::Name;
 use crate::host::text::clip;
 
@@ -21,38 +24,53 @@ const KINDS: [(&str, &str); 7] = [
 /// What is known of one tool call. Agents send it in pieces, in no fixed order.
 #[derive(Default)]
 pub struct AcpCall {
-    fields: Map<String, Value>,
+    known: CallUpdate,
     /// Its first title, which in some agents is the tool's own name.
     first_title: Option<String>,
 }
 
 impl AcpCall {
-    pub fn merge(&mut self, update: &Value) {
+    pub fn merge(&mut self, update: CallUpdate) {
         let is_empty = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
-        for (key, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
-            self.fields.insert(key.clone(), value.clone());
+        let known = &mut self.known;
+        self.first_title = self.first_title.take().or_else(|| update.title.clone());
+        known.title = update.title.or(known.title.take());
+        known.kind = update.kind.or(known.kind.take());
+        known.status = update.status.or(known.status);
+        known.meta.tool_name = update.meta.tool_name.or(known.meta.tool_name.take());
+        if !update.content.is_empty() {
+            known.content = update.content;
         }
-        self.first_title = self.first_title.take().or_else(|| update["title"].as_str().map(str::to_owned));
+        if !is_empty(&update.raw_input) {
+            known.raw_input = update.raw_input;
+        }
+        if !is_empty(&update.raw_output) {
+            known.raw_output = update.raw_output;
+        }
     }
 
-    fn field(&self, key: &str) -> &Value {
-        self.fields.get(key).unwrap_or(&Value::Null)
+    pub fn status(&self) -> Progress {
+        self.known.status.unwrap_or(Progress::Pending)
     }
 
-    pub fn status(&self) -> &str {
-        self.field("status").as_str().unwrap_or("pending")
+    fn input(&self) -> &Value {
+        &self.known.raw_input
     }
 
-    pub fn input(&self) -> &Value {
-        self.field("rawInput")
+    pub fn common(&self) -> CommonArguments {
+        CommonArguments::deserialize(self.input()).unwrap_or_default()
     }
 
     pub fn title(&self) -> Option<&str> {
-        self.field("title").as_str()
+        self.known.title.as_deref()
+    }
+
+    fn is_of_kind(&self, kind: &str) -> bool {
+        self.known.kind.as_deref() == Some(kind)
     }
 
     fn kind(&self) -> Option<(&'static str, &'static str)> {
-        KINDS.into_iter().find(|(kind, _)| self.field("kind") == kind)
+        KINDS.into_iter().find(|(kind, _)| self.is_of_kind(kind))
     }
 
     pub fn name(&self) -> String {
@@ -61,7 +79,7 @@ impl AcpCall {
         }
         // A tool of another kind must not pass for one that the user has approved ahead.
         let is_free = |name: &&str| Name::new(name).is_ok() && KINDS.iter().all(|(kind, _)| kind != name);
-        let own = [self.field("_meta")["toolName"].as_str(), self.first_title.as_deref(), self.field("kind").as_str()];
+        let own = [self.known.meta.tool_name.as_deref(), self.first_title.as_deref(), self.known.kind.as_deref()];
         own.into_iter().flatten().find(is_free).unwrap_or("other").to_owned()
     }
 
@@ -81,8 +99,8 @@ impl AcpCall {
     /// What the user is asked to allow: the whole command, the files, or else all the arguments.
     pub fn subject(&self) -> Vec<String> {
         let words = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let paths: Vec<_> = self.diffs().map(|diff| words(&diff["path"])).collect();
-        if self.field("kind") == "execute"
+        let paths: Vec<_> = self.diffs().map(|diff| diff.path.clone()).collect();
+        if self.is_of_kind("execute")
             && let Some(mut rest) = self.input().as_object().cloned()
             && let Some(command) = rest.shift_remove("command")
         {
@@ -91,19 +109,15 @@ impl AcpCall {
             let command = command.as_array().cloned().unwrap_or_else(|| vec![command]);
             return command.iter().map(words).chain((!rest.is_empty()).then(|| json!(rest).to_string())).collect();
         }
-        if !paths.is_empty() && self.field("kind") == "edit" {
+        if !paths.is_empty() && self.is_of_kind("edit") {
             return paths;
         }
         let input = Some(self.input()).filter(|input| !input.is_null()).map(words);
         self.title().map(str::to_owned).into_iter().chain(input).collect()
     }
 
-    fn content(&self) -> impl Iterator<Item = &Value> {
-        self.field("content").as_array().into_iter().flatten()
-    }
-
-    fn diffs(&self) -> impl Iterator<Item = &Value> {
-        self.content().filter(|part| part["type"] == "diff")
+    fn diffs(&self) -> impl Iterator<Item = &CallContent> {
+        self.known.content.iter().filter(|part| part.is_diff())
     }
 
     pub fn diff(&self) -> Option<String> {
@@ -111,12 +125,9 @@ impl AcpCall {
     }
 
     pub fn result(&self) -> String {
-        let text = |part: &Value| match part["type"].as_str() {
-            Some("diff") => unified_diff(part),
-            _ => block_text(&part["content"]),
-        };
-        let parts: Vec<_> = self.content().map(text).filter(|text| !text.is_empty()).collect();
-        let text = match self.field("rawOutput") {
+        let text = |part: &CallContent| if part.is_diff() { unified_diff(part) } else { part.content.text() };
+        let parts: Vec<_> = self.known.content.iter().map(text).filter(|text| !text.is_empty()).collect();
+        let text = match &self.known.raw_output {
             Value::String(output) if parts.is_empty() => output.clone(),
             output if parts.is_empty() && !output.is_null() => output.to_string(),
             _ => parts.join("\n"),
@@ -125,18 +136,12 @@ impl AcpCall {
     }
 }
 
-/// The text of an ACP content block.
-pub fn block_text(block: &Value) -> String {
-    let text = [&block["text"], &block["resource"]["text"], &block["uri"]].into_iter().find_map(Value::as_str);
-    text.map(str::to_owned).or_else(|| block["type"].as_str().map(|kind| format!("[{kind}]"))).unwrap_or_default()
-}
-
-fn unified_diff(part: &Value) -> String {
-    let (path, old) = (part["path"].as_str().unwrap_or_default(), part["oldText"].as_str());
+fn unified_diff(part: &CallContent) -> String {
+    let (path, old) = (part.path.as_str(), part.old_text.as_deref());
     // Past the deadline the diff is longer than it need be, but still right.
     similar::TextDiff::configure()
         .timeout(std::time::Duration::from_millis(200))
-        .diff_lines(old.unwrap_or_default(), part["newText"].as_str().unwrap_or_default())
+        .diff_lines(old.unwrap_or_default(), &part.new_text)
         .unified_diff()
         .header(if old.is_some() { path } else { "/dev/null" }, path)
         .to_string()
@@ -148,7 +153,7 @@ mod tests {
 
     fn call(update: Value) -> AcpCall {
         let mut call = AcpCall::default();
-        call.merge(&update);
+        call.merge(serde_json::from_value(update).unwrap());
         call
     }
 

@@ -4,6 +4,7 @@ mod call;
 pub mod guard;
 mod process;
 mod prompt;
+mod protocol;
 mod report;
 mod sub_agent;
 mod worker;

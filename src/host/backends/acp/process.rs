@@ -6,7 +6,6 @@ use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
@@ -15,20 +14,22 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 
 use super::guard;
+use super::protocol::requests::RpcMethod;
+use super::protocol::rpc::{AUTH_REQUIRED, METHOD_NOT_FOUND, RpcError, RpcFrame};
+use super::protocol::updates::{PermissionParams, SessionUpdate, UpdateParams};
 use crate::abi::MAX_LINE_BYTES;
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::{clip, line};
 use crate::host::wire::read_line;
+use crate::sys;
 
 const STDERR_TAIL_BYTES: usize = 2000;
-const METHOD_NOT_FOUND: i64 = -32601;
-const AUTH_REQUIRED: i64 = -32000;
 
 /// What the agent sends about one of its sessions.
 pub enum AgentMessage {
-    Update(Value),
-    Permission { request: Value, params: Value },
+    Update(SessionUpdate),
+    Permission { request: Value, params: Box<PermissionParams> },
 }
 
 pub struct AgentProcess {
@@ -48,9 +49,7 @@ impl AgentProcess {
     pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Rc<Self>> {
         let program = command.first().cloned().unwrap_or_default();
         let fault = |error| Fault::new("EIO", format!("can't start {program} in {cwd}: {error}"));
-        // This path stays good after an upgrade has replaced the file.
-        let own = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
-        let mut child = Command::new(own.map_err(fault)?)
+        let mut child = Command::new(sys::process::own_program().map_err(fault)?)
             .arg0("nu_plugin_agent")
             .args(["host", guard::FLAG])
             .args(command)
@@ -75,27 +74,36 @@ impl AgentProcess {
                 && stdin.write_all(&message).await.is_ok()
             {}
         });
-        let (last_id, calls, listeners, chatter, stopping, stop, death) = Default::default();
-        let process = Rc::new(Self { program, outbox, last_id, calls, listeners, chatter, stopping, stop, death });
+        let process = Rc::new(Self {
+            program,
+            outbox,
+            last_id: Cell::new(0),
+            calls: RefCell::default(),
+            listeners: RefCell::default(),
+            chatter: RefCell::default(),
+            stopping: Cell::new(false),
+            stop: Notify::new(),
+            death: watch::Sender::new(None),
+        });
         spawn_local(process.clone().supervise(child, stdout, stderr));
         Ok(process)
     }
 
-    pub async fn call(&self, method: &str, params: Value) -> Result<Value> {
+    pub async fn call<M: RpcMethod>(&self, params: M) -> Result<M::Answer> {
         let id = self.last_id.get() + 1;
         self.last_id.set(id);
         let (sender, answer) = oneshot::channel();
         self.calls.borrow_mut().insert(id, sender);
-        self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        self.send(json!({"jsonrpc": "2.0", "id": id, "method": M::NAME, "params": params}));
         tokio::select! {
             biased;
-            Ok(answer) = answer => answer,
+            Ok(answer) = answer => Ok(serde_json::from_value(answer?).unwrap_or_default()),
             death = self.dead() => Err(death),
         }
     }
 
-    pub fn notify(&self, method: &str, params: Value) {
-        self.send(json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    pub fn notify<M: RpcMethod>(&self, params: M) {
+        self.send(json!({"jsonrpc": "2.0", "method": M::NAME, "params": params}));
     }
 
     /// Answers a permission request with one of its options, or as cancelled.
@@ -158,8 +166,8 @@ impl AgentProcess {
         if problem.is_none() && timeout(Duration::from_secs(2), child.wait()).await.is_err() {
             problem = Some("closed its output");
         }
-        if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            let _ = kill_process(pid, Signal::TERM);
+        if let Some(pid) = child.id() {
+            sys::signal::send(pid, sys::signal::SIGTERM);
         }
         let exit = match child.wait().await.ok().and_then(|status| status.code()) {
             Some(code @ 129..160) => format!("was killed by signal {}", code - 128),
@@ -193,7 +201,7 @@ impl AgentProcess {
             };
             let next = next?;
             match serde_json::from_slice(&next) {
-                Ok(message @ Value::Object(_)) => self.dispatch(message),
+                Ok(frame @ Value::Object(_)) => self.dispatch(serde_json::from_value(frame).unwrap_or_default()),
                 _ => self.keep_chatter(&next),
             }
             // Turns take each message before the next is read, so a flood can't pile up in memory.
@@ -201,42 +209,41 @@ impl AgentProcess {
         }
     }
 
-    fn dispatch(&self, mut message: Value) {
-        let (id, mut params) = (message["id"].take(), message["params"].take());
-        let listener = params["sessionId"].as_str().and_then(|session| self.listeners.borrow().get(session).cloned());
-        let listener = listener.filter(|listener| !listener.is_closed());
-        match (message["method"].as_str(), listener) {
-            (Some("session/update"), Some(turn)) if params.is_object() => {
-                let _ = turn.send(AgentMessage::Update(params["update"].take()));
+    fn dispatch(&self, RpcFrame { id, method, params, result, error }: RpcFrame) {
+        match method.as_deref() {
+            Some("session/update") => {
+                let UpdateParams { session_id, update } = serde_json::from_value(params).unwrap_or_default();
+                self.deliver(&session_id, AgentMessage::Update(update));
             }
-            (Some("session/request_permission"), Some(turn)) => {
-                let _ = turn.send(AgentMessage::Permission { request: id, params });
+            Some("session/request_permission") => {
+                let params: Box<PermissionParams> = serde_json::from_value(params).unwrap_or_default();
+                if !self.deliver(&params.session_id.clone(), AgentMessage::Permission { request: id.clone(), params }) {
+                    self.permit(&id, None);
+                }
             }
-            (Some("session/request_permission"), None) => self.permit(&id, None),
-            (Some(_), _) if id.is_null() => {}
-            (Some(_), _) => {
+            Some(_) if id.is_null() => {}
+            Some(_) => {
                 let error = json!({"code": METHOD_NOT_FOUND, "message": "Method not found"});
                 self.send(json!({"jsonrpc": "2.0", "id": id, "error": error}));
             }
-            (None, _) => {
-                if let Some(caller) = id.as_u64().and_then(|id| self.calls.borrow_mut().remove(&id)) {
-                    let error = message["error"].take();
-                    let _ = caller.send(if error.is_null() {
-                        Ok(message["result"].take())
-                    } else {
-                        Err(self.refusal(&error))
-                    });
-                }
+            None => {
+                let Some(caller) = id.as_u64().and_then(|id| self.calls.borrow_mut().remove(&id)) else { return };
+                let _ = caller.send(match error {
+                    Value::Null => Ok(result),
+                    error => Err(self.refusal(&serde_json::from_value(error).unwrap_or_default())),
+                });
             }
         }
     }
 
-    fn refusal(&self, error: &Value) -> Fault {
-        let data = &error["data"];
-        let details = [data, &data["details"], &data["message"]].into_iter().find_map(Value::as_str);
-        let reason: Vec<_> = error["message"].as_str().into_iter().chain(details).collect();
-        let message = format!("the agent ({}) answered: {}", self.program, clip(&reason.join(": "), 2000));
-        if error["code"] == AUTH_REQUIRED {
+    /// False if no turn listens to that session.
+    fn deliver(&self, session: &str, message: AgentMessage) -> bool {
+        self.listeners.borrow().get(session).is_some_and(|turn| turn.send(message).is_ok())
+    }
+
+    fn refusal(&self, error: &RpcError) -> Fault {
+        let message = format!("the agent ({}) answered: {}", self.program, clip(&error.reason(), 2000));
+        if error.code == AUTH_REQUIRED {
             Fault::new("EACCES", message).help("Run the agent by hand once to sign in, or set its key in this shell.")
         } else {
             Fault::new("EIO", message).help("Check the agent's own settings, such as its model and key.")

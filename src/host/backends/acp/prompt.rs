@@ -10,6 +10,9 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
 use super::process::{AgentMessage, AgentProcess};
+use super::protocol::content::PromptBlock;
+use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt, StopReason};
+use super::protocol::updates::{PermissionKind, PermissionOption, PermissionParams};
 use super::report::CallLedger;
 use crate::abi::Decision;
 use crate::host::fault::{Fault, Result};
@@ -31,7 +34,7 @@ struct PromptExchange<'a> {
 
 struct OpenPermission {
     request: Value,
-    options: Value,
+    options: Vec<PermissionOption>,
     call: usize,
     name: String,
     decision: oneshot::Receiver<Decision>,
@@ -54,8 +57,8 @@ pub async fn run<'a>(process: &'a AgentProcess, session: &'a str, turn: &'a mut 
 impl PromptExchange<'_> {
     async fn follow(&mut self, incoming: &mut mpsc::UnboundedReceiver<AgentMessage>) -> Result<Ending> {
         let (run, process) = (self.report.turn.run.clone(), self.process);
-        let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": run.opening.input}]});
-        let mut answer = pin!(process.call("session/prompt", params));
+        let prompt = [PromptBlock::Text { text: &run.opening.input }];
+        let mut answer = pin!(process.call(SendPrompt { session_id: self.session, prompt: &prompt }));
         loop {
             let deadline = self.halt.as_ref().map(|(_, deadline)| *deadline);
             let handled = tokio::select! {
@@ -71,8 +74,8 @@ impl PromptExchange<'_> {
                 // Updates come before the answer that follows them.
                 Some(message) = incoming.recv() => match message {
                     AgentMessage::Update(_) if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
-                    AgentMessage::Update(update) => self.report.update(&update),
-                    AgentMessage::Permission { request, params } => self.ask(request, &params),
+                    AgentMessage::Update(update) => self.report.update(update),
+                    AgentMessage::Permission { request, params } => self.ask(request, *params),
                 },
                 answer = &mut answer => return self.conclude(answer),
             };
@@ -83,19 +86,19 @@ impl PromptExchange<'_> {
         }
     }
 
-    fn conclude(&mut self, answer: Result<Value>) -> Result<Ending> {
+    fn conclude(&mut self, answer: Result<PromptAnswer>) -> Result<Ending> {
         if let (Ok(answer), None) = (&answer, self.report.turn.tokens) {
-            self.report.usage(&answer["usage"])?;
+            self.report.usage(&answer.usage)?;
         }
         if let Some((ending, _)) = self.halt.take() {
             return Ok(ending);
         }
-        match answer?["stopReason"].as_str() {
-            Some("cancelled") => return Ok(Ending::Cancelled),
-            Some("refusal") => return Err(Fault::new("EACCES", "the agent refused the prompt").help("Reword it.")),
-            Some("max_tokens") => self.report.turn.notice("The reply was cut short at the model's token limit.")?,
-            Some("max_turn_requests") => self.report.turn.notice("The agent stopped at its limit of steps.")?,
-            _ => {}
+        match answer?.stop_reason {
+            StopReason::Cancelled => return Ok(Ending::Cancelled),
+            StopReason::Refusal => return Err(Fault::new("EACCES", "the agent refused the prompt").help("Reword it.")),
+            StopReason::MaxTokens => self.report.turn.notice("The reply was cut short at the model's token limit.")?,
+            StopReason::MaxTurnRequests => self.report.turn.notice("The agent stopped at its limit of steps.")?,
+            StopReason::EndTurn => {}
         }
         Ok(Ending::Ok)
     }
@@ -103,7 +106,7 @@ impl PromptExchange<'_> {
     fn cancel(&mut self, ending: Ending) {
         if self.halt.is_none() {
             self.halt = Some((ending, Instant::now() + CANCEL_GRACE));
-            self.process.notify("session/cancel", json!({"sessionId": self.session}));
+            self.process.notify(CancelPrompt { session_id: self.session });
             self.withdraw_questions();
         }
     }
@@ -121,15 +124,15 @@ impl PromptExchange<'_> {
         self.questions.drain(..).for_each(|question| self.process.permit(&question.request, None));
     }
 
-    fn ask(&mut self, request: Value, params: &Value) -> Result<()> {
-        let call = self.report.track(&params["toolCall"]);
+    fn ask(&mut self, request: Value, params: PermissionParams) -> Result<()> {
+        let call = self.report.track(params.tool_call, true);
         let name = self.report.announce(call).inspect_err(|_| self.process.permit(&request, None))?;
         let (tracked, turn) = (self.report.call(call), &*self.report.turn);
         if self.halt.is_some() {
             self.process.permit(&request, None);
             return Ok(());
         }
-        let options = params["options"].clone();
+        let options = params.options;
         if turn.options.approve_all || turn.options.approve.contains(&name) {
             return self.decide(&request, &options, call, &name, Ok("it was approved ahead"));
         }
@@ -159,18 +162,19 @@ impl PromptExchange<'_> {
     fn decide(
         &mut self,
         request: &Value,
-        options: &Value,
+        options: &[PermissionOption],
         call: usize,
         name: &str,
         verdict: Result<&str, &str>,
     ) -> Result<()> {
-        let option = |kind: &str| Some(&options.as_array()?.iter().find(|option| option["kind"] == kind)?["optionId"]);
+        let option = |kind| Some(&options.iter().find(|option| option.kind == Some(kind))?.option_id);
         // The "always" options would change the agent's own settings, which the user did not ask for.
-        let verdict =
-            verdict.and_then(|reason| option("allow_once").map(|_| reason).ok_or("it can't be allowed just once"));
+        let verdict = verdict.and_then(|reason| {
+            option(PermissionKind::AllowOnce).map(|_| reason).ok_or("it can't be allowed just once")
+        });
         let (decision, kind, reason) = match verdict {
-            Ok(reason) => (Decision::AllowOnce, "allow_once", reason),
-            Err(reason) => (Decision::Deny, "reject_once", reason),
+            Ok(reason) => (Decision::AllowOnce, PermissionKind::AllowOnce, reason),
+            Err(reason) => (Decision::Deny, PermissionKind::RejectOnce, reason),
         };
         let id = &self.report.call(call).id;
         let result = json!({"type": "approval_result", "id": id, "name": name, "decision": decision, "reason": reason});

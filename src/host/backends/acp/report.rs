@@ -1,8 +1,9 @@
 //! Turns what an agent reports during a prompt into v1 events and files.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::call::{AcpCall, block_text};
+use super::call::AcpCall;
+use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TokenCounts};
 use super::sub_agent::SubAgent;
 use crate::abi::Name;
 use crate::host::backends::tokens::estimate;
@@ -36,20 +37,25 @@ impl<'a> CallLedger<'a> {
         Self { turn, calls: Vec::new(), after_call: false }
     }
 
-    pub fn update(&mut self, update: &Value) -> Result<()> {
-        match update["sessionUpdate"].as_str().unwrap_or_default() {
-            "agent_message_chunk" => self.text(&block_text(&update["content"]))?,
-            "agent_thought_chunk" => self.turn.think(&block_text(&update["content"]))?,
-            "plan" => self.plan(&update["entries"])?,
-            "tool_call" | "tool_call_update" => self.tool_call(update)?,
-            _ => {}
+    pub fn update(&mut self, update: SessionUpdate) -> Result<()> {
+        match update {
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                self.text(&chunk.content.text())?;
+                self.usage(&chunk.meta.usage)
+            }
+            SessionUpdate::AgentThoughtChunk(chunk) => {
+                self.turn.think(&chunk.content.text())?;
+                self.usage(&chunk.meta.usage)
+            }
+            SessionUpdate::Plan(plan) => self.plan(plan.entries),
+            SessionUpdate::ToolCall(update) => self.tool_call(*update, true),
+            SessionUpdate::ToolCallUpdate(update) => self.tool_call(*update, false),
+            SessionUpdate::Other => Ok(()),
         }
-        self.usage(&update["_meta"]["usage"])
     }
 
-    pub fn usage(&mut self, usage: &Value) -> Result<()> {
-        let counts = usage["inputTokens"].as_u64().zip(usage["outputTokens"].as_u64());
-        counts.map_or(Ok(()), |(input, output)| self.turn.usage(input, output))
+    pub fn usage(&mut self, usage: &TokenCounts) -> Result<()> {
+        usage.input_tokens.zip(usage.output_tokens).map_or(Ok(()), |(input, output)| self.turn.usage(input, output))
     }
 
     fn text(&mut self, text: &str) -> Result<()> {
@@ -65,28 +71,26 @@ impl<'a> CallLedger<'a> {
         self.turn.say(text)
     }
 
-    fn tool_call(&mut self, update: &Value) -> Result<()> {
-        let position = self.track(update);
+    fn tool_call(&mut self, update: CallUpdate, starts_anew: bool) -> Result<()> {
+        let position = self.track(update, starts_anew);
         let TrackedCall { call, has_result: false, .. } = &self.calls[position] else { return Ok(()) };
         let ending = match call.status() {
             // Its arguments may be incomplete so far.
-            "pending" => return Ok(()),
-            "completed" => Ending::Ok,
-            "failed" => Ending::Failed(Fault::new("EIO", call.result())),
+            Progress::Pending => return Ok(()),
+            Progress::Completed => Ending::Ok,
+            Progress::Failed => Ending::Failed(Fault::new("EIO", call.result())),
             _ => return self.announce(position).map(drop),
         };
-        // opencode keeps its plan with a tool.
         if ending == Ending::Ok {
-            self.plan(&call.input()["todos"])?;
+            self.plan(call.common().todos)?;
         }
         self.finish_call(position, ending, &call.result())
     }
 
     /// Adds what `update` says to its call, and gives that call's position.
-    pub fn track(&mut self, update: &Value) -> usize {
-        let id = update["toolCallId"].as_str().unwrap_or("call");
+    pub fn track(&mut self, update: CallUpdate, starts_anew: bool) -> usize {
+        let id = update.tool_call_id.as_deref().unwrap_or("call");
         // Some models number their calls afresh at each step.
-        let starts_anew = update["sessionUpdate"] == "tool_call" || update["sessionUpdate"].is_null();
         let known = self.calls.iter().rposition(|tracked| tracked.id == id);
         let position = known.filter(|known| !(starts_anew && self.calls[*known].has_result)).unwrap_or_else(|| {
             self.calls.push(TrackedCall { id: id.to_owned(), ..TrackedCall::default() });
@@ -143,13 +147,13 @@ impl<'a> CallLedger<'a> {
         closed.collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn plan(&self, entries: &Value) -> Result<()> {
-        let (Some(entries), Some(session)) = (entries.as_array(), self.turn.session()) else { return Ok(()) };
-        let step = |entry: &Value| {
-            let content = entry["content"].as_str().unwrap_or_default();
-            match entry["status"].as_str() {
-                Some("completed") => format!("- [x] {content}\n"),
-                Some("in_progress") => format!("- [ ] {content} (in progress)\n"),
+    fn plan(&self, entries: Option<Vec<PlanEntry>>) -> Result<()> {
+        let (Some(entries), Some(session)) = (entries, self.turn.session()) else { return Ok(()) };
+        let step = |entry: &PlanEntry| {
+            let content = &entry.content;
+            match entry.status {
+                Some(Progress::Completed) => format!("- [x] {content}\n"),
+                Some(Progress::InProgress) => format!("- [ ] {content} (in progress)\n"),
                 _ => format!("- [ ] {content}\n"),
             }
         };

@@ -12,15 +12,14 @@ pub struct SubAgent {
 }
 
 impl SubAgent {
-    /// ACP has no word for a sub-agent. Qwen Code, opencode and Claude Code share this argument.
     pub fn is_started_by(call: &AcpCall) -> bool {
-        call.input()["subagent_type"].is_string()
+        call.common().subagent_type.is_some()
     }
 
     pub fn start(turn: &Turn, call: &AcpCall) -> Result<Option<Self>> {
         let Some(parent) = turn.session() else { return Ok(None) };
         let name = fresh_child_name();
-        let input = call.input()["prompt"].as_str().or(call.title()).unwrap_or_default().to_owned();
+        let input = call.common().prompt.as_deref().or(call.title()).unwrap_or_default().to_owned();
         let opening = Opening { run: name.clone(), input, cwd: turn.run.opening.cwd.clone() };
         let (child, session) = (parent.child(&name), turn.root.session(&parent.agent, &name));
         session.create(&turn.definition.model, Scope::Private, &opening.cwd)?;

@@ -3,17 +3,20 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::spawn_local;
 
 use super::process::AgentProcess;
+use super::protocol::requests::{
+    self, AgentCapabilities, CloseSession, Initialize, ListSessions, LoadSession, NewSession, PROTOCOL_VERSION,
+    RpcMethod,
+};
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::files;
 use crate::host::turn::Turn;
 
-const PROTOCOL_VERSION: u64 = 1;
 /// How long an agent may take to start or to open a session. A launcher may download it first.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
 /// In a session's folder: the agent's own session id for each directory.
@@ -25,7 +28,7 @@ pub struct AcpWorker {
     pub cwd: String,
     env: Env,
     /// What the agent can do, once it has said.
-    capabilities: watch::Receiver<Option<Result<Value>>>,
+    capabilities: watch::Receiver<Option<Result<AgentCapabilities>>>,
     open: RefCell<HashSet<String>>,
     last_used: Cell<Instant>,
     failed: Cell<bool>,
@@ -77,8 +80,8 @@ impl AcpWorker {
             }
             turn.notice("The agent could not reload this session, and starts without its earlier turns.")?;
         }
-        let opened = setup(&self.process, "session/new", json!({"cwd": self.cwd, "mcpServers": []})).await?;
-        let id = opened["sessionId"].as_str().ok_or_else(|| self.process.fault("opened a session with no id"))?;
+        let opened = setup(&self.process, NewSession { cwd: &self.cwd, mcp_servers: [] }).await?;
+        let id = opened.session_id.as_deref().ok_or_else(|| self.process.fault("opened a session with no id"))?;
         self.open.borrow_mut().insert(id.to_owned());
         ids.insert(self.cwd.clone(), id.to_owned());
         path.map_or(Ok(()), |path| files::set(&path, &json!(ids).to_string()))?;
@@ -88,51 +91,48 @@ impl AcpWorker {
     /// Lets the agent free a session that no turn will use again.
     pub fn close_session(&self, id: &str) {
         self.open.borrow_mut().remove(id);
-        if matches!(&*self.capabilities.borrow(), Some(Ok(can)) if can["sessionCapabilities"]["close"].is_object()) {
-            let (process, params) = (self.process.clone(), json!({"sessionId": id}));
-            spawn_local(async move { process.call("session/close", params).await });
+        if matches!(&*self.capabilities.borrow(), Some(Ok(can)) if can.session_capabilities.close.is_some()) {
+            let (process, id) = (self.process.clone(), id.to_owned());
+            spawn_local(async move { process.call(CloseSession { session_id: &id }).await });
         }
     }
 
-    async fn reload(&self, id: &str, capabilities: &Value) -> Result<bool> {
+    async fn reload(&self, id: &str, capabilities: &AgentCapabilities) -> Result<bool> {
         // Qwen Code loads a session that it does not have without complaint, so the list comes first.
-        let is_unknown = capabilities["sessionCapabilities"]["list"].is_object() && self.is_unlisted(id).await;
-        if capabilities["loadSession"] != true || is_unknown {
+        let is_unknown = capabilities.session_capabilities.list.is_some() && self.is_unlisted(id).await;
+        if !capabilities.load_session || is_unknown {
             return Ok(false);
         }
         // Nobody listens for this session yet, so the history that the agent replays is dropped.
-        match setup(&self.process, "session/load", json!({"sessionId": id, "cwd": self.cwd, "mcpServers": []})).await {
+        match setup(&self.process, LoadSession { session_id: id, cwd: &self.cwd, mcp_servers: [] }).await {
             Err(fault) if !self.process.is_usable() || fault.code == "EACCES" => Err(fault),
             loaded => Ok(loaded.is_ok()),
         }
     }
 
     async fn is_unlisted(&self, id: &str) -> bool {
-        let Ok(list) = setup(&self.process, "session/list", json!({"cwd": self.cwd})).await else { return false };
-        let is_whole = list["nextCursor"].is_null();
-        is_whole && list["sessions"].as_array().is_some_and(|all| all.iter().all(|session| session["sessionId"] != id))
+        let Ok(list) = setup(&self.process, ListSessions { cwd: &self.cwd }).await else { return false };
+        let is_whole = list.next_cursor.is_none();
+        is_whole && list.sessions.is_some_and(|all| all.iter().all(|session| session.session_id.as_deref() != Some(id)))
     }
 }
 
-async fn initialize(process: &AgentProcess) -> Result<Value> {
-    let params = json!({
-        "protocolVersion": PROTOCOL_VERSION,
-        "clientInfo": {"name": "nu_plugin_agent", "version": env!("CARGO_PKG_VERSION")},
-        "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
-    });
-    let answer = setup(process, "initialize", params).await?;
-    if answer["protocolVersion"] != PROTOCOL_VERSION {
-        let message = format!("the agent speaks ACP version {}, and the host speaks 1", answer["protocolVersion"]);
+async fn initialize(process: &AgentProcess) -> Result<AgentCapabilities> {
+    let (client_info, client_capabilities) = (&requests::client_info(), &requests::client_capabilities());
+    let params = Initialize { protocol_version: PROTOCOL_VERSION, client_info, client_capabilities };
+    let answer = setup(process, params).await?;
+    if answer.protocol_version != PROTOCOL_VERSION {
+        let message = format!("the agent speaks ACP version {}, and the host speaks 1", answer.protocol_version);
         return Err(Fault::new("ENOSYS", message).help("Use a release of the agent that offers version 1."));
     }
-    Ok(answer["agentCapabilities"].clone())
+    Ok(answer.agent_capabilities)
 }
 
-async fn setup(process: &AgentProcess, method: &str, params: Value) -> Result<Value> {
-    tokio::time::timeout(SETUP_TIMEOUT, process.call(method, params)).await.unwrap_or_else(|_| {
+async fn setup<M: RpcMethod>(process: &AgentProcess, params: M) -> Result<M::Answer> {
+    tokio::time::timeout(SETUP_TIMEOUT, process.call(params)).await.unwrap_or_else(|_| {
         process.stop();
         Err(process
-            .fault(&format!("did not answer `{method}` within {} seconds", SETUP_TIMEOUT.as_secs()))
+            .fault(&format!("did not answer `{}` within {} seconds", M::NAME, SETUP_TIMEOUT.as_secs()))
             .help("Check that its command has the flag that makes it speak ACP."))
     })
 }
