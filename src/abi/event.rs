@@ -17,6 +17,9 @@ pub enum Event {
     ToolCall(ToolCall),
     ToolResult,
     ApprovalRequest(Approval),
+    ApprovalResult {
+        id: String,
+    },
     /// Something worth a line that is no failure, such as a retry. The local host sends it.
     Notice(String),
     Error {
@@ -76,6 +79,7 @@ impl Event {
                 args: words(&fields.value("args").unwrap_or_default()),
                 diff: optional("diff"),
             }),
+            "approval_result" => Self::ApprovalResult { id: string("id") },
             "notice" => Self::Notice(string("text")),
             "error" => Self::Error {
                 code: string("code"),

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::error::{Error, Result};
+use super::error::{Error, Place, Result, error};
 use super::repl::Repl;
 use crate::abi::extension::Env;
 use crate::ui::Keyboard;
@@ -62,6 +62,14 @@ pub trait Caller: Repl + Send + Sync {
         };
         let path = if path.is_absolute() { path } else { self.cwd()?.join(path) };
         Ok(path.components().collect())
+    }
+
+    /// A time from the environment, in seconds.
+    fn env_duration(&self, name: &str) -> Result<Option<Duration>> {
+        let Some(text) = self.env_string(name)? else { return Ok(None) };
+        let time = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let next_step = "Set it to seconds or a duration, or unset it.";
+        time.map(Some).ok_or_else(|| error(format!("$env.{name} is not a time"), "needs it", Place::Command, next_step))
     }
 
     /// A path from the environment, made absolute.

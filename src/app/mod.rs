@@ -11,8 +11,10 @@ pub mod fixes;
 pub mod host;
 pub mod manage;
 mod repl;
+pub mod runtime;
 pub mod select;
 pub mod tasks;
+pub mod turn;
 
 pub use caller::{Caller, Stop};
 pub use error::{Error, Given, Place, Result, error};

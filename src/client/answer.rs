@@ -2,7 +2,7 @@ use crate::abi::Event;
 
 /// Assembles the answer. Its text may come as deltas, as a message, or as both in either order.
 #[derive(Default)]
-pub struct Answer {
+pub struct AnswerText {
     text: String,
     /// Where the deltas that no message has covered yet begin.
     deltas_from: usize,
@@ -12,7 +12,7 @@ pub struct Answer {
     echo: Option<(String, usize)>,
 }
 
-impl Answer {
+impl AnswerText {
     /// Takes an event, and gives the text that it adds.
     pub fn push(&mut self, event: &Event) -> &str {
         let known = self.text.len();
@@ -85,7 +85,7 @@ mod tests {
             Some((_, text)) => Event::Answer(text.into()),
             None => Event::ToolResult,
         });
-        let mut answer = Answer::default();
+        let mut answer = AnswerText::default();
         events.chain([Event::Done { status: "ok".into() }]).map(|event| answer.push(&event).to_owned()).collect()
     }
 

@@ -1,5 +1,4 @@
 use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::time::Duration;
@@ -8,11 +7,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::runtime::Runtime;
 
-use super::ClientError;
-use super::frames::{Decoder, Frame};
-
-/// The shortest `sun_path` among the supported systems, less its NUL.
-const MAX_SOCKET_PATH: usize = 103;
+use super::error::ClientError;
+use super::frames::{Frame, FrameDecoder};
+use crate::sys::socket::ShortPath;
 
 pub enum Step {
     Frame(Frame),
@@ -28,7 +25,7 @@ pub struct Connection {
     runtime: Runtime,
     outgoing: Vec<u8>,
     incoming: Vec<u8>,
-    decoder: Decoder,
+    decoder: FrameDecoder,
     ended: bool,
 }
 
@@ -45,7 +42,7 @@ impl Connection {
         })?;
         let incoming = Vec::with_capacity(64 << 10);
         let mut connection =
-            Self { stream, runtime, outgoing: Vec::new(), incoming, decoder: Decoder::default(), ended: false };
+            Self { stream, runtime, outgoing: Vec::new(), incoming, decoder: FrameDecoder::default(), ended: false };
         connection.write(&request);
         Ok(connection)
     }
@@ -95,31 +92,5 @@ impl Connection {
 }
 
 async fn connect(socket: &Path) -> io::Result<UnixStream> {
-    if socket.as_os_str().len() <= MAX_SOCKET_PATH {
-        return UnixStream::connect(socket).await;
-    }
-    let real = socket.canonicalize()?;
-    match real.parent().zip(real.file_name()) {
-        // An open folder has a short path under /proc.
-        Some((folder, name)) if real.as_os_str().len() > MAX_SOCKET_PATH => {
-            let folder = std::fs::File::open(folder)?;
-            UnixStream::connect(Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name)).await
-        }
-        _ => UnixStream::connect(&real).await,
-    }
-}
-
-/// Whether the server behind a socket holds any connection, if the kernel's table shows that
-/// server. A CortexFS run keeps its connection to its end, and its files don't say when it died.
-pub fn is_serving(socket: &Path) -> Option<bool> {
-    const ACCEPTING: &str = "00010000";
-    let real = socket.canonicalize().ok()?;
-    let table = std::fs::read("/proc/net/unix").ok()?;
-    let table = String::from_utf8_lossy(&table);
-    // Each row is: address, references, protocol, flags, type, state, inode, path.
-    let flags: Vec<&str> = (table.lines())
-        .filter(|row| row.find('/').is_some_and(|path| Path::new(&row[path..]) == real))
-        .filter_map(|row| row.split_whitespace().nth(3))
-        .collect();
-    flags.contains(&ACCEPTING).then(|| flags.iter().any(|flags| *flags != ACCEPTING))
+    UnixStream::connect(&ShortPath::to(socket)?).await
 }

@@ -1,4 +1,4 @@
-use super::ClientError;
+use super::error::ClientError;
 use crate::abi::{Event, Fields, LineError, MAX_LINE_BYTES};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,14 +27,14 @@ impl Frame {
 
 /// Cuts bytes into frames, however they were split on the way.
 #[derive(Default)]
-pub struct Decoder {
+pub struct FrameDecoder {
     buffer: Vec<u8>,
     start: usize,
     /// `buffer[start..searched]` has no newline.
     searched: usize,
 }
 
-impl Decoder {
+impl FrameDecoder {
     pub fn push(&mut self, bytes: &[u8]) {
         self.buffer.drain(..self.start);
         (self.start, self.searched) = (0, self.searched - self.start);
@@ -87,7 +87,7 @@ mod tests {
             let wire: String = (deltas.iter())
                 .map(|(text, end)| format!("{}{end}", serde_json::json!({"type": "delta", "text": text})))
                 .collect();
-            let (mut decoder, mut events) = (Decoder::default(), Vec::new());
+            let (mut decoder, mut events) = (FrameDecoder::default(), Vec::new());
             for chunk in chunks(wire.trim_end().as_bytes(), &lengths) {
                 decoder.push(chunk);
                 events.extend(std::iter::from_fn(|| decoder.next().unwrap()).map(|frame| frame.event));

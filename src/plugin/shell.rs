@@ -151,7 +151,11 @@ impl Caller for Shell {
     }
 }
 
+/// A duration is given in seconds.
 fn text_of(source: &str, value: &Value) -> Result<String> {
+    if let Ok(nanoseconds) = value.as_duration() {
+        return Ok((nanoseconds as f64 / 1e9).to_string());
+    }
     value.coerce_string().map_err(|_| {
         error(format!("{source} is of type {}", value.get_type()), "needs it", Place::Command, "Set it to a string.")
     })

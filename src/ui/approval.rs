@@ -1,25 +1,18 @@
 //! Asks whether an agent may make a tool call.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{CTRL_C, Keyboard, Style};
+use super::consent::{Consent, KeyJudge};
+use super::keyboard::Keyboard;
+use super::style::Style;
 use crate::abi::Approval;
 use crate::text::reveal;
 
-/// Keys in the first moment after the question were meant for something else.
-const SETTLE: Duration = Duration::from_millis(150);
-const ENTER_LAG: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(25);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Choice {
-    Allow,
-    Deny,
-    Interrupt,
-    /// The agent stopped waiting.
-    Expired,
-}
+/// When the last question ended.
+static LAST_ANSWER: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// Shows the whole request, and waits for a key for as long as `is_open` holds.
 pub fn ask(
@@ -28,56 +21,29 @@ pub fn ask(
     approval: &Approval,
     colour: bool,
     mut is_open: impl FnMut() -> bool,
-) -> Choice {
+) -> Consent {
     if keyboard.interrupted() {
-        return Choice::Interrupt;
+        return Consent::Interrupt;
     }
+    let mut last_answer = LAST_ANSWER.lock().unwrap_or_else(PoisonError::into_inner);
     keyboard.write(&question(agent, approval, colour));
-    let mut typing_until = Instant::now() + SETTLE;
-    let mut held = None;
-    // Those who type `y` and then Enter must not deny the next request unread.
-    let enter_is_stale = last_answer().is_some_and(|time| time.elapsed() < ENTER_LAG);
-    let asked = Instant::now();
-    let choice = loop {
-        let Ok(keys) = keyboard.read(TICK) else { break Choice::Deny };
-        let choice = match keys.as_slice() {
-            keys if keys.contains(&CTRL_C) => break Choice::Interrupt,
-            [b'\r' | b'\n'] if enter_is_stale && asked.elapsed() < ENTER_LAG => continue,
-            [b'y' | b'Y'] | [b'y' | b'Y', b'\r' | b'\n'] => Some(Choice::Allow),
-            [b'n' | b'N' | b'\r' | b'\n' | 0x1b | 0x04] | [b'n' | b'N', b'\r' | b'\n'] => Some(Choice::Deny),
-            _ => None,
-        };
-        // A key in the midst of other typing answers nothing. A lone early one counts once a pause follows.
-        if !keys.is_empty() {
-            let is_calm = Instant::now() >= typing_until;
-            if is_calm && let Some(choice) = choice {
-                break choice;
-            }
-            let confirms = held.is_some() && matches!(keys.as_slice(), b"\r" | b"\n");
-            held = if confirms { held } else { choice.filter(|_| keyboard.typed_ahead.is_empty()) };
-            if held.is_none() {
-                keyboard.typed_ahead.extend(keys);
-            }
-            typing_until = Instant::now() + SETTLE;
-        } else if let Some(choice) = held.filter(|_| Instant::now() >= typing_until) {
-            break choice;
+    let mut judge = KeyJudge::new(Instant::now(), *last_answer);
+    let consent = loop {
+        let Ok(keys) = keyboard.read(TICK) else { break Consent::Deny };
+        if let Some(consent) = judge.hear(&keys, Instant::now(), &mut keyboard.typed_ahead) {
+            break consent;
         }
         if !is_open() {
-            break Choice::Expired;
+            break Consent::Expired;
         }
     };
-    *last_answer() = Some(Instant::now());
-    keyboard.write(match choice {
-        Choice::Allow => "allowed\n",
-        Choice::Deny | Choice::Interrupt => "denied\n",
-        Choice::Expired => "denied: the agent stopped waiting\n",
+    *last_answer = Some(Instant::now());
+    keyboard.write(match consent {
+        Consent::Allow => "allowed\n",
+        Consent::Deny | Consent::Interrupt => "denied\n",
+        Consent::Expired => "denied: the agent stopped waiting\n",
     });
-    choice
-}
-
-fn last_answer() -> MutexGuard<'static, Option<Instant>> {
-    static LAST_ANSWER: Mutex<Option<Instant>> = Mutex::new(None);
-    LAST_ANSWER.lock().unwrap_or_else(PoisonError::into_inner)
+    consent
 }
 
 fn question(agent: &str, approval: &Approval, colour: bool) -> String {

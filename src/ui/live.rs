@@ -1,8 +1,8 @@
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use super::markdown::Markdown;
-use super::{Style, columns};
+use super::output::{columns, emit};
+use super::style::Style;
 use crate::text::one_line;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
@@ -80,10 +80,4 @@ impl Drop for Live {
     fn drop(&mut self) {
         self.end_line();
     }
-}
-
-/// A terminal that has gone is noticed elsewhere, as the shell ending.
-fn emit(text: &str) {
-    let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }

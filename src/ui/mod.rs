@@ -2,24 +2,19 @@
 
 pub mod approval;
 pub mod card;
+mod chat_editor;
+mod consent;
 mod keyboard;
 mod live;
 mod markdown;
+mod output;
+mod reply_view;
 mod style;
 
-pub use keyboard::{CTRL_C, Keyboard};
+pub use chat_editor::ChatEditor;
+pub use consent::Consent;
+pub use keyboard::Keyboard;
 pub use live::Live;
+pub use output::{columns, emit, warn};
+pub use reply_view::{ReplyView, Showing};
 pub use style::Style;
-
-use crate::text::scrub;
-
-/// The terminal's width, or 80 where it has none.
-pub fn columns() -> usize {
-    crate::sys::terminal::columns().unwrap_or(80)
-}
-
-/// A line on standard error, for what is worth saying but is no failure.
-pub fn warn(message: &str) {
-    use std::io::Write;
-    let _ = std::io::stderr().write_all(format!("agent: {}\n", scrub(message)).as_bytes());
-}

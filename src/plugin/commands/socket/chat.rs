@@ -1,17 +1,21 @@
-use nu_protocol::{PipelineData, Signature, Type, Value, record};
+use nu_plugin::EvaluatedCall;
+use nu_protocol::{IntoSpanned, PipelineData, Signature, Type, Value, record};
 
-use super::conversation;
+use crate::abi::Name;
+use crate::app::turn::{Turn, chat};
 use crate::app::{Caller, Result, error};
 use crate::plugin::command::Command;
-use crate::plugin::commands::turn::Turn;
-use crate::plugin::commands::turn::piped_text;
+use crate::plugin::commands::tables;
+use crate::plugin::commands::turn::flags;
+use crate::plugin::commands::turn::input::piped_text;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
+use crate::ui::{self, Live};
 
-pub struct Chat;
+pub struct ChatCommand;
 
-impl Command for Chat {
+impl Command for ChatCommand {
     fn name(&self) -> &'static str {
         "agent chat"
     }
@@ -26,7 +30,7 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
     }
 
     fn signature(&self, base: Signature) -> Signature {
-        Turn::flags(base.agent_arg()).input_output_type(Type::Any, Type::Any)
+        flags::turn_flags(base.agent_arg()).input_output_type(Type::Any, Type::Any)
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -37,15 +41,15 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let tree = shell.tree()?;
-        let agent = shell.agent(&tree)?;
-        let turn = Turn::from_flags(shell, tree, agent)?;
+        let turn = Turn::with_agent(shell, shell.args.agent()?.as_ref(), flags::turn_request(shell)?)?;
         if input.is_nothing() {
             let Some(keyboard) = shell.writes_to_terminal().then(|| shell.keyboard()).flatten() else {
                 let next_step = "Pipe the prompts in, a line each, or use `agent send`.";
                 return Err(error("A chat needs a terminal", "there is none", shell.head, next_step));
             };
-            return conversation::hold(shell, turn, keyboard).map(|()| PipelineData::empty());
+            let print_table =
+                |name: &str, agent: &Name, session: &Name, last| print_table(shell, name, agent, session, last);
+            return chat::hold(shell, turn, keyboard, &print_table).map(|()| PipelineData::empty());
         }
         let (caller, span) = (shell.clone(), shell.head);
         let rows = prompts(input, shell).filter_map(move |prompt| {
@@ -58,6 +62,28 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
         });
         Ok(rows::stream(shell, rows))
     }
+}
+
+fn print_table(shell: &Shell, name: &str, agent: &Name, session: &Name, last: usize) -> Result<()> {
+    let span = shell.head;
+    let Some(command) =
+        tables::commands().into_iter().find(|command| command.name().strip_prefix("agent ") == Some(name))
+    else {
+        return Ok(());
+    };
+    let (agent, session) = (Value::string(agent.as_str(), span), Value::string(session.as_str(), span));
+    let arguments =
+        shell.with_arguments([("agent", agent), ("session", session), ("last", Value::int(last as i64, span))]);
+    match command.run(&arguments, PipelineData::empty())? {
+        PipelineData::Value(Value::String { val, .. }, _) => Live::new(shell.colour()).text(&val),
+        rows => {
+            let width = Value::int(ui::columns() as i64, span);
+            let call = EvaluatedCall::new(span).with_named("width".into_spanned(span), width);
+            let table = shell.call("table", call, rows)?.into_value(span)?.coerce_into_string()?;
+            ui::emit(&format!("{}\n", table.trim_end()));
+        }
+    }
+    Ok(())
 }
 
 /// The lines of text, or the items of a list.

@@ -2,7 +2,6 @@
 
 mod cancel;
 mod chat;
-mod conversation;
 mod resume;
 mod send;
 pub mod typed;
@@ -10,5 +9,5 @@ pub mod typed;
 use crate::plugin::command::Command;
 
 pub fn commands() -> Vec<Box<dyn Command>> {
-    vec![Box::new(send::Send), Box::new(chat::Chat), Box::new(resume::Resume), Box::new(cancel::Cancel)]
+    vec![Box::new(send::Send), Box::new(chat::ChatCommand), Box::new(resume::Resume), Box::new(cancel::Cancel)]
 }

@@ -1,9 +1,11 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use crate::app::Result;
+use crate::app::select::NameKind;
+use crate::app::turn::{SessionChoice, Turn, TurnRequest};
 use crate::plugin::command::Command;
-use crate::plugin::commands::turn::Turn;
-use crate::plugin::commands::turn::timeout_flag;
+use crate::plugin::commands::turn::flags::timeout_flag;
+use crate::plugin::commands::turn::output;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 
@@ -37,10 +39,11 @@ impl Command for Resume {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let tree = shell.tree()?;
-        let (agent, after) = (shell.agent(&tree)?, shell.name_arg("after", "run")?);
-        let turn = Turn::from_flags(shell, tree, agent)?;
-        let reply = turn.resume(shell, after)?;
-        Ok(if shell.args.switch("raw") { reply.into_lines() } else { reply.into_events() })
+        let args = &shell.args;
+        let session = args.session()?.map_or(SessionChoice::Current, |name| SessionChoice::Named(name.item));
+        let request = TurnRequest { session, timeout: args.duration("timeout")?, ..TurnRequest::default() };
+        let after = args.name("after", NameKind::Run)?.map(|run| run.item);
+        let reply = Turn::with_agent(shell, args.agent()?.as_ref(), request)?.resume(shell, after)?;
+        Ok(if args.switch("raw") { output::lines(shell, reply) } else { output::event_rows(shell, reply) })
     }
 }

@@ -1,13 +1,10 @@
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
-use super::typed;
-use crate::abi::{Event, Scope};
-use crate::app::{Caller, Result, error};
-use crate::client::ClientError;
+use crate::app::turn::{Turn, ask_typed};
+use crate::app::{Caller, Result};
 use crate::plugin::command::{Command, Wrapper};
-use crate::plugin::commands::turn::Turn;
-use crate::plugin::commands::turn::explain;
-use crate::plugin::commands::turn::prompt_with_input;
+use crate::plugin::commands::turn::input::prompt_with_input;
+use crate::plugin::commands::turn::{flags, output};
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
 
@@ -33,7 +30,7 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
             SyntaxShape::String,
             "What to ask. Default: what is piped in.",
         );
-        typed::flag(Turn::flags(base))
+        flags::type_flag(flags::turn_flags(base))
             .switch("events", "Give a row for each event.", Some('e'))
             .switch("raw", "Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.", Some('r'))
             .switch("detach", "Give the run's id at once, and leave it running in the local host.", Some('d'))
@@ -58,54 +55,30 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        shell.args.at_most_one(&["as", "events", "raw", "detach"])?;
-        let shape = typed::shape(shell)?;
-        let tree = shell.tree()?;
-        let agent = shell.agent(&tree)?;
-        let turn = Turn::from_flags(shell, tree, agent)?;
+        let args = &shell.args;
+        args.at_most_one(&["as", "events", "raw", "detach"])?;
+        let shape = flags::shape(shell)?;
+        let turn = Turn::with_agent(shell, args.agent()?.as_ref(), flags::turn_request(shell)?)?;
         let prompt = prompt_with_input(shell, input)?;
         if let Some(shape) = shape {
-            return Ok(PipelineData::value(typed::ask(shell, turn, &shape, &prompt)?, None));
+            let value = ask_typed(shell, turn, &shape, &prompt)?;
+            return Ok(PipelineData::value(values::typed(value, shell.head), None));
         }
-        if shell.args.switch("detach") {
-            return Ok(PipelineData::value(detach(shell, turn, &prompt)?, None));
+        if args.switch("detach") {
+            let run = turn.detach(shell, &prompt, args.span_of("detach").into())?;
+            return Ok(PipelineData::value(values::text(run, shell.head), None));
         }
-        let is_raw = shell.args.switch("raw")
-            || shell.env_string("CORTEX_RAW_EVENTS")?.is_some_and(|value| value == "1" || value == "true");
+        let is_raw =
+            args.switch("raw") || matches!(shell.env_string("CORTEX_RAW_EVENTS")?.as_deref(), Some("1" | "true"));
         let mut reply = turn.send(shell, &prompt)?;
-        if shell.args.switch("events") {
-            Ok(reply.into_events())
+        if args.switch("events") {
+            Ok(output::event_rows(shell, reply))
         } else if is_raw {
-            Ok(reply.into_lines())
+            Ok(output::lines(shell, reply))
         } else if shell.is_displayed() {
             reply.show(None).map(|()| PipelineData::empty())
         } else {
-            Ok(reply.into_text())
+            Ok(output::text(shell, reply))
         }
     }
-}
-
-fn detach(shell: &Shell, mut turn: Turn, prompt: &str) -> Result<Value> {
-    let span = shell.args.span_of("detach");
-    if !turn.agent.is_hosted() {
-        let next_step = "Use `job spawn { agent send ... }`, which keeps the connection open.";
-        return Err(error("CortexFS ends a run when its client disconnects", "needs the local host", span, next_step));
-    }
-    if turn.scope == Scope::Temp {
-        return Err(error(
-            "A detached temp run would keep its answer nowhere",
-            "here",
-            span,
-            "Leave out --scope temp.",
-        ));
-    }
-    turn.options.detach = true;
-    let mut reply = turn.send(shell, prompt)?;
-    while let Some(frame) = reply.next_frame()? {
-        if let Event::Start { run } = frame.event {
-            reply.leave_running();
-            return Ok(values::text(run, shell.head));
-        }
-    }
-    Err(explain(ClientError::Unfinished, &turn.agent, turn.span))
 }

@@ -7,6 +7,7 @@ use nu_protocol::shell_error::bridge::ShellErrorBridge;
 use nu_protocol::{PipelineData, ShellError, Value};
 
 use crate::abi::MAX_REQUEST_BYTES;
+use crate::app::turn::SEND_LESS;
 use crate::app::{Error, Result, error};
 use crate::plugin::shell::Shell;
 
@@ -15,7 +16,7 @@ const MAX_VALUE_BYTES: usize = 32 * MAX_REQUEST_BYTES;
 
 /// The `prompt` argument, then whatever is piped in.
 pub fn prompt_with_input(shell: &Shell, input: PipelineData) -> Result<String> {
-    let prompt = shell.arg::<String>("prompt")?.map(|prompt| prompt.item);
+    let prompt = shell.args.get::<String>("prompt")?;
     let piped = piped_text(shell, input)?;
     if prompt.is_some() && piped.as_ref().is_some_and(|text| text.trim().is_empty()) {
         crate::ui::warn("the piped input was empty, so the prompt goes alone.");
@@ -80,5 +81,5 @@ pub fn to_nuon(shell: &Shell, value: Value) -> Result<String> {
 }
 
 fn too_large(shell: &Shell) -> Error {
-    error("The input is over the 1 MiB limit of a request", "nothing was sent", shell.head, super::explain::SEND_LESS)
+    error("The input is over the 1 MiB limit of a request", "nothing was sent", shell.head, SEND_LESS)
 }

@@ -1,27 +1,21 @@
 //! A socket's failures, in words that name the cause and the next step.
 
-use nu_protocol::Span;
-
-use crate::abi::{MAX_CORTEXFS_INPUT_BYTES, Request, RequestError};
-use crate::app::{Error, error};
+use crate::abi::{Request, RequestError, RunStatus, file};
+use crate::app::runtime::Runtime;
+use crate::app::{Error, Place, error};
 use crate::client::ClientError;
 use crate::history::Agent;
 
 pub const SEND_LESS: &str = "Send less, or save it to a file and ask the agent to read that.";
 
-pub fn explain(problem: ClientError, agent: &Agent, span: Span) -> Error {
+pub fn explain(problem: ClientError, agent: &Agent, place: impl Into<Place>) -> Error {
     let (name, socket) = (&agent.name, agent.socket.display());
-    let start = match agent.is_hosted() {
-        true => "Send again to restart the local host.".to_owned(),
-        false => format!("Start it with `ctx agent start {name}`."),
-    };
+    let start = Runtime::of(agent).how_to_start(name);
     let look = format!("`agent events {name} --last 5` shows what was stored.");
     let forbidden = || {
-        let admitted = agent.control("uid").map(|uid| format!(" It admits uid {uid}.")).unwrap_or_default();
-        let next_step = format!(
-            "You are uid {}.{admitted} Check the owner and mode of {socket}.",
-            rustix::process::getuid().as_raw()
-        );
+        let admitted = agent.control(file::UID).map(|uid| format!(" It admits uid {uid}.")).unwrap_or_default();
+        let next_step =
+            format!("You are uid {}.{admitted} Check the owner and mode of {socket}.", crate::sys::user::uid());
         (format!("Permission denied: `{name}` does not admit you"), "forbidden".to_owned(), next_step)
     };
     let (what, label, next_step) = match problem {
@@ -55,7 +49,7 @@ pub fn explain(problem: ClientError, agent: &Agent, span: Span) -> Error {
             "silent".into(),
             "Raise --timeout or $env.CORTEX_SOCKET_TIMEOUT. The agent may be busy with another run.".into(),
         ),
-        ClientError::Ended(status) if status == "cancelled" => {
+        ClientError::Ended(status) if RunStatus::parse(&status) == Some(RunStatus::Cancelled) => {
             (format!("`{name}`'s run was cancelled"), "cancelled".into(), look)
         }
         ClientError::Ended(status) => (format!("`{name}`'s run ended with status `{status}`"), "not ok".into(), look),
@@ -70,7 +64,7 @@ pub fn explain(problem: ClientError, agent: &Agent, span: Span) -> Error {
             format!("Check the server behind {socket}, then try again."),
         ),
     };
-    error(what, label, span, next_step)
+    error(what, label, place, next_step)
 }
 
 /// The runtime's own errors are a bare code.
@@ -88,29 +82,18 @@ fn meaning(code: &str) -> (&'static str, Option<&'static str>) {
 }
 
 /// What a bare `EIO` from CortexFS would mean for this request, where that is known.
-pub fn likely_eio(request: &Request, agent: &Agent, span: Span) -> Option<Error> {
+pub fn likely_eio(request: &Request, runtime: Runtime, place: Place) -> Option<Error> {
     match request {
-        _ if agent.is_hosted() => None,
-        Request::Send(send) if send.input.len() > MAX_CORTEXFS_INPUT_BYTES => {
-            let what = format!(
-                "The prompt is {} bytes, and CortexFS can pass its agent at most 131,071 (EIO)",
-                send.input.len()
-            );
-            Some(error(
-                what,
-                "too long for this agent",
-                span,
-                format!("{SEND_LESS} The prompt stays in the session's history."),
-            ))
+        Request::Send(send) if runtime.chokes_on(&send.input) => {
+            let size = send.input.len();
+            let what = format!("The prompt is {size} bytes, and CortexFS can pass its agent at most 131,071 (EIO)");
+            let next_step = format!("{SEND_LESS} The prompt stays in the session's history.");
+            Some(error(what, "too long for this agent", place, next_step))
         }
-        Request::Resume { session, .. } => {
+        Request::Resume { session, .. } if runtime == Runtime::CortexFs => {
             let what = format!("Can't resume `{session}`: it does not exist, or its events are over 1 MiB (EIO)");
-            Some(error(
-                what,
-                "this agent",
-                span,
-                "`agent sessions` lists the sessions, and `agent events` reads a log of any size.",
-            ))
+            let next_step = "`agent sessions` lists the sessions, and `agent events` reads a log of any size.";
+            Some(error(what, "this agent", place, next_step))
         }
         _ => None,
     }

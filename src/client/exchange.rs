@@ -1,12 +1,18 @@
+use std::collections::VecDeque;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::{ClientError, Connection, Frame, Step};
-use crate::abi::{Approval, Decision, Event, Request};
+use super::connection::{Connection, Step};
+use super::error::ClientError;
+use super::frames::Frame;
+use crate::abi::{Approval, Decision, Event, Request, RunStatus};
+
+/// How many frames are read ahead while an approval is open.
+const MAX_BACKLOG: usize = 4096;
 
 /// A `send` or `resume` in progress. It reads to the end of the stream, because `done` may be
 /// missing or repeated and files change only after it, and then says how the request ended.
-pub struct Run {
+pub struct Exchange {
     connection: Connection,
     id: Option<String>,
     /// A `resume` holds the errors and endings of past runs, which are not its own.
@@ -15,9 +21,11 @@ pub struct Run {
     failure: Option<ClientError>,
     idle_limit: Option<Duration>,
     last_heard: Option<Instant>,
+    /// What came while an approval was open.
+    backlog: VecDeque<Result<Step, ClientError>>,
 }
 
-impl Run {
+impl Exchange {
     pub fn start(socket: &Path, request: &Request, idle_limit: Option<Duration>) -> Result<Self, ClientError> {
         Ok(Self {
             connection: Connection::open(socket, request.encode()?)?,
@@ -27,6 +35,7 @@ impl Run {
             failure: None,
             idle_limit,
             last_heard: None,
+            backlog: VecDeque::new(),
         })
     }
 
@@ -42,6 +51,10 @@ impl Run {
 
     /// `Step::End` means success. After it or an error, the stream is finished.
     pub fn next(&mut self, wait: Duration) -> Result<Step, ClientError> {
+        self.backlog.pop_front().unwrap_or_else(|| self.read(wait))
+    }
+
+    fn read(&mut self, wait: Duration) -> Result<Step, ClientError> {
         // Silence counts from the first wait after a frame, so a slow consumer is not a slow agent.
         let silent_since = *self.last_heard.get_or_insert_with(Instant::now);
         match self.connection.next(wait).map_err(|error| self.failure.take().unwrap_or(error))? {
@@ -55,9 +68,23 @@ impl Run {
         }
     }
 
-    /// Restarts the idle clock, after time that was the user's.
-    pub fn reset_idle(&mut self) {
+    /// Reads ahead, and says whether the agent still waits for an answer to this request.
+    pub fn awaits(&mut self, approval: &Approval) -> bool {
+        let settles = |step: &Result<Step, ClientError>| match step {
+            Ok(Step::Frame(Frame { event: Event::ApprovalResult { id }, .. })) => *id == approval.id,
+            Ok(Step::Frame(frame)) => matches!(frame.event, Event::Done { .. }),
+            _ => true,
+        };
+        // The user's time to think is not the agent's silence.
         self.last_heard = None;
+        while self.backlog.len() < MAX_BACKLOG && !self.backlog.iter().any(settles) {
+            match self.read(Duration::from_millis(1)) {
+                Ok(Step::Idle) => break,
+                step => self.backlog.push_back(step),
+            }
+        }
+        self.last_heard = None;
+        !self.backlog.iter().any(settles)
     }
 
     pub fn approve(&mut self, approval: &Approval, decision: Decision) {
@@ -79,7 +106,7 @@ impl Run {
             Event::Start { run } if self.id.is_none() => self.id.clone_from(run),
             Event::Done { status } => {
                 self.has_done = true;
-                if status != "ok" {
+                if RunStatus::parse(status) != Some(RunStatus::Ok) {
                     self.failure.get_or_insert(ClientError::Ended(status.clone()));
                 }
             }

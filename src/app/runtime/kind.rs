@@ -1,0 +1,120 @@
+use super::cancel::{CancelError, Cancelled};
+use super::{cortexfs, local};
+use crate::abi::extension::{Batch, Control, Env, SendOptions};
+use crate::abi::{MAX_CORTEXFS_INPUT_BYTES, Name, Scope, SendRequest, Shelf};
+use crate::app::host::{self, Link};
+use crate::app::{Caller, Place, Result, error, select};
+use crate::history::{Agent, Session, Tree};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtime {
+    Local,
+    CortexFs,
+}
+
+#[allow(dead_code)]
+impl Runtime {
+    /// An agent of the local host says so in its control files.
+    pub fn of(agent: &Agent) -> Self {
+        if agent.announcement().is_some() { Self::Local } else { Self::CortexFs }
+    }
+
+    pub fn of_tree(caller: &dyn Caller, tree: &Tree) -> Self {
+        if select::is_local(caller, &tree.layout) { Self::Local } else { Self::CortexFs }
+    }
+
+    /// Has the agents' sockets served. CortexFS is the user's to start.
+    pub fn wake(self, caller: &dyn Caller) -> Result<()> {
+        match self {
+            Self::Local => host::ensure_running(caller),
+            Self::CortexFs => Ok(()),
+        }
+    }
+
+    /// Makes the agent ready for a send, and gives what that send may carry beyond v1.
+    pub fn prepare(self, caller: &dyn Caller, agent: &Agent, options: SendOptions) -> Result<Option<SendOptions>> {
+        if self == Self::CortexFs {
+            return Ok(None);
+        }
+        let env = host::send_env(caller, agent)?;
+        self.wake(caller)?;
+        Ok(Some(SendOptions { env, ..options }))
+    }
+
+    /// Cancels the run that was asked for, or the one that is going in the session. `None` means that none is.
+    pub fn cancel(
+        self,
+        tree: &Tree,
+        agent: &Agent,
+        session: &Session,
+        asked: Option<&Name>,
+    ) -> std::result::Result<Option<Cancelled>, CancelError> {
+        match self {
+            Self::Local => local::cancel(agent, session, asked),
+            Self::CortexFs => cortexfs::cancel(tree, agent, session, asked),
+        }
+    }
+
+    /// Cancels a run that its client has left, or says why the agent may still be running.
+    /// `run` is the id that the server gave it, if it had got so far.
+    pub fn abandon(
+        self,
+        tree: &Tree,
+        agent: &Agent,
+        sent: &SendRequest,
+        run: Option<&str>,
+    ) -> std::result::Result<(), String> {
+        match self {
+            Self::Local => local::abandon(agent, &sent.id),
+            Self::CortexFs => {
+                let session = tree.session(&Shelf::Own, &agent.name, sent.session.clone());
+                cortexfs::abandon(tree, agent, &session, sent.scope, run)
+            }
+        }
+    }
+
+    /// Whether a run goes on with no client, and keeps its text when it is cancelled.
+    pub fn keeps_runs(self) -> bool {
+        self == Self::Local
+    }
+
+    pub fn check_detach(self, scope: Scope, place: Place) -> Result<()> {
+        if !self.keeps_runs() {
+            let next_step = "Use `job spawn { agent send ... }`, which keeps the connection open.";
+            Err(error("CortexFS ends a run when its client disconnects", "needs the local host", place, next_step))
+        } else if scope == Scope::Temp {
+            Err(error("A detached temp run would keep its answer nowhere", "here", place, "Leave out --scope temp."))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn require_children(self, caller: &dyn Caller, place: Place) -> Result<()> {
+        if self == Self::Local {
+            return Ok(());
+        }
+        let next_step = format!("Select the local root first: $env.CTX_ROOT = {:?}", select::local_root(caller)?);
+        Err(error("CortexFS's v1 ABI has no request that creates a child", "needs the local host", place, next_step))
+    }
+
+    /// Starts a batch of children. `tasks` has a line for each.
+    pub fn spawn(self, caller: &dyn Caller, batch: Batch, env: Env, tasks: &[u8]) -> Result<()> {
+        self.require_children(caller, Place::Command)?;
+        let link = Link::new(caller)?;
+        link.wake(|_| false)?;
+        link.ask(&Control::Spawn { batch: Box::new(batch), env }, tasks).map(drop)
+    }
+
+    /// The next step for an agent whose socket nothing serves.
+    pub fn how_to_start(self, agent: &Name) -> String {
+        match self {
+            Self::Local => "Send again to restart the local host.".to_owned(),
+            Self::CortexFs => format!("Start it with `ctx agent start {agent}`."),
+        }
+    }
+
+    /// Whether a prompt is too long for the runtime to pass on, though it takes the request.
+    pub fn chokes_on(self, prompt: &str) -> bool {
+        self == Self::CortexFs && prompt.len() > MAX_CORTEXFS_INPUT_BYTES
+    }
+}

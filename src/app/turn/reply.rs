@@ -1,0 +1,251 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::approvals::OpenApproval;
+use super::explain::{explain, likely_eio};
+use super::request::Turn;
+use crate::abi::extension::SendOptions;
+use crate::abi::{Approval, Event, Name, Request, SendRequest};
+use crate::app::{Caller, Error, Place, Result, Stop};
+use crate::client::{AnswerText, ClientError, Exchange, Frame, Step};
+use crate::ui::{self, Consent, Keyboard, ReplyView, Showing};
+
+/// How often a wait looks for Ctrl-C and turns the spinner.
+pub const TICK: Duration = Duration::from_millis(40);
+/// A run that ends this soon after it is abandoned is left to end, and keeps its answer.
+const GRACE: Duration = Duration::from_millis(150);
+/// How much of a partial answer an error quotes, in bytes.
+const QUOTED_TAIL: usize = 2000;
+
+impl Turn {
+    pub fn send(&self, caller: &dyn Caller, prompt: &str) -> Result<Reply> {
+        let (approve, approve_all) = (self.approvals.tools.clone(), self.approvals.all);
+        let options = SendOptions { approve, approve_all, ..self.options.clone() };
+        let request = SendRequest {
+            id: Name::fresh_run(),
+            session: self.session.clone(),
+            scope: self.scope,
+            cwd: Some(self.cwd.clone()),
+            input: prompt.to_owned(),
+            ext: self.runtime.prepare(caller, &self.agent, options)?,
+        };
+        Reply::start(caller, self, Request::Send(Box::new(request)))
+    }
+
+    /// Replays the session's stored events.
+    pub fn resume(&self, caller: &dyn Caller, after: Option<Name>) -> Result<Reply> {
+        self.runtime.wake(caller)?;
+        Reply::start(caller, self, Request::Resume { session: self.session.clone(), after })
+    }
+
+    /// Starts a run and leaves it going. It gives the run's id. `place` is where that was asked for.
+    pub fn detach(mut self, caller: &dyn Caller, prompt: &str, place: Place) -> Result<Option<String>> {
+        self.runtime.check_detach(self.scope, place)?;
+        self.options.detach = true;
+        let mut reply = self.send(caller, prompt)?;
+        while let Some(frame) = reply.next_frame()? {
+            if let Event::Start { run } = frame.event {
+                reply.exchange = None;
+                return Ok(run);
+            }
+        }
+        Err(explain(ClientError::Unfinished, &self.agent, self.place))
+    }
+}
+
+/// A reply on its way. It answers approvals, and ends the run if it is interrupted or dropped.
+pub struct Reply {
+    caller: Arc<dyn Caller>,
+    turn: Turn,
+    request: Request,
+    /// `None` once the stream is finished.
+    exchange: Option<Exchange>,
+    /// Answered before anything more is read, once the caller has shown what led up to it.
+    open_approval: Option<Approval>,
+    answer: AnswerText,
+    /// How many bytes of the answer were given out or shown.
+    given: usize,
+    view: Option<ReplyView>,
+    showing: Option<Showing>,
+}
+
+impl Reply {
+    fn start(caller: &dyn Caller, turn: &Turn, request: Request) -> Result<Self> {
+        let exchange = Exchange::start(&turn.agent.socket, &request, turn.idle_limit)
+            .map_err(|problem| explain(problem, &turn.agent, turn.place))?;
+        Ok(Self {
+            caller: caller.share(),
+            turn: turn.clone(),
+            request,
+            exchange: Some(exchange),
+            open_approval: None,
+            answer: AnswerText::default(),
+            given: 0,
+            view: None,
+            showing: None,
+        })
+    }
+
+    /// The answer so far. After an error, it is the partial text.
+    pub fn text(&self) -> &str {
+        self.answer.text()
+    }
+
+    /// The part of the answer that has been neither taken nor shown.
+    pub fn take_text(&mut self) -> &str {
+        let from = std::mem::replace(&mut self.given, self.answer.text().len());
+        &self.answer.text()[from..]
+    }
+
+    /// Renders the rest of the reply on the terminal as it arrives. With a keyboard, Ctrl-C is read from that.
+    pub fn show(&mut self, keyboard: Option<&mut Keyboard>) -> Result<()> {
+        self.set_showing(Showing::Everything);
+        self.read_to_end(keyboard)
+    }
+
+    /// Reads the whole reply. If the call is displayed, a spinner shows progress.
+    pub fn collect(&mut self) -> Result<&str> {
+        match self.caller.is_displayed() {
+            true => self.set_showing(Showing::Progress),
+            false => self.show_calls(),
+        }
+        self.read_to_end(None)?;
+        Ok(self.text())
+    }
+
+    /// For a reply whose text goes elsewhere: its tool calls still reach a terminal, if there is one.
+    pub fn show_calls(&mut self) {
+        self.set_showing(if self.caller.has_terminal() { Showing::Calls } else { Showing::Notices });
+    }
+
+    fn set_showing(&mut self, showing: Showing) {
+        let colour = showing != Showing::Notices && self.caller.colour();
+        self.view = Some(ReplyView::new(&self.turn.agent.name, showing, colour));
+        self.showing = Some(showing);
+    }
+
+    fn read_to_end(&mut self, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
+        while !matches!(self.step(TICK, keyboard.as_deref_mut())?, Step::End) {}
+        Ok(())
+    }
+
+    pub fn next_frame(&mut self) -> Result<Option<Frame>> {
+        loop {
+            match self.step(TICK, None)? {
+                Step::Frame(frame) => return Ok(Some(frame)),
+                Step::Idle => {}
+                Step::End => return Ok(None),
+            }
+        }
+    }
+
+    /// Whether the next step may ask the user something.
+    pub fn has_open_approval(&self) -> bool {
+        self.open_approval.is_some()
+    }
+
+    /// Waits up to `wait` for the next step, and shows it.
+    pub fn step(&mut self, wait: Duration, keyboard: Option<&mut Keyboard>) -> Result<Step> {
+        let step = self.read(wait, keyboard);
+        if let Ok(Step::Frame(frame)) = &step {
+            self.take_in(&frame.event);
+        }
+        self.draw(&step);
+        step
+    }
+
+    fn read(&mut self, wait: Duration, mut keyboard: Option<&mut Keyboard>) -> Result<Step> {
+        let Some(exchange) = &mut self.exchange else { return Ok(Step::End) };
+        let mut is_interrupted =
+            self.caller.stop().is_some() || keyboard.as_mut().is_some_and(|keys| keys.interrupted());
+        if !is_interrupted && let Some(approval) = self.open_approval.take() {
+            let open = OpenApproval { caller: &*self.caller, agent: &self.turn.agent.name, exchange, approval };
+            is_interrupted = open.settle(&self.turn.approvals, keyboard) == Consent::Interrupt;
+        }
+        if is_interrupted {
+            return Err(Error::interrupted(self.abandon().as_deref().unwrap_or("The run was ended.")));
+        }
+        let step = exchange.next(wait);
+        if matches!(step, Ok(Step::End)) {
+            self.exchange = None;
+        }
+        step.map_err(|problem| self.fail(problem))
+    }
+
+    fn take_in(&mut self, event: &Event) {
+        // A replay holds many answers, and its requests were answered long ago or are another client's to answer.
+        if !matches!(self.request, Request::Send(_)) {
+            return;
+        }
+        self.answer.push(event);
+        if let Event::ApprovalRequest(approval) = event {
+            self.open_approval = Some(approval.clone());
+        }
+    }
+
+    fn draw(&mut self, step: &Result<Step>) {
+        let Some(mut view) = self.view.take() else { return };
+        if self.showing == Some(Showing::Everything) {
+            view.text(self.take_text());
+        }
+        match step {
+            Ok(Step::Frame(frame)) => view.event(&frame.event),
+            Ok(Step::Idle) => {}
+            // Dropping the view ends its line.
+            Ok(Step::End) | Err(_) => return,
+        }
+        if !self.has_open_approval() {
+            view.spin();
+        }
+        self.view = Some(view);
+    }
+
+    fn fail(&mut self, problem: ClientError) -> Error {
+        let warning = self.abandon();
+        let is_bare_eio =
+            matches!(&problem, ClientError::Refused { code, message, .. } if code == "EIO" && message == code);
+        let likely = likely_eio(&self.request, self.turn.runtime, self.turn.place).filter(|_| is_bare_eio);
+        let error = likely.unwrap_or_else(|| explain(problem, &self.turn.agent, self.turn.place));
+        let is_unseen = !self.text().is_empty() && self.showing != Some(Showing::Everything);
+        let partial = is_unseen.then(|| format!("The answer so far:\n{}", tail(self.text())));
+        let next_step: Vec<String> = [Some(error.next_step.clone()), warning, partial].into_iter().flatten().collect();
+        error.with_next_step(next_step.join("\n"))
+    }
+
+    /// Disconnects, and cancels where that is safe. It gives a warning if the agent may still be running.
+    fn abandon(&mut self) -> Option<String> {
+        let (Some(mut exchange), Request::Send(sent)) = (self.exchange.take(), &self.request) else { return None };
+        let Turn { runtime, tree, agent, .. } = &self.turn;
+        if runtime.keeps_runs() && self.caller.stop() == Some(Stop::ShellGone) {
+            return None;
+        }
+        let deadline = Instant::now() + GRACE;
+        // Where a cancelled run's text is kept, it is enough that the run has started.
+        while !(runtime.keeps_runs() && exchange.id().is_some())
+            && Instant::now() < deadline
+            && matches!(exchange.next(TICK), Ok(Step::Frame(_) | Step::Idle))
+        {}
+        if exchange.is_over() {
+            return None;
+        }
+        let run = exchange.id().map(str::to_owned);
+        drop(exchange);
+        let reason = runtime.abandon(tree, agent, sent, run.as_deref()).err()?;
+        let warning = format!("Disconnected, but `{}` may still be running: {reason}.", agent.name);
+        // Nushell shows no error from a stream that it has stopped reading.
+        if self.caller.stop().is_some() && !self.caller.is_displayed() {
+            ui::warn(&warning);
+        }
+        Some(warning)
+    }
+}
+
+impl Drop for Reply {
+    fn drop(&mut self) {
+        self.abandon();
+    }
+}
+
+fn tail(text: &str) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(QUOTED_TAIL))..]
+}

@@ -1,0 +1,80 @@
+//! The flags that describe a turn.
+
+use nu_protocol::{Completion, Flag, Signature, Span, SyntaxShape};
+
+use crate::abi::Scope;
+use crate::app::turn::{Approvals, SessionChoice, TurnRequest};
+use crate::app::{Given, Result, error};
+use crate::plugin::selection::SelectionFlags;
+use crate::plugin::shell::Shell;
+use crate::shape::{Shape, ShapeError};
+
+/// The flags that `turn_request` reads.
+pub fn turn_flags(signature: Signature) -> Signature {
+    let scope =
+        Flag::new("scope").arg(SyntaxShape::String).desc("private (default), shared, or temp to store nothing.");
+    let signature = (signature.session_flag())
+        .switch("new", "Start a fresh session.", Some('n'))
+        .param(scope.completion(Completion::new_list(&["private", "shared", "temp"])))
+        .named("cwd", SyntaxShape::String, "Where the agent works. Default: its `cwd` control file, or here.", None);
+    approval_flags(timeout_flag(signature))
+}
+
+pub fn turn_request(shell: &Shell) -> Result<TurnRequest> {
+    let args = &shell.args;
+    args.at_most_one(&["session", "new"])?;
+    let session = match args.session()? {
+        Some(name) => SessionChoice::Named(name.item),
+        None if args.switch("new") => SessionChoice::Fresh,
+        None => SessionChoice::Current,
+    };
+    Ok(TurnRequest {
+        place: args.span_of("agent").into(),
+        session,
+        scope: args.given("scope")?.map(scope).transpose()?.unwrap_or_default(),
+        cwd: args.given("cwd")?,
+        timeout: args.duration("timeout")?,
+        approvals: approvals(shell)?,
+    })
+}
+
+fn scope(text: Given<String>) -> Result<Scope> {
+    let unknown =
+        || error(format!("Unknown scope `{}`", text.item), "not a scope", text.place, "Use private, shared or temp.");
+    Scope::ALL.into_iter().find(|scope| scope.as_str() == text.item).ok_or_else(unknown)
+}
+
+pub fn approval_flags(signature: Signature) -> Signature {
+    let names = SyntaxShape::List(Box::new(SyntaxShape::String));
+    let signature = signature.named("approve", names, "Allow these tools without asking.", None);
+    signature.switch("approve-all", "Allow every tool without asking.", None)
+}
+
+pub fn approvals(shell: &Shell) -> Result<Approvals> {
+    let tools = shell.args.get("approve")?.unwrap_or_default();
+    Ok(Approvals { tools, all: shell.args.switch("approve-all"), ask: true })
+}
+
+pub fn timeout_flag(signature: Signature) -> Signature {
+    let description = "Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.";
+    signature.named("timeout", SyntaxShape::Duration, description, Some('t'))
+}
+
+pub fn type_flag(signature: Signature) -> Signature {
+    signature.named("as", SyntaxShape::String, "The reply's type, such as 'table<name: string, size: filesize>'.", None)
+}
+
+pub fn shape(shell: &Shell) -> Result<Option<Given<Shape>>> {
+    let Some(text) = shell.args.get::<String>("as")? else { return Ok(None) };
+    let span = shell.args.span_of("as");
+    let shape = Shape::parse(&text).map_err(|ShapeError { problem, at }| {
+        // Where the type was written out in place, point at the very part of it.
+        let source = shell.engine.get_span_contents(span).unwrap_or_default();
+        let start = memchr::memmem::rfind(&source, text.as_bytes()).map(|start| span.start + start);
+        let span = start.map_or(span, |start| Span::new(start + at.start, start + at.end));
+        let next_step = "Use string, int, float, bool, datetime, duration, filesize, any, list<T>, \
+                         record<name: T, ...> or table<name: T, ...>.";
+        error(format!("Invalid type: {problem}"), "here", span, next_step)
+    })?;
+    Ok(Some(Given { item: shape, place: span.into() }))
+}
