@@ -5,20 +5,20 @@ use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 
 use super::backends::Backends;
 use super::fault::{Fault, Result};
-use super::run::Run;
-use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex, files};
+use super::run::LiveRun;
+use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex};
 use super::text::fnv;
 use super::turn::Turn;
 use crate::abi::extension::{Env, SendOptions};
 use crate::abi::{Name, Scope};
 
 /// One agent in a running host: its unfinished runs, and what its back end keeps warm.
-pub struct Agent {
+pub struct ServedAgent {
     pub name: Name,
     pub root: Root,
     pub backends: Backends,
     /// In the order they came, which is the order that a session takes them in.
-    runs: RefCell<Vec<Rc<Run>>>,
+    runs: RefCell<Vec<Rc<LiveRun>>>,
     known: RefCell<Option<RunIndex>>,
     /// The variables of the latest send, for clients that speak only v1.
     env: RefCell<Option<Env>>,
@@ -39,29 +39,35 @@ pub enum Origin {
     Spawn,
 }
 
-pub struct Outcome {
+pub struct RunOutcome {
     pub ending: Ending,
     pub answer: String,
     pub tokens: Option<u64>,
 }
 
 pub enum Repeat {
-    Live(Rc<Run>),
+    Live(Rc<LiveRun>),
     /// The stored events of a run that has ended.
     Stored(Vec<u8>),
 }
 
-impl Agent {
+impl ServedAgent {
     pub fn new(root: Root, name: Name) -> Self {
-        let (runs, known, env) = Default::default();
-        Self { name, root, backends: Backends::default(), runs, known, env }
+        Self {
+            name,
+            root,
+            backends: Backends::default(),
+            runs: RefCell::default(),
+            known: None.into(),
+            env: None.into(),
+        }
     }
 
-    pub fn runs(&self) -> Vec<Rc<Run>> {
+    pub fn runs(&self) -> Vec<Rc<LiveRun>> {
         self.runs.borrow().clone()
     }
 
-    pub fn run(&self, id: &Name) -> Option<Rc<Run>> {
+    pub fn run(&self, id: &Name) -> Option<Rc<LiveRun>> {
         self.runs.borrow().iter().find(|run| run.id() == id).cloned()
     }
 
@@ -90,14 +96,14 @@ impl Agent {
     }
 
     /// Accepts a run. Once this returns, the prompt is on disk and the run will get its `done`.
-    pub fn submit(self: &Rc<Self>, submission: Submission) -> Result<(Rc<Run>, JoinHandle<Outcome>)> {
+    pub fn submit(self: &Rc<Self>, submission: Submission) -> Result<(Rc<LiveRun>, JoinHandle<RunOutcome>)> {
         let definition = Definition::load(&self.root, &self.name)?;
         let identity = submission.identity();
         let Submission { opening, session: name, scope, options, origin } = submission;
         let options = self.remember_env(options);
         let session = (scope != Scope::Temp).then(|| self.root.session(&self.name, &name));
         let ahead: Vec<_> = self.runs().into_iter().filter(|run| session.is_some() && run.is_in(&name)).collect();
-        let run = Rc::new(Run::new(opening, session, origin == Origin::Client && !options.detach));
+        let run = Rc::new(LiveRun::new(opening, session, origin == Origin::Client && !options.detach));
         self.known().insert(run.id(), identity)?;
         if let Some(session) = &run.session {
             session.create(&definition.model, scope, &run.opening.cwd)?;
@@ -118,11 +124,11 @@ impl Agent {
                 self.env.replace(Some(options.env.clone()));
                 options
             }
-            None => SendOptions { env: self.env.borrow().clone().unwrap_or_else(super::own_env), ..Default::default() },
+            None => SendOptions { env: self.env.borrow().clone().unwrap_or_else(own_env), ..Default::default() },
         }
     }
 
-    async fn drive(self: Rc<Self>, mut turn: Turn, ahead: Vec<Rc<Run>>) -> Outcome {
+    async fn drive(self: Rc<Self>, mut turn: Turn, ahead: Vec<Rc<LiveRun>>) -> RunOutcome {
         let run = turn.run.clone();
         let ending = match wait_for_turn(&run, ahead).await {
             Ok(()) => self.perform(&mut turn).await,
@@ -134,7 +140,7 @@ impl Agent {
         if let Some(session) = run.session.clone() {
             spawn_blocking(move || session.sync());
         }
-        Outcome { ending, answer: turn.answer.text, tokens: turn.tokens }
+        RunOutcome { ending, answer: turn.answer.text, tokens: turn.tokens }
     }
 
     async fn perform(&self, turn: &mut Turn) -> Ending {
@@ -156,9 +162,8 @@ impl Agent {
 
     pub fn write_status(&self) {
         let busy = self.runs.borrow().iter().any(|run| run.session.is_some());
-        let path = self.root.layout.controls(&self.name).join("status");
         // The agent may have been removed, and a run is worth more than this hint.
-        let _ = files::set_state(&path, if busy { "busy" } else { "idle" });
+        let _ = self.root.set_busy(&self.name, busy);
     }
 }
 
@@ -169,7 +174,7 @@ impl Submission {
     }
 }
 
-fn begin(run: &Run) -> Result<()> {
+fn begin(run: &LiveRun) -> Result<()> {
     let Some(session) = &run.session else { return Ok(()) };
     let before = session.begin(&run.opening).inspect_err(|fault| session.abandon(run.id(), fault))?;
     run.events_before.set(Some(before));
@@ -177,7 +182,7 @@ fn begin(run: &Run) -> Result<()> {
 }
 
 /// Begins a queued run once those ahead of it have ended. If it ends instead, that is on record.
-async fn wait_for_turn(run: &Run, ahead: Vec<Rc<Run>>) -> Result<(), Ending> {
+async fn wait_for_turn(run: &LiveRun, ahead: Vec<Rc<LiveRun>>) -> Result<(), Ending> {
     let Some(session) = run.session.as_ref().filter(|_| !ahead.is_empty()) else { return Ok(()) };
     let turn = async {
         for earlier in ahead {
@@ -192,4 +197,11 @@ async fn wait_for_turn(run: &Run, ahead: Vec<Rc<Run>>) -> Result<(), Ending> {
         }
         () = turn => begin(run).map_err(Ending::Failed),
     }
+}
+
+/// The host's own variables. It has some only if it was started by hand.
+pub fn own_env() -> Env {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
 }

@@ -1,63 +1,34 @@
-//! The extension's requests, on the host's own socket.
+//! What the extension's requests do to the host's work.
 
-use std::rc::Rc;
-
-use serde_json::json;
+use std::collections::HashSet;
 
 use super::fault::Result;
 use super::requests::Client;
-use super::server::Host;
 use super::spawn::Spawned;
 use super::store::Ending;
-use super::text::line;
-use super::wire::read_request;
-use crate::abi::MAX_REQUEST_BYTES;
-use crate::abi::extension::{Control, ControlReply};
+use super::workload::Workload;
+use crate::abi::Name;
+use crate::abi::extension::{Batch, ControlReply, Env};
 
-pub async fn serve(host: &Rc<Host>, client: &mut Client) -> Result<()> {
-    let reply = match read_request(&mut client.reader, MAX_REQUEST_BYTES).await? {
-        Control::Hello { build } if build > host.build && host.is_idle(1) => {
-            host.shut_down(Ending::interrupted()).await;
-            ControlReply::Retiring
-        }
-        Control::Hello { .. } => {
-            host.listen_for_agents()?;
-            let waiting = host.batches().into_iter().filter(|spawned| spawned.is_waiting());
-            let mut waiting: Vec<_> = waiting.map(|spawned| spawned.batch.agent.clone()).collect();
-            waiting.sort();
-            waiting.dedup();
-            ControlReply::Ready { waiting }
-        }
-        Control::Supply { agent, env } => {
-            for spawned in host.batches().iter().filter(|spawned| spawned.is_waiting() && spawned.batch.agent == agent)
-            {
-                spawned.start(&env);
-            }
-            ControlReply::Accepted
-        }
-        Control::Spawn { batch, env } => {
-            let spawned = Spawned::receive(host, *batch, &mut client.reader).await?;
-            spawned.start(&env);
-            host.add_batch(spawned);
-            ControlReply::Accepted
-        }
-        Control::CancelChildren { names } => {
-            let names: std::collections::HashSet<_> = names.into_iter().collect();
-            let batches = host.batches();
-            let halt = |spawned: &Rc<Spawned>| spawned.halt(&Ending::Cancelled, |name| names.contains(name));
-            let cancelled = batches.iter().map(halt).sum();
-            for spawned in &batches {
-                spawned.settled().await;
-            }
-            ControlReply::Stopped { cancelled }
-        }
-        Control::Stop { agent: None, .. } => {
-            ControlReply::Stopped { cancelled: host.shut_down(Ending::Cancelled).await }
-        }
-        Control::Stop { agent: Some(agent), session } => {
-            ControlReply::Stopped { cancelled: host.stop(&Ending::Cancelled, Some(&agent), session.as_ref()).await }
-        }
-    };
-    client.write(&line(&json!(reply))).await;
-    Ok(())
+pub fn supply(work: &Workload, agent: &Name, env: &Env) -> ControlReply {
+    for spawned in work.batches().iter().filter(|spawned| spawned.is_waiting() && spawned.batch.agent == *agent) {
+        spawned.start(env);
+    }
+    ControlReply::Accepted
+}
+
+pub async fn spawn(work: &Workload, batch: Batch, env: &Env, client: &mut Client) -> Result<ControlReply> {
+    let spawned = Spawned::receive(&work.roster, batch, &mut client.reader).await?;
+    spawned.start(env);
+    work.add_batch(spawned);
+    Ok(ControlReply::Accepted)
+}
+
+pub async fn cancel_children(work: &Workload, names: Vec<Name>) -> ControlReply {
+    let (names, batches) = (HashSet::<Name>::from_iter(names), work.batches());
+    let cancelled = batches.iter().map(|spawned| spawned.halt(&Ending::Cancelled, |name| names.contains(name))).sum();
+    for spawned in &batches {
+        spawned.settled().await;
+    }
+    ControlReply::Stopped { cancelled }
 }

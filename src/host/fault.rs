@@ -1,4 +1,4 @@
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -54,5 +54,12 @@ impl Fault {
     /// The cause and the next step, as one text.
     pub fn explain(&self) -> String {
         self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\n{help}", self.message))
+    }
+}
+
+/// Logs a fault that no client is there to hear of.
+pub fn report(result: Result<()>) {
+    if let Err(fault) = result {
+        let _ = writeln!(io::stderr(), "{}", fault.explain());
     }
 }

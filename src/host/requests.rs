@@ -7,10 +7,10 @@ use serde_json::json;
 use tokio::io::{AsyncWriteExt, BufReader, BufWriter};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
-use super::agent::{Agent, Origin, Repeat, Submission};
+use super::agent::{Origin, Repeat, ServedAgent, Submission};
 use super::fault::{Fault, Result};
-use super::run::{Run, Viewer};
-use super::store::{Opening, files, record};
+use super::run::{LiveRun, Viewer};
+use super::store::{Ending, Opening, record, trim};
 use super::text::{line, stamped};
 use super::wire::{read_line, read_request};
 use crate::abi::{MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
@@ -28,11 +28,11 @@ impl Client {
     }
 
     fn directory(&self) -> Option<String> {
-        std::fs::read_link(format!("/proc/{}/cwd", self.pid?)).ok()?.into_os_string().into_string().ok()
+        crate::sys::process::directory_of(self.pid?.cast_unsigned()).ok()?.into_os_string().into_string().ok()
     }
 }
 
-pub async fn serve(agent: &Rc<Agent>, client: &mut Client) -> Result<()> {
+pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
     match read_request(&mut client.reader, MAX_REQUEST_BYTES).await? {
         Request::Ping => client.write(&line(&json!({"type": "pong"}))).await,
         Request::Send(request) => send(agent, *request, client).await?,
@@ -42,7 +42,7 @@ pub async fn serve(agent: &Rc<Agent>, client: &mut Client) -> Result<()> {
                 Fault::new("ENOENT", format!("`{}` has no unfinished run {id}", agent.name))
                     .help("`agent runs` shows how each run ended.")
             })?;
-            run.halt(super::store::Ending::Cancelled);
+            run.halt(Ending::Cancelled);
             client.write(&stamped(run.ended().await.done(), &id)).await;
         }
         Request::Approve { .. } => return Err(Fault::invalid("an approval goes on the connection that was asked")),
@@ -50,7 +50,7 @@ pub async fn serve(agent: &Rc<Agent>, client: &mut Client) -> Result<()> {
     Ok(())
 }
 
-async fn send(agent: &Rc<Agent>, request: SendRequest, client: &mut Client) -> Result<()> {
+async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client) -> Result<()> {
     let SendRequest { id, session, scope, cwd, input, ext: options } = request;
     check_session(&session)?;
     if input.contains('\0') {
@@ -74,7 +74,7 @@ async fn send(agent: &Rc<Agent>, request: SendRequest, client: &mut Client) -> R
 }
 
 /// Streams a run to its sender, and takes the sender's approvals.
-async fn attend(run: &Run, Client { reader, writer, .. }: &mut Client) {
+async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client) {
     let approvals = async {
         while let Ok(Some(answer)) = read_line(reader, MAX_REQUEST_BYTES).await {
             match serde_json::from_slice(&answer) {
@@ -94,7 +94,7 @@ async fn attend(run: &Run, Client { reader, writer, .. }: &mut Client) {
 }
 
 /// Replays a session's stored events, then follows the runs that it has going.
-async fn resume(agent: &Agent, name: &Name, mut after: Option<Name>, client: &mut Client) -> Result<()> {
+async fn resume(agent: &ServedAgent, name: &Name, mut after: Option<Name>, client: &mut Client) -> Result<()> {
     check_session(name)?;
     let session = agent.root.session(&agent.name, name);
     if !session.path.is_dir() {
@@ -115,9 +115,7 @@ async fn resume(agent: &Agent, name: &Name, mut after: Option<Name>, client: &mu
                 Some(cursor) if fields.string("id").as_deref() == Some(cursor) => after = None,
                 Some(_) => {}
                 None => {
-                    writer
-                        .write_all(stored.strip_prefix(files::BOM.as_bytes()).unwrap_or(&stored).trim_ascii())
-                        .await?;
+                    writer.write_all(trim(&stored)).await?;
                     writer.write_all(b"\n").await?;
                 }
             }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{oneshot, watch};
 
-use super::store::{Ending, Opening, Session};
+use super::store::{Ending, Opening, StoredSession};
 use super::text::stamped;
 use crate::abi::{Decision, Name};
 
@@ -13,10 +13,10 @@ use crate::abi::{Decision, Name};
 ///
 /// Its frames are kept, and each client reads them at its own pace. So one that is slow, late or
 /// gone changes nothing for the run.
-pub struct Run {
+pub struct LiveRun {
     pub opening: Opening,
     /// None for a `temp` run.
-    pub session: Option<Session>,
+    pub session: Option<StoredSession>,
     /// How long `events.jsonl` was when the run began. What follows is in the frames too.
     pub events_before: Cell<Option<u64>>,
     feed: watch::Sender<Feed>,
@@ -42,8 +42,8 @@ pub enum Viewer {
     FollowerAfterStart,
 }
 
-impl Run {
-    pub fn new(opening: Opening, session: Option<Session>, attended: bool) -> Self {
+impl LiveRun {
+    pub fn new(opening: Opening, session: Option<StoredSession>, attended: bool) -> Self {
         Self {
             feed: watch::Sender::new(Feed { lines: opening.start(), ..Feed::default() }),
             opening,

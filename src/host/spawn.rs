@@ -8,45 +8,44 @@ use tokio::io::AsyncBufRead;
 use tokio::sync::watch;
 use tokio::task::{spawn_local, yield_now};
 
-use super::agent::{Agent, Origin, Outcome, Submission};
-use super::fault::{Fault, Result};
-use super::report;
+use super::agent::{Origin, RunOutcome, ServedAgent, Submission};
+use super::fault::{Fault, Result, report};
 use super::requests::check_session;
-use super::run::Run;
-use super::server::Host;
-use super::store::{BatchFolder, Definition, Ending, Opening, Session};
+use super::roster::Roster;
+use super::run::LiveRun;
+use super::store::{BatchFolder, Definition, Ending, Opening, StoredSession};
 use super::wire::read_request;
 use crate::abi::extension::{Batch, Env, MAX_JOBS, MAX_TASK_BYTES, SendOptions, Task};
-use crate::abi::{Name, Scope, check_cwd};
+use crate::abi::{Name, Scope, State, check_cwd};
 use crate::shape::Shape;
 
 /// Only names are held in memory. A child's prompt is read from its folder when its turn comes.
 pub struct Spawned {
     pub batch: Batch,
-    agent: Rc<Agent>,
-    parent: Session,
+    agent: Rc<ServedAgent>,
+    parent: StoredSession,
     folder: BatchFolder,
     shape: Option<Shape>,
     pending: RefCell<VecDeque<Name>>,
-    active: watch::Sender<HashMap<Name, Active>>,
+    active: watch::Sender<HashMap<Name, ActiveChild>>,
     started: Cell<bool>,
     /// The host is going down, and leaves the pending children to the next one.
     suspended: Cell<bool>,
 }
 
 #[derive(Default)]
-struct Active {
-    run: Option<Rc<Run>>,
+struct ActiveChild {
+    run: Option<Rc<LiveRun>>,
     halt: Option<Ending>,
 }
 
 impl Spawned {
-    fn new(host: &Host, batch: Batch) -> Result<Self> {
+    fn new(roster: &Roster, batch: Batch) -> Result<Self> {
         let shape = batch.shape.as_deref().map(Shape::parse).transpose();
         Ok(Self {
-            agent: host.agent(&batch.agent),
-            parent: host.root.session(&batch.parent_agent, &batch.parent_session),
-            folder: host.root.batch(&batch.id),
+            agent: roster.agent(&batch.agent),
+            parent: roster.root.session(&batch.parent_agent, &batch.parent_session),
+            folder: roster.root.batch(&batch.id),
             shape: shape.map_err(|error| Fault::invalid(format!("bad type: {error}")))?,
             pending: RefCell::new(batch.children().collect()),
             active: watch::Sender::default(),
@@ -57,12 +56,12 @@ impl Spawned {
     }
 
     /// Reads a spawn's tasks from its client, and makes a pending child of each.
-    pub async fn receive(host: &Host, batch: Batch, client: &mut (impl AsyncBufRead + Unpin)) -> Result<Rc<Self>> {
+    pub async fn receive(roster: &Roster, batch: Batch, client: &mut (impl AsyncBufRead + Unpin)) -> Result<Rc<Self>> {
         check_session(&batch.parent_session)?;
         check_cwd(&batch.cwd).map_err(|rule| Fault::invalid(format!("bad cwd: {rule}")))?;
-        Definition::load(&host.root, &batch.agent)?;
-        let parent_model = Definition::load(&host.root, &batch.parent_agent)?.model;
-        let folder = host.root.batch(&batch.id);
+        Definition::load(&roster.root, &batch.agent)?;
+        let parent_model = Definition::load(&roster.root, &batch.parent_agent)?.model;
+        let folder = roster.root.batch(&batch.id);
         if batch.id.len() > 32 || batch.count == 0 || !(1..=MAX_JOBS).contains(&batch.jobs) || folder.0.exists() {
             return Err(Fault::invalid("a spawn needs a short, fresh id, at least one task, and 1 to 256 jobs"));
         }
@@ -71,7 +70,7 @@ impl Spawned {
                 folder.stage(&batch, &name, &read_request::<Task>(client, MAX_TASK_BYTES).await?)?;
                 yield_now().await;
             }
-            let spawned = Self::new(host, batch)?;
+            let spawned = Self::new(roster, batch)?;
             spawned.parent.create(&parent_model, Scope::Private, &spawned.batch.cwd)?;
             folder.commit(&spawned.batch)?;
             Ok(spawned)
@@ -82,8 +81,8 @@ impl Spawned {
     }
 
     /// Takes over what an earlier host left. The children that it was running have failed.
-    pub fn recover(host: &Host, folder: BatchFolder) -> Result<Option<Rc<Self>>> {
-        let spawned = folder.committed().map(|batch| Self::new(host, batch)).transpose()?;
+    pub fn recover(roster: &Roster, folder: BatchFolder) -> Result<Option<Rc<Self>>> {
+        let spawned = folder.committed().map(|batch| Self::new(roster, batch)).transpose()?;
         let Some(spawned) = spawned.filter(|spawned| spawned.parent.path.is_dir()) else {
             return folder.remove().map(|()| None);
         };
@@ -91,10 +90,10 @@ impl Spawned {
         spawned.pending.borrow_mut().retain(|name| {
             let child = spawned.parent.child(name);
             let status = child.status();
-            if status == "active" {
+            if status == Some(State::Active) {
                 report(child.finish(&Ending::interrupted(), "", None));
             }
-            status == "pending"
+            status == Some(State::Pending)
         });
         spawned.tidy();
         Ok(Some(Rc::new(spawned)))
@@ -167,11 +166,11 @@ impl Spawned {
 
     async fn work(self: Rc<Self>, options: Rc<SendOptions>) {
         while let Some(name) = self.next_pending() {
-            self.active.send_modify(|active| drop(active.insert(name.clone(), Active::default())));
+            self.active.send_modify(|active| drop(active.insert(name.clone(), ActiveChild::default())));
             let child = self.parent.child(&name);
             let outcome = match child.start().and_then(|()| child.handoff()) {
                 Ok(prompt) => self.perform(&name, prompt, &options).await,
-                Err(fault) => Outcome::failed(fault),
+                Err(fault) => RunOutcome::failed(fault),
             };
             report(child.finish(&outcome.ending, &outcome.answer, outcome.tokens));
             self.active.send_modify(|active| drop(active.remove(&name)));
@@ -181,7 +180,7 @@ impl Spawned {
     }
 
     /// Runs one child. A typed one gets one turn to repair its reply.
-    async fn perform(&self, name: &Name, prompt: String, options: &SendOptions) -> Outcome {
+    async fn perform(&self, name: &Name, prompt: String, options: &SendOptions) -> RunOutcome {
         let Some(shape) = &self.shape else { return self.ask(name, name.clone(), prompt, options).await };
         let mut outcome = self.ask(name, name.clone(), shape.prompt(&prompt), options).await;
         if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
@@ -197,9 +196,9 @@ impl Spawned {
         outcome
     }
 
-    async fn ask(&self, child: &Name, run: Name, input: String, options: &SendOptions) -> Outcome {
+    async fn ask(&self, child: &Name, run: Name, input: String, options: &SendOptions) -> RunOutcome {
         if let Some(ending) = self.active.borrow().get(child).and_then(|active| active.halt.clone()) {
-            return Outcome { ending, answer: String::new(), tokens: None };
+            return RunOutcome { ending, answer: String::new(), tokens: None };
         }
         let submitted = self.agent.submit(Submission {
             opening: Opening { run, input, cwd: self.batch.cwd.clone() },
@@ -211,14 +210,14 @@ impl Spawned {
         match submitted {
             Ok((run, outcome)) => {
                 self.active.send_modify(|active| active.entry(child.clone()).or_default().run = Some(run));
-                outcome.await.unwrap_or_else(|error| Outcome::failed(Fault::new("EIO", error.to_string())))
+                outcome.await.unwrap_or_else(|error| RunOutcome::failed(Fault::new("EIO", error.to_string())))
             }
-            Err(fault) => Outcome::failed(fault),
+            Err(fault) => RunOutcome::failed(fault),
         }
     }
 }
 
-impl Outcome {
+impl RunOutcome {
     fn failed(fault: Fault) -> Self {
         Self { ending: Ending::Failed(fault), answer: String::new(), tokens: None }
     }

@@ -3,8 +3,8 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::fault::{Fault, Result};
-use super::run::Run;
-use super::store::{Definition, Root, Session};
+use super::run::LiveRun;
+use super::store::{Definition, Root, StoredSession};
 use super::text::stamped;
 use crate::abi::extension::SendOptions;
 
@@ -16,7 +16,7 @@ const MAX_FEED_BYTES: usize = 64 << 20;
 /// A run as its back end sees it: what was asked, and where the results go.
 pub struct Turn {
     pub root: Root,
-    pub run: Rc<Run>,
+    pub run: Rc<LiveRun>,
     pub definition: Definition,
     pub options: SendOptions,
     pub answer: BoundedText,
@@ -53,7 +53,7 @@ fn too_long(limit: &str) -> Fault {
 }
 
 impl Turn {
-    pub fn new(root: Root, run: Rc<Run>, definition: Definition, options: SendOptions) -> Self {
+    pub fn new(root: Root, run: Rc<LiveRun>, definition: Definition, options: SendOptions) -> Self {
         Self {
             root,
             run,
@@ -69,7 +69,7 @@ impl Turn {
         &self.run.opening.input
     }
 
-    pub fn session(&self) -> Option<&Session> {
+    pub fn session(&self) -> Option<&StoredSession> {
         self.run.session.as_ref()
     }
 
@@ -104,7 +104,7 @@ impl Turn {
         }
         let message = json!({"role": "tool", "name": name, "content": [part]});
         self.session().map_or(Ok(()), |session| session.add_message(self.run.id(), message.clone()))?;
-        self.show(Session::message_frame(message))
+        self.show(StoredSession::message_frame(message))
     }
 
     /// Stores an event, then shows it.

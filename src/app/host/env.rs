@@ -3,7 +3,7 @@ use crate::abi::extension::Env;
 use crate::app::{Caller, Result, select};
 use crate::history::Agent;
 use crate::host::NETWORK_VARIABLES;
-use crate::host::store::{Backend, Definition, Root};
+use crate::host::store::{BackendSettings, Definition, Root};
 
 /// The variables that a hosted agent's back end needs from the caller's shell.
 pub fn send_env(caller: &dyn Caller, agent: &Agent) -> Result<Env> {
@@ -13,7 +13,7 @@ pub fn send_env(caller: &dyn Caller, agent: &Agent) -> Result<Env> {
 pub fn env_for(caller: &dyn Caller, root: &Root, agent: &Name) -> Result<Env> {
     let definition = Definition::load(root, agent)?;
     let mut env = caller.exported_env()?;
-    if let Backend::Chat(chat) = definition.backend {
+    if let BackendSettings::Chat(chat) = definition.backend {
         env.retain(|name, _| NETWORK_VARIABLES.contains(&name.as_str()) || chat.key_env.as_ref() == Some(name));
         chat.key(&env)?;
     }

@@ -1,7 +1,6 @@
 //! The host's own socket, and starting a host where there is none.
 
 use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -139,15 +138,7 @@ impl<'a> Link<'a> {
         let mut command = Command::new(executable);
         command.args(["host", "--background", "--root"]).arg(self.root.path()).env_clear().current_dir("/");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        // SAFETY: the closure makes system calls only, and allocates nothing.
-        unsafe {
-            command.pre_exec(|| {
-                #[cfg(target_os = "linux")]
-                libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC);
-                Ok(rustix::process::setsid().map(drop)?)
-            });
-        }
-        command.spawn()
+        crate::sys::process::detach(&mut command).spawn()
     }
 
     fn check_time(&self, deadline: Instant) -> Result<()> {

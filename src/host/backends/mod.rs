@@ -16,7 +16,7 @@ use chat::ChatBackend;
 pub use chat::{Endpoint, NETWORK_VARIABLES};
 
 use super::fault::Result;
-use super::store::{Backend as BackendSettings, Ending};
+use super::store::{BackendSettings, Ending};
 use super::turn::Turn;
 
 fn build(settings: BackendSettings) -> Rc<dyn Backend> {

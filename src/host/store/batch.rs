@@ -2,10 +2,14 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Child, Session, files};
-use crate::abi::Name;
+use super::child::StoredChild;
+use super::files;
+use super::session::StoredSession;
 use crate::abi::extension::{Batch, Task};
+use crate::abi::{Name, file};
 use crate::host::fault::Result;
+
+const SETTINGS: &str = "batch.json";
 
 /// The record of one `spawn`, kept until its last child has ended.
 ///
@@ -15,19 +19,19 @@ pub struct BatchFolder(pub PathBuf);
 
 impl BatchFolder {
     pub fn stage(&self, batch: &Batch, name: &Name, task: &Task) -> Result<()> {
-        let extras = [(Child::INPUT, task.input.as_deref()), (Child::SHAPE, batch.shape.as_deref())];
-        Child(self.staged().join(name)).create(&batch.agent, name, &task.prompt, &extras)
+        let extras = [(file::INPUT, task.input.as_deref()), (file::RESULT_TYPE, batch.shape.as_deref())];
+        StoredChild(self.staged().join(name)).create(&batch.agent, name, &task.prompt, &extras)
     }
 
     pub fn commit(&self, batch: &Batch) -> Result<()> {
-        files::replace(&self.0.join("batch.json"), format!("{}\n", json!(batch)))
+        files::replace(&self.0.join(SETTINGS), format!("{}\n", json!(batch)))
     }
 
     pub fn committed(&self) -> Option<Batch> {
-        serde_json::from_str(&files::value(&self.0.join("batch.json"))).ok()
+        serde_json::from_str(&files::value(&self.0.join(SETTINGS))).ok()
     }
 
-    pub fn publish(&self, parent: &Session) -> Result<()> {
+    pub fn publish(&self, parent: &StoredSession) -> Result<()> {
         files::make_folder(&parent.children())?;
         let staged = self.staged();
         files::names(&staged, "").iter().try_for_each(|name| files::rename(&staged.join(name), &parent.child(name).0))

@@ -1,53 +1,51 @@
 use std::path::PathBuf;
 
-use super::{Ending, files};
-use crate::abi::Name;
+use super::files;
+use super::run::Ending;
+use crate::abi::{Name, State, file};
 use crate::host::fault::Result;
 use crate::host::text::timestamp;
 
 /// A child's folder under its parent's `context/child`.
 #[derive(Clone)]
-pub struct Child(pub PathBuf);
+pub struct StoredChild(pub PathBuf);
 
-impl Child {
-    /// The row that the child was made from, as NUON.
-    pub const INPUT: &str = "input.nuon";
-    /// The type that its result was checked against.
-    pub const SHAPE: &str = "result_type";
-    /// For an ACP agent's sub-agent, the run that it is part of.
-    pub const PARENT_RUN: &str = "parent_run";
-
+impl StoredChild {
     /// Makes a pending child. `extras` are files beyond the v1 ones.
     pub fn create(&self, agent: &Name, session: &Name, handoff: &str, extras: &[(&str, Option<&str>)]) -> Result<()> {
         files::publish_folder(&self.0, |folder| {
-            let values =
-                [("agent", agent.as_str()), ("session", session), ("status", "pending"), ("handoff.md", handoff)];
+            let values = [
+                (file::AGENT, agent.as_str()),
+                (file::SESSION, session),
+                (file::STATUS, State::Pending.as_str()),
+                (file::HANDOFF, handoff),
+            ];
             let extras = extras.iter().filter_map(|(name, value)| Some((*name, (*value)?)));
             for (name, value) in values.into_iter().chain(extras) {
                 files::create(&folder.join(name), format!("{value}\n"))?;
             }
-            files::create(&folder.join("result.md"), "")?;
-            files::create(&folder.join("refs.jsonl"), "")?;
-            files::make_folder(&folder.join("artifact"))
+            files::create(&folder.join(file::RESULT), "")?;
+            files::create(&folder.join(file::REFS), "")?;
+            files::make_folder(&folder.join(file::ARTIFACTS))
         })
     }
 
-    pub fn status(&self) -> String {
-        files::value(&self.0.join("status"))
+    pub fn status(&self) -> Option<State> {
+        State::parse(&files::value(&self.0.join(file::STATUS)))
     }
 
     pub fn is_sub_agent_of(&self, run: &Name) -> bool {
-        files::value(&self.0.join(Self::PARENT_RUN)) == run.as_str()
+        files::value(&self.0.join(file::PARENT_RUN)) == run.as_str()
     }
 
     pub fn handoff(&self) -> Result<String> {
-        let text = files::read(&self.0.join("handoff.md"))?;
+        let text = files::read_verbatim(&self.0.join(file::HANDOFF))?;
         Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
     }
 
     pub fn start(&self) -> Result<()> {
-        files::set(&self.0.join("started_at"), &timestamp())?;
-        files::set(&self.0.join("status"), "active")
+        files::set(&self.0.join(file::STARTED_AT), &timestamp())?;
+        files::set(&self.0.join(file::STATUS), State::Active.as_str())
     }
 
     /// The status is written last, so that whoever sees it finds the result.
@@ -55,13 +53,14 @@ impl Child {
         let result = if let Ending::Failed(fault) = ending { &fault.explain() } else { answer };
         let stored = (|| {
             if !result.is_empty() {
-                files::replace(&self.0.join("result.md"), format!("{result}\n"))?;
+                files::replace(&self.0.join(file::RESULT), format!("{result}\n"))?;
             }
             if let Some(tokens) = tokens {
-                files::set(&self.0.join("tokens"), &tokens.to_string())?;
+                files::set(&self.0.join(file::TOKENS), &tokens.to_string())?;
             }
-            files::set(&self.0.join("finished_at"), &timestamp())
+            files::set(&self.0.join(file::FINISHED_AT), &timestamp())
         })();
-        files::set_state(&self.0.join("status"), if stored.is_ok() { ending.state() } else { "error" }).and(stored)
+        let state = if stored.is_ok() { ending.state() } else { State::Error };
+        files::set_state(&self.0.join(file::STATUS), state.as_str()).and(stored)
     }
 }

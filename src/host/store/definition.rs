@@ -4,23 +4,25 @@ use std::os::unix::fs::PermissionsExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Root, files};
-use crate::abi::Name;
+use super::files;
+use super::root::Root;
 use crate::abi::extension::{self, Announcement};
+use crate::abi::{Layout, Name, State, file};
 use crate::host::fault::{Fault, Result};
+use crate::sys::user;
 
 /// An agent as `agent add` described it: the folder `agent/<name>.d`.
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub name: Name,
-    pub backend: Backend,
+    pub backend: BackendSettings,
     pub model: String,
     pub system: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "backend", rename_all = "snake_case")]
-pub enum Backend {
+pub enum BackendSettings {
     Chat(ChatSettings),
     Acp { command: Vec<String> },
 }
@@ -42,7 +44,7 @@ impl Definition {
             return Err(Fault::new("ENOENT", format!("the local host has no agent `{name}`"))
                 .help("See `agent list`, or add it with `agent add`."));
         }
-        let path = folder.join("meta.json");
+        let path = folder.join(file::META);
         let damaged = |error: serde_json::Error| {
             Fault::invalid(format!("{} is damaged: {error}", path.display()))
                 .help(format!("Correct it, or run `agent rm {name}` and add the agent again."))
@@ -54,9 +56,9 @@ impl Definition {
         }
         Ok(Self {
             name: name.clone(),
-            backend: Backend::deserialize(&meta[Announcement::FIELD]).map_err(damaged)?,
-            model: files::value(&folder.join("model")),
-            system: files::value(&folder.join("system.md")),
+            backend: BackendSettings::deserialize(&meta[Announcement::FIELD]).map_err(damaged)?,
+            model: files::value(&folder.join(file::MODEL)),
+            system: files::value(&folder.join(file::SYSTEM)),
         })
     }
 
@@ -65,21 +67,21 @@ impl Definition {
         root.prepare()?;
         let mut announcement = json!(self.backend);
         announcement["extension"] = extension::VERSION.into();
-        let uid = rustix::process::getuid().as_raw().to_string();
+        let uid = user::uid().to_string();
         let tools = root.tools(&self.name);
         let tier = tools.strip_prefix(root.path()).unwrap_or(&tools);
         let controls = [
-            ("meta.json", json!({Announcement::FIELD: announcement}).to_string()),
-            ("model", self.model.clone()),
-            ("system.md", self.system.clone()),
-            ("status", "idle".to_owned()),
-            ("owner", uid.clone()),
-            ("uid", uid),
-            ("gid", rustix::process::getgid().as_raw().to_string()),
+            (file::META, json!({Announcement::FIELD: announcement}).to_string()),
+            (file::MODEL, self.model.clone()),
+            (file::SYSTEM, self.system.clone()),
+            (file::STATUS, State::Idle.as_str().to_owned()),
+            (file::OWNER, uid.clone()),
+            (file::UID, uid),
+            (file::GID, user::gid().to_string()),
             // Readers map `/ctx` to the root, so the tree can be moved.
-            ("path", format!("/ctx/{}", tier.display())),
-            ("parent", String::new()),
-            ("cwd", String::new()),
+            (file::PATH, format!("{}/{}", Layout::MOUNT, tier.display())),
+            (file::PARENT, String::new()),
+            (file::CWD, String::new()),
         ];
         files::publish_folder(&root.layout.controls(&self.name), |folder| {
             controls.iter().try_for_each(|(name, value)| files::create(&folder.join(name), format!("{value}\n")))?;
@@ -103,7 +105,9 @@ impl Definition {
         }
         let controls = tier.join(format!("{tool}.d"));
         files::make_folder(&controls)?;
-        for (name, value) in [("name", tool.as_str()), ("description", description), ("status", "idle")] {
+        for (name, value) in
+            [(file::NAME, tool.as_str()), (file::DESCRIPTION, description), (file::STATUS, State::Idle.as_str())]
+        {
             files::set(&controls.join(name), value)?;
         }
         // The ABI lists a tool by an executable file.

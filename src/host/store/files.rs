@@ -5,25 +5,31 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-
 use crate::abi::{MAX_LINE_BYTES, Name};
+use crate::history;
 use crate::host::fault::{Fault, Result};
+use crate::sys::file::{open_regular, swap_in};
 
-pub const BOM: &str = "\u{feff}";
-
-/// Opens a regular file. A FIFO in its place is an error, not a wait.
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let file = options.mode(0o600).custom_flags(libc::O_NONBLOCK).open(path)?;
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+    open_regular(path, options.mode(0o600))
 }
 
+/// A file's text, however an editor saved it.
 pub fn read(path: &Path) -> Result<String> {
+    let text = history::files::text(path).map_err(|problem| match problem {
+        history::TreeError::Unreadable { source, .. } => source,
+        other => io::Error::other(other),
+    });
+    text.and_then(|text| Ok(text.ok_or(ErrorKind::NotFound)?)).map_err(|error| Fault::file("read", path, &error))
+}
+
+/// A file's text with its line ends as they are.
+pub fn read_verbatim(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     open(path, File::options().read(true))
         .and_then(|file| file.take(MAX_LINE_BYTES as u64).read_to_end(&mut bytes))
         .map_err(|error| Fault::file("read", path, &error))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches(BOM).to_owned())
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// A file that holds one value. It is empty if the file can't be read.
@@ -47,15 +53,6 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let _ = fs::remove_file(&draft);
         Fault::file("write", path, &error)
     })
-}
-
-/// Renaming over a file makes ext4 start writing to the disk, which took most of a turn's time.
-/// Exchanging the two names does not.
-fn swap_in(draft: &Path, path: &Path) -> io::Result<()> {
-    if path.is_file() && renameat_with(CWD, draft, CWD, path, RenameFlags::EXCHANGE).is_ok() {
-        return fs::remove_file(draft);
-    }
-    fs::rename(draft, path)
 }
 
 /// Sets a file that holds one value.

@@ -2,47 +2,52 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
-use super::{Log, files};
-use crate::abi::{MAX_CONTROL_BYTES, Name};
+use super::files;
+use super::log::StoredLog;
+use crate::abi::{MAX_CONTROL_BYTES, Name, file};
 use crate::host::fault::Result;
 use crate::host::text::fnv;
 
-/// An agent's `session/index` folder.
-pub struct Index(pub PathBuf);
+/// The index in an agent's folder of sessions, which this names.
+pub struct SessionIndex(pub PathBuf);
 
-impl Index {
+impl SessionIndex {
     /// Makes a session the current one.
     pub fn select(&self, session: &Name, cwd: &str) -> Result<()> {
-        let by_cwd = self.0.join("by-cwd");
+        let by_cwd = self.0.join(file::INDEX_BY_CWD);
         files::make_folder(&by_cwd)?;
         files::set(&by_cwd.join(format!("cwd-{:016x}", fnv(cwd))), session)?;
-        files::set(&self.0.join("current"), session)?;
+        files::set(&self.0.join(file::INDEX_CURRENT), session)?;
         let mut list = session.to_string();
         for other in self.others(session) {
             if list.len() + other.len() + 2 <= MAX_CONTROL_BYTES {
                 list.extend(["\n", &other]);
             }
         }
-        files::set(&self.0.join("list"), &list)
+        files::set(&self.0.join(file::INDEX_LIST), &list)
     }
 
     /// Drops a deleted session. If it was current, the one before it becomes current.
     pub fn forget(&self, session: &Name) -> Result<()> {
         let others = self.others(session);
-        let by_cwd = self.0.join("by-cwd");
+        let by_cwd = self.0.join(file::INDEX_BY_CWD);
         let pointers = files::names(&by_cwd, "").into_iter().map(|name| by_cwd.join(name));
-        for pointer in pointers.chain([self.0.join("current")]).filter(|path| files::value(path) == session.as_str()) {
+        for pointer in
+            pointers.chain([self.0.join(file::INDEX_CURRENT)]).filter(|path| files::value(path) == session.as_str())
+        {
             files::remove(&pointer)?;
         }
-        files::set(&self.0.join("list"), &others.join("\n"))?;
+        files::set(&self.0.join(file::INDEX_LIST), &others.join("\n"))?;
         match others.first() {
-            Some(previous) if !self.0.join("current").exists() => files::set(&self.0.join("current"), previous),
+            Some(previous) if !self.0.join(file::INDEX_CURRENT).exists() => {
+                files::set(&self.0.join(file::INDEX_CURRENT), previous)
+            }
             _ => Ok(()),
         }
     }
 
     fn others(&self, session: &Name) -> Vec<String> {
-        let list = files::value(&self.0.join("list"));
+        let list = files::value(&self.0.join(file::INDEX_LIST));
         list.split_whitespace().filter(|name| *name != session.as_str()).map(str::to_owned).collect()
     }
 }
@@ -61,13 +66,16 @@ pub struct KnownRun {
 }
 
 impl RunIndex {
-    pub fn load(index: Index) -> Self {
+    pub fn load(index: SessionIndex) -> Self {
         let entry = |line: Vec<u8>| {
             let mut words = str::from_utf8(&line).ok()?.split_whitespace();
             let (run, session) = (Name::new(words.next()?).ok()?, Name::session(words.next()?).ok()?);
             Some((run, KnownRun { session: Some(session), input_hash: u64::from_str_radix(words.next()?, 16).ok()? }))
         };
-        let lines = Log(index.0.join("runs")).open().into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+        let lines = StoredLog(index.0.join(file::INDEX_RUNS))
+            .open()
+            .into_iter()
+            .flat_map(|file| BufReader::new(file).split(b'\n'));
         Self { runs: lines.map_while(Result::ok).filter_map(entry).collect(), folder: index.0 }
     }
 
@@ -77,8 +85,9 @@ impl RunIndex {
 
     pub fn insert(&mut self, run: &Name, known: KnownRun) -> Result<()> {
         if let Some(session) = &known.session {
-            files::make_folder(&self.folder)?;
-            Log(self.folder.join("runs")).append(format!("{run} {session} {:016x}\n", known.input_hash).as_bytes())?;
+            files::make_folder(&self.folder.join(file::INDEX))?;
+            StoredLog(self.folder.join(file::INDEX_RUNS))
+                .append(format!("{run} {session} {:016x}\n", known.input_hash).as_bytes())?;
         }
         self.runs.insert(run.clone(), known);
         Ok(())

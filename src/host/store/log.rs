@@ -11,9 +11,9 @@ use crate::host::fault::{Fault, Result};
 
 /// A file of lines that only grows. It is opened for each use, since an editor may have replaced it.
 #[derive(Clone)]
-pub struct Log(pub PathBuf);
+pub struct StoredLog(pub PathBuf);
 
-impl Log {
+impl StoredLog {
     /// Adds all of `lines` or none of them.
     pub fn append(&self, lines: &[u8]) -> Result<()> {
         let append = || {
@@ -64,9 +64,13 @@ impl Log {
     }
 }
 
+pub fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
 /// The fields of a stored line, however an editor saved it.
 pub fn record(line: &[u8]) -> Option<Fields<'_>> {
-    Fields::parse(line.strip_prefix(files::BOM.as_bytes()).unwrap_or(line)).ok()
+    Fields::parse(trim(line)).ok()
 }
 
 pub struct Backwards {
@@ -110,7 +114,7 @@ mod tests {
     #[test]
     fn a_whole_last_line_is_kept_and_a_torn_one_is_set_aside() {
         let folder = tempfile::tempdir().unwrap();
-        let log = Log(folder.path().join("log"));
+        let log = StoredLog(folder.path().join("log"));
         for (before, after) in [
             ("{}\r\n{\"a\":1}", "{}\r\n{\"a\":1}\n{}\n"),
             ("{}\n{\"a\":", "{}\n{}\n"),

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Session, files};
+use super::files;
+use super::session::StoredSession;
+use crate::abi::file;
 use crate::host::fault::Result;
 
 /// One part of what a model was given.
@@ -14,7 +16,7 @@ pub struct PackItem {
     pub text: String,
 }
 
-impl Session {
+impl StoredSession {
     /// Rewrites `pack.md` and `pack.json` in CortexFS's layout.
     pub fn write_pack(&self, budget: usize, items: &[PackItem]) -> Result<()> {
         let mut markdown =
@@ -30,11 +32,10 @@ impl Session {
             entries.push(entry);
         }
         let pack = json!({"session": self.name, "agent": self.agent, "budget_tokens": budget, "items": entries});
-        let context = self.path.join("context");
-        files::make_folder(&context)?;
-        files::set(&context.join("budget"), &budget.to_string())?;
-        files::replace(&context.join("pack.json"), format!("{pack}\n"))?;
-        files::replace(&context.join("pack.md"), markdown)
+        files::make_folder(&self.path.join(file::CONTEXT))?;
+        files::set(&self.path.join(file::BUDGET), &budget.to_string())?;
+        files::replace(&self.path.join(file::PACK_JSON), format!("{pack}\n"))?;
+        files::replace(&self.path.join(file::PACK_MD), markdown)
     }
 }
 

@@ -1,10 +1,13 @@
 //! Closing the runs that a crash or a full disk left open.
 
-use super::{Ending, Opening, Session, files, record};
-use crate::abi::Name;
+use super::files;
+use super::log::record;
+use super::run::{Ending, Opening};
+use super::session::StoredSession;
+use crate::abi::{Name, RunStatus, State, file};
 use crate::host::fault::{Fault, Result};
 
-impl Session {
+impl StoredSession {
     /// Fails every run that a dead host left unfinished here, and keeps their prompts.
     pub fn recover(&self) -> Result<()> {
         if self.is_active() {
@@ -35,17 +38,15 @@ impl Session {
         self.messages().mend()?;
         self.events().mend()?;
         let state = match self.current_run().and_then(|run| Some((self.last_event(&run)?, run))) {
-            None => "idle",
-            Some((event, _)) if event["type"] == "done" => match event["status"].as_str() {
-                Some("ok") => "done",
-                Some("cancelled") => "cancelled",
-                _ => "error",
-            },
+            None => State::Idle,
+            Some((event, _)) if event["type"] == "done" => {
+                event["status"].as_str().and_then(RunStatus::parse).map_or(State::Error, RunStatus::state)
+            }
             Some((_, run)) => {
                 let unstored = Ending::Failed(Fault::new("EIO", "the end of this run could not be stored"));
                 let ending = if self.is_active() { Ending::interrupted() } else { unstored };
                 for child in files::names(&self.children(), "").iter().map(|name| self.child(name)) {
-                    if child.is_sub_agent_of(&run) && child.status() == "active" {
+                    if child.is_sub_agent_of(&run) && child.status() == Some(State::Active) {
                         child.finish(&ending, "", None)?;
                     }
                 }
@@ -57,11 +58,11 @@ impl Session {
     }
 
     fn is_active(&self) -> bool {
-        files::value(&self.path.join("state")) == "active"
+        files::value(&self.path.join(file::STATE)) == State::Active.as_str()
     }
 
     fn current_run(&self) -> Option<Name> {
-        Name::new(&files::value(&self.path.join("current_run"))).ok()
+        Name::new(&files::value(&self.path.join(file::CURRENT_RUN))).ok()
     }
 
     fn ends_in_message_of(&self, run: &Name) -> bool {

@@ -1,12 +1,17 @@
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use super::{BatchFolder, Index, Session, files};
-use crate::abi::{Layout, Name, Shelf};
+use super::batch::BatchFolder;
+use super::files;
+use super::index::SessionIndex;
+use super::session::StoredSession;
+use crate::abi::{BUSY, Layout, Name, READY, Shelf, State, file};
 use crate::host::fault::{Fault, Result};
 
 /// The version of the stored format, kept in the root's `format` file.
 const FORMAT: u32 = 1;
+/// Under `.host`, a folder for each spawn that has children left.
+const BATCHES: &str = "batch";
 
 /// The local root: a v1 tree, and the host's own files under `.host`.
 #[derive(Clone)]
@@ -16,7 +21,7 @@ pub struct Root {
 
 impl Root {
     pub fn new(path: PathBuf) -> Self {
-        Self { layout: Layout::new(path, rustix::process::getuid().as_raw()) }
+        Self { layout: Layout::new(path, crate::sys::user::uid()) }
     }
 
     pub fn path(&self) -> &Path {
@@ -27,8 +32,8 @@ impl Root {
     pub fn prepare(&self) -> Result<()> {
         self.check_format()?;
         files::make_folder(&self.layout.agents())?;
-        files::make_folder(&self.host_file("batch"))?;
-        for (name, content) in [("format", format!("{FORMAT}\n")), ("status", "ready\n".to_owned())] {
+        files::make_folder(&self.host_file(BATCHES))?;
+        for (name, content) in [(file::FORMAT, format!("{FORMAT}\n")), (file::STATUS, format!("{READY}\n"))] {
             let path = self.path().join(name);
             if files::value(&path).is_empty() {
                 files::create(&path, content)?;
@@ -39,7 +44,7 @@ impl Root {
 
     /// Refuses a root that this version would damage.
     pub fn check_format(&self) -> Result<()> {
-        let format = files::value(&self.path().join("format"));
+        let format = files::value(&self.path().join(file::FORMAT));
         if format.is_empty() || format == FORMAT.to_string() {
             return Ok(());
         }
@@ -58,6 +63,19 @@ impl Root {
     /// Holds the host's process id. If it is there and unlocked, the last host crashed.
     pub fn pid_file(&self) -> PathBuf {
         self.host_file("pid")
+    }
+
+    pub fn write_pid(&self) -> Result<()> {
+        files::create(&self.pid_file(), format!("{}\n", std::process::id()))
+    }
+
+    pub fn remove_pid(&self) -> Result<()> {
+        files::remove(&self.pid_file())
+    }
+
+    /// Empties the host's log, and opens it.
+    pub fn start_log(&self) -> std::io::Result<File> {
+        files::open(&self.log_file(), File::options().write(true).create(true).truncate(true))
     }
 
     pub fn log_file(&self) -> PathBuf {
@@ -85,33 +103,47 @@ impl Root {
         self.layout.shelf(&Shelf::Own).join(agent)
     }
 
-    pub fn tools(&self, agent: &Name) -> PathBuf {
-        self.history(agent).join("tool")
+    pub fn remove_history(&self, agent: &Name) -> Result<()> {
+        files::remove(&self.history(agent))
     }
 
-    pub fn session(&self, agent: &Name, name: &Name) -> Session {
+    pub fn remove_session(&self, agent: &Name, name: &Name) -> Result<()> {
+        files::remove(&self.session(agent, name).path)?;
+        self.index(agent).forget(name)
+    }
+
+    pub fn set_busy(&self, agent: &Name, is_busy: bool) -> Result<()> {
+        let status = if is_busy { BUSY } else { State::Idle.as_str() };
+        files::set_state(&self.layout.controls(agent).join(file::STATUS), status)
+    }
+
+    pub fn tools(&self, agent: &Name) -> PathBuf {
+        self.history(agent).join(file::TOOLS)
+    }
+
+    pub fn session(&self, agent: &Name, name: &Name) -> StoredSession {
         let path = self.layout.sessions(&Shelf::Own, agent).join(name);
-        Session { agent: agent.clone(), name: name.clone(), path }
+        StoredSession { agent: agent.clone(), name: name.clone(), path }
     }
 
     /// Every session of every agent, removed agents included.
-    pub fn sessions(&self) -> impl Iterator<Item = Session> {
+    pub fn sessions(&self) -> impl Iterator<Item = StoredSession> {
         files::names(&self.layout.shelf(&Shelf::Own), "").into_iter().flat_map(move |agent| {
             let names = files::names(&self.layout.sessions(&Shelf::Own, &agent), "");
             names.into_iter().filter(|name| Name::session(name).is_ok()).map(move |name| self.session(&agent, &name))
         })
     }
 
-    pub fn index(&self, agent: &Name) -> Index {
-        Index(self.layout.sessions(&Shelf::Own, agent).join("index"))
+    pub fn index(&self, agent: &Name) -> SessionIndex {
+        SessionIndex(self.layout.sessions(&Shelf::Own, agent))
     }
 
     pub fn batch(&self, id: &Name) -> BatchFolder {
-        BatchFolder(self.host_file("batch").join(id))
+        BatchFolder(self.host_file(BATCHES).join(id))
     }
 
     /// The spawns that have children left to run, oldest first.
     pub fn batches(&self) -> Vec<BatchFolder> {
-        files::names(&self.host_file("batch"), "").iter().map(|id| self.batch(id)).collect()
+        files::names(&self.host_file(BATCHES), "").iter().map(|id| self.batch(id)).collect()
     }
 }

@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Child, Log, files, record};
-use crate::abi::{Name, Scope};
+use super::child::StoredChild;
+use super::files;
+use super::log::{StoredLog, record, trim};
+use super::run::{Ending, Opening};
+use crate::abi::{Name, Scope, State, file};
 use crate::host::fault::{Fault, Result};
 use crate::host::text::stamped;
 
@@ -13,77 +16,27 @@ use crate::host::text::stamped;
 /// A run sets `state` to active before it writes anything else, and sets it again after
 /// everything else. So after a crash only active sessions need a look.
 #[derive(Clone)]
-pub struct Session {
+pub struct StoredSession {
     pub agent: Name,
     pub name: Name,
     pub path: PathBuf,
 }
 
-/// What is recorded when a run begins.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Opening {
-    pub run: Name,
-    pub input: String,
-    pub cwd: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Ok,
-    Cancelled,
-    Failed(Fault),
-}
-
-impl Ending {
-    pub fn interrupted() -> Self {
-        Self::Failed(Fault::new("EINTR", "the local host ended before this run did").help("Send the prompt again."))
+impl StoredSession {
+    pub fn messages(&self) -> StoredLog {
+        StoredLog(self.path.join(file::MESSAGES))
     }
 
-    /// The word for a session's `state` and a child's `status`.
-    pub fn state(&self) -> &'static str {
-        match self {
-            Self::Ok => "done",
-            Self::Cancelled => "cancelled",
-            Self::Failed(_) => "error",
-        }
-    }
-
-    pub fn done(&self) -> Value {
-        json!({"type": "done", "status": if *self == Self::Ok { "ok" } else { self.state() }})
-    }
-
-    /// The lines that close a run.
-    pub fn lines(&self, run: &Name) -> Vec<u8> {
-        let error = if let Self::Failed(fault) = self { stamped(fault.frame(), run) } else { Vec::new() };
-        [error, stamped(self.done(), run)].concat()
-    }
-}
-
-impl Opening {
-    pub fn start(&self) -> Vec<u8> {
-        stamped(self.start_frame(), &self.run)
-    }
-
-    fn start_frame(&self) -> Value {
-        json!({"type": "start", "id": self.run, "cwd": self.cwd})
-    }
-}
-
-impl Session {
-    pub fn messages(&self) -> Log {
-        Log(self.path.join("messages.jsonl"))
-    }
-
-    pub fn events(&self) -> Log {
-        Log(self.path.join("events.jsonl"))
+    pub fn events(&self) -> StoredLog {
+        StoredLog(self.path.join(file::EVENTS))
     }
 
     pub fn children(&self) -> PathBuf {
-        self.path.join("context/child")
+        self.path.join(file::CHILDREN)
     }
 
-    pub fn child(&self, name: &Name) -> Child {
-        Child(self.children().join(name))
+    pub fn child(&self, name: &Name) -> StoredChild {
+        StoredChild(self.children().join(name))
     }
 
     /// Makes the folder, unless it is there.
@@ -95,15 +48,21 @@ impl Session {
         let meta = json!({"client": "nu_plugin_agent", "model": model, "scope": scope}).to_string();
         let pack = json!({"items": [], "session": self.name}).to_string();
         files::publish_folder(&self.path, |folder| {
-            for name in ["child", "pinned", "swap", "dedup"] {
-                files::make_folder(&folder.join("context").join(name))?;
+            for name in [file::CHILDREN].into_iter().chain(file::UNUSED_FOLDERS) {
+                files::make_folder(&folder.join(name))?;
             }
-            let values = [("state", "idle"), ("cwd", cwd), ("created_at", &now), ("updated_at", &now)];
-            let more = [("meta.json", meta.as_str()), ("context/pack.json", &pack), ("context/budget", "0")];
+            let values = [
+                (file::STATE, State::Idle.as_str()),
+                (file::CWD, cwd),
+                (file::CREATED_AT, &now),
+                (file::UPDATED_AT, &now),
+            ];
+            let more = [(file::META, meta.as_str()), (file::PACK_JSON, &pack), (file::BUDGET, "0")];
             for (name, value) in values.into_iter().chain(more) {
                 files::create(&folder.join(name), format!("{value}\n"))?;
             }
-            EMPTY_FILES.iter().try_for_each(|name| files::create(&folder.join(name), ""))
+            let empty = [file::MESSAGES, file::EVENTS, file::LATEST, file::PACK_MD, file::SUMMARY, file::TODO];
+            empty.into_iter().chain(file::UNUSED_FILES).try_for_each(|name| files::create(&folder.join(name), ""))
         })
     }
 
@@ -111,9 +70,9 @@ impl Session {
     pub fn begin(&self, opening: &Opening) -> Result<u64> {
         self.close_broken_run()?;
         let events_before = self.events().size();
-        self.set_state("active")?;
-        files::set(&self.path.join("current_run"), &opening.run)?;
-        files::set(&self.path.join("cwd"), &opening.cwd)?;
+        self.set_state(State::Active)?;
+        files::set(&self.path.join(file::CURRENT_RUN), &opening.run)?;
+        files::set(&self.path.join(file::CWD), &opening.cwd)?;
         self.events().append(&opening.start())?;
         self.add_prompt(opening)?;
         self.dequeue(&opening.run)?;
@@ -130,7 +89,7 @@ impl Session {
         if self.last_event(run).is_some() {
             let _ = self.events().append(&Ending::Failed(fault.clone()).lines(run));
         }
-        let _ = self.set_state("error");
+        let _ = self.set_state(State::Error);
     }
 
     /// Records a run that ended while it was queued. No model saw its prompt, so that is no message.
@@ -173,12 +132,31 @@ impl Session {
             return Ok(());
         }
         self.add_message(run, json!({"role": "assistant", "content": [{"type": "text", "text": answer}]}))?;
-        files::replace(&self.path.join("latest.md"), format!("{answer}\n"))
+        files::replace(&self.path.join(file::LATEST), format!("{answer}\n"))
     }
 
-    pub(super) fn set_state(&self, state: &str) -> Result<()> {
-        files::set_state(&self.path.join("updated_at"), &chrono::Utc::now().timestamp().to_string())?;
-        files::set_state(&self.path.join("state"), state)
+    pub(super) fn set_state(&self, state: State) -> Result<()> {
+        files::set_state(&self.path.join(file::UPDATED_AT), &chrono::Utc::now().timestamp().to_string())?;
+        files::set_state(&self.path.join(file::STATE), state.as_str())
+    }
+
+    /// An ACP agent's own session id for each directory.
+    pub fn acp_sessions(&self) -> BTreeMap<String, String> {
+        serde_json::from_str(&files::value(&self.path.join(file::ACP_SESSIONS))).unwrap_or_default()
+    }
+
+    pub fn set_acp_session(&self, cwd: &str, id: &str) -> Result<()> {
+        let mut ids = self.acp_sessions();
+        ids.insert(cwd.to_owned(), id.to_owned());
+        files::set(&self.path.join(file::ACP_SESSIONS), &json!(ids).to_string())
+    }
+
+    pub fn plan(&self) -> Option<String> {
+        Some(files::value(&self.path.join(file::TODO))).filter(|plan| !plan.is_empty())
+    }
+
+    pub fn set_plan(&self, plan: &str) -> Result<()> {
+        files::replace(&self.path.join(file::TODO), plan)
     }
 
     /// Asks the disk to keep the logs through a power cut. It may take a while.
@@ -199,7 +177,7 @@ impl Session {
     }
 
     pub(super) fn queue(&self) -> PathBuf {
-        self.path.join(".queue")
+        self.path.join(file::QUEUE)
     }
 
     pub(super) fn last_event(&self, run: &Name) -> Option<Value> {
@@ -208,33 +186,18 @@ impl Session {
 
     /// A run's stored events, last first.
     pub fn events_of(&self, run: &Name) -> impl Iterator<Item = Vec<u8>> {
-        let mut lines = self.events().backwards();
+        let mut unread = self.events().backwards();
         let mut started = false;
         std::iter::from_fn(move || {
             while !started {
-                let line = lines.next()?;
+                let line = unread.next()?;
                 let Some(fields) = record(&line).filter(|fields| fields.string("run").as_deref() == Some(run)) else {
                     continue;
                 };
                 started = fields.string("type").as_deref() == Some("start");
-                return Some(line.strip_prefix(files::BOM.as_bytes()).unwrap_or(&line).trim_ascii().to_vec());
+                return Some(trim(&line).to_vec());
             }
             None
         })
     }
 }
-
-/// The rest of a v1 session, which other clients expect to find.
-const EMPTY_FILES: [&str; 11] = [
-    "messages.jsonl",
-    "events.jsonl",
-    "latest.md",
-    "context/pack.md",
-    "context/summary.md",
-    "context/todo.md",
-    "context/facts.jsonl",
-    "context/decisions.jsonl",
-    "context/refs.jsonl",
-    "context/swap/index.jsonl",
-    "context/dedup/index.jsonl",
-];

@@ -6,13 +6,12 @@ use super::call::AcpCall;
 use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TokenCounts};
 use super::sub_agent::SubAgent;
 use crate::abi::Name;
+use crate::abi::file;
 use crate::host::backends::tokens::estimate;
 use crate::host::fault::{Fault, Result};
-use crate::host::store::{Ending, PackItem, files};
+use crate::host::store::{Ending, PackItem};
 use crate::host::text::clip;
 use crate::host::turn::Turn;
-
-const PLAN: &str = "context/todo.md";
 
 pub struct CallLedger<'a> {
     pub turn: &'a mut Turn,
@@ -157,7 +156,7 @@ impl<'a> CallLedger<'a> {
                 _ => format!("- [ ] {content}\n"),
             }
         };
-        files::replace(&session.path.join(PLAN), entries.iter().map(step).collect::<String>())?;
+        session.set_plan(&entries.iter().map(step).collect::<String>())?;
         self.write_pack()
     }
 
@@ -171,9 +170,9 @@ impl<'a> CallLedger<'a> {
             tokens: estimate(&text),
             text,
         };
-        let plan = Some(files::value(&session.path.join(PLAN))).filter(|plan| !plan.is_empty());
+        let plan = session.plan();
         let prompt = item("recent_messages", "messages.jsonl", Some(1), format!("user: {}", self.turn.input()));
-        let items: Vec<_> = plan.map(|plan| item("todo", PLAN, None, plan)).into_iter().chain([prompt]).collect();
+        let items: Vec<_> = plan.map(|plan| item("todo", file::TODO, None, plan)).into_iter().chain([prompt]).collect();
         session.write_pack(0, &items)
     }
 }

@@ -1,14 +1,14 @@
 use super::call::AcpCall;
-use crate::abi::Scope;
+use crate::abi::{Scope, file};
 use crate::host::fault::Result;
-use crate::host::store::{Child, Ending, Opening, Session};
+use crate::host::store::{Ending, Opening, StoredChild, StoredSession};
 use crate::host::text::fresh_child_name;
 use crate::host::turn::Turn;
 
 /// A task that the agent handed to one of its own sub-agents, recorded as a child of the session.
 pub struct SubAgent {
-    child: Child,
-    session: Session,
+    child: StoredChild,
+    session: StoredSession,
 }
 
 impl SubAgent {
@@ -23,7 +23,7 @@ impl SubAgent {
         let opening = Opening { run: name.clone(), input, cwd: turn.run.opening.cwd.clone() };
         let (child, session) = (parent.child(&name), turn.root.session(&parent.agent, &name));
         session.create(&turn.definition.model, Scope::Private, &opening.cwd)?;
-        child.create(&parent.agent, &name, &opening.input, &[(Child::PARENT_RUN, Some(turn.run.id()))])?;
+        child.create(&parent.agent, &name, &opening.input, &[(file::PARENT_RUN, Some(turn.run.id()))])?;
         child.start()?;
         session.begin(&opening)?;
         Ok(Some(Self { child, session }))

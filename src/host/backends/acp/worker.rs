@@ -1,9 +1,8 @@
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::spawn_local;
 
@@ -14,13 +13,11 @@ use super::protocol::requests::{
 };
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
-use crate::host::store::files;
+use crate::host::store::StoredSession;
 use crate::host::turn::Turn;
 
 /// How long an agent may take to start or to open a session. A launcher may download it first.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
-/// In a session's folder: the agent's own session id for each directory.
-const SESSION_IDS: &str = "acp.json";
 
 /// A warm process in one directory, and the sessions that it has open.
 pub struct AcpWorker {
@@ -70,9 +67,7 @@ impl AcpWorker {
     pub async fn open_session(&self, turn: &Turn) -> Result<String> {
         let said = self.capabilities.clone().wait_for(Option::is_some).await.ok().and_then(|said| said.clone());
         let capabilities = said.unwrap_or_else(|| Err(self.process.fault("did not start")))?;
-        let path = turn.session().map(|session| session.path.join(SESSION_IDS));
-        let stored = path.as_ref().and_then(|path| serde_json::from_str(&files::value(path)).ok());
-        let mut ids: BTreeMap<String, String> = stored.unwrap_or_default();
+        let ids = turn.session().map(StoredSession::acp_sessions).unwrap_or_default();
         if let Some(id) = ids.get(&self.cwd) {
             if self.open.borrow().contains(id) || self.reload(id, &capabilities).await? {
                 self.open.borrow_mut().insert(id.clone());
@@ -83,8 +78,7 @@ impl AcpWorker {
         let opened = setup(&self.process, NewSession { cwd: &self.cwd, mcp_servers: [] }).await?;
         let id = opened.session_id.as_deref().ok_or_else(|| self.process.fault("opened a session with no id"))?;
         self.open.borrow_mut().insert(id.to_owned());
-        ids.insert(self.cwd.clone(), id.to_owned());
-        path.map_or(Ok(()), |path| files::set(&path, &json!(ids).to_string()))?;
+        turn.session().map_or(Ok(()), |session| session.set_acp_session(&self.cwd, id))?;
         Ok(id.to_owned())
     }
 

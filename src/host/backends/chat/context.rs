@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::abi::content_text;
 use crate::host::backends::tokens::{BYTES_PER_TOKEN, TOKENS_PER_MESSAGE, estimate};
 use crate::host::fault::Result;
-use crate::host::store::{PackItem, Session, record};
+use crate::host::store::{PackItem, StoredSession, record};
 use crate::host::text::clip;
 use crate::host::turn::Turn;
 
@@ -44,7 +44,7 @@ impl ChatContext {
         tokens(&self.messages)
     }
 
-    pub fn write_pack(&self, session: &Session) -> Result<()> {
+    pub fn write_pack(&self, session: &StoredSession) -> Result<()> {
         let (system, conversation) = self.messages.split_at(usize::from(self.messages[0].role == "system"));
         let mut text = String::new();
         for message in conversation {
@@ -75,7 +75,7 @@ fn tokens<'a>(messages: impl IntoIterator<Item = &'a ChatMessage>) -> usize {
 /// The latest turns that fit in `room` tokens, read from the end of the log so that a long history
 /// costs nothing. A prompt with no answer is left out: many templates insist that roles alternate,
 /// and a prompt that was too long would spoil every later turn. Damaged lines are counted.
-fn recent_turns(session: &Session, mut room: usize) -> (Vec<ChatMessage>, usize) {
+fn recent_turns(session: &StoredSession, mut room: usize) -> (Vec<ChatMessage>, usize) {
     let mut damaged_lines = 0;
     let mut newest_first = Vec::new();
     let mut answer: Option<String> = None;

@@ -6,7 +6,7 @@ use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Type, Value};
 use super::{Link, host_error, local_root};
 use crate::app::{Caller, Result, error};
 use crate::host::Endpoint;
-use crate::host::store::{Backend, ChatSettings, Definition};
+use crate::host::store::{BackendSettings, ChatSettings, Definition};
 use crate::plugin::command::Command;
 use crate::plugin::legacy::parse_name;
 use crate::plugin::shell::Shell;
@@ -88,7 +88,7 @@ An ACP agent's own settings decide whether it asks before it edits a file or run
     }
 }
 
-fn acp(shell: &Shell, words: Spanned<Vec<Value>>) -> Result<(Backend, String)> {
+fn acp(shell: &Shell, words: Spanned<Vec<Value>>) -> Result<(BackendSettings, String)> {
     for flag in CHAT_FLAGS {
         shell.args.at_most_one(&["acp", flag]).map_err(|problem| {
             problem
@@ -118,10 +118,10 @@ fn acp(shell: &Shell, words: Spanned<Vec<Value>>) -> Result<(Backend, String)> {
         return refuse(format!("There is no program `{}`", program.display()), next_step);
     }
     let model = format!("acp/{}", program.file_name().unwrap_or_default().display());
-    Ok((Backend::Acp { command }, model))
+    Ok((BackendSettings::Acp { command }, model))
 }
 
-fn chat(shell: &Shell, url: Spanned<String>) -> Result<(Backend, String)> {
+fn chat(shell: &Shell, url: Spanned<String>) -> Result<(BackendSettings, String)> {
     Endpoint::parse(&url.item).map_err(|fault| host_error(fault, url.span))?;
     let is_one_line = |model: &String| !model.trim().is_empty() && !model.contains(char::is_control);
     let Some(model) = shell.arg("model")?.map(|model| model.item).filter(is_one_line) else {
@@ -157,7 +157,7 @@ fn chat(shell: &Shell, url: Spanned<String>) -> Result<(Backend, String)> {
             ));
         }
     }
-    Ok((Backend::Chat(ChatSettings { url: url.item, key_env, context_tokens, timeout_ms }), model))
+    Ok((BackendSettings::Chat(ChatSettings { url: url.item, key_env, context_tokens, timeout_ms }), model))
 }
 
 /// Some keys are valid names, so `--key-env $env.KEY` is caught by its being a variable's value.

@@ -4,10 +4,10 @@ use nu_protocol::{PipelineData, Spanned, Value};
 
 use super::Link;
 use crate::abi::extension::Control;
+use crate::abi::file;
 use crate::abi::{Name, Shelf};
 use crate::app::{Result, error};
 use crate::history::{Child, Session, Tree};
-use crate::host::store;
 use crate::plugin::commands::tables::children::columns;
 use crate::plugin::legacy::parse_name;
 use crate::plugin::rows;
@@ -63,7 +63,7 @@ pub fn cancel_children(shell: &Shell, rows: PipelineData) -> Result<PipelineData
             let next_step = "Cancel the child's run instead: `agent cancel <agent> --session <session>`.";
             return Err(error("CortexFS's v1 ABI has no request that cancels a child", "here", shell.head, next_step));
         }
-        if let Some(run) = child.control(store::Child::PARENT_RUN) {
+        if let Some(run) = child.control(file::PARENT_RUN) {
             let next_step = format!("Cancel that run: `agent cancel {} {run}`.", reference.parent.agent);
             return Err(error(format!("`{}` is a sub-agent inside a run", child.name), "here", shell.head, next_step));
         }

@@ -8,9 +8,9 @@ use nu_protocol::{PipelineData, Record, Signature, Span, SyntaxShape, Type, Valu
 use super::child_rows::ChildRef;
 use super::{Link, check_interrupt};
 use crate::abi::Shelf;
+use crate::abi::file;
 use crate::app::{Caller, Result};
 use crate::history::{Child, Tree, files};
-use crate::host::store;
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables::children::columns;
 use crate::plugin::selection::SelectionFlags;
@@ -142,7 +142,7 @@ fn wait(shell: &Shell, tree: &Tree, children: &[ChildRef]) -> Result<usize> {
 
 /// Each child's input row. They are read in one call, unless one of them is damaged.
 fn inputs(shell: &Shell, children: &[Child]) -> Vec<Value> {
-    let stored = |child: &Child| files::text(&child.folder.join(store::Child::INPUT)).ok().flatten();
+    let stored = |child: &Child| files::text(&child.folder.join(file::INPUT)).ok().flatten();
     let texts: Vec<String> = children.iter().map(|child| stored(child).unwrap_or_else(|| "null".into())).collect();
     let parse = |nuon: &str| {
         let nuon = PipelineData::value(Value::string(nuon, shell.head), None);
@@ -150,7 +150,7 @@ fn inputs(shell: &Shell, children: &[Child]) -> Vec<Value> {
     };
     let parse_one = |(text, child): (&String, &Child)| {
         parse(text).unwrap_or_else(|| {
-            ui::warn(&format!("warning: {} is damaged.", child.folder.join(store::Child::INPUT).display()));
+            ui::warn(&format!("warning: {} is damaged.", child.folder.join(file::INPUT).display()));
             Value::nothing(shell.head)
         })
     };
@@ -161,7 +161,7 @@ fn inputs(shell: &Shell, children: &[Child]) -> Vec<Value> {
 /// Leads a child row with what the waiting was for. A failed child's `result` is null, so that
 /// `result.field?` works on every row.
 fn with_outcome(mut rest: Record, child: &Child, input: Value, span: Span) -> Record {
-    let shape = child.control(store::Child::SHAPE).and_then(|shape| Shape::parse(&shape).ok());
+    let shape = child.control(file::RESULT_TYPE).and_then(|shape| Shape::parse(&shape).ok());
     let outcome = match (child.status.as_deref(), &child.problem, shape) {
         (_, Some(problem), _) => Err(problem.clone()),
         (Some("error"), ..) if child.result.is_empty() => Err("No reason was stored. The disk may be full.".into()),
