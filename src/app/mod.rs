@@ -13,6 +13,7 @@ pub mod manage;
 mod repl;
 pub mod runtime;
 pub mod select;
+pub mod tables;
 pub mod tasks;
 pub mod turn;
 

@@ -1,15 +1,14 @@
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Child, Session, Tree, TreeError};
-use crate::abi::{Name, Shelf};
-
-/// How many children are read at once.
-const BATCH: usize = 256;
+use super::child::Child;
+use super::library::Library;
+use super::problem::{Reading, TreeError};
+use super::source::Conversation;
 
 pub struct Descendant {
     pub child: Child,
-    pub parent: Arc<Session>,
+    pub parent: Arc<Conversation>,
     /// 0 for a child of one of the first sessions.
     pub depth: usize,
 }
@@ -17,50 +16,32 @@ pub struct Descendant {
 /// The children of some sessions, each followed by its own if the walk is recursive.
 /// A session is entered once, so a cycle ends.
 pub struct Descendants {
-    tree: Tree,
-    shelf: Shelf,
+    library: Arc<Library>,
     is_recursive: bool,
-    entered: HashSet<Session>,
-    stack: Vec<Level>,
+    entered: HashSet<Conversation>,
+    stack: Vec<Generation>,
 }
 
-struct Level {
-    session: Arc<Session>,
+struct Generation {
+    parent: Arc<Conversation>,
     depth: usize,
-    /// `None` until the folder has been listed.
-    unread: Option<VecDeque<Name>>,
-    read: VecDeque<Child>,
+    /// `None` until the first is asked for.
+    children: Option<Reading<Child>>,
 }
 
-impl Level {
-    fn new(session: Session, depth: usize) -> Self {
-        Self { session: Arc::new(session), depth, unread: None, read: VecDeque::new() }
-    }
-
-    fn next(&mut self) -> Result<Option<Child>, TreeError> {
-        let unread = match &mut self.unread {
-            Some(unread) => unread,
-            empty => {
-                *empty = Some(VecDeque::new());
-                empty.insert(self.session.child_names()?.into())
-            }
-        };
-        while self.read.is_empty() && !unread.is_empty() {
-            let names: Vec<Name> = unread.drain(..BATCH.min(unread.len())).collect();
-            self.read = self.session.children(&names).into();
-        }
-        Ok(self.read.pop_front())
+impl Generation {
+    fn new(parent: Conversation, depth: usize) -> Self {
+        Self { parent: Arc::new(parent), depth, children: None }
     }
 }
 
 impl Descendants {
-    pub fn new(tree: &Tree, shelf: &Shelf, sessions: Vec<Session>, is_recursive: bool) -> Self {
+    pub fn new(library: Arc<Library>, sessions: Vec<Conversation>, is_recursive: bool) -> Self {
         Self {
-            tree: tree.clone(),
-            shelf: shelf.clone(),
+            library,
             is_recursive,
             entered: sessions.iter().cloned().collect(),
-            stack: sessions.into_iter().rev().map(|session| Level::new(session, 0)).collect(),
+            stack: sessions.into_iter().rev().map(|session| Generation::new(session, 0)).collect(),
         }
     }
 }
@@ -70,17 +51,17 @@ impl Iterator for Descendants {
 
     fn next(&mut self) -> Option<Self::Item> {
         let found = loop {
-            let level = self.stack.last_mut()?;
-            match level.next() {
-                Ok(Some(child)) => break Descendant { child, parent: level.session.clone(), depth: level.depth },
-                Ok(None) => drop(self.stack.pop()),
-                Err(problem) => return Some(Err(problem)),
+            let Generation { parent, depth, children } = self.stack.last_mut()?;
+            match children.get_or_insert_with(|| parent.source.children(&parent.name)).next() {
+                Some(Ok(child)) => break Descendant { child, parent: parent.clone(), depth: *depth },
+                Some(Err(problem)) => return Some(Err(problem)),
+                None => drop(self.stack.pop()),
             }
         };
         if let Some((agent, name)) = self.is_recursive.then(|| found.child.own_session()).flatten() {
-            let session = self.tree.session(&self.shelf, &agent, name);
+            let session = self.library.conversation(&found.parent.shelf, &agent, name);
             if self.entered.insert(session.clone()) {
-                self.stack.push(Level::new(session, found.depth + 1));
+                self.stack.push(Generation::new(session, found.depth + 1));
             }
         }
         Some(Ok(found))

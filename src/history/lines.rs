@@ -1,5 +1,6 @@
 //! The lines of a log, from either end, in bounded memory.
 
+use std::borrow::Borrow;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -7,26 +8,33 @@ use std::os::unix::fs::FileExt;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
-use super::files::BOM;
+use super::parallel::{in_parallel, workers};
 use crate::abi::{Fields, LineError, MAX_LINE_BYTES};
 
 const BLOCK: usize = 128 << 10;
 
 /// A line that is not blank. `seq` is its index in the file, blank lines counted.
-pub struct Line<'a> {
+pub struct LogLine<'a> {
     pub seq: u64,
     pub bytes: Result<&'a [u8], LineError>,
 }
 
 /// The start of a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Position {
+pub struct LineStart {
     pub offset: u64,
     pub seq: u64,
 }
 
-fn trim(line: &[u8]) -> &[u8] {
-    line.strip_prefix(BOM).unwrap_or(line).trim_ascii()
+/// A line without the BOM and the white space that an editor may have put around it.
+pub fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
+/// Such a log can't be split at its newlines, nor appended to.
+pub fn is_utf16(file: &File) -> bool {
+    let mut mark = [0; 2];
+    file.read_exact_at(&mut mark, 0).is_ok() && encoding_rs::Encoding::for_bom(&mark).is_some()
 }
 
 /// A last line with no newline is still being written, unless it is a whole object: editors
@@ -36,7 +44,7 @@ fn is_finished(last: &[u8]) -> bool {
 }
 
 /// Reads forwards. After `None`, a later call gives what has been appended since.
-pub struct Forward {
+pub(super) struct Forward {
     buffer: Vec<u8>,
     /// `buffer[start..end]` is unread, and ends at `offset` in the file.
     start: usize,
@@ -53,7 +61,7 @@ impl Forward {
         Self { buffer: Vec::new(), start: 0, end: 0, offset: 0, seq: 0, given: false, block: BLOCK }
     }
 
-    pub fn seek(&mut self, to: Position) {
+    pub fn seek(&mut self, to: LineStart) {
         (self.start, self.end, self.offset, self.seq, self.given) = (0, 0, to.offset, to.seq, false);
     }
 
@@ -69,7 +77,7 @@ impl Forward {
     }
 
     /// The next line that ends before `size`. Lines in which `wanted` finds nothing may be skipped.
-    pub fn next(&mut self, file: &File, size: u64, wanted: Option<&Regex>) -> io::Result<Option<Line<'_>>> {
+    pub fn next(&mut self, file: &File, size: u64, wanted: Option<&Regex>) -> io::Result<Option<LogLine<'_>>> {
         let (seq, range) = loop {
             if let Some(wanted) = wanted.filter(|_| !self.given) {
                 self.skip_unwanted(wanted);
@@ -95,7 +103,7 @@ impl Forward {
             }
         };
         let bytes = if range.len() > MAX_LINE_BYTES { Err(LineError::TooLong) } else { Ok(trim(&self.buffer[range])) };
-        Ok(Some(Line { seq, bytes }))
+        Ok(Some(LogLine { seq, bytes }))
     }
 
     fn skip_unwanted(&mut self, wanted: &Regex) {
@@ -127,9 +135,14 @@ impl Forward {
 }
 
 /// Finds where the last `count` lines that `accept` takes begin, parsing no line before them.
-pub fn start_of_last(file: &File, size: u64, count: usize, accept: impl FnMut(&[u8]) -> bool) -> io::Result<Position> {
+pub(super) fn start_of_last(
+    file: &File,
+    size: u64,
+    count: usize,
+    accept: impl FnMut(&[u8]) -> bool,
+) -> io::Result<LineStart> {
     let offset = offset_of_last(file, size, count, BLOCK, accept)?;
-    Ok(Position { offset, seq: count_lines(file, offset)? })
+    Ok(LineStart { offset, seq: count_lines(file, offset)? })
 }
 
 fn offset_of_last(
@@ -139,31 +152,66 @@ fn offset_of_last(
     block: usize,
     mut accept: impl FnMut(&[u8]) -> bool,
 ) -> io::Result<u64> {
-    // `window` is the file from `offset` to the end of the line in hand.
-    let (mut window, mut offset, mut too_long) = (Vec::new(), size, false);
-    loop {
-        let newline = memrchr(b'\n', &window);
-        if newline.is_none() && offset > 0 {
-            if window.len() > MAX_LINE_BYTES {
-                (window, too_long) = (Vec::new(), true);
-            }
-            let length = (block.max(window.len()) as u64).min(offset);
-            offset -= length;
-            let mut earlier = vec![0; length as usize];
-            file.read_exact_at(&mut earlier, offset)?;
-            earlier.append(&mut window);
-            window = earlier;
-            continue;
-        }
-        let Some(newline) = newline else { return Ok(0) };
-        let line = &window[newline + 1..];
-        if !std::mem::take(&mut too_long) && line.len() <= MAX_LINE_BYTES && accept(trim(line)) {
-            count = count.saturating_sub(1);
-        }
+    for line in (Backward { block, ..Backward::new(file, size) }) {
+        let (offset, bytes) = line?;
+        count = count.saturating_sub(bytes.is_ok_and(|bytes| accept(trim(&bytes))).into());
         if count == 0 {
-            return Ok(offset + newline as u64 + 1);
+            return Ok(offset);
         }
-        window.truncate(newline);
+    }
+    Ok(0)
+}
+
+/// Each line's offset and its bytes as stored, last first. The first is what follows the last newline.
+pub struct Backward<F> {
+    file: F,
+    /// The file from `offset` to the end of the line in hand.
+    window: Vec<u8>,
+    offset: u64,
+    has_ended: bool,
+    block: usize,
+}
+
+impl<F: Borrow<File>> Backward<F> {
+    pub fn new(file: F, size: u64) -> Self {
+        Self { file, window: Vec::new(), offset: size, has_ended: false, block: 16 << 10 }
+    }
+
+    fn widen(&mut self) -> io::Result<()> {
+        let length = (self.block.max(self.window.len()) as u64).min(self.offset);
+        self.offset -= length;
+        let mut earlier = vec![0; length as usize];
+        self.file.borrow().read_exact_at(&mut earlier, self.offset)?;
+        earlier.append(&mut self.window);
+        self.window = earlier;
+        Ok(())
+    }
+}
+
+impl<F: Borrow<File>> Iterator for Backward<F> {
+    type Item = io::Result<(u64, Result<Vec<u8>, LineError>)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut is_too_long = false;
+        while !self.has_ended {
+            let newline = memrchr(b'\n', &self.window);
+            if newline.is_some() || self.offset == 0 {
+                let start = newline.map_or(0, |newline| newline + 1);
+                let line = self.window[start..].to_vec();
+                self.window.truncate(newline.unwrap_or(0));
+                self.has_ended = newline.is_none();
+                let line = if is_too_long || line.len() > MAX_LINE_BYTES { Err(LineError::TooLong) } else { Ok(line) };
+                return Some(Ok((self.offset + start as u64, line)));
+            }
+            if self.window.len() > MAX_LINE_BYTES {
+                (self.window, is_too_long) = (Vec::new(), true);
+            }
+            if let Err(error) = self.widen() {
+                self.has_ended = true;
+                return Some(Err(error));
+            }
+        }
+        None
     }
 }
 
@@ -176,8 +224,8 @@ fn count_lines(file: &File, end: u64) -> io::Result<u64> {
             file.read_exact_at(block, at).map(|()| lines + memchr_iter(b'\n', block).count() as u64)
         })
     };
-    let parts = (end >> 22).clamp(1, super::workers() as u64);
-    super::in_parallel(&Vec::from_iter(0..parts), 1, |part| count(end * part / parts, end * (part + 1) / parts))
+    let parts = (end >> 22).clamp(1, workers() as u64);
+    in_parallel(&Vec::from_iter(0..parts), 1, |part| count(end * part / parts, end * (part + 1) / parts))
         .into_iter()
         .sum()
 }
@@ -228,8 +276,8 @@ mod tests {
                 lines
             };
             let offset = offset_of_last(&file, log.len() as u64, count, block, sound).unwrap();
-            let all = rows(Position::default());
-            let last = rows(Position { offset, seq: count_lines(&file, offset).unwrap() });
+            let all = rows(LineStart::default());
+            let last = rows(LineStart { offset, seq: count_lines(&file, offset).unwrap() });
             prop_assert_eq!(&all[all.len().saturating_sub(count)..], last);
         }
 
@@ -250,6 +298,6 @@ mod tests {
         let lines = drain(&mut Forward::new(), &file, log.len());
         assert_eq!(lines, [(0, Ok(b"{}".to_vec())), (1, Err(LineError::TooLong)), (2, Ok(b"{}".to_vec()))]);
         let from = start_of_last(&file, log.len() as u64, 2, |line| !line.is_empty()).unwrap();
-        assert_eq!(from, Position::default());
+        assert_eq!(from, LineStart::default());
     }
 }

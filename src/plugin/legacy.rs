@@ -8,7 +8,7 @@ use nu_protocol::{FromValue, PipelineData, Span, Spanned, Value};
 use super::selection::{session_request, shelf_request};
 use super::shell::Shell;
 use crate::abi::{Layout, Name, Shelf};
-use crate::app::select::{self, NameKind, Selection};
+use crate::app::select::{self, NameKind};
 use crate::app::{Error, Given, Result};
 use crate::history::{Agent, Session, Tree, TreeError};
 
@@ -73,14 +73,5 @@ impl Shell {
     }
     pub fn stored_session(&self, tree: &Tree, shelf: &Shelf) -> Result<Session> {
         select::stored_session(self, tree, shelf, &session_request(&self.args, PipelineData::empty())?)
-    }
-    pub fn all_sessions(&self, tree: &Tree, shelf: &Shelf) -> Result<Vec<Session>> {
-        select::all_sessions(self, tree, shelf, self.args.agent()?.as_ref())
-    }
-    pub fn select(&self, input: PipelineData) -> Result<Selection> {
-        select::sessions(self, &session_request(&self.args, input)?)
-    }
-    pub fn select_one(&self, input: PipelineData) -> Result<Session> {
-        select::one_session(self, &session_request(&self.args, input)?)
     }
 }

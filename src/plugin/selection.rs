@@ -53,7 +53,7 @@ pub fn session_request(args: &Arguments, input: PipelineData) -> Result<SessionR
         agent: args.agent()?,
         shelf: shelf_request(args)?,
         piped: reads_rows.then(|| input.into_iter().map(address_in).collect()).transpose()?,
-        may_be_missing: args.switch("follow"),
+        may_be_missing: false,
         all,
         session,
     })

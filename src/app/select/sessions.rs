@@ -1,11 +1,12 @@
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::agents::agent_with_history;
 use super::names::{NameKind, listing, parse_name};
 use super::tree::existing_tree;
-use crate::abi::{Name, Shelf};
+use crate::abi::{Name, Shelf, file};
 use crate::app::{Caller, Given, Place, Result, error};
-use crate::history::{Session, Tree, files};
+use crate::history::{Conversation, Library, Session, Tree, files};
 
 #[derive(Clone, Default)]
 pub enum ShelfRequest {
@@ -36,12 +37,22 @@ pub struct SessionRequest {
 }
 
 /// The sessions that a table is read from.
-pub struct Selection {
-    pub tree: Tree,
-    pub shelf: Shelf,
-    pub sessions: Vec<Session>,
+pub struct SessionSelection {
+    pub library: Arc<Library>,
+    pub sessions: Vec<Conversation>,
     /// Rows can come from several sessions, and so must say which.
     pub is_many: bool,
+}
+
+impl SessionSelection {
+    /// For a command that reads exactly one session.
+    pub fn only(&self) -> Result<&Conversation> {
+        let [session] = self.sessions.as_slice() else {
+            let what = format!("{} sessions were piped in", self.sessions.len());
+            return Err(error(what, "reads one", Place::Command, "Pipe in one row, or go through them with `each`."));
+        };
+        Ok(session)
+    }
 }
 
 pub fn shelf(tree: &Tree, asked: &ShelfRequest) -> Result<Shelf> {
@@ -50,7 +61,7 @@ pub fn shelf(tree: &Tree, asked: &ShelfRequest) -> Result<Shelf> {
         ShelfRequest::Archived => return Ok(Shelf::Archived),
         ShelfRequest::Shared(space) => space,
     };
-    let spaces = files::folders(&tree.layout.root.join("shared"))?;
+    let spaces = files::folders(&tree.layout.root.join(file::SHARED))?;
     let next_step = match spaces.contains(&space.item) {
         true => return Ok(Shelf::Shared(space.item.clone())),
         false if spaces.is_empty() => "This tree has none.".to_owned(),
@@ -108,54 +119,38 @@ pub fn stored_session(caller: &dyn Caller, tree: &Tree, shelf: &Shelf, request: 
     ))
 }
 
-/// Every session of one agent, or of all.
-pub fn all_sessions(
-    caller: &dyn Caller,
-    tree: &Tree,
-    shelf: &Shelf,
-    agent: Option<&Given<Name>>,
-) -> Result<Vec<Session>> {
-    let agents = match agent {
-        Some(_) => vec![agent_with_history(caller, tree, shelf, agent)?],
-        None => tree.agents_with_history(shelf)?,
-    };
-    Ok(tree.sessions(shelf, &agents)?)
-}
-
 /// All sessions, else those piped in, else one.
-pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<Selection> {
-    let tree = existing_tree(caller)?;
-    let shelf = shelf(&tree, &request.shelf)?;
+pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionSelection> {
+    let library = Arc::new(Library::new(existing_tree(caller)?));
+    let (tree, asked) = (&library.tree, request.agent.as_ref());
+    let shelf = shelf(tree, &request.shelf)?;
     let sessions = if request.all {
-        all_sessions(caller, &tree, &shelf, request.agent.as_ref())?
+        let agents = match asked {
+            Some(_) => vec![agent_with_history(caller, tree, &shelf, asked)?],
+            None => tree.agents_with_history(&shelf)?,
+        };
+        library.conversations(&shelf, &agents)?
     } else if let Some(addresses) = &request.piped {
-        let find = |address| session_at(caller, &tree, &shelf, request, address);
+        let find = |address| session_at(caller, &library, &shelf, request, address);
         let mut sessions = addresses.iter().map(find).collect::<Result<Vec<_>>>()?;
         let mut seen = HashSet::new();
         sessions.retain(|session| seen.insert(session.clone()));
         sessions
     } else {
-        vec![stored_session(caller, &tree, &shelf, request)?]
+        let Session { agent, name, .. } = stored_session(caller, tree, &shelf, request)?;
+        vec![library.conversation(&shelf, &agent, name)]
     };
-    Ok(Selection { tree, shelf, sessions, is_many: request.all || request.piped.is_some() })
-}
-
-/// As `sessions`, for a command that reads exactly one.
-pub fn one_session(caller: &dyn Caller, request: &SessionRequest) -> Result<Session> {
-    <[Session; 1]>::try_from(sessions(caller, request)?.sessions).map(|[session]| session).map_err(|sessions| {
-        let next_step = "Pipe in one row, or go through them with `each`.";
-        error(format!("{} sessions were piped in", sessions.len()), "reads one", Place::Command, next_step)
-    })
+    Ok(SessionSelection { library, sessions, is_many: request.all || request.piped.is_some() })
 }
 
 fn session_at(
     caller: &dyn Caller,
-    tree: &Tree,
+    library: &Library,
     shelf: &Shelf,
     request: &SessionRequest,
     address: &SessionAddress,
-) -> Result<Session> {
-    let shelf = address.shelf.as_ref().unwrap_or(shelf);
+) -> Result<Conversation> {
+    let (tree, shelf) = (&library.tree, address.shelf.as_ref().unwrap_or(shelf));
     let agent = match &address.agent {
         Some(agent) => agent.clone(),
         None => agent_with_history(caller, tree, shelf, request.agent.as_ref())?,
@@ -163,5 +158,5 @@ fn session_at(
     if !tree.agent(agent.clone()).exists() && !tree.sessions_folder(shelf, &agent).is_dir() {
         crate::ui::warn(&format!("warning: a row names the unknown agent `{agent}`."));
     }
-    Ok(tree.session(shelf, &agent, address.session.clone()))
+    Ok(library.conversation(shelf, &agent, address.session.clone()))
 }

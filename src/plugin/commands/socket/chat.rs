@@ -66,15 +66,8 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
 
 fn print_table(shell: &Shell, name: &str, agent: &Name, session: &Name, last: usize) -> Result<()> {
     let span = shell.head;
-    let Some(command) =
-        tables::commands().into_iter().find(|command| command.name().strip_prefix("agent ") == Some(name))
-    else {
-        return Ok(());
-    };
-    let (agent, session) = (Value::string(agent.as_str(), span), Value::string(session.as_str(), span));
-    let arguments =
-        shell.with_arguments([("agent", agent), ("session", session), ("last", Value::int(last as i64, span))]);
-    match command.run(&arguments, PipelineData::empty())? {
+    let Some(kind) = tables::TableKind::parse(name) else { return Ok(()) };
+    match kind.read(shell, agent, session, last)? {
         PipelineData::Value(Value::String { val, .. }, _) => Live::new(shell.colour()).text(&val),
         rows => {
             let width = Value::int(ui::columns() as i64, span);

@@ -1,13 +1,13 @@
 use nu_protocol::{PipelineData, Signature, Type, record};
 
-use super::summarise;
-use crate::abi::arguments_summary;
-use crate::app::{Caller, Result};
-use crate::history::Session;
+use super::session_rows::session_rows;
+use crate::abi::{CallStatus, arguments_summary};
+use crate::app::select::SessionRequest;
+use crate::app::{Caller, Result, tables};
 use crate::plugin::command::Command;
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
-use crate::plugin::{display, values};
+use crate::plugin::{display, rows, values};
 
 pub struct Calls;
 
@@ -40,21 +40,26 @@ impl Command for Calls {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let is_displayed = shell.is_displayed();
-        summarise(shell, input, Session::calls, move |mut call, span| {
-            if is_displayed {
-                call.arguments = arguments_summary(&call.arguments).into();
-            }
-            let mut columns = record! {
-                "run" => values::text(call.run, span),
-                "id" => values::text(call.id, span),
-                "tool" => values::text(call.tool, span),
-                "arguments" => values::safe_json(call.arguments, span),
-                "status" => values::text(call.status, span),
-                "result" => values::text(call.result, span),
-            };
-            display::abridge(&mut columns, if is_displayed { &["arguments", "result"] } else { &[] });
-            columns
-        })
+        table(shell, &session_request(&shell.args, input)?)
     }
+}
+
+pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
+    let is_displayed = shell.is_displayed();
+    let rows = session_rows(tables::calls(shell, request)?, shell.head, move |mut call, span| {
+        if is_displayed {
+            call.arguments = arguments_summary(&call.arguments).into();
+        }
+        let mut columns = record! {
+            "run" => values::text(call.run, span),
+            "id" => values::text(call.id, span),
+            "tool" => values::text(call.tool, span),
+            "arguments" => values::safe_json(call.arguments, span),
+            "status" => values::text(call.status.map(CallStatus::as_str), span),
+            "result" => values::text(call.result, span),
+        };
+        display::abridge(&mut columns, if is_displayed { &["arguments", "result"] } else { &[] });
+        columns
+    });
+    Ok(rows::stream(shell, rows))
 }

@@ -1,14 +1,11 @@
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
-
 use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
-use super::{POLL, Warnings};
-use crate::app::select::Selection;
+use crate::abi::{Name, file};
+use crate::app::tables::{self, ChildrenRequest, FoundChild};
 use crate::app::{Caller, Result};
-use crate::history::{Child, Descendants, Session};
+use crate::history::{Child, Descendant, Session};
 use crate::plugin::command::{Command, Wrapper};
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{display, rows, values};
 use crate::text::one_line;
@@ -56,65 +53,42 @@ impl Command for Children {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let Selection { tree, shelf, sessions, .. } = shell.select(input)?;
-        let (is_long, is_recursive, follows) =
-            (shell.args.switch("long"), shell.args.switch("recursive"), shell.args.switch("follow"));
-        let is_hosted = shell.is_local(&tree.layout)
-            || sessions.first().is_some_and(|first| tree.agent(first.agent.clone()).is_hosted());
-        let walk = move || Descendants::new(&tree, &shelf, sessions.clone(), is_recursive);
-        let (span, watcher, mut warnings) = (shell.head, shell.clone(), Warnings::new(true));
-        let mut began = Instant::now();
-        let later_walks = std::iter::repeat_with(walk.clone()).take_while(move |_| {
-            // Thousands of children are polled less often, so that following never takes a core.
-            let due = Instant::now() + (began.elapsed() * 3).min(Duration::from_secs(2));
-            while follows && watcher.pause(POLL) && Instant::now() < due {}
-            began = Instant::now();
-            follows && watcher.stop().is_none()
-        });
-        let (mut statuses, is_displayed) = (HashMap::new(), shell.is_displayed());
-        let rows = walk().chain(later_walks.flatten()).filter_map(move |found| {
-            let found = found.map_err(|problem| warnings.absorb(problem)).ok()?;
-            let child = &found.child;
-            // The status is written just before the result, so a follower gives the result a moment.
-            if follows && !has_changed(&mut statuses, child) {
-                return None;
-            }
-            if let Some(problem) = &child.problem {
-                crate::ui::warn(&format!("warning: {problem}"));
-            }
-            let mut columns = columns(child, &found.parent, is_hosted, span);
-            if is_displayed && !is_long {
-                display::abridge(&mut columns, &["result"]);
-            }
-            if is_long {
-                columns.extend(long_columns(child, &mut warnings, span));
-            }
-            if is_recursive {
-                columns.push("depth", Value::int(found.depth as i64, span));
-            }
-            Some(Ok(Value::record(columns, span)))
-        });
-        Ok(rows::packed(shell, !(is_long || follows || is_hosted), rows))
+        let request = ChildrenRequest {
+            sessions: session_request(&shell.args, input)?,
+            is_long: shell.args.switch("long"),
+            is_recursive: shell.args.switch("recursive"),
+            follows: shell.args.switch("follow"),
+        };
+        table(shell, request)
     }
 }
 
-/// The status last given for each child, and whether its result is being waited for.
-type Statuses = HashMap<std::path::PathBuf, (Option<String>, bool)>;
-
-fn has_changed(statuses: &mut Statuses, child: &Child) -> bool {
-    let (given, is_waiting) = statuses.entry(child.folder.clone()).or_default();
-    if *given == child.status || child.status.is_none() {
-        return false;
-    }
-    *is_waiting = !*is_waiting && given.is_some() && child.has_ended() && child.result.is_empty();
-    if !*is_waiting {
-        given.clone_from(&child.status);
-    }
-    !*is_waiting
+pub fn table(shell: &Shell, request: ChildrenRequest) -> Result<PipelineData> {
+    let ChildrenRequest { is_long, is_recursive, follows, .. } = request;
+    let (table, span, is_displayed) = (tables::children(shell, request)?, shell.head, shell.is_displayed());
+    let is_hosted = table.is_hosted;
+    let rows = table.rows.map(move |found| {
+        let Descendant { child, parent, depth } = &found.descendant;
+        let mut columns = columns_under(child, &parent.agent, &parent.name, is_hosted, span);
+        if is_displayed && !is_long {
+            display::abridge(&mut columns, &["result"]);
+        }
+        let depth = is_recursive.then(|| ("depth".to_owned(), Value::int(*depth as i64, span)));
+        if is_long {
+            columns.extend(long_columns(found, span));
+        }
+        columns.extend(depth);
+        Ok(Value::record(columns, span))
+    });
+    Ok(rows::packed(shell, !(is_long || follows || is_hosted), rows))
 }
 
 /// A child row.
 pub fn columns(child: &Child, parent: &Session, is_hosted: bool, span: Span) -> Record {
+    columns_under(child, &parent.agent, &parent.name, is_hosted, span)
+}
+
+fn columns_under(child: &Child, agent: &Name, session: &Name, is_hosted: bool, span: Span) -> Record {
     let task = child.handoff.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
     let mut columns = record! {
         "name" => Value::string(child.name.as_str(), span),
@@ -123,24 +97,22 @@ pub fn columns(child: &Child, parent: &Session, is_hosted: bool, span: Span) -> 
         "session" => values::text(child.session.as_deref(), span),
         "task" => Value::string(one_line(task, 200), span),
         "result" => values::text(Some(&child.result).filter(|result| !result.is_empty()), span),
-        "parent_agent" => Value::string(parent.agent.as_str(), span),
-        "parent_session" => Value::string(parent.name.as_str(), span),
+        "parent_agent" => Value::string(agent.as_str(), span),
+        "parent_session" => Value::string(session.as_str(), span),
     };
     if is_hosted {
-        let started = child.time("started_at");
+        let started = child.time(file::STARTED_AT);
         columns.push("started", values::time(started, span));
-        columns.push("duration", values::elapsed(started, child.time("finished_at"), span));
-        columns.push("tokens", values::int(child.control("tokens").and_then(|count| count.parse().ok()), span));
+        columns.push("duration", values::elapsed(started, child.time(file::FINISHED_AT), span));
+        columns.push("tokens", values::int(child.control(file::TOKENS).and_then(|count| count.parse().ok()), span));
     }
     columns
 }
 
-fn long_columns(child: &Child, warnings: &mut Warnings, span: Span) -> Record {
-    let refs = child.refs().into_iter().filter_map(|line| line.map_err(|problem| warnings.absorb(problem)).ok());
-    let refs = refs.map(|line| values::safe_json(line, span)).collect();
-    let artifacts = child.artifacts().map_err(|problem| warnings.absorb(problem)).unwrap_or_default();
+fn long_columns(FoundChild { descendant, refs, artifacts }: FoundChild, span: Span) -> Record {
+    let refs = refs.into_iter().map(|line| values::safe_json(line, span)).collect();
     record! {
-        "handoff" => values::text(Some(&child.handoff), span),
+        "handoff" => values::text(Some(descendant.child.handoff), span),
         "refs" => Value::list(refs, span),
         "artifacts" => Value::list(artifacts.iter().map(|path| values::path(path, span)).collect(), span),
     }

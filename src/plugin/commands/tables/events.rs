@@ -1,11 +1,13 @@
 use nu_protocol::{Completion, Flag, PipelineData, Record, Signature, Span, SyntaxShape, Value, record};
 
 use super::entries;
+use super::session_rows::session_rows;
 use crate::app::Result;
+use crate::app::tables::{self, EntriesRequest};
 use crate::history::{Entry, Log};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
-use crate::plugin::values;
+use crate::plugin::{rows, values};
 
 pub struct Events;
 
@@ -41,8 +43,12 @@ impl Command for Events {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        entries::run(shell, input, Log::Events, true, columns)
+        table(shell, entries::request(&shell.args, input, Log::Events, true)?)
     }
+}
+
+pub fn table(shell: &Shell, request: EntriesRequest) -> Result<PipelineData> {
+    Ok(rows::stream(shell, session_rows(tables::entries(shell, request)?, shell.head, columns)))
 }
 
 /// An event row, whether it comes from a file or from the socket.

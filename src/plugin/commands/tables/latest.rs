@@ -1,9 +1,9 @@
 use nu_protocol::{PipelineData, Signature, Type};
 
-use crate::app::Result;
+use crate::app::{Result, tables};
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::display;
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
 
 pub struct Latest;
@@ -33,7 +33,6 @@ impl Command for Latest {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let session = shell.select_one(input)?;
-        Ok(display::markdown(shell, session.latest().map_err(|problem| shell.tree_error(problem))?))
+        Ok(display::markdown(shell, tables::latest(shell, &session_request(&shell.args, input)?)?))
     }
 }

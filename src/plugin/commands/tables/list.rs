@@ -1,6 +1,7 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
-use crate::app::Result;
+use crate::abi::file;
+use crate::app::{Result, tables};
 use crate::history::Agent;
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
@@ -29,17 +30,21 @@ impl Command for List {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let agents = shell.existing_tree()?.agents().map_err(|problem| shell.tree_error(problem))?;
-        let span = shell.head;
-        let row = move |agent: Agent| {
-            let columns = record! {
-                "name" => Value::string(agent.name.as_str(), span),
-                "status" => values::text(agent.control("status"), span),
-                "model" => values::text(agent.control("model"), span),
-                "parent" => values::text(agent.parent(), span),
-            };
-            Ok(Value::record(columns, span))
-        };
-        Ok(rows::stream(shell, agents.into_iter().map(row)))
+        table(shell)
     }
+}
+
+pub fn table(shell: &Shell) -> Result<PipelineData> {
+    let agents = tables::agents(shell)?;
+    let span = shell.head;
+    let row = move |agent: Agent| {
+        let columns = record! {
+            "name" => Value::string(agent.name.as_str(), span),
+            "status" => values::text(agent.control(file::STATUS), span),
+            "model" => values::text(agent.control(file::MODEL), span),
+            "parent" => values::text(agent.parent(), span),
+        };
+        Ok(Value::record(columns, span))
+    };
+    Ok(rows::stream(shell, agents.into_iter().map(row)))
 }

@@ -1,11 +1,13 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Value, record};
 
 use super::entries;
+use super::session_rows::session_rows;
 use crate::app::Result;
+use crate::app::tables::{self, EntriesRequest};
 use crate::history::Log;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::shell::Shell;
-use crate::plugin::values;
+use crate::plugin::{rows, values};
 
 const ESSENTIALS: &[&str] = &["agent", "session", "seq", "role", "text"];
 
@@ -49,23 +51,28 @@ impl Command for Messages {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let is_long = shell.args.switch("long");
-        entries::run(shell, input, Log::Messages, is_long, move |mut entry, span| {
-            let mut columns = record! {
-                "seq" => Value::int(entry.seq as i64, span),
-                "role" => values::text(entry.kind, span),
-                "text" => Value::string(entry.text, span),
-                "tool" => values::text(entry.tool, span),
-                "run" => values::text(entry.run, span),
-                "time" => values::time(entry.time, span),
-            };
-            if is_long {
-                let content = entry.data.get_mut("content").map(serde_json::Value::take);
-                columns.push("content", values::json(content.unwrap_or_default(), span));
-            }
-            columns
-        })
+        table(shell, entries::request(&shell.args, input, Log::Messages, shell.args.switch("long"))?)
     }
+}
+
+pub fn table(shell: &Shell, request: EntriesRequest) -> Result<PipelineData> {
+    let (is_long, follows) = (request.query.with_data, request.follows);
+    let rows = session_rows(tables::entries(shell, request)?, shell.head, move |mut entry, span| {
+        let mut columns = record! {
+            "seq" => Value::int(entry.seq as i64, span),
+            "role" => values::text(entry.kind, span),
+            "text" => Value::string(entry.text, span),
+            "tool" => values::text(entry.tool, span),
+            "run" => values::text(entry.run, span),
+            "time" => values::time(entry.time, span),
+        };
+        if is_long {
+            let content = entry.data.get_mut("content").map(serde_json::Value::take);
+            columns.push("content", values::json(content.unwrap_or_default(), span));
+        }
+        columns
+    });
+    Ok(rows::packed(shell, !is_long && !follows, rows))
 }
 
 pub struct History;

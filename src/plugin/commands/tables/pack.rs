@@ -1,8 +1,8 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
-use crate::app::Result;
+use crate::app::{Result, tables};
 use crate::plugin::command::{Command, Wrapper};
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{display, rows, values};
 
@@ -41,11 +41,11 @@ impl Command for Pack {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let session = shell.select_one(input)?;
+        let request = session_request(&shell.args, input)?;
         if !shell.args.switch("items") {
-            return Ok(display::markdown(shell, session.pack().map_err(|problem| shell.tree_error(problem))?));
+            return Ok(display::markdown(shell, tables::pack(shell, &request)?));
         }
-        let (items, span) = (session.pack_items().map_err(|problem| shell.tree_error(problem))?, shell.head);
+        let (items, span) = (tables::pack_items(shell, &request)?, shell.head);
         let row = move |item: serde_json::Value| {
             let columns = record! {
                 "kind" => values::text(item["kind"].as_str(), span),

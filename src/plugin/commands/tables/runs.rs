@@ -1,12 +1,12 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
-use super::summarise;
-use crate::app::Result;
-use crate::history::Session;
+use super::session_rows::session_rows;
+use crate::app::select::SessionRequest;
+use crate::app::{Result, tables};
 use crate::plugin::command::Command;
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
-use crate::plugin::values;
+use crate::plugin::{rows, values};
 
 pub struct Runs;
 
@@ -39,17 +39,22 @@ impl Command for Runs {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        summarise(shell, input, Session::runs, |run, span| {
-            record! {
-                "run" => Value::string(run.id, span),
-                "status" => values::text(run.status, span),
-                "prompt" => values::text(run.prompt, span),
-                "started" => values::time(run.started, span),
-                "duration" => values::elapsed(run.started, run.ended, span),
-                "input_tokens" => values::int(run.input_tokens, span),
-                "output_tokens" => values::int(run.output_tokens, span),
-                "tool_calls" => values::int(run.tool_calls, span),
-            }
-        })
+        table(shell, &session_request(&shell.args, input)?)
     }
+}
+
+pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
+    let rows = session_rows(tables::runs(shell, request)?, shell.head, |run, span| {
+        record! {
+            "run" => Value::string(run.id, span),
+            "status" => values::text(run.status, span),
+            "prompt" => values::text(run.prompt, span),
+            "started" => values::time(run.started, span),
+            "duration" => values::elapsed(run.started, run.ended, span),
+            "input_tokens" => values::int(run.input_tokens, span),
+            "output_tokens" => values::int(run.output_tokens, span),
+            "tool_calls" => values::int(run.tool_calls, span),
+        }
+    });
+    Ok(rows::stream(shell, rows))
 }

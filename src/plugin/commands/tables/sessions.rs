@@ -1,12 +1,11 @@
-use std::collections::HashMap;
+use nu_protocol::{PipelineData, Signature, Span, Type, Value, record};
 
-use nu_protocol::{PipelineData, Signature, Type, Value, record};
-
-use crate::abi::Shelf;
-use crate::app::Result;
-use crate::history::{Log, Session, files};
+use crate::abi::{Name, Shelf};
+use crate::app::select::ShelfRequest;
+use crate::app::tables::{self, SessionListing};
+use crate::app::{Given, Result};
 use crate::plugin::command::Command;
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, shelf_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
@@ -46,34 +45,33 @@ impl Command for Sessions {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let tree = shell.existing_tree()?;
-        let (shelf, span) = (shell.shelf(&tree)?, shell.head);
-        let sessions = shell.all_sessions(&tree, &shelf)?;
-        let mut current = HashMap::new();
-        let row = move |session: Session| {
-            let current =
-                current.entry(session.agent.clone()).or_insert_with_key(|agent| tree.current_session(&shelf, agent));
-            let (meta, size) = (session.meta(), files::size(&session.log_path(Log::Messages)));
-            let mut columns = record! {
-                "agent" => Value::string(session.agent.as_str(), span),
-                "session" => Value::string(session.name.as_str(), span),
-                "current" => Value::bool(current.as_ref() == Some(&session.name), span),
-                "state" => values::text(session.control("state"), span),
-                "scope" => values::text(meta["scope"].as_str(), span),
-                "model" => values::text(meta["model"].as_str(), span),
-                "cwd" => values::text(session.control("cwd"), span),
-                "size" => Value::filesize(size.unwrap_or(0) as i64, span),
-                "created" => values::time(session.created(), span),
-                "updated" => values::time(session.updated(), span),
-            };
-            // These let the next command in a pipeline find the session again.
-            match &shelf {
-                Shelf::Own => {}
-                Shelf::Shared(space) => columns.push("shared", Value::string(space.as_str(), span)),
-                Shelf::Archived => columns.push("archived", Value::bool(true, span)),
-            }
-            Ok(Value::record(columns, span))
-        };
-        Ok(rows::stream(shell, sessions.into_iter().map(row)))
+        table(shell, shell.args.agent()?, shelf_request(&shell.args)?)
     }
+}
+
+pub fn table(shell: &Shell, agent: Option<Given<Name>>, shelf: ShelfRequest) -> Result<PipelineData> {
+    let span = shell.head;
+    Ok(rows::stream(shell, tables::sessions(shell, agent, shelf)?.map(move |listing| Ok(row(listing, span)))))
+}
+
+fn row(SessionListing { session, summary, is_current }: SessionListing, span: Span) -> Value {
+    let mut columns = record! {
+        "agent" => Value::string(session.agent.as_str(), span),
+        "session" => Value::string(session.name.as_str(), span),
+        "current" => Value::bool(is_current, span),
+        "state" => values::text(summary.state, span),
+        "scope" => values::text(summary.scope, span),
+        "model" => values::text(summary.model, span),
+        "cwd" => values::text(summary.cwd, span),
+        "size" => Value::filesize(summary.size as i64, span),
+        "created" => values::time(summary.created, span),
+        "updated" => values::time(summary.updated, span),
+    };
+    // These let the next command in a pipeline find the session again.
+    match &session.shelf {
+        Shelf::Own => {}
+        Shelf::Shared(space) => columns.push("shared", Value::string(space.as_str(), span)),
+        Shelf::Archived => columns.push("archived", Value::bool(true, span)),
+    }
+    Value::record(columns, span)
 }

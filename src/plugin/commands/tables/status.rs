@@ -1,9 +1,10 @@
 use nu_protocol::{PipelineData, Signature, Span, Type, Value, record};
 
-use crate::abi::Shelf;
-use crate::app::Result;
+use crate::abi::{Name, file};
+use crate::app::tables::{self, AgentStatus};
+use crate::app::{Given, Result};
 use crate::failure::redact;
-use crate::history::{Agent, files};
+use crate::history::Agent;
 use crate::plugin::command::Command;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
@@ -33,34 +34,49 @@ impl Command for Status {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let (tree, span) = (shell.tree()?, shell.head);
-        let agent = shell.agent(&tree)?;
-        let session = shell.session(&tree, &Shelf::Own, &agent.name)?;
-        let mut status = record! {
-            "name" => Value::string(agent.name.as_str(), span),
-            "status" => values::text(agent.control("status"), span),
-            "model" => values::text(agent.control("model"), span),
-            "session" => Value::string(session.name.as_str(), span),
-            "state" => values::text(session.control("state"), span),
-            "socket" => values::path(&agent.socket, span),
-            "ctx_root" => values::path(&tree.layout.root, span),
-            "runtime" => Value::string(if agent.is_hosted() { "local" } else { "cortexfs" }, span),
-            "parent" => values::text(agent.parent(), span),
-        };
-        for file in CONTROL_FILES {
-            status.push(file, control(&agent, file, span));
-        }
-        for file in NEWER_CONTROL_FILES.into_iter().filter(|file| agent.control(file).is_some()) {
-            status.push(file, control(&agent, file, span));
-        }
-        let meta = files::control_json(&agent.controls.join("meta.json")).unwrap_or_default();
-        status.push("meta", values::safe_json(meta, span));
-        Ok(PipelineData::value(Value::record(status, span), None))
+        record(shell, shell.args.agent()?.as_ref(), shell.args.session()?.as_ref())
     }
 }
 
-const CONTROL_FILES: [&str; 14] =
-    ["cwd", "root", "owner", "uid", "gid", "groups", "pid", "label", "iso", "life", "path", "env", "mount", "policy"];
+pub fn record(shell: &Shell, agent: Option<&Given<Name>>, session: Option<&Given<Name>>) -> Result<PipelineData> {
+    let (AgentStatus { agent, session, root }, span) = (tables::status(shell, agent, session)?, shell.head);
+    let mut status = record! {
+        "name" => Value::string(agent.name.as_str(), span),
+        "status" => values::text(agent.control(file::STATUS), span),
+        "model" => values::text(agent.control(file::MODEL), span),
+        "session" => Value::string(session.name.as_str(), span),
+        "state" => values::text(session.control(file::STATE), span),
+        "socket" => values::path(&agent.socket, span),
+        "ctx_root" => values::path(&root, span),
+        "runtime" => Value::string(if agent.is_hosted() { "local" } else { "cortexfs" }, span),
+        "parent" => values::text(agent.parent(), span),
+    };
+    for file in CONTROL_FILES {
+        status.push(file, control(&agent, file, span));
+    }
+    for file in NEWER_CONTROL_FILES.into_iter().filter(|file| agent.control(file).is_some()) {
+        status.push(file, control(&agent, file, span));
+    }
+    status.push("meta", values::safe_json(agent.meta(), span));
+    Ok(PipelineData::value(Value::record(status, span), None))
+}
+
+const CONTROL_FILES: [&str; 14] = [
+    file::CWD,
+    "root",
+    file::OWNER,
+    file::UID,
+    file::GID,
+    "groups",
+    "pid",
+    "label",
+    "iso",
+    "life",
+    file::PATH,
+    "env",
+    "mount",
+    "policy",
+];
 const NEWER_CONTROL_FILES: [&str; 6] = ["abi", "approval", "window", "compact", "tools", "perm"];
 
 fn control(agent: &Agent, file: &str, span: Span) -> Value {
@@ -68,9 +84,9 @@ fn control(agent: &Agent, file: &str, span: Span) -> Value {
     let text = |text: &str| values::text(Some(text), span);
     let number = |digits: &str| digits.parse().map_or_else(|_| text(digits), |number| Value::int(number, span));
     match file {
-        "owner" | "uid" | "gid" | "pid" => number(&content),
+        file::OWNER | file::UID | file::GID | "pid" => number(&content),
         "groups" => Value::list(content.lines().map(number).collect(), span),
-        "path" => Value::list(content.split([':', '\n']).map(text).collect(), span),
+        file::PATH => Value::list(content.split([':', '\n']).map(text).collect(), span),
         "mount" | "policy" | "tools" => Value::list(content.lines().map(text).collect(), span),
         "env" => {
             let content = redact(&content);

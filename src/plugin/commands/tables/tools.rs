@@ -1,6 +1,7 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
-use crate::app::{Caller, Result};
+use crate::abi::Name;
+use crate::app::{Given, Result, tables};
 use crate::history::Tool;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::selection::SelectionFlags;
@@ -44,24 +45,24 @@ impl Command for Tools {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let (tree, span, is_long) = (shell.existing_tree()?, shell.head, shell.args.switch("long"));
-        // With no agent to choose, CTX_PATH alone is still worth listing.
-        let agent = shell.default_agent_name(&tree)?.map(|_| shell.agent(&tree)).transpose()?;
-        let tiers = shell.env_paths("CTX_PATH")?.unwrap_or_else(|| tree.layout.tool_tiers());
-        let tools = tree.tools(&tiers, agent.as_ref()).map_err(|problem| shell.tree_error(problem))?;
-        let row = move |tool: Tool| {
-            let schema = is_long.then(|| ("schema".to_owned(), values::safe_json(tool.schema(), span)));
-            let mut columns = record! {
-                "name" => Value::string(tool.name.as_str(), span),
-                "tier" => Value::string(tool.tier, span),
-                "description" => values::text(tool.description, span),
-                "status" => values::text(tool.status, span),
-                "shadowed" => Value::bool(tool.shadowed, span),
-                "path" => values::path(&tool.path, span),
-            };
-            columns.extend(schema);
-            Ok(Value::record(columns, span))
-        };
-        Ok(rows::packed(shell, !is_long, tools.into_iter().map(row)))
+        table(shell, shell.args.agent()?.as_ref(), shell.args.switch("long"))
     }
+}
+
+pub fn table(shell: &Shell, agent: Option<&Given<Name>>, is_long: bool) -> Result<PipelineData> {
+    let (tools, span) = (tables::tools(shell, agent)?, shell.head);
+    let row = move |tool: Tool| {
+        let schema = is_long.then(|| ("schema".to_owned(), values::safe_json(tool.schema(), span)));
+        let mut columns = record! {
+            "name" => Value::string(tool.name.as_str(), span),
+            "tier" => Value::string(tool.tier, span),
+            "description" => values::text(tool.description, span),
+            "status" => values::text(tool.status, span),
+            "shadowed" => Value::bool(tool.shadowed, span),
+            "path" => values::path(&tool.path, span),
+        };
+        columns.extend(schema);
+        Ok(Value::record(columns, span))
+    };
+    Ok(rows::packed(shell, !is_long, tools.into_iter().map(row)))
 }

@@ -1,12 +1,17 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Log, Tree, TreeError, files};
-use crate::abi::{Layout, LineError, Name, Shelf, parse_json};
+use super::agent::Tree;
+use crate::abi::{Layout, LineError, Name, Shelf, file, parse_json};
+use crate::history::entry::Log;
+use crate::history::files;
+use crate::history::parallel::in_parallel;
+use crate::history::problem::TreeError;
+use crate::history::source::Listed;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Session {
@@ -23,19 +28,19 @@ impl Tree {
         if !self.home_is_default || own.is_dir() {
             return own;
         }
-        let owner = self.agent(agent.clone()).control("owner").and_then(|uid| uid.parse().ok());
+        let owner = self.agent(agent.clone()).control(file::OWNER).and_then(|uid| uid.parse().ok());
         let owners = owner.map(|uid| Layout::new(self.layout.root.clone(), uid).sessions(shelf, agent));
         owners.filter(|folder| folder.is_dir()).unwrap_or(own)
     }
 
     /// The session of that name, whether or not it exists.
     pub fn session(&self, shelf: &Shelf, agent: &Name, name: Name) -> Session {
-        Session { agent: agent.clone(), folder: self.sessions_folder(shelf, agent).join(&name), name }
+        Session::within(&self.sessions_folder(shelf, agent), agent, name)
     }
 
     /// The session of the latest send that was stored.
     pub fn current_session(&self, shelf: &Shelf, agent: &Name) -> Option<Name> {
-        Name::session(&files::control(&self.sessions_folder(shelf, agent).join("index/current"))?).ok()
+        Name::session(&files::control(&self.sessions_folder(shelf, agent).join(file::INDEX_CURRENT))?).ok()
     }
 
     /// The agents that may have sessions on a shelf, removed agents included.
@@ -47,26 +52,42 @@ impl Tree {
         Ok(names)
     }
 
-    /// The sessions of some agents, newest first.
+    /// The sessions of some agents, each agent's newest first.
     pub fn sessions(&self, shelf: &Shelf, agents: &[Name]) -> Result<Vec<Session>, TreeError> {
-        let mut found = Vec::new();
+        let mut sessions = Vec::new();
         for agent in agents {
             let folder = self.sessions_folder(shelf, agent);
-            // The index can miss sessions, so it only orders those updated in the same second.
-            let index = files::control(&folder.join("index/list")).unwrap_or_default();
-            let ranks: HashMap<&str, usize> = index.lines().zip(0..).collect();
-            for name in files::folders(&folder)?.into_iter().filter(|name| name.as_str() != "index") {
-                let rank = ranks.get(name.as_str()).copied().unwrap_or(usize::MAX);
-                let session = Session { agent: agent.clone(), folder: folder.join(&name), name };
-                found.push((Reverse(session.updated()), rank, session));
-            }
+            sessions.extend(list(&folder)?.into_iter().map(|listed| Session::within(&folder, agent, listed.name)));
         }
-        found.sort_by_key(|(updated, rank, _)| (*updated, *rank));
-        Ok(found.into_iter().map(|(.., session)| session).collect())
+        Ok(sessions)
     }
 }
 
+/// The sessions in an agent's folder, newest first.
+pub(super) fn list(folder: &Path) -> Result<Vec<Listed>, TreeError> {
+    let mut names = files::folders(folder)?;
+    names.retain(|name| name.as_str() != file::INDEX);
+    let list = |name: &Name| Listed { name: name.clone(), updated: time(&folder.join(name).join(file::UPDATED_AT)) };
+    let mut listed = in_parallel(&names, 64, list);
+    // The index can miss sessions, so it only orders those updated in the same second.
+    let index = files::control(&folder.join(file::INDEX_LIST)).unwrap_or_default();
+    let ranks: HashMap<&str, usize> = index.lines().zip(0..).collect();
+    let rank = |name: &Name| ranks.get(name.as_str()).copied().unwrap_or(usize::MAX);
+    listed.sort_by_cached_key(|listed| (Reverse(listed.updated), rank(&listed.name)));
+    Ok(listed)
+}
+
+fn time(path: &Path) -> Option<DateTime<FixedOffset>> {
+    let text = files::control(path)?;
+    let unix = || Some(DateTime::from_timestamp(text.parse().ok()?, 0)?.fixed_offset());
+    unix().or_else(|| DateTime::parse_from_rfc3339(&text).ok())
+}
+
 impl Session {
+    pub(super) fn within(folder: &Path, agent: &Name, name: Name) -> Self {
+        Self { agent: agent.clone(), folder: folder.join(&name), name }
+    }
+
     pub fn exists(&self) -> bool {
         self.folder.is_dir()
     }
@@ -76,21 +97,15 @@ impl Session {
     }
 
     pub fn meta(&self) -> Value {
-        files::control_json(&self.folder.join("meta.json")).unwrap_or_default()
+        files::control_json(&self.folder.join(file::META)).unwrap_or_default()
     }
 
     pub fn created(&self) -> Option<DateTime<FixedOffset>> {
-        self.time("created_at")
+        time(&self.folder.join(file::CREATED_AT))
     }
 
     pub fn updated(&self) -> Option<DateTime<FixedOffset>> {
-        self.time("updated_at")
-    }
-
-    fn time(&self, file: &str) -> Option<DateTime<FixedOffset>> {
-        let text = self.control(file)?;
-        let unix = || Some(DateTime::from_timestamp(text.parse().ok()?, 0)?.fixed_offset());
-        unix().or_else(|| DateTime::parse_from_rfc3339(&text).ok())
+        time(&self.folder.join(file::UPDATED_AT))
     }
 
     pub fn log_path(&self, log: Log) -> PathBuf {
@@ -99,21 +114,21 @@ impl Session {
 
     /// The last stored answer, without the newline that the runtime adds.
     pub fn latest(&self) -> Result<String, TreeError> {
-        let text = files::text(&self.folder.join("latest.md"))?.unwrap_or_default();
+        let text = files::text(&self.folder.join(file::LATEST))?.unwrap_or_default();
         Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
     }
 
     /// The context pack as Markdown: the first of its three forms that says anything.
     pub fn pack(&self) -> Result<String, TreeError> {
-        let context = |file| Ok(files::text(&self.folder.join("context").join(file))?.unwrap_or_default());
-        let markdown: String = context("pack.md")?;
+        let context = |file| Ok(files::text(&self.folder.join(file))?.unwrap_or_default());
+        let markdown: String = context(file::PACK_MD)?;
         if !markdown.trim().is_empty() {
             return Ok(markdown);
         }
         if !self.pack_items()?.is_empty() {
             return Ok(format!("```json\n{:#}\n```\n", self.pack_json()?));
         }
-        context("summary.md")
+        context(file::SUMMARY)
     }
 
     pub fn pack_items(&self) -> Result<Vec<Value>, TreeError> {
@@ -121,7 +136,7 @@ impl Session {
     }
 
     fn pack_json(&self) -> Result<Value, TreeError> {
-        let path = self.folder.join("context/pack.json");
+        let path = self.folder.join(file::PACK_JSON);
         match files::text(&path)?.filter(|text| !text.trim().is_empty()) {
             Some(text) => parse_json(text.as_bytes())
                 .map_err(|error: LineError| TreeError::unreadable(path, std::io::Error::other(error))),

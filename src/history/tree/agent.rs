@@ -1,8 +1,18 @@
 use std::path::PathBuf;
 
-use super::{Tree, TreeError, files};
-use crate::abi::Name;
+use serde_json::Value;
+
 use crate::abi::extension::Announcement;
+use crate::abi::{Layout, Name, file};
+use crate::history::files;
+use crate::history::problem::TreeError;
+
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub layout: Layout,
+    /// No `CTX_HOME` was given, so an agent's sessions may be under its owner's home.
+    pub home_is_default: bool,
+}
 
 /// An agent's socket and control files.
 #[derive(Clone, Debug)]
@@ -40,9 +50,13 @@ impl Agent {
         files::control(&self.controls.join(file))
     }
 
+    pub fn meta(&self) -> Value {
+        files::control_json(&self.controls.join(file::META)).unwrap_or_default()
+    }
+
     /// What the agent says of the local host's extension. CortexFS's own agents have none.
     pub fn announcement(&self) -> Option<Announcement> {
-        Announcement::from_meta(&files::control_json(&self.controls.join("meta.json"))?)
+        Announcement::from_meta(&self.meta())
     }
 
     pub fn is_hosted(&self) -> bool {
@@ -51,7 +65,7 @@ impl Agent {
 
     /// The agent named in `parent`, whose form is `agent:<a> [session:<s>] [run:<r>]`.
     pub fn parent(&self) -> Option<String> {
-        let parent = self.control("parent")?;
+        let parent = self.control(file::PARENT)?;
         let agent = parent.split_whitespace().find_map(|word| word.strip_prefix("agent:"));
         Some(agent.unwrap_or(&parent).to_owned())
     }

@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::files::{self, Folder};
-use super::{Agent, Tree, TreeError, in_parallel};
-use crate::abi::{Name, parse_json};
+use super::agent::{Agent, Tree};
+use crate::abi::{Name, Shelf, file, parse_json};
+use crate::history::files;
+use crate::history::parallel::in_parallel;
+use crate::history::problem::TreeError;
+use crate::sys::file::OpenFolder;
 
 pub struct Tool {
     pub name: Name,
@@ -22,7 +25,7 @@ impl Tree {
     /// The tools in `tiers` and then in the agent's own `path`, in search order.
     pub fn tools(&self, tiers: &[PathBuf], agent: Option<&Agent>) -> Result<Vec<Tool>, TreeError> {
         // The runtime wants one line with colons, and upstream's documents describe a line for each.
-        let own = agent.and_then(|agent| agent.control("path")).unwrap_or_default();
+        let own = agent.and_then(|agent| agent.control(file::PATH)).unwrap_or_default();
         let own = own.split([':', '\n']).map(|tier| Path::new(tier.trim())).filter(|tier| tier.is_absolute());
         let (mut tools, mut seen_tiers, mut seen_names) = (Vec::new(), HashSet::new(), HashSet::new());
         for tier in tiers.iter().map(PathBuf::as_path).chain(own).map(|tier| self.layout.rebase(tier)) {
@@ -39,7 +42,7 @@ impl Tree {
     fn tools_in(&self, tier: &Path) -> Result<Vec<Tool>, TreeError> {
         let mut entries = files::entries(tier)?;
         entries.retain(|(name, _)| !name.ends_with(".d"));
-        let Some(folder) = Folder::open(tier) else { return Ok(Vec::new()) };
+        let Ok(folder) = OpenFolder::open(tier) else { return Ok(Vec::new()) };
         let tier = self.tier_name(tier);
         let tools = in_parallel(&entries, 64, |(name, entry)| {
             let name = Name::new(name).ok()?;
@@ -47,8 +50,8 @@ impl Tree {
             let metadata = entry.metadata().ok()?;
             (metadata.is_file() && metadata.permissions().mode() & 0o111 != 0).then(|| Tool {
                 tier,
-                description: folder.control(&format!("{name}.d/description")),
-                status: folder.control(&format!("{name}.d/status")),
+                description: files::control_in(&folder, &format!("{name}.d/{}", file::DESCRIPTION)),
+                status: files::control_in(&folder, &format!("{name}.d/{}", file::STATUS)),
                 shadowed: false,
                 path: entry.path(),
                 name,
@@ -60,9 +63,9 @@ impl Tree {
     fn tier_name(&self, tier: &Path) -> &'static str {
         let root = &self.layout.root;
         match tier {
-            _ if tier == root.join("tool") => "system",
-            _ if tier.starts_with(root.join("shared")) => "shared",
-            _ if tier.starts_with(root.join("agent")) || tier.starts_with(self.layout.home.join("agent")) => "agent",
+            _ if tier == root.join(file::TOOLS) => "system",
+            _ if tier.starts_with(root.join(file::SHARED)) => "shared",
+            _ if tier.starts_with(self.layout.agents()) || tier.starts_with(self.layout.shelf(&Shelf::Own)) => "agent",
             _ if tier.starts_with(&self.layout.home) || tier.starts_with(root.join("home")) => "user",
             _ => "other",
         }
@@ -72,7 +75,7 @@ impl Tree {
 impl Tool {
     /// The JSON Schema of its arguments, or the file's text if that is not JSON.
     pub fn schema(&self) -> Value {
-        let text = files::control(&self.path.with_file_name(format!("{}.d", self.name)).join("schema"));
+        let text = files::control(&self.path.with_file_name(format!("{}.d", self.name)).join(file::SCHEMA));
         text.map_or(Value::Null, |text| parse_json(text.as_bytes()).unwrap_or(Value::String(text)))
     }
 }

@@ -1,0 +1,34 @@
+//! What is known of agents, apart from their sessions.
+
+use std::path::PathBuf;
+
+use crate::abi::{Name, Shelf};
+use crate::app::{Caller, Given, Result, select};
+use crate::history::{Agent, Session, Tool};
+
+pub fn agents(caller: &dyn Caller) -> Result<Vec<Agent>> {
+    Ok(select::existing_tree(caller)?.agents()?)
+}
+
+pub struct AgentStatus {
+    pub agent: Agent,
+    pub session: Session,
+    pub root: PathBuf,
+}
+
+pub fn status(caller: &dyn Caller, agent: Option<&Given<Name>>, session: Option<&Given<Name>>) -> Result<AgentStatus> {
+    let tree = select::tree(caller)?;
+    let agent = select::agent(caller, &tree, agent)?;
+    let session = select::session(caller, &tree, &Shelf::Own, &agent.name, session)?;
+    Ok(AgentStatus { agent, session, root: tree.layout.root })
+}
+
+/// The tools on `CTX_PATH` and on the agent's own path, in search order.
+pub fn tools(caller: &dyn Caller, asked: Option<&Given<Name>>) -> Result<Vec<Tool>> {
+    let tree = select::existing_tree(caller)?;
+    // With no agent to choose, CTX_PATH alone is still worth listing.
+    let has_agent = asked.is_some() || select::default_agent_name(caller, &tree)?.is_some();
+    let agent = has_agent.then(|| select::agent(caller, &tree, asked)).transpose()?;
+    let tiers = caller.env_paths("CTX_PATH")?.unwrap_or_else(|| tree.layout.tool_tiers());
+    Ok(tree.tools(&tiers, agent.as_ref())?)
+}

@@ -1,0 +1,112 @@
+//! Tool calls, joined with their results from a session's events.
+
+use std::collections::VecDeque;
+
+use serde_json::Value;
+
+use super::entry::Entry;
+use super::problem::{Reading, TreeError};
+use crate::abi::{CallStatus, tool_results};
+use crate::text::scrub;
+
+/// `None` stands for what was not recorded.
+#[derive(Clone, Debug, Default)]
+pub struct CallSummary {
+    pub run: Option<String>,
+    pub id: Option<String>,
+    pub tool: Option<String>,
+    pub arguments: Value,
+    pub status: Option<CallStatus>,
+    pub result: Option<String>,
+}
+
+/// The calls in some events, in order. Each is held only until its result has come.
+pub fn calls_in(mut events: impl Iterator<Item = Result<Entry, TreeError>> + Send + 'static) -> Reading<CallSummary> {
+    let mut joiner = CallJoiner::default();
+    Box::new(std::iter::from_fn(move || {
+        loop {
+            if let Some(call) = joiner.take_settled() {
+                return Some(Ok(call));
+            }
+            match events.next() {
+                Some(Ok(event)) => joiner.record(&event),
+                Some(Err(problem)) => return Some(Err(problem)),
+                None => return joiner.held.pop_front().map(|held| Ok(held.call)),
+            }
+        }
+    }))
+}
+
+/// Joins calls with their results. CortexFS stores only the results, and its denials.
+#[derive(Default)]
+pub struct CallJoiner {
+    held: VecDeque<HeldCall>,
+    count: usize,
+}
+
+struct HeldCall {
+    call: CallSummary,
+    awaits_result: bool,
+}
+
+impl CallJoiner {
+    /// How many calls there have been.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The oldest call, if nothing more will be said of it.
+    pub fn take_settled(&mut self) -> Option<CallSummary> {
+        self.held.pop_front_if(|held| !held.awaits_result).map(|held| held.call)
+    }
+
+    pub fn record(&mut self, event: &Entry) {
+        let field = |name: &str| event.data[name].as_str().map(|text| scrub(text).into_owned());
+        let call = |id| {
+            let tool = field("name").or_else(|| field("tool"));
+            CallSummary { run: event.run.clone(), id, tool, ..CallSummary::default() }
+        };
+        match event.kind.as_deref() {
+            Some("tool_call" | "tool.call") => {
+                self.hold(CallSummary { arguments: event.data["arguments"].clone(), ..call(field("id")) }, true);
+            }
+            Some("error") if field("tool").is_some() => {
+                let (status, result) = (Some(CallStatus::Denied), Some(event.text.clone()));
+                self.hold(CallSummary { status, result, ..call(None) }, false);
+            }
+            Some("approval_result") if event.data["decision"] == "deny" => {
+                if let Some(index) = self.awaiting(event, field("id").as_deref()) {
+                    self.held[index].call.status = Some(CallStatus::Denied);
+                }
+            }
+            Some("message") if event.data["role"] == "tool" => {
+                let Ok(content) = serde_json::value::to_raw_value(&event.data["content"]) else { return };
+                for result in tool_results(&content) {
+                    let id = result.call_id.map(|id| scrub(id).into_owned());
+                    let index = self.awaiting(event, id.as_deref()).unwrap_or_else(|| self.hold(call(id), true));
+                    let held = &mut self.held[index];
+                    held.awaits_result = false;
+                    held.call.status.get_or_insert(if result.failed { CallStatus::Error } else { CallStatus::Ok });
+                    held.call.result = Some(scrub(result.text).into_owned());
+                }
+            }
+            Some("done") => {
+                for held in self.held.iter_mut().filter(|held| held.call.run == event.run) {
+                    held.awaits_result = false;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn awaiting(&self, event: &Entry, id: Option<&str>) -> Option<usize> {
+        (self.held.iter())
+            .rposition(|held| held.awaits_result && held.call.run == event.run && held.call.id.as_deref() == id)
+    }
+
+    fn hold(&mut self, call: CallSummary, awaits_result: bool) -> usize {
+        self.count += 1;
+        self.held.push_back(HeldCall { call, awaits_result });
+        self.held.len() - 1
+    }
+}

@@ -1,0 +1,61 @@
+use std::path::PathBuf;
+
+use chrono::{DateTime, FixedOffset};
+use serde_json::Value;
+
+use super::files;
+use super::problem::TreeError;
+use crate::abi::{Name, State, file, parse_json};
+
+/// A task that a session handed on.
+#[derive(Clone, Debug)]
+pub struct Child {
+    pub name: Name,
+    pub folder: PathBuf,
+    pub status: Option<String>,
+    /// The child's own agent and session, as written. They may not be valid names.
+    pub agent: Option<String>,
+    pub session: Option<String>,
+    pub handoff: String,
+    /// Empty until the child has ended.
+    pub result: String,
+    /// Why `handoff.md` or `result.md` could not be read.
+    pub problem: Option<String>,
+}
+
+impl Child {
+    pub fn has_ended(&self) -> bool {
+        self.status.as_deref().and_then(State::parse).is_some_and(State::has_ended)
+    }
+
+    /// The agent and session that hold the child's own history, if both names are valid.
+    pub fn own_session(&self) -> Option<(Name, Name)> {
+        Some((Name::new(self.agent.as_ref()?).ok()?, Name::session(self.session.as_ref()?).ok()?))
+    }
+
+    pub fn control(&self, file: &str) -> Option<String> {
+        files::control(&self.folder.join(file))
+    }
+
+    /// `started_at` or `finished_at`, which only the local host writes.
+    pub fn time(&self, file: &str) -> Option<DateTime<FixedOffset>> {
+        DateTime::parse_from_rfc3339(&self.control(file)?).ok()
+    }
+
+    /// Each line of `refs.jsonl`, or its damage.
+    pub fn refs(&self) -> Vec<Result<Value, TreeError>> {
+        let path = self.folder.join(file::REFS);
+        let text = match files::text(&path) {
+            Ok(text) => text.unwrap_or_default(),
+            Err(error) => return vec![Err(error)],
+        };
+        let parse = |(text, line): (&str, u64)| {
+            parse_json(text.as_bytes()).map_err(|error| TreeError::Damaged { path: path.clone(), line, error })
+        };
+        text.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty()).map(parse).collect()
+    }
+
+    pub fn artifacts(&self) -> Result<Vec<PathBuf>, TreeError> {
+        Ok(files::entries(&self.folder.join(file::ARTIFACTS))?.into_iter().map(|(_, entry)| entry.path()).collect())
+    }
+}

@@ -1,0 +1,95 @@
+use std::borrow::Cow;
+
+use chrono::{DateTime, FixedOffset};
+use serde_json::Value;
+
+use super::search::Search;
+use crate::abi::{Event, Fields, LineError, content_text, file, parse_json};
+use crate::text::scrub;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Log {
+    Messages,
+    Events,
+}
+
+impl Log {
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Messages => file::MESSAGES,
+            Self::Events => file::EVENTS,
+        }
+    }
+
+    /// The field that says what a line is.
+    pub fn kind_field(self) -> &'static str {
+        match self {
+            Self::Messages => "role",
+            Self::Events => "type",
+        }
+    }
+}
+
+/// A message or an event.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub seq: u64,
+    /// The role of a message, or the type of an event.
+    pub kind: Option<String>,
+    /// Safe to show: `data` has the exact text.
+    pub text: String,
+    pub tool: Option<String>,
+    pub run: Option<String>,
+    pub status: Option<String>,
+    pub time: Option<DateTime<FixedOffset>>,
+    /// The whole line, if the query asks for it.
+    pub data: Value,
+}
+
+/// Which lines of a log are wanted.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub log: Log,
+    pub kind: Option<String>,
+    pub search: Option<Search>,
+    pub last: Option<usize>,
+    pub with_data: bool,
+    /// Parse every line, even one that can't match, so that all damage is found.
+    pub thorough: bool,
+}
+
+impl Query {
+    /// Every line, with its data.
+    pub fn all(log: Log) -> Self {
+        Self { log, kind: None, search: None, last: None, with_data: true, thorough: false }
+    }
+
+    /// The entry on a line, if it is wanted.
+    pub fn entry(&self, seq: u64, line: &[u8]) -> Result<Option<Entry>, LineError> {
+        let fields = Fields::parse(line)?;
+        let kind = fields.string(self.log.kind_field());
+        if self.kind.as_deref().is_some_and(|wanted| Some(wanted) != kind.as_deref()) {
+            return Ok(None);
+        }
+        let text = match self.log {
+            Log::Messages => fields.raw("content").map(content_text).or_else(|| fields.string("text")),
+            Log::Events => Event::text(&fields),
+        };
+        let text = scrub(text.unwrap_or_default());
+        if self.search.as_ref().is_some_and(|search| !search.is_match(&text)) {
+            return Ok(None);
+        }
+        let label = |value: Option<Cow<str>>| value.map(|value| scrub(value).into_owned());
+        Ok(Some(Entry {
+            seq,
+            tool: label(fields.string("name").filter(|_| kind.as_deref() == Some("tool"))),
+            kind: label(kind),
+            text: text.into_owned(),
+            run: label(fields.string("run")),
+            status: label(fields.string("status")),
+            time: fields.time(),
+            // A value with an unpaired surrogate has no JSON form in Rust, and only its text is kept.
+            data: if self.with_data { parse_json(line).unwrap_or_default() } else { Value::Null },
+        }))
+    }
+}

@@ -1,0 +1,89 @@
+//! Runs, pieced together from a session's two logs.
+
+use std::collections::HashMap;
+
+use super::session::Session;
+use crate::abi::{Name, RunStatus};
+use crate::history::calls::CallJoiner;
+use crate::history::entry::{Entry, Log, Query};
+use crate::history::problem::TreeError;
+use crate::history::runs::RunSummary;
+
+impl Session {
+    /// The runs, oldest first.
+    pub(super) fn runs(&self, problems: &mut Vec<TreeError>) -> Vec<RunSummary> {
+        let mut runs: Vec<(RunSummary, CallJoiner)> = Vec::new();
+        // CortexFS runs a repeated id again, so an id stands for its latest run.
+        let mut latest = HashMap::new();
+        for event in self.sound_entries(Query::all(Log::Events), problems) {
+            let Some(id) = event.run.clone() else { continue };
+            if event.kind.as_deref() == Some("start") {
+                latest.insert(id.clone(), runs.len());
+                runs.push((RunSummary { id, started: event.time, ..RunSummary::default() }, CallJoiner::default()));
+            } else if let Some((run, calls)) = latest.get(&id).map(|index| &mut runs[*index]) {
+                record(run, &event);
+                calls.record(&event);
+                run.tool_calls = Some(calls.count() as i64);
+                // Only the count is needed, and a session's results can be large.
+                while calls.take_settled().is_some() {}
+            }
+        }
+        let mut runs: Vec<RunSummary> = runs.into_iter().map(|(run, _)| run).collect();
+        self.add_prompts(&mut runs, &latest, problems);
+        runs
+    }
+
+    fn sound_entries(&self, query: Query, problems: &mut Vec<TreeError>) -> impl Iterator<Item = Entry> {
+        self.scan(query).filter_map(|entry| entry.map_err(|problem| problems.push(problem)).ok())
+    }
+
+    fn add_prompts(&self, runs: &mut [RunSummary], by_id: &HashMap<String, usize>, problems: &mut Vec<TreeError>) {
+        let query = Query { kind: Some("user".to_owned()), with_data: false, ..Query::all(Log::Messages) };
+        let prompts: Vec<Entry> = self.sound_entries(query, problems).collect();
+        // Messages without a run id can be paired by order, but only if none is missing.
+        let in_step = prompts.len() == runs.len();
+        for (position, message) in prompts.into_iter().enumerate() {
+            let index = message.run.map_or(in_step.then_some(position), |id| by_id.get(&id).copied());
+            if let Some(index) = index {
+                runs[index].prompt.get_or_insert(message.text);
+            }
+        }
+    }
+
+    /// The runs that have a `start` and no `done`, oldest first. That does not prove them alive.
+    pub fn open_runs(&self) -> Vec<Name> {
+        let mut open = Vec::new();
+        for event in self.scan(Query { with_data: false, ..Query::all(Log::Events) }).flatten() {
+            match (event.kind.as_deref(), event.run.and_then(|run| Name::new(&run).ok())) {
+                (Some("start"), Some(run)) => open.push(run),
+                (Some("done"), Some(run)) => open.retain(|id| *id != run),
+                _ => {}
+            }
+        }
+        open
+    }
+
+    pub fn has_ended(&self, run: &Name) -> bool {
+        let endings = Query { kind: Some("done".to_owned()), with_data: false, ..Query::all(Log::Events) };
+        self.scan(endings).flatten().any(|done| done.run.as_deref() == Some(run))
+    }
+}
+
+fn record(run: &mut RunSummary, event: &Entry) {
+    let add = |total: &mut Option<i64>, field: &str| {
+        if let Some(count) = event.data[field].as_i64() {
+            *total = Some(total.unwrap_or(0).saturating_add(count));
+        }
+    };
+    match event.kind.as_deref() {
+        Some("usage") => {
+            add(&mut run.input_tokens, "input_tokens");
+            add(&mut run.output_tokens, "output_tokens");
+        }
+        // CortexFS writes `ok` after `cancelled` when the run had text, so the first bad ending stands.
+        Some("done") if run.status.as_deref().is_none_or(|status| status == RunStatus::Ok.as_str()) => {
+            (run.status, run.ended) = (event.status.clone(), event.time);
+        }
+        _ => {}
+    }
+}

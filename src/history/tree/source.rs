@@ -1,0 +1,70 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::session::{self, Session};
+use crate::abi::{Name, file};
+use crate::history::child::Child;
+use crate::history::entry::{Log, Query};
+use crate::history::files;
+use crate::history::parallel::in_batches;
+use crate::history::problem::{Reading, TreeError};
+use crate::history::runs::RunSummary;
+use crate::history::source::{Entries, Listed, SessionSummary, Source};
+
+/// An agent's sessions on one shelf of a tree.
+pub struct TreeSource {
+    pub agent: Name,
+    pub folder: PathBuf,
+}
+
+impl TreeSource {
+    pub fn session(&self, name: &Name) -> Session {
+        Session::within(&self.folder, &self.agent, name.clone())
+    }
+}
+
+impl Source for TreeSource {
+    fn sessions(&self) -> Result<Vec<Listed>, TreeError> {
+        session::list(&self.folder)
+    }
+
+    fn summary(&self, session: &Name) -> SessionSummary {
+        let session = self.session(session);
+        let meta = session.meta();
+        SessionSummary {
+            state: session.control(file::STATE),
+            scope: meta["scope"].as_str().map(str::to_owned),
+            model: meta["model"].as_str().map(str::to_owned),
+            cwd: session.control(file::CWD),
+            size: files::size(&session.log_path(Log::Messages)).unwrap_or(0),
+            created: session.created(),
+            updated: session.updated(),
+        }
+    }
+
+    fn entries(&self, session: &Name, query: Arc<Query>) -> Box<dyn Entries> {
+        Box::new(self.session(session).scan(query))
+    }
+
+    fn check(&self, session: &Name, log: Log) -> Result<(), TreeError> {
+        self.session(session).check_log(log)
+    }
+
+    fn runs(&self, session: &Name) -> Reading<RunSummary> {
+        let mut problems = Vec::new();
+        let runs = self.session(session).runs(&mut problems);
+        Box::new(problems.into_iter().map(Err).chain(runs.into_iter().map(Ok)))
+    }
+
+    fn children(&self, session: &Name) -> Reading<Child> {
+        let session = self.session(session);
+        match session.child_names() {
+            Ok(names) => Box::new(in_batches(names, 256, 32, move |name| session.child(name)).flatten().map(Ok)),
+            Err(problem) => Box::new(std::iter::once(Err(problem))),
+        }
+    }
+
+    fn latest(&self, session: &Name) -> Result<String, TreeError> {
+        self.session(session).latest()
+    }
+}
