@@ -22,7 +22,7 @@ pub struct Card<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Answer {
+pub enum CardKey {
     Analyze,
     TakeFix,
     Recall,
@@ -38,7 +38,7 @@ impl Card<'_> {
     }
 
     /// Shows the card and waits for one of `keys`. `analyze_key` names a key that also means Tab, such as `Alt-A`.
-    pub fn ask(&self, _raw_mode: &Keyboard, keys: &str, analyze_key: Option<&str>) -> Answer {
+    pub fn ask(&self, _raw_mode: &Keyboard, keys: &str, analyze_key: Option<&str>) -> CardKey {
         let columns = columns();
         let lines = self.lines(keys, columns);
         // Bracketed paste makes even a pasted Tab longer than any key.
@@ -156,22 +156,22 @@ fn is_whole(key: &[u8]) -> bool {
     }
 }
 
-fn answer_to(key: &[u8], analyze_key: Option<&str>) -> Answer {
+fn answer_to(key: &[u8], analyze_key: Option<&str>) -> CardKey {
     let name = match key {
-        b"\t" => return Answer::Analyze,
-        b"\x1b[C" | b"\x1bOC" => return Answer::TakeFix,
+        b"\t" => return CardKey::Analyze,
+        b"\x1b[C" | b"\x1bOC" => return CardKey::TakeFix,
         // Ctrl-P is Up to the line editor.
-        b"\x1b[A" | b"\x1bOA" | b"\x10" => return Answer::Recall,
+        b"\x1b[A" | b"\x1bOA" | b"\x10" => return CardKey::Recall,
         [0x1b, b'O', key @ b'P'..=b'S'] => format!("f{}", key - b'O'),
         [0x1b, letter @ 1..=26] => format!("ctrl-alt-{}", char::from(letter + b'`')),
         [0x1b, letter] => format!("alt-{}", char::from(*letter)),
         [letter @ 1..=26] => format!("ctrl-{}", char::from(letter + b'`')),
         _ => {
             let typed = std::str::from_utf8(key).ok().and_then(|text| text.chars().next());
-            return typed.filter(|c| !c.is_control()).map_or(Answer::Skip, Answer::Typed);
+            return typed.filter(|c| !c.is_control()).map_or(CardKey::Skip, CardKey::Typed);
         }
     };
-    if analyze_key.is_some_and(|key| key.eq_ignore_ascii_case(&name)) { Answer::Analyze } else { Answer::Skip }
+    if analyze_key.is_some_and(|key| key.eq_ignore_ascii_case(&name)) { CardKey::Analyze } else { CardKey::Skip }
 }
 
 #[cfg(test)]
@@ -206,9 +206,9 @@ mod tests {
     #[test]
     fn keys_have_their_meanings() {
         let answer = |key: &str| answer_to(key.as_bytes(), Some("Alt-A"));
-        assert_eq!([answer("\t"), answer("\x1ba")], [Answer::Analyze, Answer::Analyze]);
-        assert_eq!([answer("\x1bOC"), answer("\x1b[A")], [Answer::TakeFix, Answer::Recall]);
-        assert_eq!([answer("é"), answer(" ")], [Answer::Typed('é'), Answer::Typed(' ')]);
-        assert!(["", "\x1b", "\n", "\x03", "\x7f", "\x1bb", "\x1b[B"].map(answer).iter().all(|a| *a == Answer::Skip));
+        assert_eq!([answer("\t"), answer("\x1ba")], [CardKey::Analyze, CardKey::Analyze]);
+        assert_eq!([answer("\x1bOC"), answer("\x1b[A")], [CardKey::TakeFix, CardKey::Recall]);
+        assert_eq!([answer("é"), answer(" ")], [CardKey::Typed('é'), CardKey::Typed(' ')]);
+        assert!(["", "\x1b", "\n", "\x03", "\x7f", "\x1bb", "\x1b[B"].map(answer).iter().all(|a| *a == CardKey::Skip));
     }
 }

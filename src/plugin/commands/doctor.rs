@@ -53,8 +53,11 @@ impl Command for Doctor {
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let mut checks = vec![Check::new("plugin", Health::Ok, env!("CARGO_PKG_VERSION"))];
-        for (name, group) in [("settings", settings as fn(&Shell) -> _), ("root", tree), ("hook", super::hook::checks)]
-        {
+        for (name, group) in [
+            ("settings", settings as fn(&Shell) -> _),
+            ("root", tree),
+            ("hook", |shell| crate::app::failure::checks(shell)),
+        ] {
             checks.extend(group(shell).unwrap_or_else(|error| vec![Check::new(name, Health::Error, describe(&error))]));
         }
         let span = shell.head;

@@ -3,7 +3,6 @@
 mod doctor;
 mod failure;
 mod help;
-mod hook;
 mod host;
 mod socket;
 mod tables;
@@ -15,7 +14,6 @@ pub fn all() -> Vec<Box<dyn Command>> {
     let mut commands: Vec<Box<dyn Command>> = vec![Box::new(help::Help), Box::new(doctor::Doctor)];
     commands.extend(tables::commands());
     commands.extend(socket::commands());
-    commands.extend(hook::commands());
     commands.extend(host::commands());
     commands.extend(failure::commands());
     commands

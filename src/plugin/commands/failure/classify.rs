@@ -1,7 +1,7 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::environment;
-use super::row::PipedRun;
+use super::row::described_command;
+use crate::app::failure::examine::environment;
 use crate::app::fixes::Fixer;
 use crate::app::{Result, error};
 use crate::failure::{Mode, decide, diagnose};
@@ -49,12 +49,12 @@ impl Command for Classify {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let mode = match shell.arg::<String>("mode")? {
+        let mode = match shell.args.given::<String>("mode")? {
             Some(name) => name.item.parse().map_err(|_| {
                 error(
                     format!("There is no mode `{}`", name.item),
                     "this one",
-                    name.span,
+                    name.place,
                     "Use smart, auto, manual or off.",
                 )
             })?,
@@ -62,8 +62,8 @@ impl Command for Classify {
         };
         let (fixer, live, environment, span) = (Fixer::default(), shell.clone(), environment(shell)?, shell.head);
         let classify = move |value: Value| {
-            let piped = PipedRun::read(&value)?;
-            let run = piped.run(&environment);
+            let piped = described_command(&value)?;
+            let run = piped.execution(&environment);
             let diagnosis = diagnose(&run);
             let fix = fixer.fix(&live, &run, &diagnosis);
             let mut columns = value.into_record()?;

@@ -1,7 +1,7 @@
 use nu_protocol::{PipelineData, Signature, Type, Value};
 
 use super::row::row;
-use super::{log, log_error};
+use crate::app::failure::log::{log, log_error};
 use crate::app::{Caller, Result};
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::shell::Shell;
@@ -46,10 +46,10 @@ impl Command for Failures {
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let (log, span) = (log(shell)?, shell.head);
         if shell.args.switch("clear") {
-            log.clear().map_err(|problem| log_error(shell, problem))?;
+            log.clear().map_err(log_error)?;
             return Ok(PipelineData::empty());
         }
-        let contents = log.contents().map_err(|problem| log_error(shell, problem))?;
+        let contents = log.contents().map_err(log_error)?;
         if let [first, others @ ..] = &contents.skipped_lines[..] {
             let others = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
             ui::warn(&format!(

@@ -1,6 +1,6 @@
 use nu_protocol::{Completion, PipelineData, PositionalArg, Signature, SyntaxShape, Type, Value};
 
-use super::state;
+use crate::app::failure::state;
 use crate::app::{Result, error};
 use crate::failure::Mode;
 use crate::plugin::command::Command;
@@ -34,12 +34,12 @@ New shells start from $env.config.plugins.agent.analysis_mode."
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let Some(name) = shell.arg::<String>("mode")? else {
+        let Some(name) = shell.args.given::<String>("mode")? else {
             return Ok(PipelineData::value(Value::string(state::mode(shell)?.as_str(), shell.head), None));
         };
         let mode: Mode = name.item.parse().map_err(|_| {
-            error(format!("Unknown mode `{}`", name.item), "not a mode", name.span, "Use smart, auto, manual or off.")
+            error(format!("Unknown mode `{}`", name.item), "not a mode", name.place, "Use smart, auto, manual or off.")
         })?;
-        state::set(shell, "mode", mode.as_str()).map(|()| PipelineData::empty())
+        state::set_mode(shell, mode).map(|()| PipelineData::empty())
     }
 }

@@ -1,14 +1,14 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::analysis::{self, ADD_AN_AGENT, Choice};
-use super::{present, state};
-use crate::app::{Caller, Result, error};
+use super::row::described_command;
+use crate::app::failure::advisor::AdviceRequest;
+use crate::app::failure::analysis::analyze;
+use crate::app::failure::state::chosen_failure;
+use crate::app::{Result, error};
 use crate::failure::{Record, prompt};
 use crate::plugin::command::{Command, Wrapper};
-use crate::plugin::commands::failure;
-use crate::plugin::commands::turn::timeout_flag;
+use crate::plugin::commands::turn::flags::timeout_flag;
 use crate::plugin::shell::Shell;
-use crate::ui::card;
 
 pub struct Analyze;
 
@@ -49,49 +49,35 @@ The agent's requests to use a tool are denied, and nothing is run again."
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let mut failure = subject(shell, input)?;
-        let string = |text: String| Ok(PipelineData::value(Value::string(text, shell.head), None));
-        if shell.args.switch("dry-run") {
-            return string(prompt(&failure));
-        }
-        let choice = analysis::turn(shell, &failure, || shell.keyboard())?;
-        match (choice, shell.is_displayed()) {
-            (Choice::Turn(turn), true) => analysis::show(shell, &turn, &mut failure, None)?,
-            (Choice::Turn(turn), false) => return string(analysis::collect(shell, &turn, &mut failure)?),
-            (Choice::NoAgent, true) => {
-                present::card_for(shell, &failure).show("");
-                card::hint(ADD_AN_AGENT, shell.colour());
-            }
-            (Choice::NoAgent, false) => {
-                let fix = failure.fix.map(|fix| format!("Fix: {fix}\n")).unwrap_or_default();
-                let diagnosis = format!("{}: {}\n{fix}{ADD_AN_AGENT}", failure.class.as_str(), failure.reason);
-                return string(crate::text::scrub(diagnosis).into_owned());
-            }
-            (Choice::Declined, _) => {}
-        }
-        Ok(PipelineData::empty())
+        let failure = subject(shell, input)?;
+        let text = if shell.args.switch("dry-run") {
+            Some(prompt(&failure))
+        } else {
+            let request = AdviceRequest {
+                agent: shell.args.agent()?,
+                session: shell.args.session()?.map(|session| session.item),
+                timeout: shell.args.duration("timeout")?,
+            };
+            analyze(shell, &request, failure)?
+        };
+        Ok(text.map_or(PipelineData::empty(), |text| PipelineData::value(Value::string(text, shell.head), None)))
     }
 }
 
 fn subject(shell: &Shell, input: PipelineData) -> Result<Record> {
     // Inside `each`, a command is given the current item unasked.
-    if shell.arg::<i64>("id")?.is_some() {
-        return state::chosen_failure(shell);
+    if let Some(id) = shell.args.given("id")? {
+        return chosen_failure(shell, Some(&id));
     }
     match input.into_value(shell.head)? {
-        Value::Nothing { .. } => state::chosen_failure(shell),
+        Value::Nothing { .. } => chosen_failure(shell, None),
         Value::List { vals, .. } => match &vals[..] {
-            [row] => failure::record_from_value(shell, row),
+            [row] => described_command(row)?.to_record(shell),
             rows => {
-                let what = format!("{} rows were piped in", rows.len());
-                Err(error(
-                    what,
-                    "takes one failure",
-                    shell.head,
-                    "Pick one with `last`, or use `each { agent analyze }`.",
-                ))
+                let next_step = "Pick one with `last`, or use `each { agent analyze }`.";
+                Err(error(format!("{} rows were piped in", rows.len()), "takes one failure", shell.head, next_step))
             }
         },
-        row => failure::record_from_value(shell, &row),
+        row => described_command(&row)?.to_record(shell),
     }
 }

@@ -1,7 +1,7 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
-use super::{command_line, state};
-use crate::app::{Caller, Result, error};
+use crate::app::failure::state::chosen_failure;
+use crate::app::{Caller, Repl, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
@@ -35,7 +35,7 @@ impl Command for Fix {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let failure = state::chosen_failure(shell)?;
+        let failure = chosen_failure(shell, shell.args.given("id")?.as_ref())?;
         let Some(fix) = failure.fix else {
             let next_step = match failure.analysis {
                 Some(_) => "Its analysis proposed no command that is safe to offer and parses as Nushell.",
@@ -47,6 +47,6 @@ impl Command for Fix {
         if !shell.has_terminal() {
             return Ok(PipelineData::value(values::text(Some(fix), shell.head), None));
         }
-        command_line::place(shell, &crate::text::scrub(fix)).map(|()| PipelineData::empty())
+        shell.place_on_line(&crate::text::scrub(fix)).map(|()| PipelineData::empty())
     }
 }

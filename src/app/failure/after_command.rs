@@ -1,0 +1,72 @@
+//! What the hook does between a failed command and the next prompt.
+
+use std::time::Duration;
+
+use super::examine::{environment, examine};
+use super::log::log;
+use super::{capture, present, state};
+use crate::app::fixes::Interpreter;
+use crate::app::{Caller, Result};
+use crate::failure::{Disposition, Execution, Record, decide};
+use crate::ui;
+
+pub struct FinishedLine {
+    pub command: String,
+    pub exit_code: i64,
+    pub duration: Option<Duration>,
+    /// The name that Nushell's `command_not_found` hook was given.
+    pub not_found: Option<String>,
+}
+
+/// Fetches the output, logs the failure, and shows what the mode asks for.
+pub fn report(shell: &dyn Interpreter, line: &FinishedLine) -> Result<()> {
+    // From here on Ctrl-C is a key. As a signal it would stick to the user's next command.
+    let keyboard = shell.keyboard();
+    let mut record = record_of(shell, line)?;
+    if !line.command.starts_with(' ') {
+        record.id = store(shell, &record)?;
+    }
+    if record.class.is_failure() {
+        state::remember_last(shell, &record)?;
+    }
+    // The hook takes any error to mean that the plugin does not load.
+    if let Some(Err(problem)) = keyboard.map(|keyboard| present::show(shell, keyboard, record, &line.command)) {
+        ui::warn(&problem.describe());
+    }
+    Ok(())
+}
+
+fn record_of(shell: &dyn Interpreter, line: &FinishedLine) -> Result<Record> {
+    let is_bound = shell.has_binding_for(&line.command);
+    let (output, source) = capture::of(shell, (!is_bound).then_some(&line.command));
+    let environment = environment(shell)?;
+    let run = Execution {
+        command: &line.command,
+        exit_code: line.exit_code,
+        output: output.as_bytes(),
+        // Nushell's hook also fires for a missing command that `try` went on to handle.
+        not_found: line.not_found.as_deref().filter(|_| !line.command.contains("try {")),
+        by_agent: false,
+        environment: &environment,
+    };
+    let record = examine(shell, &run);
+    let disposition = match decide(state::mode(shell).unwrap_or_default(), record.class) {
+        // After a keybinding, Nushell keeps the line that was being edited, and a card could not hand back its key.
+        Disposition::Card | Disposition::Analyze if is_bound => Disposition::Silent,
+        disposition => disposition,
+    };
+    let cwd = shell.cwd().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Record { disposition, duration: line.duration, cwd, source: source.to_owned(), ..record })
+}
+
+/// Gives the id, or 0 if the log cannot be written. That is said once in a shell.
+fn store(caller: &dyn Caller, record: &Record) -> Result<u64> {
+    let log = log(caller).map_err(|problem| problem.what);
+    log.and_then(|log| log.append(record.clone()).map_err(|problem| problem.to_string())).or_else(|problem| {
+        if caller.recall("log_problem").as_ref() != Some(&problem) {
+            ui::warn(&problem);
+            caller.remember("log_problem", &problem)?;
+        }
+        Ok(0)
+    })
+}

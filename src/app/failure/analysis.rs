@@ -1,0 +1,148 @@
+//! Asks an agent about a failure.
+
+use super::advisor::{ADD_AN_AGENT, AdviceRequest, Advisor, advisor};
+use super::log::log;
+use super::state;
+use crate::app::fixes::{Interpreter, proposed_fix};
+use crate::app::turn::Turn;
+use crate::app::{Caller, Result};
+use crate::failure::{Record, prompt};
+use crate::text::{one_line, scrub};
+use crate::ui::card::{self, Card};
+use crate::ui::{self, Keyboard};
+
+/// Gives the analysis, unless it was displayed. With no agent, the local diagnosis stands in for it.
+pub fn analyze(shell: &dyn Interpreter, request: &AdviceRequest, mut failure: Record) -> Result<Option<String>> {
+    let advisor = advisor(shell, request, Some(&failure.cwd), || shell.keyboard())?;
+    match (advisor, shell.is_displayed()) {
+        (Advisor::Ready(turn), true) => show(shell, &turn, &mut failure, None)?,
+        (Advisor::Ready(turn), false) => return collect(shell, &turn, &mut failure).map(Some),
+        (Advisor::NoAgent, true) => {
+            card_for(shell, &failure).show("");
+            card::hint(ADD_AN_AGENT, shell.colour());
+        }
+        (Advisor::NoAgent, false) => {
+            let fix = failure.fix.map(|fix| format!("Fix: {fix}\n")).unwrap_or_default();
+            let diagnosis = format!("{}: {}\n{fix}{ADD_AN_AGENT}", failure.class.as_str(), failure.reason);
+            return Ok(Some(scrub(diagnosis).into_owned()));
+        }
+        (Advisor::Declined, _) => {}
+    }
+    Ok(None)
+}
+
+pub fn card_for<'a>(caller: &dyn Caller, failure: &'a Record) -> Card<'a> {
+    Card { title: failure.class.as_str(), cause: &failure.reason, fix: failure.fix.as_deref(), colour: caller.colour() }
+}
+
+/// Streams the analysis to the terminal.
+pub fn show(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record, keyboard: Option<&mut Keyboard>) -> Result<()> {
+    let subject = one_line(&failure.command, 32);
+    card::hint(&format!("Asking {} about `{subject}` (Ctrl-C cancels)", turn.agent.name), shell.colour());
+    let mut reply = turn.send(shell, &prompt(failure))?;
+    reply.show(keyboard)?;
+    keep(shell, failure, reply.text())?;
+    if let Some(fix) = &failure.fix {
+        let is_last = state::last(shell).is_some_and(|last| last.time == failure.time);
+        let command = if is_last { "agent fix".to_owned() } else { format!("agent fix {}", failure.id) };
+        if is_last || failure.id != 0 {
+            card::hint(&format!("`{command}` puts this on the command line: {fix}"), shell.colour());
+        }
+    }
+    Ok(())
+}
+
+fn collect(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record) -> Result<String> {
+    let text = turn.send(shell, &prompt(failure))?.collect()?.to_owned();
+    keep(shell, failure, &text).map(|()| text)
+}
+
+/// Stores the analysis, and the command that it proposes as the fix.
+fn keep(shell: &dyn Interpreter, failure: &mut Record, analysis: &str) -> Result<()> {
+    let proposed = proposed_fix(shell, failure, analysis);
+    if failure.id != 0
+        && let Err(problem) = log(shell)?.set_analysis(failure.id, analysis, proposed.as_deref())
+    {
+        ui::warn(&problem.to_string());
+    }
+    failure.fix = proposed.or(failure.fix.take());
+    match state::last(shell).filter(|last| last.time == failure.time) {
+        Some(last) => state::remember_last(shell, &Record { fix: failure.fix.clone(), ..last }),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::os::unix::net::UnixListener;
+    use std::thread::JoinHandle;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::app::failure::after_command::{FinishedLine, report};
+    use crate::app::fake_caller::FakeCaller;
+    use crate::app::select;
+
+    impl Interpreter for FakeCaller {
+        fn parses(&self, _: &str) -> bool {
+            true
+        }
+
+        fn declares(&self, _: &str) -> bool {
+            false
+        }
+    }
+
+    /// An agent that asks to use a tool and then answers. It gives the frames that it was sent.
+    fn serve(shell: &FakeCaller, answer: &'static str) -> JoinHandle<[Value; 2]> {
+        std::fs::create_dir_all(shell.cwd.join("ctx/agent/helper.d")).unwrap();
+        let agent = select::agent(shell, &select::tree(shell).unwrap(), None).unwrap();
+        let listener = UnixListener::bind(&agent.socket).unwrap();
+        std::thread::spawn(move || {
+            let (stream, _) = listener.accept().unwrap();
+            let mut lines = BufReader::new(&stream).lines();
+            let mut read = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
+            let write = |frame: Value| writeln!(&stream, "{frame}").unwrap();
+            let request = read();
+            write(json!({"type": "start", "run": "r1"}));
+            write(json!({"type": "approval_request", "run": "r1", "id": "c1", "name": "shell.exec", "args": []}));
+            let decision = read();
+            write(json!({"type": "delta", "run": "r1", "text": answer}));
+            write(json!({"type": "done", "run": "r1", "status": "ok"}));
+            [request, decision]
+        })
+    }
+
+    fn fail(shell: &FakeCaller, command: &str) -> Record {
+        report(shell, &FinishedLine { command: command.into(), exit_code: 3, duration: None, not_found: None })
+            .unwrap();
+        state::chosen_failure(shell, None).unwrap()
+    }
+
+    #[test]
+    fn an_analysis_denies_tools_and_is_kept_with_its_fix() {
+        let folder = tempfile::tempdir().unwrap();
+        let shell = FakeCaller::in_folder(folder.path());
+        let answer = "The folder is missing.\n\n```nu\nmkdir out\n```";
+        let agent = serve(&shell, answer);
+        let failure = fail(&shell, "./build --out out");
+
+        assert_eq!(analyze(&shell, &AdviceRequest::default(), failure).unwrap().as_deref(), Some(answer));
+        let [request, decision] = agent.join().unwrap();
+        assert_eq!((&request["scope"], &decision["decision"]), (&json!("temp"), &json!("deny")));
+        assert!(request["input"].as_str().unwrap().contains("./build --out out"));
+        assert_eq!(log(&shell).unwrap().get(1).unwrap().unwrap().analysis.as_deref(), Some(answer));
+        assert_eq!(state::last(&shell).unwrap().fix.as_deref(), Some("mkdir out"));
+        assert_eq!(*shell.command_line.lock().unwrap(), "");
+    }
+
+    #[test]
+    fn with_no_agent_the_local_diagnosis_stands_in() {
+        let folder = tempfile::tempdir().unwrap();
+        let shell = FakeCaller::in_folder(folder.path());
+        let text = analyze(&shell, &AdviceRequest::default(), fail(&shell, "./build")).unwrap().unwrap();
+        assert_eq!(text, format!("unknown_failure: exit code 3\n{ADD_AN_AGENT}"));
+    }
+}

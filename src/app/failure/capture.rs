@@ -1,0 +1,39 @@
+//! The output of the command that has just ended, by the `capture` setting.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use crate::app::Caller;
+use crate::capture::tmux::{self, Pane};
+use crate::capture::{Connection, RELAY_VARIABLE};
+
+pub fn setting(caller: &dyn Caller) -> String {
+    caller.setting("capture").ok().flatten().unwrap_or_else(|| "relay".to_owned())
+}
+
+/// The output and its source, which is `off` whenever there is none to be had. tmux needs the command as it
+/// stands on the screen, which one from a keybinding does not.
+pub fn of(caller: &dyn Caller, typed: Option<&str>) -> (String, &'static str) {
+    let captured = match setting(caller).as_str() {
+        "relay" => relay(caller).and_then(Connection::take_output).map(|output| (output, "relay")),
+        "tmux" => typed.and_then(|command| Some((tmux::output_of(command, &pane_text(caller)?), "tmux"))),
+        _ => None,
+    };
+    captured.unwrap_or((String::new(), "off"))
+}
+
+pub fn relay(caller: &dyn Caller) -> Option<Connection> {
+    Connection::open(&caller.env_string(RELAY_VARIABLE).ok()??)
+}
+
+pub fn pane_text(caller: &dyn Caller) -> Option<String> {
+    let variable = |name| caller.env_string(name).ok().flatten();
+    let search_path = std::env::join_paths(caller.env_paths("PATH").ok()??).ok()?;
+    let pane = Pane { server: variable("TMUX")?, id: variable("TMUX_PANE")?, search_path };
+    let terminal: PathBuf = match relay(caller) {
+        Some(relay) => relay.outer_terminal().into(),
+        None => OsString::from_vec(rustix::termios::ttyname(std::io::stdin(), []).ok()?.into_bytes()).into(),
+    };
+    pane.text(&terminal)
+}
