@@ -1,1 +1,120 @@
 //! Checks of the set-up.
+
+use std::time::Duration;
+
+use crate::abi::Shelf;
+use crate::app::check::{Check, Health};
+use crate::app::host::send_env;
+use crate::app::runtime::Runtime;
+use crate::app::select::{self, NameKind};
+use crate::app::turn::explain;
+use crate::app::{Caller, Given, Place, Result, failure};
+use crate::client::{self, ClientError};
+use crate::history::{Agent, Tree};
+
+const SETTINGS: [&str; 5] = ["default_agent", "analysis_mode", "analysis_agent", "analyze_key", "capture"];
+
+/// Programs that speak the Agent Client Protocol, and the arguments that make them.
+const ACP_PROGRAMS: [(&str, &str); 7] = [
+    ("claude-agent-acp", ""),
+    ("codex-acp", ""),
+    ("copilot", " --acp --stdio"),
+    ("gemini", " --acp"),
+    ("goose", " acp"),
+    ("opencode", " acp"),
+    ("qwen", " --acp"),
+];
+
+pub fn checks(caller: &dyn Caller) -> Vec<Check> {
+    let mut checks = vec![Check::new("plugin", Health::Ok, env!("CARGO_PKG_VERSION"))];
+    let groups = [("settings", settings(caller)), ("root", tree(caller)), ("hook", failure::checks(caller))];
+    for (name, group) in groups {
+        checks.extend(group.unwrap_or_else(|error| vec![Check::new(name, Health::Error, error.describe())]));
+    }
+    checks
+}
+
+fn settings(caller: &dyn Caller) -> Result<Vec<Check>> {
+    let unknown =
+        |name| Check::new("settings", Health::Warning, format!("`{name}` is not one of {}.", SETTINGS.join(", ")));
+    let names = caller.setting_names()?.into_iter();
+    let mut checks: Vec<Check> = names.filter(|name| !SETTINGS.contains(&name.as_str())).map(unknown).collect();
+    for setting in ["default_agent", "analysis_agent"] {
+        let Some(name) = caller.setting(setting)? else { continue };
+        let tree = select::tree(caller)?;
+        let found = select::parse_name(NameKind::Agent, &Given::unplaced(name.clone()))
+            .and_then(|name| select::existing_agent(caller, &tree, &name));
+        checks.push(match found {
+            Ok(_) => Check::new(setting, Health::Ok, name),
+            Err(error) => Check::new(setting, Health::Error, error.describe()),
+        });
+    }
+    Ok(checks)
+}
+
+fn tree(caller: &dyn Caller) -> Result<Vec<Check>> {
+    let tree = select::existing_tree(caller)?;
+    let (root, agents) = (tree.layout.root.display(), tree.agents()?);
+    let none = |next_step| Check::new("agents", Health::Warning, format!("There are none. {next_step}"));
+    let mut checks = Vec::new();
+    match Runtime::of_tree(caller, &tree) {
+        Runtime::Local => {
+            checks.push(Check::new("root", Health::Ok, format!("{root} (local host)")));
+            if agents.is_empty() {
+                checks.push(none("`help agent add` shows how to add one."));
+                checks.extend(suggestions(caller)?);
+            }
+        }
+        Runtime::CortexFs => {
+            checks.extend([Check::new("root", Health::Ok, format!("{root} (CortexFS)")), home(&tree)]);
+            checks.extend(agents.is_empty().then(|| none("Check $env.CTX_ROOT.")));
+        }
+    }
+    checks.extend(agents.iter().take_while(|_| caller.stop().is_none()).map(|agent| self::agent(caller, agent)));
+    Ok(checks)
+}
+
+fn home(tree: &Tree) -> Check {
+    let home = tree.layout.home.display();
+    match std::fs::read_dir(&tree.layout.home) {
+        Ok(_) => Check::new("home", Health::Ok, home.to_string()),
+        Err(_) if tree.home_is_default && has_sessions(tree) => {
+            Check::new("home", Health::Info, format!("There is no {home}, so each agent's owner's is read."))
+        }
+        Err(error) => {
+            Check::new("home", Health::Warning, format!("{home}: {error}. Set $env.CTX_HOME if yours is elsewhere."))
+        }
+    }
+}
+
+fn has_sessions(tree: &Tree) -> bool {
+    tree.agents().is_ok_and(|agents| agents.iter().any(|agent| tree.sessions_folder(&Shelf::Own, &agent.name).is_dir()))
+}
+
+fn agent(caller: &dyn Caller, agent: &Agent) -> Check {
+    let (health, detail) = match Runtime::of(agent) {
+        Runtime::Local => match send_env(caller, agent) {
+            Ok(_) => (Health::Ok, "Served by the local host, which starts when it is needed.".to_owned()),
+            Err(error) => (Health::Error, error.describe()),
+        },
+        Runtime::CortexFs => match client::ping(&agent.socket, Duration::from_secs(1)) {
+            Ok(()) => (Health::Ok, "The socket answers.".to_owned()),
+            Err(ClientError::Silent(_)) => {
+                (Health::Warning, "No answer in a second. It may be busy with a run.".to_owned())
+            }
+            Err(problem) => (Health::Error, explain(problem, agent, Place::Command).describe()),
+        },
+    };
+    Check::new(format!("agent {}", agent.name), health, detail)
+}
+
+/// Programs are only looked for, never run.
+fn suggestions(caller: &dyn Caller) -> Result<Vec<Check>> {
+    let path = caller.env_paths("PATH")?.unwrap_or_default();
+    let is_installed = |program: &str| path.iter().any(|folder| folder.join(program).is_file());
+    let acp =
+        ACP_PROGRAMS.map(|(program, arguments)| (program, format!("agent add coder --acp [{program}{arguments}]")));
+    let ollama = ("ollama", "agent add helper --url http://localhost:11434/v1 --model <model>".to_owned());
+    let found = acp.into_iter().chain([ollama]).filter(|(program, _)| is_installed(program));
+    Ok(found.map(|(program, line)| Check::new(format!("found {program}"), Health::Info, line)).collect())
+}

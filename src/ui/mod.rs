@@ -8,6 +8,7 @@ mod keyboard;
 mod live;
 mod markdown;
 mod output;
+mod progress;
 mod reply_view;
 mod style;
 
@@ -16,5 +17,6 @@ pub use consent::Consent;
 pub use keyboard::Keyboard;
 pub use live::Live;
 pub use output::{columns, emit, warn};
+pub use progress::ProgressBar;
 pub use reply_view::{ReplyView, Showing};
 pub use style::Style;

@@ -1,1 +1,8 @@
 //! Adding, removing and stopping the agents of the local host.
+
+mod add;
+mod local_root;
+mod remove;
+
+pub use add::{AddRequest, BackendRequest, ChatRequest, add};
+pub use remove::{Removal, remove, stop};

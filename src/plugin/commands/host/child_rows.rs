@@ -1,86 +1,42 @@
-//! Child rows that are piped into a command.
+//! Child rows on their way into and out of a command.
 
-use nu_protocol::{PipelineData, Spanned, Value};
+use nu_protocol::{PipelineData, Value};
 
-use super::Link;
-use crate::abi::extension::Control;
-use crate::abi::file;
-use crate::abi::{Name, Shelf};
-use crate::app::{Result, error};
-use crate::history::{Child, Session, Tree};
+use crate::app::runtime::Runtime;
+use crate::app::select::NameKind;
+use crate::app::tasks::{self, ChildAddress, Family};
+use crate::app::{Place, Result, error};
 use crate::plugin::commands::tables::children::columns;
-use crate::plugin::legacy::parse_name;
 use crate::plugin::rows;
+use crate::plugin::selection::name_in;
 use crate::plugin::shell::Shell;
 
-/// As many names as are sure to fit one request.
-const NAMES_PER_REQUEST: usize = 15_000;
-
-/// Where a child's folder is.
-pub struct ChildRef {
-    pub parent: Session,
-    pub name: Name,
+pub fn addresses(rows: PipelineData) -> Result<Vec<ChildAddress>> {
+    rows.into_iter().map(|row| address_in(&row.unwrap_error()?)).collect()
 }
 
-impl ChildRef {
-    pub fn from_rows(shell: &Shell, tree: &Tree, rows: PipelineData) -> Result<Vec<Self>> {
-        let from_row = |row: Value| {
-            let row = row.unwrap_error()?;
-            let name = |column: &str, kind: &str| match row.get_data_by_key(column).map(Value::coerce_into_string) {
-                Some(Ok(item)) => parse_name(kind, &Spanned { item, span: row.span() }),
-                _ => {
-                    let next_step = "Pipe in rows from `agent spawn` or `agent children`, with their `name`, \
-                                     `parent_agent` and `parent_session`.";
-                    Err(error("A row that was piped in is no child", format!("no `{column}`"), shell.head, next_step))
-                }
-            };
-            let (child, agent) = (name("name", "child")?, name("parent_agent", "agent")?);
-            Ok(Self { parent: tree.session(&Shelf::Own, &agent, name("parent_session", "session")?), name: child })
-        };
-        rows.into_iter().map(from_row).collect()
-    }
-
-    pub fn read(&self, shell: &Shell) -> Result<Child> {
-        self.parent.child(&self.name).ok_or_else(|| {
-            let what =
-                format!("Session `{}` of `{}` has no child `{}`", self.parent.name, self.parent.agent, self.name);
-            error(what, "needs it", shell.head, "It may have been deleted. `agent children` lists those there are.")
+fn address_in(row: &Value) -> Result<ChildAddress> {
+    let name = |column: &str, kind: NameKind| {
+        name_in(row, column, kind)?.ok_or_else(|| {
+            let next_step = "Pipe in rows from `agent spawn` or `agent children`, with their `name`, \
+                             `parent_agent` and `parent_session`.";
+            error("A row that was piped in is no child", format!("no `{column}`"), Place::Command, next_step)
         })
-    }
+    };
+    Ok(ChildAddress {
+        name: name("name", NameKind::Child)?,
+        parent_agent: name("parent_agent", NameKind::Agent)?,
+        parent_session: name("parent_session", NameKind::Session)?,
+    })
+}
+
+pub fn family_rows(shell: &Shell, Family { runtime, children }: Family) -> PipelineData {
+    let span = shell.head;
+    let row = move |(parent, child)| Ok(Value::record(columns(&child, &parent, runtime == Runtime::Local, span), span));
+    rows::stream(shell, children.into_iter().map(row))
 }
 
 /// `agent cancel` with child rows piped in. It gives the rows as they are afterwards.
 pub fn cancel_children(shell: &Shell, rows: PipelineData) -> Result<PipelineData> {
-    let tree = shell.tree()?;
-    let children = ChildRef::from_rows(shell, &tree, rows)?;
-    let mut names = Vec::new();
-    for reference in &children {
-        let child = reference.read(shell)?;
-        if child.has_ended() {
-            continue;
-        }
-        if !tree.agent(reference.parent.agent.clone()).is_hosted() {
-            let next_step = "Cancel the child's run instead: `agent cancel <agent> --session <session>`.";
-            return Err(error("CortexFS's v1 ABI has no request that cancels a child", "here", shell.head, next_step));
-        }
-        if let Some(run) = child.control(file::PARENT_RUN) {
-            let next_step = format!("Cancel that run: `agent cancel {} {run}`.", reference.parent.agent);
-            return Err(error(format!("`{}` is a sub-agent inside a run", child.name), "here", shell.head, next_step));
-        }
-        names.push(child.name);
-    }
-    if !names.is_empty() {
-        let link = Link::new(shell)?;
-        link.start()?;
-        // The last go first, or they would start in the places of those before them.
-        for names in names.rchunks(NAMES_PER_REQUEST) {
-            link.ask(&Control::CancelChildren { names: names.to_vec() }, &[])?;
-        }
-        link.wake(|_| false)?;
-    }
-    let (reader, is_hosted) = (shell.clone(), shell.is_local(&tree.layout));
-    let row = move |child: ChildRef| {
-        Ok(Value::record(columns(&child.read(&reader)?, &child.parent, is_hosted, reader.head), reader.head))
-    };
-    Ok(rows::stream(shell, children.into_iter().map(row)))
+    Ok(family_rows(shell, tasks::cancel(shell, addresses(rows)?)?))
 }

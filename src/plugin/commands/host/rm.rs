@@ -1,9 +1,7 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
-use super::{Link, host_error, local_root};
-use crate::abi::Shelf;
+use crate::app::manage::{self, Removal};
 use crate::app::{Result, error};
-use crate::host::store::{Definition, files};
 use crate::plugin::command::Command;
 use crate::plugin::selection::is_rows;
 use crate::plugin::shell::Shell;
@@ -42,26 +40,16 @@ impl Command for Rm {
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         shell.args.at_most_one(&["purge", "session"])?;
         shell.args.refuse_null("session")?;
-        if is_rows(&input) && shell.arg::<String>("session")?.is_none() {
-            let next_step = "To delete sessions: `| each {|row| agent rm $row.agent --session $row.session }`.";
-            return Err(error("`agent rm` does not read rows", "nothing was removed", shell.head, next_step));
-        }
-        let (root, tree, link) = (local_root(shell)?, shell.tree()?, Link::new(shell)?);
-        let explain = |fault| host_error(fault, shell.head);
-        if shell.name_arg("session", "session")?.is_some() {
-            let session = shell.stored_session(&tree, &Shelf::Own)?;
-            link.stop(Some(session.agent.clone()), Some(session.name.clone()))?;
-            files::remove(&session.folder).map_err(explain)?;
-            root.index(&session.agent).forget(&session.name).map_err(explain)?;
-            return Ok(PipelineData::empty());
-        }
-        let purge = shell.args.switch("purge");
-        let agent = if purge { shell.agent_with_history(&tree, &Shelf::Own)? } else { shell.agent(&tree)?.name };
-        Definition::remove(&root, &agent).map_err(explain)?;
-        link.stop(Some(agent.clone()), None)?;
-        if purge {
-            files::remove(&root.history(&agent)).map_err(explain)?;
-        }
+        let removal = match shell.args.session()? {
+            Some(session) => Removal::Session(session),
+            None if is_rows(&input) => {
+                let next_step = "To delete sessions: `| each {|row| agent rm $row.agent --session $row.session }`.";
+                return Err(error("`agent rm` does not read rows", "nothing was removed", shell.head, next_step));
+            }
+            None if shell.args.switch("purge") => Removal::AgentAndHistory,
+            None => Removal::Agent,
+        };
+        manage::remove(shell, shell.args.agent()?, removal)?;
         Ok(PipelineData::empty())
     }
 }

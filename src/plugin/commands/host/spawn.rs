@@ -1,22 +1,14 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
-use serde_json::json;
 
-use super::{Link, check_interrupt, select_local_root, send_env};
-use crate::abi::extension::{Batch, Control, MAX_JOBS, MAX_TASK_BYTES, Task};
-use crate::abi::{MAX_REQUEST_BYTES, Shelf};
-use crate::app::{Result, error};
-use crate::host::fresh_child_name;
+use super::child_rows::family_rows;
+use crate::app::select::NameKind;
+use crate::app::tasks::{SpawnRequest, Spawning, TaskLines};
+use crate::app::{Caller, Given, Result, error};
 use crate::plugin::command::Command;
-use crate::plugin::commands::socket::typed;
-use crate::plugin::commands::tables::children::columns;
-use crate::plugin::commands::turn::Approvals;
-use crate::plugin::commands::turn::piped_text;
-use crate::plugin::commands::turn::to_nuon;
-use crate::plugin::commands::turn::working_directory;
-use crate::plugin::rows;
+use crate::plugin::commands::turn::flags;
+use crate::plugin::commands::turn::input::{piped_text, to_nuon};
 use crate::plugin::shell::Shell;
 
-const DEFAULT_JOBS: usize = 4;
 const DEFAULT_MAX_ROWS: usize = 10_000;
 
 pub struct Spawn;
@@ -53,7 +45,7 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             )
             .named("cwd", SyntaxShape::String, "Where the children work. Default: here.", None)
             .named("max-rows", SyntaxShape::Int, "Refuse more rows than this. Default: 10000.", None);
-        Approvals::flags(typed::flag(base)).input_output_type(Type::Any, Type::table())
+        flags::approval_flags(flags::type_flag(base)).input_output_type(Type::Any, Type::table())
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -71,52 +63,29 @@ the shell closes. They have no terminal, so an approval that was not given ahead
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let (shape, tree) = (typed::shape(shell)?, shell.tree()?);
-        let agent = shell.agent(&tree)?;
-        let parent = match shell.name_arg("parent", "agent")? {
-            Some(name) => shell.existing_agent(&tree, name, shell.args.span_of("parent"))?,
-            None => agent.clone(),
+        let args = &shell.args;
+        let request = SpawnRequest {
+            shape: flags::shape(shell)?.map(|shape| shape.item),
+            agent: args.agent()?,
+            parent: args.name("parent", NameKind::Agent)?,
+            session: args.session()?,
+            cwd: args.given("cwd")?,
+            jobs: args.count("jobs")?.map(|item| Given { item, place: args.span_of("jobs").into() }),
+            approvals: flags::approvals(shell)?,
         };
-        if !(agent.is_hosted() && parent.is_hosted()) {
-            let what = "CortexFS's v1 ABI has no request that creates a child";
-            return Err(error(what, "needs the local host", shell.args.span_of("agent"), select_local_root(shell)?));
+        let spawning = Spawning::new(shell, request)?;
+        let (prompt, mut tasks) = (args.get::<String>("prompt")?, TaskLines::default());
+        for row in rows(shell, input)? {
+            shell.check_interrupt()?;
+            let place = row.span().into();
+            let input = (!row.is_nothing()).then(|| to_nuon(shell, row.clone())).transpose()?;
+            let text = match row {
+                Value::String { .. } | Value::Binary { .. } => piped_text(shell, PipelineData::value(row, None))?,
+                _ => input.clone(),
+            };
+            tasks.push([prompt.as_deref(), text.as_deref()], input, place)?;
         }
-        let jobs = shell.args.count("jobs")?.unwrap_or(DEFAULT_JOBS);
-        if !(1..=MAX_JOBS).contains(&jobs) {
-            return Err(error(
-                "--jobs is out of range",
-                "here",
-                shell.args.span_of("jobs"),
-                format!("Give 1 to {MAX_JOBS}."),
-            ));
-        }
-        let (session, approvals) = (shell.session(&tree, &Shelf::Own, &parent.name)?, Approvals::from_flags(shell)?);
-        let (env, cwd, rows) = (send_env(shell, &agent)?, working_directory(shell, &agent)?, rows(shell, input)?);
-        let batch = Batch {
-            id: fresh_child_name(),
-            count: rows.len(),
-            agent: agent.name,
-            parent_agent: parent.name,
-            parent_session: session.name.clone(),
-            cwd,
-            jobs,
-            shape: shape.map(|shape| shape.to_string()),
-            approve: approvals.tools,
-            approve_all: approvals.all,
-        };
-        let names: Vec<_> = batch.children().collect();
-        let tasks = rows.into_iter().map(|row| task_line(shell, row)).collect::<Result<String>>()?;
-        if !names.is_empty() {
-            let link = Link::new(shell)?;
-            link.wake(|_| false)?;
-            link.ask(&Control::Spawn { batch: Box::new(batch), env }, tasks.as_bytes())?;
-        }
-        let span = shell.head;
-        let children = session.children(&names).into_iter();
-        Ok(rows::stream(
-            shell,
-            children.map(move |child| Ok(Value::record(columns(&child, &session, true, span), span))),
-        ))
+        Ok(family_rows(shell, spawning.start(shell, &tasks)?))
     }
 }
 
@@ -139,28 +108,4 @@ fn rows(shell: &Shell, input: PipelineData) -> Result<Vec<Value>> {
         return Err(error(format!("There are more than {limit} rows"), "nothing was started", shell.head, next_step));
     }
     Ok(rows)
-}
-
-fn task_line(shell: &Shell, row: Value) -> Result<String> {
-    check_interrupt(shell)?;
-    let span = row.span();
-    let input = (!row.is_nothing()).then(|| to_nuon(shell, row.clone())).transpose()?;
-    let text = match row {
-        Value::String { .. } | Value::Binary { .. } => piped_text(shell, PipelineData::value(row, None))?,
-        _ => input.clone(),
-    };
-    let parts = [shell.arg::<String>("prompt")?.map(|prompt| prompt.item), text];
-    let prompt = parts.into_iter().flatten().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
-    let refuse = |what, next_step| Err(error(what, "nothing was started", span, next_step));
-    if prompt.is_empty() {
-        return refuse(
-            "A child would have no prompt",
-            "Give one after the agent's name, or pipe in rows that are not empty.",
-        );
-    }
-    let (prompt_bytes, line) = (prompt.len(), format!("{}\n", json!(Task { prompt, input })));
-    if prompt_bytes > MAX_REQUEST_BYTES || line.len() > MAX_TASK_BYTES {
-        return refuse("A child's prompt is over the limit of 1 MiB", "Select fewer columns, or pass a file's name.");
-    }
-    Ok(line)
 }

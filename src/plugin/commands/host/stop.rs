@@ -1,7 +1,6 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value, record};
 
-use super::{Link, local_root};
-use crate::app::{Result, error};
+use crate::app::{Result, error, manage};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 
@@ -30,17 +29,13 @@ impl Command for Stop {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        local_root(shell)?;
         shell.args.refuse_null("agent")?;
-        let named = shell.name_arg("agent", "agent")?;
-        if named.is_none() && !input.is_nothing() {
+        let agent = shell.args.agent()?;
+        if agent.is_none() && !input.is_nothing() {
             let next_step = "To stop some agents: `| each {|row| agent stop $row.name }`.";
             return Err(error("`agent stop` does not read its input", "nothing was stopped", shell.head, next_step));
         }
-        let agent =
-            named.map(|name| shell.existing_agent(&shell.tree()?, name, shell.args.span_of("agent"))).transpose()?;
-        let cancelled = Link::new(shell)?.stop(agent.map(|agent| agent.name), None)?;
-        let columns = record! { "cancelled" => Value::int(cancelled as i64, shell.head) };
+        let columns = record! { "cancelled" => Value::int(manage::stop(shell, agent)? as i64, shell.head) };
         Ok(PipelineData::value(Value::record(columns, shell.head), None))
     }
 }

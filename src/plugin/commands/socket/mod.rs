@@ -4,7 +4,6 @@ mod cancel;
 mod chat;
 mod resume;
 mod send;
-pub mod typed;
 
 use crate::plugin::command::Command;
 

@@ -1,0 +1,105 @@
+use serde_json::json;
+
+use super::address::Family;
+use crate::abi::extension::{Batch, Env, MAX_JOBS, MAX_TASK_BYTES, Task};
+use crate::abi::{MAX_REQUEST_BYTES, Name, Shelf};
+use crate::app::host::send_env;
+use crate::app::runtime::Runtime;
+use crate::app::turn::{Approvals, working_directory};
+use crate::app::{Caller, Given, Place, Result, error, select};
+use crate::history::Session;
+use crate::host::fresh_child_name;
+use crate::shape::Shape;
+
+const DEFAULT_JOBS: usize = 4;
+
+pub struct SpawnRequest {
+    pub agent: Option<Given<Name>>,
+    /// The agent whose session lists the children, if that is another one.
+    pub parent: Option<Given<Name>>,
+    pub session: Option<Given<Name>>,
+    pub cwd: Option<Given<String>>,
+    pub jobs: Option<Given<usize>>,
+    pub shape: Option<Shape>,
+    pub approvals: Approvals,
+}
+
+/// A spawn that has been checked, and lacks only its tasks. These may take long to read.
+pub struct Spawning {
+    batch: Batch,
+    parent: Session,
+    env: Env,
+}
+
+/// The tasks of a spawn, as they go to the host.
+#[derive(Default)]
+pub struct TaskLines {
+    lines: String,
+    count: usize,
+}
+
+impl Spawning {
+    pub fn new(caller: &dyn Caller, request: SpawnRequest) -> Result<Self> {
+        let tree = select::tree(caller)?;
+        let agent = select::agent(caller, &tree, request.agent.as_ref())?;
+        let parent = match &request.parent {
+            Some(name) => select::existing_agent(caller, &tree, name)?,
+            None => agent.clone(),
+        };
+        for agent in [&agent, &parent] {
+            Runtime::of(agent).require_children(caller, Given::place_of(request.agent.as_ref()))?;
+        }
+        let jobs = request.jobs.unwrap_or(Given::unplaced(DEFAULT_JOBS));
+        if !(1..=MAX_JOBS).contains(&jobs.item) {
+            return Err(error("--jobs is out of range", "here", jobs.place, format!("Give 1 to {MAX_JOBS}.")));
+        }
+        let session = select::session(caller, &tree, &Shelf::Own, &parent.name, request.session.as_ref())?;
+        let env = send_env(caller, &agent)?;
+        let batch = Batch {
+            id: fresh_child_name(),
+            count: 0,
+            cwd: working_directory(caller, &agent, request.cwd.as_ref())?,
+            agent: agent.name,
+            parent_agent: parent.name,
+            parent_session: session.name.clone(),
+            jobs: jobs.item,
+            shape: request.shape.map(|shape| shape.to_string()),
+            approve: request.approvals.tools,
+            approve_all: request.approvals.all,
+        };
+        Ok(Self { batch, parent: session, env })
+    }
+
+    pub fn start(self, caller: &dyn Caller, tasks: &TaskLines) -> Result<Family> {
+        let batch = Batch { count: tasks.count, ..self.batch };
+        let names: Vec<_> = batch.children().collect();
+        if !names.is_empty() {
+            Runtime::Local.spawn(caller, batch, self.env, tasks.lines.as_bytes())?;
+        }
+        let children = self.parent.children(&names).into_iter().map(|child| (self.parent.clone(), child));
+        Ok(Family { runtime: Runtime::Local, children: children.collect() })
+    }
+}
+
+impl TaskLines {
+    /// Adds a task whose prompt is `parts`, made from the row `input` at `place`.
+    pub fn push(&mut self, parts: [Option<&str>; 2], input: Option<String>, place: Place) -> Result<()> {
+        let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
+        let prompt = parts.join("\n\n");
+        let refuse = |what, next_step| Err(error(what, "nothing was started", place, next_step));
+        if prompt.is_empty() {
+            let next_step = "Give one after the agent's name, or pipe in rows that are not empty.";
+            return refuse("A child would have no prompt", next_step);
+        }
+        let (prompt_bytes, line) = (prompt.len(), format!("{}\n", json!(Task { prompt, input })));
+        if prompt_bytes > MAX_REQUEST_BYTES || line.len() > MAX_TASK_BYTES {
+            return refuse(
+                "A child's prompt is over the limit of 1 MiB",
+                "Select fewer columns, or pass a file's name.",
+            );
+        }
+        self.lines.push_str(&line);
+        self.count += 1;
+        Ok(())
+    }
+}
