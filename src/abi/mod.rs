@@ -4,12 +4,10 @@ mod content;
 mod event;
 pub mod extension;
 mod fields;
-#[allow(dead_code)]
 pub mod file;
 mod layout;
 mod name;
 mod request;
-#[allow(dead_code)]
 mod status;
 
 pub use content::{content_text, tool_results};
@@ -18,7 +16,6 @@ pub use fields::{Fields, LineError, parse_json};
 pub use layout::{Layout, Shelf};
 pub use name::Name;
 pub use request::{Decision, Request, RequestError, Scope, SendRequest, check_cwd};
-#[allow(unused_imports)]
 pub use status::{BUSY, CallStatus, READY, RunStatus, State};
 
 /// The longest request line that a server reads, with its newline.

@@ -10,10 +10,11 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use super::agent::{Origin, Repeat, ServedAgent, Submission};
 use super::fault::{Fault, Result};
 use super::run::{LiveRun, Viewer};
-use super::store::{Ending, Opening, record, trim};
+use super::store::{Ending, Opening, record};
 use super::text::{line, stamped};
 use super::wire::{read_line, read_request};
 use crate::abi::{MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
+use crate::history::lines::trim;
 
 /// One connection. A write that fails means that the client has left, which is no error.
 pub struct Client {

@@ -18,17 +18,17 @@ use crate::host::{self, Fault};
 /// How long the host may take to start, or to answer. Recovery and a large spawn take a while.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub struct Link<'a> {
+pub struct HostLink<'a> {
     caller: &'a dyn Caller,
     pub root: Root,
 }
 
 /// Makes sure that the host serves every hosted agent's socket.
 pub fn ensure_running(caller: &dyn Caller) -> Result<()> {
-    Link::new(caller)?.wake(|_| false)
+    HostLink::new(caller)?.wake(|_| false)
 }
 
-impl<'a> Link<'a> {
+impl<'a> HostLink<'a> {
     pub fn new(caller: &'a dyn Caller) -> Result<Self> {
         Ok(Self { caller, root: Root::new(select::tree(caller)?.layout.root) })
     }

@@ -6,4 +6,4 @@ mod link;
 
 pub use env::send_env;
 pub use faults::host_error;
-pub use link::{Link, ensure_running};
+pub use link::{HostLink, ensure_running};

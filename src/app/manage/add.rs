@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::local_root::writable_root;
 use crate::abi::Name;
-use crate::app::host::{Link, host_error};
+use crate::app::host::{HostLink, host_error};
 use crate::app::{Caller, Given, Result, error, select};
 use crate::host::Endpoint;
 use crate::host::store::{BackendSettings, ChatSettings, Definition};
@@ -19,10 +19,10 @@ pub struct AddRequest {
 
 pub enum BackendRequest {
     Acp(Given<Vec<String>>),
-    Chat(ChatRequest),
+    Chat(ServerRequest),
 }
 
-pub struct ChatRequest {
+pub struct ServerRequest {
     pub url: Given<String>,
     pub model: Option<Given<String>>,
     pub key_env: Option<Given<String>>,
@@ -42,7 +42,7 @@ pub fn add(caller: &dyn Caller, request: AddRequest) -> Result<()> {
         return Err(error(format!("There is already an agent `{}`", name.item), "in use", name.place, next_step));
     }
     Definition { name: name.item, backend, model, system }.save(&root)?;
-    Link::new(caller)?.refresh()
+    HostLink::new(caller)?.refresh()
 }
 
 fn acp(caller: &dyn Caller, words: Given<Vec<String>>) -> Result<(BackendSettings, String)> {
@@ -71,8 +71,8 @@ fn acp(caller: &dyn Caller, words: Given<Vec<String>>) -> Result<(BackendSetting
     Ok((BackendSettings::Acp { command }, model))
 }
 
-fn chat(caller: &dyn Caller, request: ChatRequest) -> Result<(BackendSettings, String)> {
-    let ChatRequest { url, model, key_env, context_tokens, timeout } = request;
+fn chat(caller: &dyn Caller, request: ServerRequest) -> Result<(BackendSettings, String)> {
+    let ServerRequest { url, model, key_env, context_tokens, timeout } = request;
     Endpoint::parse(&url.item).map_err(|fault| host_error(fault, url.place))?;
     let model_place = Given::place_of(model.as_ref());
     let is_one_line = |model: &String| !model.trim().is_empty() && !model.contains(char::is_control);

@@ -4,5 +4,5 @@ mod add;
 mod local_root;
 mod remove;
 
-pub use add::{AddRequest, BackendRequest, ChatRequest, add};
+pub use add::{AddRequest, BackendRequest, ServerRequest, add};
 pub use remove::{Removal, remove, stop};

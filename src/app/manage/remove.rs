@@ -1,6 +1,6 @@
 use super::local_root::writable_root;
 use crate::abi::{Name, Shelf};
-use crate::app::host::Link;
+use crate::app::host::HostLink;
 use crate::app::select::{self, SessionRequest};
 use crate::app::{Caller, Given, Result};
 use crate::host::store::Definition;
@@ -15,7 +15,7 @@ pub enum Removal {
 /// What is running there is cancelled first.
 pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal) -> Result<()> {
     let tree = select::tree(caller)?;
-    let (root, link) = (writable_root(caller, &tree)?, Link::new(caller)?);
+    let (root, link) = (writable_root(caller, &tree)?, HostLink::new(caller)?);
     let remove_agent = |name: &Name| {
         Definition::remove(&root, name)?;
         link.stop(Some(name.clone()), None).map(drop)
@@ -41,5 +41,5 @@ pub fn stop(caller: &dyn Caller, agent: Option<Given<Name>>) -> Result<usize> {
     let tree = select::tree(caller)?;
     writable_root(caller, &tree)?;
     let agent = agent.map(|name| select::existing_agent(caller, &tree, &name)).transpose()?;
-    Link::new(caller)?.stop(agent.map(|agent| agent.name), None)
+    HostLink::new(caller)?.stop(agent.map(|agent| agent.name), None)
 }

@@ -2,7 +2,7 @@ use super::cancel::{CancelError, Cancelled};
 use super::{cortexfs, local};
 use crate::abi::extension::{Batch, Control, Env, SendOptions};
 use crate::abi::{MAX_CORTEXFS_INPUT_BYTES, Name, Scope, SendRequest, Shelf};
-use crate::app::host::{self, Link};
+use crate::app::host::{self, HostLink};
 use crate::app::{Caller, Place, Result, error, select};
 use crate::history::{Agent, Session, Tree};
 
@@ -100,7 +100,7 @@ impl Runtime {
     /// Starts a batch of children. `tasks` has a line for each.
     pub fn spawn(self, caller: &dyn Caller, batch: Batch, env: Env, tasks: &[u8]) -> Result<()> {
         self.require_children(caller, Place::Command)?;
-        let link = Link::new(caller)?;
+        let link = HostLink::new(caller)?;
         link.wake(|_| false)?;
         link.ask(&Control::Spawn { batch: Box::new(batch), env }, tasks).map(drop)
     }

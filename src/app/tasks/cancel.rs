@@ -1,7 +1,7 @@
 use super::address::{ChildAddress, ChildRef, Family};
 use crate::abi::extension::Control;
 use crate::abi::file;
-use crate::app::host::Link;
+use crate::app::host::HostLink;
 use crate::app::runtime::Runtime;
 use crate::app::{Caller, Place, Result, error, select};
 
@@ -30,7 +30,7 @@ pub fn cancel(caller: &dyn Caller, addresses: Vec<ChildAddress>) -> Result<Famil
         names.push(child.name);
     }
     if !names.is_empty() {
-        let link = Link::new(caller)?;
+        let link = HostLink::new(caller)?;
         link.start()?;
         // The last go first, or they would start in the places of those before them.
         for names in names.rchunks(NAMES_PER_REQUEST) {

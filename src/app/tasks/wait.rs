@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use super::address::{ChildAddress, ChildRef, Family};
 use crate::abi::Shelf;
-use crate::app::host::Link;
+use crate::app::host::HostLink;
 use crate::app::runtime::Runtime;
 use crate::app::select::{self, SessionRequest};
 use crate::app::{Caller, Result};
@@ -61,7 +61,7 @@ fn poll(caller: &dyn Caller, tree: &Tree, children: &[ChildRef], limit: Option<D
                 child.read()?;
             }
             if Runtime::of(&tree.agent(first.parent.agent.clone())) == Runtime::Local {
-                Link::new(caller)?.wake(|agent| agents.contains(&Some(agent.to_string())))?;
+                HostLink::new(caller)?.wake(|agent| agents.contains(&Some(agent.to_string())))?;
             }
             next_host_check = Instant::now() + HOST_CHECK;
         }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::de::IgnoredAny;
 
 use super::files;
-use crate::abi::{Fields, MAX_LINE_BYTES};
+use crate::abi::{Fields, LineError};
+use crate::history::lines::{Backward, is_utf16, trim};
 use crate::host::fault::{Fault, Result};
 
 /// A file of lines that only grows. It is opened for each use, since an editor may have replaced it.
@@ -29,24 +30,22 @@ impl StoredLog {
 
     /// Moves a last line that a crash cut short to a hidden file beside this one.
     pub fn mend(&self) -> Result<()> {
-        let mut start = [0; 2];
-        if self.open().and_then(|file| file.read_exact_at(&mut start, 0)).is_ok()
-            && matches!(start, [0xff, 0xfe] | [0xfe, 0xff])
-        {
+        let Ok(file) = self.open() else { return Ok(()) };
+        if is_utf16(&file) {
             return Err(Fault::invalid(format!("{} is UTF-16", self.0.display())).help("Save it as UTF-8."));
         }
         let is_cut_short = |line: &Vec<u8>| {
             let parsed = serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(line));
             line.starts_with(b"{") && parsed.is_err_and(|error| error.is_eof())
         };
-        let mut lines = self.backwards();
-        let length = lines.unread;
-        let Some(tail) = lines.next().filter(is_cut_short) else {
+        let last = Backward::new(file, self.size()).next().and_then(Result::ok);
+        let Some((offset, tail)) = last.and_then(|(offset, line)| Some((offset, line.ok().filter(is_cut_short)?)))
+        else {
             return Ok(());
         };
         Self(files::hidden(&self.0, "torn")).append(&tail)?;
         files::open(&self.0, File::options().write(true))
-            .and_then(|file| file.set_len(length - tail.len() as u64))
+            .and_then(|file| file.set_len(offset))
             .map_err(|error| Fault::file("write", &self.0, &error))
     }
 
@@ -59,52 +58,16 @@ impl StoredLog {
     }
 
     /// What lies between the newlines, last first. So the first item is empty if the file ends in one.
-    pub fn backwards(&self) -> Backwards {
-        Backwards { file: self.open().ok(), unread: self.size(), buffer: Vec::new() }
+    pub fn backwards(&self) -> impl Iterator<Item = Result<Vec<u8>, LineError>> + use<> {
+        let size = self.size();
+        let lines = self.open().into_iter().flat_map(move |file| Backward::new(file, size));
+        lines.map_while(Result::ok).map(|(_, line)| line)
     }
-}
-
-pub fn trim(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
 /// The fields of a stored line, however an editor saved it.
 pub fn record(line: &[u8]) -> Option<Fields<'_>> {
     Fields::parse(trim(line)).ok()
-}
-
-pub struct Backwards {
-    file: Option<File>,
-    unread: u64,
-    buffer: Vec<u8>,
-}
-
-impl Iterator for Backwards {
-    type Item = Vec<u8>;
-
-    fn next(&mut self) -> Option<Vec<u8>> {
-        loop {
-            let file = self.file.as_ref()?;
-            if let Some(newline) = memchr::memrchr(b'\n', &self.buffer) {
-                let line = self.buffer.split_off(newline + 1);
-                self.buffer.pop();
-                return Some(line);
-            }
-            if self.unread == 0 {
-                self.file = None;
-                return Some(std::mem::take(&mut self.buffer));
-            }
-            if self.buffer.len() > MAX_LINE_BYTES {
-                return None;
-            }
-            let size = self.unread.min(self.buffer.len().max(8192) as u64);
-            self.unread -= size;
-            let mut block = vec![0; size as usize];
-            file.read_exact_at(&mut block, self.unread).ok()?;
-            block.append(&mut self.buffer);
-            self.buffer = block;
-        }
-    }
 }
 
 #[cfg(test)]

@@ -67,6 +67,6 @@ impl StoredSession {
 
     fn ends_in_message_of(&self, run: &Name) -> bool {
         let is_of_run = |line: Vec<u8>| Some(record(&line)?.string("run").as_deref() == Some(run));
-        self.messages().backwards().find_map(is_of_run).unwrap_or(false)
+        self.messages().backwards().flatten().find_map(is_of_run).unwrap_or(false)
     }
 }

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::child::StoredChild;
 use super::files;
-use super::log::{StoredLog, record, trim};
+use super::log::{StoredLog, record};
 use super::run::{Ending, Opening};
 use crate::abi::{Name, Scope, State, file};
+use crate::history::lines::trim;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::stamped;
 
@@ -186,7 +187,7 @@ impl StoredSession {
 
     /// A run's stored events, last first.
     pub fn events_of(&self, run: &Name) -> impl Iterator<Item = Vec<u8>> {
-        let mut unread = self.events().backwards();
+        let mut unread = self.events().backwards().flatten();
         let mut started = false;
         std::iter::from_fn(move || {
             while !started {

@@ -80,6 +80,10 @@ fn recent_turns(session: &StoredSession, mut room: usize) -> (Vec<ChatMessage>, 
     let mut newest_first = Vec::new();
     let mut answer: Option<String> = None;
     for line in session.messages().backwards() {
+        let Ok(line) = line else {
+            damaged_lines += 1;
+            continue;
+        };
         let Some(fields) = record(&line) else {
             damaged_lines += usize::from(!line.trim_ascii().is_empty());
             continue;

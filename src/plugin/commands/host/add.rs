@@ -1,6 +1,6 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
-use crate::app::manage::{self, AddRequest, BackendRequest, ChatRequest};
+use crate::app::manage::{self, AddRequest, BackendRequest, ServerRequest};
 use crate::app::select::{NameKind, parse_name};
 use crate::app::{Given, Result, error};
 use crate::plugin::arguments::Arguments;
@@ -90,5 +90,5 @@ fn chat(args: &Arguments, url: Given<String>) -> Result<BackendRequest> {
         return Err(error(format!("--{flag} is zero"), "here", args.span_of(flag), "Give a positive amount."));
     }
     let (model, key_env) = (args.given("model")?, args.given("key-env")?);
-    Ok(BackendRequest::Chat(ChatRequest { url, model, key_env, context_tokens, timeout }))
+    Ok(BackendRequest::Chat(ServerRequest { url, model, key_env, context_tokens, timeout }))
 }

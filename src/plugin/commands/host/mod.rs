@@ -12,5 +12,5 @@ pub use child_rows::cancel_children;
 use crate::plugin::command::Command;
 
 pub fn commands() -> Vec<Box<dyn Command>> {
-    vec![Box::new(add::Add), Box::new(rm::Rm), Box::new(stop::Stop), Box::new(spawn::Spawn), Box::new(wait::Wait)]
+    vec![Box::new(add::Add), Box::new(rm::Rm), Box::new(stop::StopAgents), Box::new(spawn::Spawn), Box::new(wait::Wait)]
 }

@@ -4,9 +4,9 @@ use crate::app::{Result, error, manage};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 
-pub struct Stop;
+pub struct StopAgents;
 
-impl Command for Stop {
+impl Command for StopAgents {
     fn name(&self) -> &'static str {
         "agent stop"
     }
