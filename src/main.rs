@@ -40,7 +40,7 @@ fn main() -> ExitCode {
         Some("--stdio" | "--local-socket") => plugin::serve(),
         Some("host") => host::main(&args[1..]),
         Some("relay") => capture::main(&args[1..]),
-        Some("setup") => setup::main(&args[1..]),
+        Some("setup") => setup::main(&args[1..], &plugin::nushell_version()),
         Some("--version" | "-V") => say(&mut stdout(), concat!("nu_plugin_agent ", env!("CARGO_PKG_VERSION"), "\n"), 0),
         Some("--help" | "-h") => say(&mut stdout(), USAGE, 0),
         _ => say(&mut stderr(), USAGE, 2),

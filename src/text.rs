@@ -7,10 +7,10 @@ use unicode_width::UnicodeWidthChar;
 /// Removes escape sequences from text that arrives in pieces. A carriage return becomes a line
 /// break and any other control character but the tab becomes U+FFFD, so nothing is overwritten.
 #[derive(Default)]
-pub struct Scrubber(State);
+pub struct Scrubber(ScrubState);
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum State {
+enum ScrubState {
     #[default]
     Text,
     AfterReturn,
@@ -23,19 +23,19 @@ enum State {
 impl Scrubber {
     pub fn push(&mut self, c: char) -> Option<char> {
         let (state, shown) = match (self.0, c) {
-            (State::AfterReturn, '\n') => (State::Text, None),
-            (_, '\x1b') => (State::Escape, None),
-            (_, '\r') => (State::AfterReturn, Some('\n')),
+            (ScrubState::AfterReturn, '\n') => (ScrubState::Text, None),
+            (_, '\x1b') => (ScrubState::Escape, None),
+            (_, '\r') => (ScrubState::AfterReturn, Some('\n')),
             // A sequence that is never closed must not swallow the rest of the text.
-            (_, '\n') => (State::Text, Some('\n')),
-            (State::Escape, '[') => (State::ControlSequence, None),
-            (State::Escape, ']' | 'P' | 'X' | '^' | '_') => (State::ControlString, None),
-            (State::Escape, ' '..='/') | (State::ControlSequence, ' '..='?') => (self.0, None),
-            (State::Escape | State::ControlSequence, '0'..='~') => (State::Text, None),
-            (State::ControlString, '\x07' | '\u{9c}') => (State::Text, None),
-            (State::ControlString, _) => (self.0, None),
-            _ if c.is_control() && c != '\t' => (State::Text, Some(char::REPLACEMENT_CHARACTER)),
-            _ => (State::Text, Some(c)),
+            (_, '\n') => (ScrubState::Text, Some('\n')),
+            (ScrubState::Escape, '[') => (ScrubState::ControlSequence, None),
+            (ScrubState::Escape, ']' | 'P' | 'X' | '^' | '_') => (ScrubState::ControlString, None),
+            (ScrubState::Escape, ' '..='/') | (ScrubState::ControlSequence, ' '..='?') => (self.0, None),
+            (ScrubState::Escape | ScrubState::ControlSequence, '0'..='~') => (ScrubState::Text, None),
+            (ScrubState::ControlString, '\x07' | '\u{9c}') => (ScrubState::Text, None),
+            (ScrubState::ControlString, _) => (self.0, None),
+            _ if c.is_control() && c != '\t' => (ScrubState::Text, Some(char::REPLACEMENT_CHARACTER)),
+            _ => (ScrubState::Text, Some(c)),
         };
         self.0 = state;
         shown

@@ -29,7 +29,7 @@ def --env configure []: nothing -> nothing {
     let settings = $env.config.plugins.agent?
     let capture = try { $settings.capture? } | default --empty relay
     let key = key bind (try { $settings.analyze_key? })
-    let is_relayed = ($env.NU_AGENT_RELAY_PTY? | default / | path expand) == ('/proc/self/fd/0' | path expand)
+    let is_relayed = $env.NU_AGENT_RELAY_SHELL? == $'($nu.pid)'
     let mark = {|name| if $is_relayed { $"\e]7741;($env.NU_AGENT_RELAY?);($name)\a" } else { '' } }
     $env.NU_AGENT = $env.NU_AGENT | merge {
         settings: $settings

@@ -20,3 +20,8 @@ mod values;
 mod wrappers;
 
 pub use adapter::serve;
+
+/// The version of Nushell that this binary was built against.
+pub fn nushell_version() -> String {
+    nu_plugin_protocol::ProtocolInfo::default().version
+}

@@ -1,7 +1,7 @@
 //! What `setup` writes into the vendor autoload folder.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 macro_rules! embed {
@@ -34,6 +34,10 @@ impl Files {
         self.autoload.join("nu_plugin_agent")
     }
 
+    fn relay_link(&self) -> PathBuf {
+        self.folder().join("nu")
+    }
+
     pub fn module(&self) -> PathBuf {
         self.folder().join("agent")
     }
@@ -41,7 +45,8 @@ impl Files {
     fn contents(&self, plugin: &Path) -> Vec<(PathBuf, String)> {
         let mut files: Vec<_> = MODULE.iter().map(|(name, text)| (self.module().join(name), (*text).into())).collect();
         files.push((self.loader(), format!("{HEADER}use nu_plugin_agent/agent *\n")));
-        files.push((self.relay_starter(), HEADER.to_owned() + &START_RELAY.replace("'PLUGIN'", &quoted(plugin))));
+        let starter = START_RELAY.replace("'RELAY'", &quoted(&self.relay_link())).replace("'PLUGIN'", &quoted(plugin));
+        files.push((self.relay_starter(), HEADER.to_owned() + &starter));
         files
     }
 
@@ -56,8 +61,9 @@ impl Files {
 
     pub fn write(&self, plugin: &Path) -> io::Result<()> {
         fs::create_dir_all(self.module())?;
+        replace(&self.relay_link(), |draft| std::os::unix::fs::symlink(plugin, draft))?;
         let contents = self.contents(plugin);
-        contents.iter().try_for_each(|(path, text)| replace(path, text))?;
+        contents.iter().try_for_each(|(path, text)| replace(path, |draft| fs::write(draft, text)))?;
         for entry in fs::read_dir(self.module())? {
             let path = entry?.path();
             if path.is_file() && !contents.iter().any(|(wanted, _)| *wanted == path) {
@@ -80,10 +86,9 @@ impl Files {
 }
 
 /// A shell that starts meanwhile, or after the disk filled up, reads the old file or the new one.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     let draft = path.with_extension(format!("{}.draft", std::process::id()));
-    let written = fs::File::create(&draft).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    create(&draft).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// A Nushell string that means exactly this path.

@@ -17,9 +17,10 @@ Usage: nu_plugin_agent setup [--remove]
 Registers the plugin with the `nu` on PATH, and writes its module and failure hook into
 your vendor autoload folder. It is safe to repeat. --remove undoes it.";
 
-pub fn main(args: &[OsString]) -> ExitCode {
+/// `built_for` is the version of Nushell that this binary was built against.
+pub fn main(args: &[OsString], built_for: &str) -> ExitCode {
     let report = match args {
-        [] => install(),
+        [] => install(built_for),
         [flag] if flag == "--remove" => remove(),
         [flag] if flag == "--help" || flag == "-h" => Ok(USAGE.to_owned()),
         _ => {
@@ -40,10 +41,10 @@ pub fn main(args: &[OsString]) -> ExitCode {
     }
 }
 
-fn install() -> Result<String, String> {
+fn install(built_for: &str) -> Result<String, String> {
     let plugin = std::env::current_exe().map_err(|error| format!("cannot find this program's own path: {error}"))?;
     let nu = Nushell::on_path()?;
-    nu.check_version()?;
+    nu.check_version(built_for)?;
     nu.register(&plugin)?;
     let files = Files { autoload: nu.autoload };
     files.write(&plugin).map_err(|error| format!("cannot write to {}: {error}", files.autoload.display()))?;
@@ -54,16 +55,14 @@ fn install() -> Result<String, String> {
         nu.registry.display(),
         files.autoload.join("nu_plugin_agent*").display(),
     );
-    if cfg!(target_os = "linux") {
-        report += &format!(
-            "\nTo see a failed command's output, an interactive shell restarts under a relay,\n\
-             so your config runs twice. To avoid that, you may add this as the first line of\n\
-             {}:\n\n  const agent_relay = {}; source (if ($agent_relay | path exists) {{ $agent_relay }})\n\n\
-             For no relay, put `$env.config.plugins.agent.capture = \"off\"` in config.nu.\n",
-            nu.env_file.display(),
-            quoted(&files.relay_starter()),
-        );
-    }
+    report += &format!(
+        "\nTo see a failed command's output, an interactive shell restarts under a relay,\n\
+         so your config runs twice. To avoid that, you may add this as the first line of\n\
+         {}:\n\n  const agent_relay = {}; source (if ($agent_relay | path exists) {{ $agent_relay }})\n\n\
+         For no relay, put `$env.config.plugins.agent.capture = \"off\"` in config.nu.\n",
+        nu.env_file.display(),
+        quoted(&files.relay_starter()),
+    );
     Ok(report + "\nStart a new `nu`, and try `agent doctor`. To undo: nu_plugin_agent setup --remove")
 }
 

@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nu_plugin_protocol::ProtocolInfo;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -22,15 +21,14 @@ impl Nushell {
         serde_json::from_str(&run(code, &[])?).map_err(|_| "the `nu` on PATH did not answer as Nushell does".to_owned())
     }
 
-    pub fn check_version(&self) -> Result<(), String> {
-        let built_for = ProtocolInfo::default().version;
-        if minor(&built_for) == minor(&self.version) {
+    pub fn check_version(&self, built_for: &str) -> Result<(), String> {
+        if minor(built_for) == minor(&self.version) {
             return Ok(());
         }
         Err(format!(
             "this binary was built for Nushell {}, but the `nu` on PATH is {}, and a plugin loads only in the version \
              that it was built for.\nRun `scripts/install` from the source: it builds for the `nu` on PATH",
-            minor(&built_for),
+            minor(built_for),
             self.version
         ))
     }

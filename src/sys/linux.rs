@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, FileType, StatxFlags, statx};
@@ -17,6 +18,21 @@ pub fn own_program() -> io::Result<PathBuf> {
 /// A process's current directory.
 pub fn directory_of(pid: u32) -> io::Result<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd"))
+}
+
+pub fn program_of(pid: u32) -> io::Result<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/exe"))
+}
+
+/// What a process was started with. Each argument and each `NAME=value` ends with a zero byte.
+pub fn arguments_and_environment(pid: u32) -> io::Result<(Vec<u8>, Vec<u8>)> {
+    Ok((fs::read(format!("/proc/{pid}/cmdline"))?, fs::read(format!("/proc/{pid}/environ"))?))
+}
+
+/// The user and the process at the other end.
+pub fn peer(stream: &UnixStream) -> io::Result<(u32, u32)> {
+    let peer = rustix::net::sockopt::socket_peercred(stream)?;
+    Ok((peer.uid.as_raw(), peer.pid.as_raw_pid().cast_unsigned()))
 }
 
 pub fn processes_and_parents() -> Vec<(u32, u32)> {

@@ -4,7 +4,9 @@ use std::ffi::{OsStr, c_int};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 /// Where programs keep their data, under the home folder.
@@ -21,6 +23,40 @@ pub fn directory_of(pid: u32) -> io::Result<PathBuf> {
     let paths: libc::proc_vnodepathinfo = unsafe { information(pid, libc::PROC_PIDVNODEPATHINFO) }?;
     let path = paths.pvi_cdir.vip_path.as_flattened().iter().map(|byte| byte.cast_unsigned());
     Ok(OsStr::from_bytes(&path.take_while(|byte| *byte != 0).collect::<Vec<_>>()).into())
+}
+
+pub fn program_of(pid: u32) -> io::Result<PathBuf> {
+    let mut path = [0_u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+    // SAFETY: the buffer has as many bytes as the call is told. It gives the length of the path, or 0.
+    match unsafe { libc::proc_pidpath(pid.cast_signed(), path.as_mut_ptr().cast(), path.len() as u32) } {
+        length @ 1.. => Ok(OsStr::from_bytes(&path[..length as usize]).into()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// What a process was started with. Each argument and each `NAME=value` ends with a zero byte.
+pub fn arguments_and_environment(pid: u32) -> io::Result<(Vec<u8>, Vec<u8>)> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
+    // SAFETY: the call takes no pointer.
+    let mut size = usize::try_from(unsafe { libc::sysconf(libc::_SC_ARG_MAX) }).map_err(io::Error::other)?;
+    let mut block = vec![0_u8; size];
+    // SAFETY: the name has three parts and the buffer `size` bytes, which the call sets to the number that it wrote.
+    if unsafe { libc::sysctl(name.as_mut_ptr(), 3, block.as_mut_ptr().cast(), &mut size, std::ptr::null_mut(), 0) } != 0
+    {
+        return Err(io::Error::last_os_error());
+    }
+    super::procargs::split(&block[..size]).ok_or_else(|| io::ErrorKind::InvalidData.into())
+}
+
+/// The user and the process at the other end: getpeereid(3), and `LOCAL_PEERPID` of `<sys/un.h>`.
+pub fn peer(stream: &UnixStream) -> io::Result<(u32, u32)> {
+    let (socket, mut uid, mut gid, mut pid, mut size) = (stream.as_raw_fd(), 0, 0, 0_u32, size_of::<u32>() as u32);
+    // SAFETY: each pointer is to a variable of the size that the call writes.
+    let found = unsafe {
+        libc::getpeereid(socket, &mut uid, &mut gid) == 0
+            && libc::getsockopt(socket, libc::SOL_LOCAL, libc::LOCAL_PEERPID, (&raw mut pid).cast(), &mut size) == 0
+    };
+    if found { Ok((uid, pid)) } else { Err(io::Error::last_os_error()) }
 }
 
 pub fn processes_and_parents() -> Vec<(u32, u32)> {

@@ -7,7 +7,11 @@ pub mod file;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
+#[cfg(any(target_os = "macos", test))]
+mod procargs;
 pub mod process;
+pub mod pty;
+pub mod raw_terminal;
 pub mod signal;
 pub mod socket;
 pub mod terminal;

@@ -3,9 +3,39 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
 
-pub use super::os::{directory_of, own_program};
+use rustix::process::{Pid, WaitOptions};
+
+pub use super::os::{arguments_and_environment, directory_of, own_program, program_of};
+
+/// The leader of the session that a process is in.
+pub fn session_of(pid: u32) -> Option<u32> {
+    let leader = rustix::process::getsid(Some(Pid::from_raw(pid.cast_signed())?)).ok()?;
+    Some(leader.as_raw_pid().cast_unsigned())
+}
+
+/// Collects every child that has exited, up to `child`, and gives that one's status.
+pub fn reap(child: u32) -> Option<ExitStatus> {
+    let mut ended = std::iter::from_fn(|| rustix::process::wait(WaitOptions::NOHANG).ok().flatten());
+    let (_, status) = ended.find(|(pid, _)| pid.as_raw_pid().cast_unsigned() == child)?;
+    Some(ExitStatus::from_raw(status.as_raw()))
+}
+
+/// Runs `child` in a copy of this process, which exits with the code that it gives. There must be only one thread.
+pub(super) fn fork(child: impl FnOnce() -> i32) -> io::Result<u32> {
+    // SAFETY: with one thread, no lock is held that the copy could wait for.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => {
+            let code = child();
+            // SAFETY: the copy ends without running the parent's exit handlers.
+            unsafe { libc::_exit(code) }
+        }
+        pid => Ok(pid.cast_unsigned()),
+    }
+}
 
 /// Makes `command` start in a session of its own, with no terminal and none of this process's other open files.
 pub fn detach(command: &mut Command) -> &mut Command {

@@ -1,6 +1,8 @@
 //! Unix sockets at paths of any length.
 
 use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -34,10 +36,14 @@ impl AsRef<Path> for ShortPath {
     }
 }
 
+/// The process at the other end, if it is this user's.
+pub fn own_peer(stream: &UnixStream) -> Option<u32> {
+    let (uid, pid) = super::os::peer(stream).ok()?;
+    (uid == rustix::process::geteuid().as_raw()).then_some(pid)
+}
+
 /// A new folder that only this user can enter. Its path is printable ASCII, and leaves room for a socket's name.
 pub fn private_folder() -> io::Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
-
     let is_usable = |path: &PathBuf| {
         let bytes = path.as_os_str().as_encoded_bytes();
         path.is_absolute() && bytes.len() <= LONGEST_PATH - 40 && bytes.iter().all(u8::is_ascii_graphic)
@@ -51,7 +57,7 @@ pub fn private_folder() -> io::Result<TempDir> {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::net::{UnixListener, UnixStream};
+    use std::os::unix::net::UnixListener;
 
     use super::*;
 

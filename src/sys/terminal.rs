@@ -42,15 +42,47 @@ pub fn wait_for_input(terminal: impl AsFd, limit: Option<Duration>) -> io::Resul
     wait(terminal.as_fd(), Transfer::Read, limit)
 }
 
+/// Whether standard input, output and errors are all the terminal that controls this process.
+pub fn has_all_streams() -> bool {
+    let [input, output, errors] =
+        [stdin(), stdout(), stderr()].map(|stream| Some(rustix::fs::fstat(stream).ok()?.st_rdev));
+    tcgetpgrp(stdin()).is_ok() && input == output && input == errors
+}
+
+/// Reads at least one byte, even where an earlier program left the terminal non-blocking.
+pub fn read(from: impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
+    match patiently(from.as_fd(), Transfer::Read, || rustix::io::read(&from, &mut *buffer))? {
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        count => Ok(count),
+    }
+}
+
+/// Writes with no buffer, even where an earlier program left the terminal non-blocking.
+pub fn write_all(to: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        bytes = &bytes[patiently(to.as_fd(), Transfer::Write, || rustix::io::write(&to, bytes))?..];
+    }
+    Ok(())
+}
+
+fn patiently(fd: BorrowedFd, transfer: Transfer, mut call: impl FnMut() -> Result<usize, Errno>) -> io::Result<usize> {
+    loop {
+        match call() {
+            Err(Errno::INTR) => {}
+            Err(Errno::AGAIN) => drop(wait(fd, transfer, None)?),
+            result => return Ok(result?),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
-pub(super) enum Transfer {
+enum Transfer {
     Read,
-    #[allow(dead_code)]
     Write,
 }
 
 /// This is `select`, because `poll` does not work on a terminal on macOS.
-pub(super) fn wait(fd: BorrowedFd, transfer: Transfer, limit: Option<Duration>) -> io::Result<bool> {
+fn wait(fd: BorrowedFd, transfer: Transfer, limit: Option<Duration>) -> io::Result<bool> {
     let limit = limit.map(Timespec::try_from).transpose().map_err(io::Error::other)?;
     let bound = fd.as_raw_fd() + 1;
     let ready = rustix::io::retry_on_intr(|| {

@@ -1,81 +1,46 @@
 //! How the shell was started, so that the relay can start it again in the same way.
 //!
 //! By the time Nushell hands over to the relay, the user's config has changed the environment, and `exec` forgets the
-//! arguments. So a child of the shell first reads the originals from `/proc`, and the shell passes them on as variables.
+//! arguments. So a child of the shell first asks the system for the originals, and the shell passes them on as variables.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, io};
 
-use rustix::process::Pid;
+use crate::sys::process::{arguments_and_environment, program_of};
 
 const VARIABLE: &str = "NU_AGENT_LAUNCH_";
 /// Linux takes 128 KB in one variable, and by default 2 MB in all.
 const BYTES_PER_VARIABLE: usize = 32 * 1024;
 const LARGEST: usize = 384 * 1024;
 
-/// Flags with which Nushell shows no prompt.
-const NO_PROMPT: [&str; 6] = ["-c", "--commands", "--lsp", "--mcp", "--stdin", "--testbin"];
-const TAKE_A_VALUE: [&str; 18] = [
-    "-e",
-    "-I",
-    "-m",
-    "--config",
-    "--config-home",
-    "--env-config",
-    "--error-style",
-    "--execute",
-    "--experimental-options",
-    "--include-path",
-    "--log-exclude",
-    "--log-file",
-    "--log-include",
-    "--log-level",
-    "--log-target",
-    "--plugin-config",
-    "--plugins",
-    "--table-mode",
-];
-
 #[derive(Debug, PartialEq)]
 pub struct Launch {
     program: Vec<u8>,
-    /// Each one ends with a zero byte, as in `/proc`.
+    /// Each one ends with a zero byte.
     arguments: Vec<u8>,
     environment: Vec<u8>,
 }
 
 impl Launch {
-    pub fn of(shell: Pid) -> io::Result<Self> {
-        let program = fs::read_link(format!("/proc/{shell}/exe"))?.into_os_string().into_encoded_bytes();
-        let read = |file: &str| fs::read(format!("/proc/{shell}/{file}"));
-        let launch = Self { program, arguments: read("cmdline")?, environment: read("environ")? };
+    pub fn of(shell: u32) -> io::Result<Self> {
+        let (arguments, environment) = arguments_and_environment(shell)?;
+        let launch = Self { program: program_of(shell)?.into_os_string().into_encoded_bytes(), arguments, environment };
         if launch.arguments.len() + launch.environment.len() > LARGEST {
             return Err(io::Error::other("the environment is too large to pass on"));
         }
         Ok(launch)
     }
 
-    /// Whether the shell is on its way to a prompt. An argument that may be a script counts as one.
-    pub fn shows_a_prompt(&self) -> bool {
-        let mut arguments = entries(&self.arguments).skip(1).map(OsStr::to_string_lossy);
-        while let Some(argument) = arguments.next() {
-            let flag = match argument.split_once('=') {
-                Some((flag, _)) => flag.to_owned(),
-                None if argument.starts_with("--") || !argument.starts_with('-') => argument.to_string(),
-                // Of joined short flags, only the last can take a value.
-                None => format!("-{}", argument.chars().last().unwrap_or('-')),
-            };
-            if !flag.starts_with('-') || flag == "--" || flag.starts_with("--ide-") || NO_PROMPT.contains(&&*flag) {
-                return false;
-            }
-            if !argument.contains('=') && TAKE_A_VALUE.contains(&&*flag) {
-                arguments.next();
-            }
-        }
-        true
+    /// Whether any argument could be `-i`, with which `$nu.is-interactive` does not promise a prompt.
+    pub fn may_force_interactive(&self) -> bool {
+        entries(&self.arguments).skip(1).any(|argument| match argument.as_bytes() {
+            [b'-', b'-', long @ ..] => long.starts_with(b"interactive"),
+            [b'-', letters @ ..] => letters.contains(&b'i'),
+            _ => false,
+        })
     }
 
     pub fn to_variables(&self) -> impl Iterator<Item = (String, String)> {
@@ -137,12 +102,12 @@ mod tests {
     }
 
     #[test]
-    fn only_a_shell_with_a_prompt_counts() {
-        for line in ["nu", "-nu", "nu -l", "nu -il", "nu --config a.nu -e -c", "nu --config=a.nu", "nu -le ls"] {
-            assert!(launch(line).shows_a_prompt(), "{line}");
+    fn the_flag_that_forces_interactive_is_found_in_any_spelling() {
+        for line in ["nu", "-nu", "nu -l", "nu --login --config init.nu", "nu -le ls"] {
+            assert!(!launch(line).may_force_interactive(), "{line}");
         }
-        for line in ["nu -c ls", "nu -lic ls", "nu -i a.nu", "nu --commands=ls", "nu --lsp", "nu -m light a=b.nu"] {
-            assert!(!launch(line).shows_a_prompt(), "{line}");
+        for line in ["nu -i a.nu", "nu -lic ls", "nu -l --interactive -c ls"] {
+            assert!(launch(line).may_force_interactive(), "{line}");
         }
     }
 

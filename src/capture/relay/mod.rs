@@ -2,31 +2,29 @@
 //!
 //! The shell's start-up file first runs `relay --prepare`. Only if that succeeds does it replace itself with `relay`.
 
-pub mod keep;
 mod launch;
 mod pump;
 mod session;
-mod socket;
-mod terminal;
-mod tracker;
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::ffi::OsString;
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::ExitCode;
-use std::{env, fs, io};
+use std::{env, io};
 
-use rustix::process::{Pid, getpgrp, getpid, getppid};
-
-use super::RELAY_VARIABLE;
+use super::socket::RelayLink;
+use super::token::RELAY_VARIABLE;
+use crate::sys::pty::Pty;
+use crate::sys::signal::SIGHUP;
+use crate::sys::terminal;
 use launch::Launch;
-use session::{Pty, Session};
-pub use socket::Connection;
+use session::RelayedShell;
+
+/// The exit code of `--prepare` in a shell that stays as it is, and whose output is captured all the same.
+const ALREADY_CAPTURED: u8 = 3;
 
 pub fn main(args: &[OsString]) -> ExitCode {
     let result = match (args, Launch::from_environment()) {
-        ([flag], _) if flag == "--prepare" => prepare(),
+        ([flag, options @ ..], _) if flag == "--prepare" => prepare(options.iter().any(|option| option == "early")),
         ([], Some(launch)) => relay(&launch),
         _ => Err(io::Error::other("Nushell starts the relay by itself, once you have run `nu_plugin_agent setup`")),
     };
@@ -37,18 +35,17 @@ pub fn main(args: &[OsString]) -> ExitCode {
 }
 
 /// If the parent shell should be relayed, prints the variables that `relay` needs, as a JSON object.
-fn prepare() -> io::Result<ExitCode> {
-    let shell = getppid().ok_or_else(|| io::Error::other("there is no parent shell"))?;
+///
+/// Nushell reads its autoload folders only on its way to a prompt. An `early` call comes from `env.nu`, which
+/// `nu -i -c` reads too, so there a shell that was told to be interactive is left for the later call.
+fn prepare(early: bool) -> io::Result<ExitCode> {
     let inherited = env::var(RELAY_VARIABLE).unwrap_or_default();
-    if inherited == gave_up(shell) || Connection::open(&inherited).is_some() {
-        return Err(io::Error::other("this terminal has had its relay"));
+    if RelayLink::open(&inherited).is_some() {
+        return Ok(ALREADY_CAPTURED.into());
     }
-    let launch = Launch::of(shell)?;
-    let [input, output, errors] = [0, 1, 2].map(|fd| fs::read_link(format!("/proc/{shell}/fd/{fd}")).ok());
-    let on_a_terminal =
-        rustix::termios::tcgetpgrp(rustix::stdio::stdin()).is_ok() && input == output && input == errors;
-    if !on_a_terminal || !launch.shows_a_prompt() {
-        return Err(io::Error::other("the shell is not interactive"));
+    let launch = Launch::of(parent_id())?;
+    if inherited == gave_up(parent_id()) || (early && launch.may_force_interactive()) {
+        return Err(io::Error::other("this shell gets no relay"));
     }
     Pty::open()?;
     let variables: serde_json::Map<_, _> = launch.to_variables().map(|(name, value)| (name, value.into())).collect();
@@ -58,37 +55,18 @@ fn prepare() -> io::Result<ExitCode> {
 }
 
 fn relay(launch: &Launch) -> io::Result<ExitCode> {
-    take_the_name(launch.name());
-    // SAFETY: ignoring a signal installs no handler. It lets the terminal be set up from the background.
-    unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
-    // Nushell takes the terminal back from `relay --prepare` in a thread, which `exec` may have cut short.
-    let _ = rustix::termios::tcsetpgrp(rustix::stdio::stdin(), getpgrp());
-    let Ok(session) = Session::start(launch) else {
-        return Err(launch.command().env(RELAY_VARIABLE, gave_up(getpid())).exec());
+    let Some(Ok(shell)) = terminal::has_all_streams().then(|| RelayedShell::start(launch)) else {
+        return Err(launch.command().env(RELAY_VARIABLE, gave_up(std::process::id())).exec());
     };
-    let status = session.run();
-    if let Some(code) = status.and_then(|status| status.exit_status()) {
+    let status = shell.run();
+    if let Some(code) = status.and_then(|status| status.code()) {
         return Ok(ExitCode::from(code as u8));
     }
-    let signal = status.and_then(|status| status.terminating_signal()).unwrap_or(libc::SIGHUP);
-    signal_hook::low_level::emulate_default_handler(signal)?;
+    signal_hook::low_level::emulate_default_handler(status.and_then(|status| status.signal()).unwrap_or(SIGHUP))?;
     Ok(ExitCode::FAILURE)
 }
 
-/// tmux names a window after the arguments of its foreground process, which should still be `nu`. Writing over them is
-/// quicker than another `exec`.
-fn take_the_name(shell: &OsStr) -> Option<()> {
-    let status = fs::read_to_string("/proc/self/stat").ok()?;
-    // `arg_start` and `arg_end` in proc_pid_stat(5).
-    let mut bounds = status.rsplit_once(") ")?.1.split(' ').skip(45).map_while(|field| field.parse::<u64>().ok());
-    let (start, end) = (bounds.next()?, bounds.next()?);
-    let mut arguments = [Path::new(shell).file_name()?.as_encoded_bytes(), b"\0relay"].concat();
-    let room = usize::try_from(end.checked_sub(start)?).ok().filter(|room| *room > arguments.len())?;
-    arguments.resize(room, 0);
-    fs::File::options().write(true).open("/proc/self/mem").ok()?.write_all_at(&arguments, start).ok()
-}
-
 /// Tells a shell that was started without a relay not to try again.
-fn gave_up(shell: Pid) -> String {
+fn gave_up(shell: u32) -> String {
     format!("failed-{shell}")
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{occurrences, values};
+use super::scan::{escaped_word_length, occurrences};
 use crate::failure::command_line::{Invocation, Token, calls, tokens, unquote};
 
 /// A flag or a subcommand, the sign after which its value is secret (none: all of it is), and the programs that take it.
@@ -99,5 +99,5 @@ fn secret_part<'a>(call: &Invocation, previous: &str, argument: &Token<'a>) -> O
 fn locate(text: &str, line_start: usize, word: &Token, value: &str) -> Option<Range<usize>> {
     let value = Some(unquote(value)).filter(|bare| !value.starts_with(['$', '-']) && !bare.is_empty())?;
     let start = line_start + word.start + word.text.rfind(value)?;
-    Some(start..start + value.len().max(values::escaped_word_length(&text[start..], value)))
+    Some(start..start + value.len().max(escaped_word_length(&text[start..], value)))
 }

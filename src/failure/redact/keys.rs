@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{lines, occurrences};
+use super::scan::{lines, occurrences};
 
 pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     let mut open: Option<usize> = None;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{occurrences, run_length};
+use super::scan::{occurrences, run_length};
 
 /// Prefixes, the least number of characters after them, and the punctuation that those may include.
 pub const FORMATS: &[(&[&str], usize, &str)] = &[

@@ -1,46 +1,35 @@
 //! Both ends of the socket on which the relay hands over a command's output.
 //!
-//! The socket is abstract, so that nothing is left on disk. It answers only processes of the same user that are in the
-//! relayed terminal's session: a shell in tmux or in an editor's terminal inherits the token, but is turned away.
+//! The socket is in a private folder. It answers only processes of the same user that are in the relayed terminal's
+//! session: a shell in tmux or in an editor's terminal inherits the token, but is turned away.
 
-use std::fs::OpenOptions;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use memchr::memmem;
-use rustix::net::sockopt::socket_peercred;
-use rustix::process::{Pid, geteuid, getsid};
 
+use super::token::socket_of;
 use super::tracker::Mark;
+use crate::sys::process::session_of;
+use crate::sys::socket::own_peer;
+use crate::sys::terminal;
 
 const PATIENCE: Duration = Duration::from_secs(3);
-
-/// Anyone can list socket names, so the name holds only half of the token that marks need.
-fn address(token: &str) -> io::Result<SocketAddr> {
-    let half = token.get(..token.len() / 2).unwrap_or_default();
-    SocketAddr::from_abstract_name(format!("nu_plugin_agent/relay/{half}"))
-}
-
-pub fn listen(token: &str) -> io::Result<UnixListener> {
-    UnixListener::bind_addr(&address(token)?)
-}
 
 /// The clients that wait for output.
 pub struct Clients(Receiver<UnixStream>);
 
 impl Clients {
     /// Gives the clients, and the loop that admits them.
-    pub fn admit(listener: UnixListener, session: Pid, outer_terminal: PathBuf) -> (Self, impl FnOnce()) {
+    pub fn admit(listener: UnixListener, session: u32, outer_terminal: PathBuf) -> (Self, impl FnOnce()) {
         let (waiting, clients) = mpsc::channel();
         let greeting = format!("{}\n", outer_terminal.display());
         let admit = move || {
             for client in listener.incoming().map_while(Result::ok) {
-                let is_ours = socket_peercred(&client)
-                    .is_ok_and(|peer| peer.uid == geteuid() && getsid(Some(peer.pid)) == Ok(session));
+                let is_ours = own_peer(&client).and_then(session_of) == Some(session);
                 // It is queued before the greeting, because the client sends its mark as soon as it is greeted.
                 if is_ours && client.try_clone().is_ok_and(|queued| waiting.send(queued).is_ok()) {
                     let _ = (&client).write_all(greeting.as_bytes());
@@ -59,17 +48,17 @@ impl Clients {
 }
 
 /// A connection to the relay that runs this process's terminal.
-pub struct Connection {
+pub struct RelayLink {
     stream: BufReader<UnixStream>,
     token: String,
     outer_terminal: PathBuf,
 }
 
-impl Connection {
+impl RelayLink {
     /// Gives nothing if the relay is gone, or runs another terminal.
     pub fn open(token: &str) -> Option<Self> {
-        let stream = UnixStream::connect_addr(&address(token).ok()?).ok()?;
-        socket_peercred(&stream).ok().filter(|peer| peer.uid == geteuid())?;
+        let stream = UnixStream::connect(socket_of(token)).ok()?;
+        own_peer(&stream)?;
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
         let (mut stream, mut greeting) = (BufReader::new(stream), String::new());
         stream.read_line(&mut greeting).ok()?;
@@ -83,8 +72,7 @@ impl Connection {
 
     /// The output of the command that has just ended, as the terminal received it.
     pub fn take_output(mut self) -> Option<String> {
-        let mut terminal = OpenOptions::new().write(true).open("/dev/tty").ok()?;
-        terminal.write_all(Mark::Take.sequence(&self.token).as_bytes()).ok()?;
+        terminal::open().ok()?.write_all(Mark::Take.sequence(&self.token).as_bytes()).ok()?;
         let mut output = Vec::new();
         self.stream.read_to_end(&mut output).ok()?;
         Some(String::from_utf8_lossy(without_other_hooks(&output)).into_owned())

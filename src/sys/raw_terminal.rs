@@ -1,22 +1,27 @@
 //! The user's terminal: raw while the relay runs, and put back however the relay ends.
 
-use std::io;
-use std::os::fd::OwnedFd;
+use std::io::{self, PipeWriter, Read};
 
-use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{Pid, getpgid, getpgrp, getppid};
 use rustix::stdio::stdin;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
-pub struct Terminal {
-    pub original: Termios,
+use super::process::fork;
+
+pub struct RawTerminal {
+    original: Termios,
     raw: Termios,
     relay_group: Pid,
     parent_group: Option<Pid>,
 }
 
-impl Terminal {
-    pub fn read() -> io::Result<Self> {
+impl RawTerminal {
+    /// Notes the modes of the terminal on standard input, and takes its foreground.
+    pub fn take() -> io::Result<Self> {
+        // SAFETY: ignoring a signal installs no handler. It lets the terminal be set up from the background.
+        unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+        // Nushell takes the terminal back from a program in a thread, which `exec` may have cut short.
+        let _ = tcsetpgrp(stdin(), getpgrp());
         let original = tcgetattr(stdin())?;
         let mut raw = original.clone();
         raw.make_raw();
@@ -46,25 +51,22 @@ impl Terminal {
         }
     }
 
-    /// Forks a process that restores the terminal if the relay is killed outright. It waits until the returned pipe is
-    /// closed, and does nothing if a byte was written first. Call this before any thread is started.
-    pub fn restore_after_a_kill(&self) -> io::Result<OwnedFd> {
-        let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
-        // SAFETY: there is one thread, and the child only makes system calls.
-        match unsafe { libc::fork() } {
-            -1 => Err(io::Error::last_os_error()),
-            0 => {
-                drop(writer);
-                // It must not keep a mount busy, or share a signal that is sent to the relay's group.
-                let _ = rustix::process::chdir("/");
-                let _ = rustix::process::setpgid(None, None);
-                if rustix::io::retry_on_intr(|| rustix::io::read(&reader, &mut [0])) == Ok(0) {
-                    self.restore();
-                }
-                // SAFETY: the child ends without running the parent's exit handlers.
-                unsafe { libc::_exit(0) }
+    /// Forks a process that restores the terminal and runs `clean_up` if this one is killed outright. It waits until
+    /// the returned pipe is closed, and does nothing if a byte was written first. Call this before any thread is started.
+    pub fn restore_after_a_kill(&self, clean_up: impl FnOnce()) -> io::Result<PipeWriter> {
+        let (mut reader, writer) = io::pipe()?;
+        let mut writer = Some(writer);
+        fork(|| {
+            writer = None;
+            // It must not keep a mount busy, or share a signal that is sent to the relay's group.
+            let _ = std::env::set_current_dir("/");
+            let _ = rustix::process::setpgid(None, None);
+            if reader.read_exact(&mut [0]).is_err() {
+                self.restore();
+                clean_up();
             }
-            _ => Ok(writer),
-        }
+            0
+        })?;
+        writer.ok_or_else(|| io::ErrorKind::BrokenPipe.into())
     }
 }
