@@ -12,7 +12,6 @@ pub enum Runtime {
     CortexFs,
 }
 
-#[allow(dead_code)]
 impl Runtime {
     /// An agent of the local host says so in its control files.
     pub fn of(agent: &Agent) -> Self {

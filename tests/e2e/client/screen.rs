@@ -139,3 +139,23 @@ fn a_chat_has_editing_paste_and_slash_commands() {
     );
     assert_has(&shell.run("111 * 9"), &["999"]);
 }
+
+#[test]
+fn tool_lines_reach_the_terminal_when_the_reply_goes_elsewhere() {
+    let sandbox = Sandbox::with_tree();
+    let _server = sandbox.serve("coder", |peer| {
+        peer.start();
+        peer.frame(json!({"type": "tool_call", "name": "delete", "arguments": {"path": "old.rs"}}));
+        peer.delta("gone");
+        peer.done("ok");
+    });
+    let shell = sandbox.shell();
+    for line in [
+        "let answer = agent send coder x; $answer",
+        "agent send coder x | str trim",
+        "def f [] { agent send coder x | collect }; f",
+    ] {
+        assert_eq!(shell.run(&format!("clear; {line}")), "▸ delete old.rs\ngone\nnu>");
+    }
+    assert_eq!(sandbox.nu("agent send coder x | collect").stderr, "");
+}

@@ -2,8 +2,4 @@
 
 pub mod flags;
 pub mod input;
-mod legacy;
 pub mod output;
-
-#[allow(unused_imports)]
-pub use legacy::*;
