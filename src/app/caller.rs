@@ -77,6 +77,11 @@ pub trait Caller: Repl + Send + Sync {
         self.env_string(name)?.map(|path| self.absolute(&path)).transpose()
     }
 
+    /// A variable as the path that it spells, for [`crate::sys::xdg`].
+    fn env_folder(&self, name: &str) -> Option<PathBuf> {
+        self.env_string(name).ok().flatten().map(PathBuf::from)
+    }
+
     /// A search path, which may be a list or a string with colons.
     fn env_paths(&self, name: &str) -> Result<Option<Vec<PathBuf>>> {
         let Some(items) = self.env_list(name)? else { return Ok(None) };

@@ -9,5 +9,5 @@ mod tracker;
 
 pub use keep::Kept;
 pub use relay::main;
-pub use socket::{RelayLink, RelayLink as Connection};
+pub use socket::RelayLink;
 pub use token::RELAY_VARIABLE;

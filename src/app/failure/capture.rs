@@ -1,12 +1,11 @@
 //! The output of the command that has just ended, by the `capture` setting.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use crate::app::Caller;
 use crate::capture::tmux::{self, Pane};
-use crate::capture::{Connection, RELAY_VARIABLE};
+use crate::capture::{RELAY_VARIABLE, RelayLink};
+use crate::sys::terminal;
 
 pub fn setting(caller: &dyn Caller) -> String {
     caller.setting("capture").ok().flatten().unwrap_or_else(|| "relay".to_owned())
@@ -16,15 +15,15 @@ pub fn setting(caller: &dyn Caller) -> String {
 /// stands on the screen, which one from a keybinding does not.
 pub fn of(caller: &dyn Caller, typed: Option<&str>) -> (String, &'static str) {
     let captured = match setting(caller).as_str() {
-        "relay" => relay(caller).and_then(Connection::take_output).map(|output| (output, "relay")),
+        "relay" => relay(caller).and_then(RelayLink::take_output).map(|output| (output, "relay")),
         "tmux" => typed.and_then(|command| Some((tmux::output_of(command, &pane_text(caller)?), "tmux"))),
         _ => None,
     };
     captured.unwrap_or((String::new(), "off"))
 }
 
-pub fn relay(caller: &dyn Caller) -> Option<Connection> {
-    Connection::open(&caller.env_string(RELAY_VARIABLE).ok()??)
+pub fn relay(caller: &dyn Caller) -> Option<RelayLink> {
+    RelayLink::open(&caller.env_string(RELAY_VARIABLE).ok()??)
 }
 
 pub fn pane_text(caller: &dyn Caller) -> Option<String> {
@@ -33,7 +32,7 @@ pub fn pane_text(caller: &dyn Caller) -> Option<String> {
     let pane = Pane { server: variable("TMUX")?, id: variable("TMUX_PANE")?, search_path };
     let terminal: PathBuf = match relay(caller) {
         Some(relay) => relay.outer_terminal().into(),
-        None => OsString::from_vec(rustix::termios::ttyname(std::io::stdin(), []).ok()?.into_bytes()).into(),
+        None => terminal::path_of(std::io::stdin()).ok()?,
     };
     pane.text(&terminal)
 }

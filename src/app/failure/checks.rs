@@ -5,6 +5,7 @@ use super::{capture, state};
 use crate::app::check::{Check, Health};
 use crate::app::{Caller, Result};
 use crate::setup::Files;
+use crate::sys::xdg;
 
 pub fn checks(caller: &dyn Caller) -> Result<Vec<Check>> {
     let mut checks = vec![("setup", setup(caller)), ("hook", hook(caller)), ("failure log", failure_log(caller)?)];
@@ -15,10 +16,8 @@ pub fn checks(caller: &dyn Caller) -> Result<Vec<Check>> {
 }
 
 fn setup(caller: &dyn Caller) -> (Health, String) {
-    let variable = |name| caller.env_path(name).ok().flatten();
-    let default = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    let data = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(default))).unwrap_or_default();
-    let files = Files { autoload: data.join("nushell/vendor/autoload") };
+    let data = xdg::nushell_data(|name| caller.env_folder(name)).unwrap_or_default();
+    let files = Files { autoload: data.join("vendor/autoload") };
     if !files.are_installed() {
         (Health::Info, "Not done. `nu_plugin_agent setup` gives every new shell the module and the hook.".into())
     } else if std::env::current_exe().is_ok_and(|plugin| files.are_current(&plugin)) {
@@ -51,10 +50,7 @@ fn capture(caller: &dyn Caller) -> (Health, String) {
     let unseen = |why: &str| (Health::Warning, format!("Output is not seen: {why}"));
     match capture::setting(caller).as_str() {
         "relay" if capture::relay(caller).is_some() => (Health::Ok, "relay".into()),
-        "relay" if cfg!(target_os = "linux") => {
-            unseen("this shell has no relay. Run `nu_plugin_agent setup`, then a new `nu`.")
-        }
-        "relay" => unseen("the relay runs on Linux only. Inside tmux, set `capture` to tmux."),
+        "relay" => unseen("this shell has no relay. Run `nu_plugin_agent setup`, then a new `nu`."),
         "tmux" if capture::pane_text(caller).is_some() => (Health::Ok, "tmux".into()),
         "tmux" => unseen("`capture` is tmux, but this shell is not a tmux pane."),
         "off" => (Health::Info, "Off: a failure has only its command and exit code.".into()),

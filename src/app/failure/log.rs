@@ -1,13 +1,10 @@
 //! The failure log of the shell that is calling.
 
-use std::path::PathBuf;
-
 use crate::app::{Caller, Error, Place, Result, error};
 use crate::failure::{FailureLog, LogError};
 
 pub fn log(caller: &dyn Caller) -> Result<FailureLog> {
-    let path = |name| caller.env_string(name).map(|path| path.map(PathBuf::from));
-    FailureLog::locate(path("XDG_STATE_HOME")?.as_deref(), path("HOME")?.as_deref()).ok_or_else(|| {
+    FailureLog::locate(|name| caller.env_folder(name)).ok_or_else(|| {
         let next_step = "Set $env.HOME or $env.XDG_STATE_HOME to an absolute path.";
         error("There is no folder for the failure log", "needs one", Place::Command, next_step)
     })

@@ -3,20 +3,15 @@ use std::path::{Path, PathBuf};
 use crate::abi::Layout;
 use crate::app::{Caller, Error, Place, Result, error};
 use crate::history::Tree;
+use crate::sys::{user, xdg};
 
-/// Under the XDG data folder.
-const LOCAL_ROOT: &str = "nu_plugin_agent/ctx";
+/// In our XDG data folder.
+const LOCAL_ROOT: &str = "ctx";
 
 /// Where the local host keeps its tree.
 pub fn local_root(caller: &dyn Caller) -> Result<PathBuf> {
-    // The XDG specification says to ignore a relative path.
-    let data = match caller.env_string("XDG_DATA_HOME")?.filter(|path| path.starts_with('/')) {
-        Some(data) => caller.absolute(&data)?,
-        None => (caller.env_path("HOME")?.map(|home| home.join(".local/share"))).ok_or_else(|| {
-            error("HOME is not set", "needs it", Place::Command, "Set $env.HOME or $env.XDG_DATA_HOME.")
-        })?,
-    };
-    Ok(data.join(LOCAL_ROOT))
+    let no_home = || error("HOME is not set", "needs it", Place::Command, "Set $env.HOME or $env.XDG_DATA_HOME.");
+    Ok(xdg::data(|name| caller.env_folder(name)).ok_or_else(no_home)?.join(LOCAL_ROOT))
 }
 
 pub fn tree(caller: &dyn Caller) -> Result<Tree> {
@@ -25,7 +20,7 @@ pub fn tree(caller: &dyn Caller) -> Result<Tree> {
         None if Path::new(Layout::MOUNT).symlink_metadata().is_ok() => Layout::MOUNT.into(),
         None => local_root(caller)?,
     };
-    let mut layout = Layout::new(root, rustix::process::getuid().as_raw());
+    let mut layout = Layout::new(root, user::uid());
     // The host always writes under the user's own home in its root.
     let home = caller.env_path("CTX_HOME")?.filter(|_| !is_local(caller, &layout));
     let home_is_default = home.is_none();

@@ -101,13 +101,9 @@ pub struct FailureLog {
 }
 
 impl FailureLog {
-    /// The log of a shell with these `XDG_STATE_HOME` and `HOME`. Nothing is created until the first write.
-    pub fn locate(xdg_state_home: Option<&Path>, home: Option<&Path>) -> Option<Self> {
-        let state = match xdg_state_home.filter(|path| path.is_absolute()) {
-            Some(state) => state.to_owned(),
-            None => home.filter(|path| path.is_absolute())?.join(".local/state"),
-        };
-        Some(Self { path: state.join("nu_plugin_agent/failures.jsonl") })
+    /// The log of a shell with these variables. Nothing is created until the first write.
+    pub fn locate(variable: impl Fn(&str) -> Option<PathBuf>) -> Option<Self> {
+        Some(Self { path: crate::sys::xdg::state(variable)?.join("failures.jsonl") })
     }
 
     pub fn path(&self) -> &Path {

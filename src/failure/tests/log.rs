@@ -10,7 +10,7 @@ use crate::failure::{Class, Disposition, FailureLog, Record, diagnose};
 
 fn log_holding(content: &str) -> (TempDir, FailureLog) {
     let state = TempDir::new().unwrap();
-    let log = FailureLog::locate(Some(state.path()), None).unwrap();
+    let log = FailureLog::locate(|_| Some(state.path().into())).unwrap();
     if !content.is_empty() {
         fs::create_dir_all(log.path().parent().unwrap()).unwrap();
         fs::write(log.path(), content).unwrap();
@@ -62,7 +62,8 @@ fn it_is_private_and_under_the_state_folder() {
     assert_eq!(ids(&log), [0; 0]);
     log.append(record("a", 1, "")).unwrap();
     assert_eq!((mode(log.path()), mode(log.path().parent().unwrap())), (0o600, 0o700));
-    let fallback = FailureLog::locate(Some(Path::new("relative")), Some(Path::new("/home/ann"))).unwrap();
+    let fallback =
+        FailureLog::locate(|name| Some(if name == "HOME" { "/home/ann" } else { "relative" }.into())).unwrap();
     assert_eq!(fallback.path(), Path::new("/home/ann/.local/state/nu_plugin_agent/failures.jsonl"));
 }
 
@@ -120,7 +121,7 @@ fn concurrent_writers_lose_nothing_but_the_oldest_records() {
     let big = Record { excerpt: "x".repeat(8000), ..record("a", 1, "") };
     std::thread::scope(|scope| {
         for _ in 0..8 {
-            let (log, big) = (FailureLog::locate(Some(state.path()), None).unwrap(), &big);
+            let (log, big) = (FailureLog::locate(|_| Some(state.path().into())).unwrap(), &big);
             scope.spawn(move || (0..40).for_each(|_| assert!(log.append(big.clone()).unwrap() > 0)));
         }
     });

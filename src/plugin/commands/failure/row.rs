@@ -50,7 +50,6 @@ pub fn described_command(value: &Value) -> Result<DescribedCommand> {
 
 /// A huge output is cut down as the relay would have cut it, which takes a small part of the time to read it all.
 fn bounded(output: Vec<u8>) -> Vec<u8> {
-    #[cfg(target_os = "linux")]
     if output.len() > 1_000_000 {
         let mut kept = crate::capture::Kept::default();
         kept.push(&output);
