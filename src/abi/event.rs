@@ -2,7 +2,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{Fields, content_text};
+use super::content::content_text;
+use super::fields::Fields;
 
 /// What a frame means to a client. Everything else is `Other`, and still reaches `--events`.
 #[derive(Clone, Debug, PartialEq)]

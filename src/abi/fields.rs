@@ -8,7 +8,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::MAX_DEPTH;
+use super::limits::MAX_DEPTH;
 
 /// Why a line of a log or a socket can't be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

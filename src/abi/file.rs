@@ -51,7 +51,7 @@ pub const UNUSED_FILES: [&str; 5] = [
     "context/dedup/index.jsonl",
 ];
 
-// In a child.
+// In a child. The first two also name the folders of agents and of sessions.
 pub const AGENT: &str = "agent";
 pub const SESSION: &str = "session";
 pub const HANDOFF: &str = "handoff.md";

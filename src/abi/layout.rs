@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use super::Name;
+use super::file;
+use super::name::Name;
 
 /// Where things are in a CTX tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ impl Layout {
     }
 
     pub fn agents(&self) -> PathBuf {
-        self.root.join("agent")
+        self.root.join(file::AGENT)
     }
 
     pub fn controls(&self, agent: &Name) -> PathBuf {
@@ -44,8 +45,8 @@ impl Layout {
     /// The folder with one entry for each agent that has sessions on `shelf`.
     pub fn shelf(&self, shelf: &Shelf) -> PathBuf {
         match shelf {
-            Shelf::Own => self.home.join("agent"),
-            Shelf::Shared(space) => self.root.join("shared").join(space).join("agent"),
+            Shelf::Own => self.home.join(file::AGENT),
+            Shelf::Shared(space) => self.root.join(file::SHARED).join(space).join(file::AGENT),
             Shelf::Archived => self.home.join("archived_sessions"),
         }
     }
@@ -53,12 +54,12 @@ impl Layout {
     /// The folder that holds an agent's sessions and their `index`.
     pub fn sessions(&self, shelf: &Shelf, agent: &Name) -> PathBuf {
         let folder = self.shelf(shelf).join(agent);
-        if *shelf == Shelf::Archived { folder } else { folder.join("session") }
+        if *shelf == Shelf::Archived { folder } else { folder.join(file::SESSION) }
     }
 
     /// The default `CTX_PATH`.
     pub fn tool_tiers(&self) -> Vec<PathBuf> {
-        vec![self.root.join("tool"), self.home.join("tool")]
+        vec![self.root.join(file::TOOLS), self.home.join(file::TOOLS)]
     }
 
     /// Maps a path under `/ctx` to the same place in this tree.

@@ -38,7 +38,7 @@ impl Name {
 
     /// The runtime accepts a session called `index`, and then writes it over its own index.
     pub fn session(text: &str) -> Result<Self, NameError> {
-        if text == "index" { Err(NameError::Reserved) } else { Self::new(text) }
+        if text == super::file::INDEX { Err(NameError::Reserved) } else { Self::new(text) }
     }
 
     pub fn default_session() -> Self {

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::extension::SendOptions;
-use super::{MAX_REQUEST_BYTES, Name};
+use super::limits::MAX_REQUEST_BYTES;
+use super::name::Name;
 
 /// A v1 request: one line on a connection of its own. `Approve` follows a `Send` on the same one.
 #[derive(Clone, Serialize, Deserialize)]
