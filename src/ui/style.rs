@@ -4,7 +4,7 @@ use std::ops::BitOr;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Style(u16);
 
-const CODES: [&str; 9] = ["1", "2", "3", "4", "9", "31", "32", "33", "36"];
+const CODES: [&str; 10] = ["1", "2", "3", "4", "9", "31", "32", "33", "36", "35"];
 
 impl Style {
     pub const PLAIN: Self = Self(0);
@@ -17,6 +17,7 @@ impl Style {
     pub const GREEN: Self = Self(1 << 6);
     pub const YELLOW: Self = Self(1 << 7);
     pub const CYAN: Self = Self(1 << 8);
+    pub const MAGENTA: Self = Self(1 << 9);
 
     /// The sequence that sets exactly this style.
     pub fn sequence(self) -> String {

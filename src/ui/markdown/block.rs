@@ -1,17 +1,20 @@
 //! Tells a line's kind from as little of its start as possible.
 
 use crate::text::width;
-use crate::ui::Style;
+use crate::ui::style::Style;
 
 /// A line whose kind is still open after this many bytes is plain text.
 const MAX_HEAD: usize = 4096;
 
-pub enum Block<'a> {
+pub enum LineKind<'a> {
     Blank,
     Rule,
     TableRow,
-    /// With what to show in its place: any list marker, and the language.
-    OpenFence(String),
+    OpenFence {
+        /// What to show in its place: any list marker, and whatever it says beyond the language.
+        label: String,
+        language: String,
+    },
     CloseFence,
     Code(&'a str),
     Prose(Prose<'a>),
@@ -27,7 +30,7 @@ pub struct Prose<'a> {
     is_item: bool,
 }
 
-struct Fence {
+struct CodeFence {
     mark: char,
     length: usize,
     indent: usize,
@@ -36,21 +39,21 @@ struct Fence {
 
 /// What earlier lines mean for the next.
 #[derive(Default)]
-pub struct Blocks {
-    fence: Option<Fence>,
+pub struct LineClassifier {
+    fence: Option<CodeFence>,
     /// Where the text of the latest list item begins.
     item_indent: usize,
     is_in_paragraph: bool,
 }
 
-impl Blocks {
+impl LineClassifier {
     /// `None` asks for more of the line. It is never the answer for a whole one.
-    pub fn classify<'a>(&mut self, head: &'a str, is_whole: bool) -> Option<Block<'a>> {
+    pub fn classify<'a>(&mut self, head: &'a str, is_whole: bool) -> Option<LineKind<'a>> {
         let can_wait = !is_whole && head.len() < MAX_HEAD;
         if let Some(fence) = &self.fence {
             if !fence.is_quoted || head.trim_start().starts_with('>') {
                 let block = fence.line(head, is_whole, can_wait)?;
-                self.fence.take_if(|_| matches!(block, Block::CloseFence));
+                self.fence.take_if(|_| matches!(block, LineKind::CloseFence));
                 return Some(block);
             }
             if can_wait && head.trim().is_empty() {
@@ -69,49 +72,56 @@ impl Blocks {
         let is_indented_code = !self.is_in_paragraph && indent >= self.item_indent + 4;
         let block = match is_whole.then(|| self.whole_line(head, body, &prose)).flatten() {
             Some(block) => block,
-            None if is_indented_code => Block::Code(head),
+            None if is_indented_code => LineKind::Code(head),
             None => {
                 self.item_indent = if prose.is_item { width(&prose.rest) } else { self.item_indent.min(indent) };
-                Block::Prose(prose)
+                LineKind::Prose(prose)
             }
         };
-        self.is_in_paragraph = matches!(&block, Block::Prose(prose) if prose.style == Style::PLAIN);
+        self.is_in_paragraph = matches!(&block, LineKind::Prose(prose) if prose.style == Style::PLAIN);
         Some(block)
     }
 
-    fn whole_line(&mut self, head: &str, body: &str, prose: &Prose) -> Option<Block<'static>> {
-        let Some(first) = body.chars().next() else { return Some(Block::Blank) };
+    fn whole_line(&mut self, head: &str, body: &str, prose: &Prose) -> Option<LineKind<'static>> {
+        let Some(first) = body.chars().next() else { return Some(LineKind::Blank) };
         if first == '|' {
-            return Some(Block::TableRow);
+            return Some(LineKind::TableRow);
         }
         if "-*_".contains(first) && body.matches(first).count() >= 3 && body.chars().all(|c| c == first || c == ' ') {
-            return Some(Block::Rule);
+            return Some(LineKind::Rule);
         }
         let mark = prose.text.chars().next().filter(|mark| "`~".contains(*mark))?;
-        let language = prose.text.trim_start_matches(mark);
-        let length = prose.text.len() - language.len();
-        (length >= 3 && !language.contains('`')).then(|| {
+        let info = prose.text.trim_start_matches(mark);
+        let length = prose.text.len() - info.len();
+        (length >= 3 && !info.contains('`')).then(|| {
             let is_quoted = first == '>';
-            self.fence = Some(Fence {
+            self.fence = Some(CodeFence {
                 mark,
                 length,
                 indent: if is_quoted { 1 } else { head.len() - prose.text.len() },
                 is_quoted,
             });
-            Block::OpenFence(format!("{}{}", if prose.is_item { &prose.first } else { "" }, language.trim()))
+            open_fence(if prose.is_item { &prose.first } else { "" }, info.trim())
         })
     }
 }
 
-impl Fence {
-    fn line<'a>(&self, head: &'a str, is_whole: bool, can_wait: bool) -> Option<Block<'a>> {
+fn open_fence(marker: &str, info: &str) -> LineKind<'static> {
+    let language = info.split([' ', ',', ':', '{']).next().unwrap_or_default();
+    let is_only_language = info.chars().all(|c| c.is_ascii_alphanumeric() || "+#-".contains(c));
+    let label = format!("{marker}{}", if is_only_language { "" } else { info });
+    LineKind::OpenFence { label: label.trim_end().to_owned(), language: language.to_owned() }
+}
+
+impl CodeFence {
+    fn line<'a>(&self, head: &'a str, is_whole: bool, can_wait: bool) -> Option<LineKind<'a>> {
         let line = head.trim_start().strip_prefix('>').filter(|_| self.is_quoted).unwrap_or(head);
         let body = line.trim_start_matches([' ', '\t']);
         let (indent, marks) = (line.len() - body.len(), body.trim_end());
         match marks.chars().all(|c| c == self.mark) {
             true if can_wait => None,
-            true if is_whole && marks.len() >= self.length && indent < self.indent + 4 => Some(Block::CloseFence),
-            _ => Some(Block::Code(&line[indent.min(self.indent)..])),
+            true if is_whole && marks.len() >= self.length && indent < self.indent + 4 => Some(LineKind::CloseFence),
+            _ => Some(LineKind::Code(&line[indent.min(self.indent)..])),
         }
     }
 }

@@ -1,20 +1,20 @@
 //! Pipe tables. One too wide for the terminal is shown as a `heading: value` line for each cell.
 
 use super::inline::Inline;
-use super::wrap::Wrapper;
+use super::wrap::WordWrapper;
 use crate::text::width;
-use crate::ui::Style;
+use crate::ui::style::Style;
 
-type Cell = Vec<(String, Style)>;
+type TableCell = Vec<(String, Style)>;
 
 const DIVIDER: &str = " │ ";
 
-pub fn render(lines: &[String], out: &mut Wrapper) {
+pub fn render(lines: &[String], out: &mut WordWrapper) {
     if !lines.get(1).is_some_and(|line| line.contains('-') && line.chars().all(|c| "|-: ".contains(c))) {
         return lines.iter().for_each(|line| out.whole_line(line, Style::PLAIN));
     }
     let heading = cells(&lines[0], Style::BOLD);
-    let body: Vec<Vec<Cell>> = lines[2..].iter().map(|line| cells(line, Style::PLAIN)).collect();
+    let body: Vec<Vec<TableCell>> = lines[2..].iter().map(|line| cells(line, Style::PLAIN)).collect();
     let rows = || std::iter::once(&heading).chain(&body);
     let widths: Vec<usize> = (0..rows().map(Vec::len).max().unwrap_or(0))
         .map(|column| rows().filter_map(|row| row.get(column)).map(cell_width).max().unwrap_or(0))
@@ -29,23 +29,23 @@ pub fn render(lines: &[String], out: &mut Wrapper) {
     body.iter().for_each(|row| aligned(row, &widths, out));
 }
 
-fn cells(line: &str, style: Style) -> Vec<Cell> {
+fn cells(line: &str, style: Style) -> Vec<TableCell> {
     // NUL can't be in scrubbed text, so it can stand for an escaped bar.
     let line = line.trim().replace("\\|", "\0");
     let line = line.strip_prefix('|').unwrap_or(&line);
     let cell = |text: &str| {
-        let mut cell = Cell::new();
+        let mut cell = TableCell::new();
         Inline::render(&text.trim().replace('\0', "|"), style, &mut |text, style| cell.push((text.to_owned(), style)));
         cell
     };
     line.strip_suffix('|').unwrap_or(line).split('|').map(cell).collect()
 }
 
-fn cell_width(cell: &Cell) -> usize {
+fn cell_width(cell: &TableCell) -> usize {
     cell.iter().map(|(text, _)| width(text)).sum()
 }
 
-fn aligned(row: &[Cell], widths: &[usize], out: &mut Wrapper) {
+fn aligned(row: &[TableCell], widths: &[usize], out: &mut WordWrapper) {
     for (index, (cell, cells)) in row.iter().zip(widths).enumerate() {
         cell.iter().for_each(|(text, style)| out.verbatim(text, *style));
         if index + 1 < row.len() {
@@ -56,7 +56,7 @@ fn aligned(row: &[Cell], widths: &[usize], out: &mut Wrapper) {
     out.end_line();
 }
 
-fn stacked(heading: &[Cell], row: &[Cell], out: &mut Wrapper) {
+fn stacked(heading: &[TableCell], row: &[TableCell], out: &mut WordWrapper) {
     for (index, cell) in row.iter().enumerate() {
         out.begin_line("", "  ".to_owned());
         let label = heading.get(index).filter(|label| !label.is_empty());

@@ -2,7 +2,8 @@ use proptest::prelude::*;
 
 use super::Markdown;
 use crate::testing::seeded;
-use crate::text::width;
+use crate::text::{scrub, width};
+use crate::ui::style::Style;
 
 fn render(text: &str, columns: usize, colour: bool) -> String {
     let mut markdown = Markdown::new(columns, colour);
@@ -49,17 +50,51 @@ fn prose_wraps_under_its_marker_and_by_cells() {
 #[test]
 fn code_is_kept_exactly() {
     let code = format!("  let **x** = \"{}\";\n\n\n# no heading\n``\n", "word ".repeat(30));
-    assert_eq!(render(&format!("```rust\n{code}```\nafter"), 20, false), format!("rust\n{code}after\n"));
+    assert_eq!(render(&format!("```rust\n{code}```\nafter"), 20, false), format!("{code}after\n"));
     assert_eq!(plain("- step\n  ```\n  ls\n  ```"), "• step\nls\n");
 }
 
 #[test]
 fn code_is_code_in_a_list_a_quote_or_an_indent() {
     let code = r"rm *a* \* b c d e f g h i j k l";
-    assert_eq!(render(&format!("- ```sh\n  {code}\n  ```\n*x*"), 20, false), format!("• sh\n{code}\nx\n"));
+    assert_eq!(render(&format!("- ```sh\n  {code}\n  ```\n*x*"), 20, false), format!("•\n{code}\nx\n"));
     assert_eq!(render(&format!("> ```\n> {code}\n*x*"), 20, false), format!("{code}\nx\n"));
     assert_eq!(render(&format!("Run:\n\n    {code}\n*x*"), 20, false), format!("Run:\n\n    {code}\nx\n"));
     assert_eq!(plain("1. a\n\n    *b*\n    - *c*"), "1. a\n\n    b\n    • c\n");
+}
+
+#[test]
+fn code_is_coloured_by_its_language() {
+    let coloured = |language: &str, code: &str| render(&format!("```{language}\n{code}\n```"), 80, true);
+    for (language, code, piece, style) in [
+        ("rust", "let s = 1;", "let", Style::MAGENTA),
+        ("Rust", "/* a\nb */", "b */", Style::DIM),
+        ("py", "x = 'a'", "'a'", Style::GREEN),
+        ("shell", "ls # all", "# all", Style::DIM),
+        ("diff", "-old\n+new", "-old", Style::RED),
+        ("nu", "ls | where size > 1kb", "where", Style::BOLD),
+        ("nu", "let a = r#'x\ny'# | lines", "y'#", Style::GREEN),
+        ("nushell", r#"print "a\" # b""#, r#""a\" # b""#, Style::GREEN),
+        ("no-such-language", "let s = 1;", "let s = 1;", Style::CYAN),
+    ] {
+        let shown = coloured(language, code);
+        assert!(shown.contains(&format!("{}{piece}\x1b", style.sequence())), "{language}: {shown:?}");
+        assert_eq!(scrub(shown), format!("{code}\n"));
+    }
+}
+
+#[test]
+fn coloured_code_comes_a_line_at_a_time_and_a_huge_line_as_it_arrives() {
+    let mut markdown = Markdown::new(80, true);
+    assert_eq!(scrub(markdown.push("```nu\nls\npw")), "ls\n");
+    let huge = "d".repeat(3000);
+    assert_eq!(scrub(markdown.push(&huge)), format!("pw{huge}"));
+}
+
+#[test]
+fn a_fence_shows_what_it_says_beyond_its_language() {
+    assert_eq!(plain("```src/main.rs\nx\n```"), "src/main.rs\nx\n");
+    assert_eq!(plain("```c++\nx\n```"), "x\n");
 }
 
 #[test]
@@ -94,6 +129,12 @@ proptest! {
     #[test]
     fn no_control_character_gets_through(text in documents()) {
         prop_assert!(!plain(&text).contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+    }
+
+    #[test]
+    fn coloured_code_can_be_copied(language in "nu|json", code in "([a-z\"'#r$\\\\{|:é ]{1,12}\n){1,6}") {
+        let shown = render(&format!("```{language}\n{code}```"), 10, true);
+        prop_assert_eq!(scrub(shown), code);
     }
 
     #[test]

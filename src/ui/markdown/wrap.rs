@@ -1,13 +1,13 @@
 //! Word wrap by terminal cells, without ever going back.
 
 use crate::text::{cells, width};
-use crate::ui::Style;
+use crate::ui::style::Style;
 
 /// With this much room left, a word is shown as it arrives. Nearer the margin it is held until it
 /// is known to fit. A longer word, such as a URL, is left whole for the terminal to wrap.
 const AMPLE_ROOM: usize = 24;
 
-pub struct Wrapper {
+pub struct WordWrapper {
     output: String,
     columns: usize,
     colour: bool,
@@ -23,7 +23,7 @@ pub struct Wrapper {
     is_in_shown_word: bool,
 }
 
-impl Wrapper {
+impl WordWrapper {
     pub fn new(columns: usize, colour: bool) -> Self {
         Self {
             output: String::new(),
