@@ -5,13 +5,13 @@ use crate::app::{Caller, Error, Place, Result, error};
 use crate::history::Tree;
 use crate::sys::{user, xdg};
 
-/// In our XDG data folder.
-const LOCAL_ROOT: &str = "ctx";
+/// Under the XDG data folder.
+const LOCAL_ROOT: &str = "nu_plugin_agent/ctx";
 
 /// Where the local host keeps its tree.
 pub fn local_root(caller: &dyn Caller) -> Result<PathBuf> {
     let no_home = || error("HOME is not set", "needs it", Place::Command, "Set $env.HOME or $env.XDG_DATA_HOME.");
-    Ok(xdg::data(|name| caller.env_folder(name)).ok_or_else(no_home)?.join(LOCAL_ROOT))
+    Ok(xdg::data_home(|name| caller.env_folder(name)).ok_or_else(no_home)?.join(LOCAL_ROOT))
 }
 
 pub fn tree(caller: &dyn Caller) -> Result<Tree> {
