@@ -8,7 +8,7 @@ use super::fault::{Fault, Result};
 use super::run::LiveRun;
 use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex};
 use super::text::fnv;
-use super::turn::Turn;
+use super::turn::HostTurn;
 use crate::abi::extension::{Env, SendOptions};
 use crate::abi::{Name, Scope};
 
@@ -114,7 +114,7 @@ impl ServedAgent {
         }
         self.runs.borrow_mut().push(run.clone());
         self.write_status();
-        let turn = Turn::new(self.root.clone(), run.clone(), definition, options);
+        let turn = HostTurn::new(self.root.clone(), run.clone(), definition, options);
         Ok((run, spawn_local(self.clone().drive(turn, ahead))))
     }
 
@@ -128,7 +128,7 @@ impl ServedAgent {
         }
     }
 
-    async fn drive(self: Rc<Self>, mut turn: Turn, ahead: Vec<Rc<LiveRun>>) -> RunOutcome {
+    async fn drive(self: Rc<Self>, mut turn: HostTurn, ahead: Vec<Rc<LiveRun>>) -> RunOutcome {
         let run = turn.run.clone();
         let ending = match wait_for_turn(&run, ahead).await {
             Ok(()) => self.perform(&mut turn).await,
@@ -143,7 +143,7 @@ impl ServedAgent {
         RunOutcome { ending, answer: turn.answer.text, tokens: turn.tokens }
     }
 
-    async fn perform(&self, turn: &mut Turn) -> Ending {
+    async fn perform(&self, turn: &mut HostTurn) -> Ending {
         let run = turn.run.clone();
         let ending = self.backends.answer(turn).await;
         let stored = turn.store_reasoning();

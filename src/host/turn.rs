@@ -14,7 +14,7 @@ const MAX_TEXT_BYTES: usize = 8 << 20;
 const MAX_FEED_BYTES: usize = 64 << 20;
 
 /// A run as its back end sees it: what was asked, and where the results go.
-pub struct Turn {
+pub struct HostTurn {
     pub root: Root,
     pub run: Rc<LiveRun>,
     pub definition: Definition,
@@ -52,7 +52,7 @@ fn too_long(limit: &str) -> Fault {
         .help("The model may be repeating itself. What came before the limit is kept.")
 }
 
-impl Turn {
+impl HostTurn {
     pub fn new(root: Root, run: Rc<LiveRun>, definition: Definition, options: SendOptions) -> Self {
         Self {
             root,

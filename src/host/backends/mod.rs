@@ -17,7 +17,7 @@ pub use chat::{Endpoint, NETWORK_VARIABLES};
 
 use super::fault::Result;
 use super::store::{BackendSettings, Ending};
-use super::turn::Turn;
+use super::turn::HostTurn;
 
 fn build(settings: BackendSettings) -> Rc<dyn Backend> {
     match settings {
@@ -31,7 +31,7 @@ fn build(settings: BackendSettings) -> Rc<dyn Backend> {
 pub struct Backends(RefCell<Vec<(BackendSettings, Rc<dyn Backend>)>>);
 
 impl Backends {
-    pub async fn answer(&self, turn: &mut Turn) -> Result<Ending> {
+    pub async fn answer(&self, turn: &mut HostTurn) -> Result<Ending> {
         self.serving(&turn.definition.backend).answer(turn).await
     }
 

@@ -19,7 +19,7 @@ use worker::AcpWorker;
 use super::backend::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
 use crate::host::store::Ending;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 /// An agent's processes, one for each directory that it works in. Some agents resolve paths and
 /// settings against their process's directory, whatever a session says.
@@ -29,7 +29,7 @@ pub struct AcpBackend {
 }
 
 impl Backend for AcpBackend {
-    fn answer<'a>(&'a self, turn: &'a mut Turn) -> Eventually<'a, Result<Ending>> {
+    fn answer<'a>(&'a self, turn: &'a mut HostTurn) -> Eventually<'a, Result<Ending>> {
         Box::pin(self.perform(turn))
     }
 
@@ -53,7 +53,7 @@ impl AcpBackend {
         Self { command, workers: RefCell::default() }
     }
 
-    async fn perform(&self, turn: &mut Turn) -> Result<Ending> {
+    async fn perform(&self, turn: &mut HostTurn) -> Result<Ending> {
         let run = turn.run.clone();
         let worker = self.worker(turn)?;
         let answered = async {
@@ -73,7 +73,7 @@ impl AcpBackend {
         ending
     }
 
-    fn worker(&self, turn: &Turn) -> Result<Rc<AcpWorker>> {
+    fn worker(&self, turn: &HostTurn) -> Result<Rc<AcpWorker>> {
         let (cwd, env) = (&turn.run.opening.cwd, &turn.options.env);
         if !Path::new(cwd).is_dir() {
             return Err(Fault::new("ENOENT", format!("the agent can't work in {cwd}: there is no such directory"))

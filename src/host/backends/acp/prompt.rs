@@ -17,7 +17,7 @@ use super::report::CallLedger;
 use crate::abi::Decision;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::Ending;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 /// How long an agent has to obey a cancel before its process is stopped.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
@@ -40,7 +40,7 @@ struct OpenPermission {
     decision: oneshot::Receiver<Decision>,
 }
 
-pub async fn run<'a>(process: &'a AgentProcess, session: &'a str, turn: &'a mut Turn) -> Result<Ending> {
+pub async fn run<'a>(process: &'a AgentProcess, session: &'a str, turn: &'a mut HostTurn) -> Result<Ending> {
     let mut prompt =
         PromptExchange { process, session, report: CallLedger::new(turn), questions: VecDeque::new(), halt: None };
     prompt.report.write_pack()?;

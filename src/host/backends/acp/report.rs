@@ -11,10 +11,10 @@ use crate::host::backends::tokens::estimate;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{Ending, PackItem};
 use crate::host::text::clip;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 pub struct CallLedger<'a> {
-    pub turn: &'a mut Turn,
+    pub turn: &'a mut HostTurn,
     calls: Vec<TrackedCall>,
     /// Text after a tool call is a new paragraph, though agents send no break.
     after_call: bool,
@@ -32,7 +32,7 @@ pub struct TrackedCall {
 }
 
 impl<'a> CallLedger<'a> {
-    pub fn new(turn: &'a mut Turn) -> Self {
+    pub fn new(turn: &'a mut HostTurn) -> Self {
         Self { turn, calls: Vec::new(), after_call: false }
     }
 

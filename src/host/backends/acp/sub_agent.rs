@@ -3,7 +3,7 @@ use crate::abi::{Scope, file};
 use crate::host::fault::Result;
 use crate::host::store::{Ending, Opening, StoredChild, StoredSession};
 use crate::host::text::fresh_child_name;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 /// A task that the agent handed to one of its own sub-agents, recorded as a child of the session.
 pub struct SubAgent {
@@ -16,7 +16,7 @@ impl SubAgent {
         call.common().subagent_type.is_some()
     }
 
-    pub fn start(turn: &Turn, call: &AcpCall) -> Result<Option<Self>> {
+    pub fn start(turn: &HostTurn, call: &AcpCall) -> Result<Option<Self>> {
         let Some(parent) = turn.session() else { return Ok(None) };
         let name = fresh_child_name();
         let input = call.common().prompt.as_deref().or(call.title()).unwrap_or_default().to_owned();

@@ -14,7 +14,7 @@ use super::protocol::requests::{
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::StoredSession;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 /// How long an agent may take to start or to open a session. A launcher may download it first.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
@@ -64,7 +64,7 @@ impl AcpWorker {
     }
 
     /// The agent's id for the turn's session in this directory: open already, reloaded, or new.
-    pub async fn open_session(&self, turn: &Turn) -> Result<String> {
+    pub async fn open_session(&self, turn: &HostTurn) -> Result<String> {
         let said = self.capabilities.clone().wait_for(Option::is_some).await.ok().and_then(|said| said.clone());
         let capabilities = said.unwrap_or_else(|| Err(self.process.fault("did not start")))?;
         let ids = turn.session().map(StoredSession::acp_sessions).unwrap_or_default();

@@ -7,7 +7,7 @@ use crate::host::backends::tokens::{BYTES_PER_TOKEN, TOKENS_PER_MESSAGE, estimat
 use crate::host::fault::Result;
 use crate::host::store::{PackItem, StoredSession, record};
 use crate::host::text::clip;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 #[derive(Serialize)]
 pub struct ChatMessage {
@@ -25,7 +25,7 @@ pub struct ChatContext {
 }
 
 impl ChatContext {
-    pub fn build(turn: &Turn, budget: usize) -> Self {
+    pub fn build(turn: &HostTurn, budget: usize) -> Self {
         let system = &turn.definition.system;
         let system = (!system.is_empty()).then(|| ChatMessage { role: "system", content: system.clone() });
         let prompt = ChatMessage { role: "user", content: turn.input().to_owned() };

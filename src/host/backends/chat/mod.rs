@@ -24,7 +24,7 @@ use super::backend::{Backend, Eventually};
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{ChatSettings, Ending};
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 const DEFAULT_CONTEXT_TOKENS: usize = 16_000;
 /// A large prompt can take a CPU minutes before the first token.
@@ -60,7 +60,7 @@ struct ChatRequest<'a> {
 }
 
 impl Backend for ChatBackend {
-    fn answer<'a>(&'a self, turn: &'a mut Turn) -> Eventually<'a, Result<Ending>> {
+    fn answer<'a>(&'a self, turn: &'a mut HostTurn) -> Eventually<'a, Result<Ending>> {
         let run = turn.run.clone();
         Box::pin(async move {
             tokio::select! {
@@ -77,7 +77,7 @@ impl ChatBackend {
         Self { settings, server: RefCell::default() }
     }
 
-    async fn complete(&self, turn: &mut Turn) -> Result<()> {
+    async fn complete(&self, turn: &mut HostTurn) -> Result<()> {
         let settings = &self.settings;
         let key = settings.key(&turn.options.env)?;
         let mut server = self.server(turn, settings)?;
@@ -127,7 +127,7 @@ impl ChatBackend {
         Ok(())
     }
 
-    fn server(&self, turn: &Turn, settings: &ChatSettings) -> Result<ChatServer> {
+    fn server(&self, turn: &HostTurn, settings: &ChatSettings) -> Result<ChatServer> {
         let mut route = turn.options.env.clone();
         route.retain(|name, _| NETWORK_VARIABLES.contains(&name.as_str()));
         let identity = (Endpoint::parse(&settings.url)?, turn.definition.model.clone(), route);
@@ -143,13 +143,13 @@ impl ChatBackend {
 }
 
 impl ChatServer {
-    fn schema<'a>(&self, turn: &'a Turn) -> Option<&'a Value> {
+    fn schema<'a>(&self, turn: &'a HostTurn) -> Option<&'a Value> {
         turn.options.schema.as_ref().filter(|schema| self.refused_schema.as_ref() != Some(schema))
     }
 
     async fn ask(
         &self,
-        turn: &mut Turn,
+        turn: &mut HostTurn,
         settings: &ChatSettings,
         key: Option<&str>,
         context: &ChatContext,

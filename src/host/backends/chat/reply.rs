@@ -10,7 +10,7 @@ use super::think::{ThinkSplit, ThinkSplitter};
 use crate::abi::MAX_LINE_BYTES;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::clip;
-use crate::host::turn::Turn;
+use crate::host::turn::HostTurn;
 
 #[derive(Default)]
 struct ChatReply {
@@ -23,7 +23,7 @@ struct ChatReply {
     saw_end_mark: bool,
 }
 
-pub async fn read(response: Response, turn: &mut Turn, patience: Patience) -> Result<(), RequestFailure> {
+pub async fn read(response: Response, turn: &mut HostTurn, patience: Patience) -> Result<(), RequestFailure> {
     let mut reply = ChatReply::default();
     let read = reply.read(response, turn, patience).await;
     let rest = reply.splitter.finish();
@@ -50,7 +50,7 @@ impl ChatReply {
     async fn read(
         &mut self,
         mut response: Response,
-        turn: &mut Turn,
+        turn: &mut HostTurn,
         patience: Patience,
     ) -> Result<(), RequestFailure> {
         let mut decoder = sse::SseDecoder::default();
@@ -139,7 +139,7 @@ impl ChatReply {
         self.unshown.answer += &split.answer;
     }
 
-    fn show(&mut self, turn: &mut Turn) -> Result<()> {
+    fn show(&mut self, turn: &mut HostTurn) -> Result<()> {
         let ThinkSplit { reasoning, answer } = std::mem::take(&mut self.unshown);
         turn.think(&reasoning)?;
         turn.say(&answer)
