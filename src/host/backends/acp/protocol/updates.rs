@@ -8,6 +8,7 @@ use super::tolerant::tolerant;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(tag = "sessionUpdate", rename_all = "snake_case")]
+#[expect(clippy::enum_variant_names, reason = "the names are those of the protocol")]
 pub enum SessionUpdate {
     AgentMessageChunk(TextChunk),
     AgentThoughtChunk(TextChunk),
