@@ -1,8 +1,12 @@
 # Work with AI agents: live replies, quick tables, and an explanation when a command fails.
 
 export use wrappers.nu *
+use display.nu
 use hook.nu
 
 export-env {
+    if $nu.is-interactive or (is-terminal --stdout) {
+        $env.config.hooks.display_output = display with-ours $env.config.hooks.display_output?
+    }
     if $nu.is-interactive { hook install }
 }

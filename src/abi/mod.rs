@@ -12,7 +12,7 @@ mod request;
 mod status;
 
 pub use content::{content_text, tool_results};
-pub use event::{Approval, Event, arguments_summary};
+pub use event::{Approval, Event};
 pub use fields::{Fields, LineError, parse_json};
 pub use layout::{Layout, Shelf};
 pub use limits::{MAX_CONTROL_BYTES, MAX_CORTEXFS_INPUT_BYTES, MAX_LINE_BYTES, MAX_REQUEST_BYTES};

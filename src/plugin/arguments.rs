@@ -15,7 +15,8 @@ pub struct Arguments {
     /// The command's name where the user typed it.
     pub head: Span,
     pub module: ModuleFacts,
-    pub(super) values: HashMap<String, Value>,
+    /// Has a key for each argument in the signature.
+    values: HashMap<String, Option<Value>>,
 }
 
 impl Arguments {
@@ -26,14 +27,15 @@ impl Arguments {
     pub fn of(call: &EvaluatedCall, signature: &Signature) -> Self {
         let mut positional = call.positional.iter().cloned();
         let names = signature.required_positional.iter().chain(&signature.optional_positional);
-        let mut values: HashMap<_, _> = names.map(|argument| argument.name.clone()).zip(&mut positional).collect();
+        let mut values: HashMap<_, _> = names.map(|argument| (argument.name.clone(), positional.next())).collect();
         if let Some(rest) = &signature.rest_positional {
-            values.insert(rest.name.clone(), Value::list(positional.collect(), call.head));
+            values.insert(rest.name.clone(), Some(Value::list(positional.collect(), call.head)));
         }
+        values.extend(signature.named.iter().map(|flag| (flag.long.clone(), None)));
         for (name, value) in &call.named {
-            values.insert(name.item.clone(), value.clone().unwrap_or(Value::bool(true, name.span)));
+            values.insert(name.item.clone(), Some(value.clone().unwrap_or(Value::bool(true, name.span))));
         }
-        let mut arguments = Self { head: call.head, module: ModuleFacts(values.remove(FROM_MODULE)), values };
+        let mut arguments = Self { head: call.head, module: ModuleFacts(values.remove(FROM_MODULE).flatten()), values };
         arguments.restore_spans();
         arguments
     }
@@ -46,20 +48,29 @@ impl Arguments {
             if self.value(&name).is_none() || self.head == in_wrapper {
                 self.head = span;
             }
-            if let Some(value) = self.values.get_mut(&name) {
+            if let Some(Some(value)) = self.values.get_mut(&name) {
                 value.set_span(span);
             }
         }
         if self.head != in_wrapper {
-            for switch in self.values.values_mut().filter(|value| value.as_bool().is_ok()) {
+            for switch in self.values.values_mut().flatten().filter(|value| value.as_bool().is_ok()) {
                 switch.set_span(self.head);
             }
         }
     }
 
+    pub fn is_declared(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
+    fn passed(&self, name: &str) -> Option<&Value> {
+        debug_assert!(self.is_declared(name), "the signature has no `{name}`");
+        self.values.get(name)?.as_ref()
+    }
+
     /// A wrapper passes what was left out as null.
     fn value(&self, name: &str) -> Option<&Value> {
-        self.values.get(name).filter(|value| !value.is_nothing())
+        self.passed(name).filter(|value| !value.is_nothing())
     }
 
     pub fn given<T: FromValue>(&self, name: &str) -> Result<Option<Given<T>>> {
@@ -82,6 +93,11 @@ impl Arguments {
 
     pub fn session(&self) -> Result<Option<Given<Name>>> {
         self.name("session", NameKind::Session)
+    }
+
+    /// Whether it has a value that is neither null nor false.
+    pub fn is_given(&self, name: &str) -> bool {
+        self.value(name).is_some_and(|value| !value.is_false())
     }
 
     pub fn switch(&self, name: &str) -> bool {
@@ -108,14 +124,14 @@ impl Arguments {
 
     /// For a command with no wrapper, where taking null as "left out" would widen what it destroys.
     pub fn refuse_null(&self, name: &str) -> Result<()> {
-        self.values.get(name).filter(|value| value.is_nothing()).map_or(Ok(()), |null| {
+        self.passed(name).filter(|value| value.is_nothing()).map_or(Ok(()), |null| {
             Err(error(format!("The {name} is null"), "nothing was done", null.span(), "Give a name, or leave it out."))
         })
     }
 
     /// Refuses a call that has more than one of these flags.
     pub fn at_most_one(&self, flags: &[&str]) -> Result<()> {
-        let mut given = flags.iter().filter(|flag| self.value(flag).is_some_and(|value| !value.is_false()));
+        let mut given = flags.iter().filter(|flag| self.is_given(flag));
         given.next().zip(given.next()).map_or(Ok(()), |(first, second)| {
             let what = format!("--{first} and --{second} can't be used together");
             Err(error(what, "this one", self.span_of(second), "Leave one out.")

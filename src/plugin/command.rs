@@ -1,5 +1,7 @@
 use nu_protocol::{PipelineData, Signature};
 
+use super::arguments::Arguments;
+use super::display::View;
 use super::shell::Shell;
 use crate::app::Result;
 
@@ -19,14 +21,24 @@ pub trait Command: Sync {
     /// Pairs of a description and code. The tests run each one.
     fn examples(&self) -> &'static [(&'static str, &'static str)];
 
-    /// The wrapper that `nu/agent/wrappers.nu` has for this command. That file is generated.
-    fn wrapper(&self) -> Option<Wrapper> {
-        (!self.essentials().is_empty()).then_some(Wrapper::Display)
+    /// How its result is displayed, if Nushell's own way will not do.
+    fn view(&self) -> Option<View> {
+        None
     }
 
-    /// The columns to display on a narrow terminal, or while following, with any long text last.
-    fn essentials(&self) -> &'static [&'static str] {
-        &[]
+    /// Whether this call gives text, which it shows by itself if [`crate::app::Caller::is_displayed`].
+    fn streams_text(&self, _args: &Arguments) -> bool {
+        false
+    }
+
+    /// The wrapper that `nu/agent/wrappers.nu` has for it. That file is generated, and each one slows a shell's start.
+    fn wrapper(&self) -> Option<Wrapper> {
+        None
+    }
+
+    /// Whether help and completion leave it out.
+    fn is_internal(&self) -> bool {
+        false
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData>;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use nu_protocol::shell_error::bridge::ShellErrorBridge;
 use nu_protocol::{LabeledError, ShellError, Span};
 
 use crate::app::{Error, Place, error};
@@ -19,9 +20,32 @@ impl From<ShellError> for Error {
     fn from(problem: ShellError) -> Self {
         let is_interrupt = matches!(problem, ShellError::Interrupted { .. });
         let original = LabeledError::from(problem);
+        let is_interrupt = is_interrupt || original.code.as_deref() == Some(INTERRUPTED);
         let told = error(&original.msg, "here", Place::Command, original.help.as_deref().unwrap_or_default());
         Self { is_interrupt, original: Some(Arc::new(original)), ..told }
     }
+}
+
+/// Why a byte stream could not be read: the error of the command that makes it, where there is one.
+pub fn read_error(problem: std::io::Error) -> Error {
+    let problem = match problem.downcast::<LabeledError>() {
+        Ok(ours) => return ShellError::from(ours).into(),
+        Err(problem) => problem,
+    };
+    match ShellErrorBridge::try_from(problem) {
+        Ok(ShellErrorBridge(cause)) => cause.into(),
+        Err(problem) => error(
+            format!("Can't read the input: {problem}"),
+            "needs it",
+            Place::Command,
+            "Check the command before this one.",
+        ),
+    }
+}
+
+/// The error with its places fixed, for another call to raise.
+pub fn placed(error: Error, head: Span) -> Error {
+    ShellError::from(labeled(error, head)).into()
 }
 
 /// `head` is the command's name where the user typed it.

@@ -9,7 +9,6 @@ mod compat;
 mod completion;
 mod display;
 mod errors;
-mod legacy;
 mod packed;
 mod repl;
 mod rows;

@@ -22,7 +22,7 @@ pub fn packed(
     is_plain: bool,
     rows: impl Iterator<Item = Result<Value>> + Send + 'static,
 ) -> PipelineData {
-    if is_plain && shell.args.module.unpacks_rows() && !shell.is_displayed() {
+    if is_plain && shell.args.module.unpacks_rows() {
         packed::stream(until_stopped(shell, rows), shell.head)
     } else {
         stream(shell, rows)

@@ -46,8 +46,10 @@ pub fn shelf_request(args: &Arguments) -> Result<ShelfRequest> {
 
 /// `--all`, else `--session`, else the rows piped in, else the current session.
 pub fn session_request(args: &Arguments, input: PipelineData) -> Result<SessionRequest> {
-    args.at_most_one(&["all", "session"])?;
-    let (all, session) = (args.switch("all"), args.session()?);
+    let (all, session) = (args.is_declared("all") && args.switch("all"), args.session()?);
+    if all {
+        args.at_most_one(&["all", "session"])?;
+    }
     let reads_rows = is_rows(&input) && !all && session.is_none();
     Ok(SessionRequest {
         agent: args.agent()?,

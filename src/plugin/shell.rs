@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{HandlerGuard, PipelineData, SignalAction, Span, UseAnsiColoring, Value};
-use rustix::process::{Signal, getppid, kill_process};
 
 use super::arguments::Arguments;
 use super::compat::builtin;
@@ -20,6 +19,8 @@ pub struct Shell {
     /// The command's name where the user typed it.
     pub head: Span,
     pub args: Arguments,
+    /// The display hook has claimed this call's text. See [`super::compat::deferred`].
+    pub is_claimed: bool,
     stop: StopCell,
     _on_interrupt: Option<Arc<HandlerGuard>>,
 }
@@ -27,7 +28,14 @@ pub struct Shell {
 impl Shell {
     /// For completion, which has no call to stop.
     pub fn new(engine: &EngineInterface, args: Arguments) -> Self {
-        Self { engine: engine.clone(), head: args.head, args, stop: StopCell::default(), _on_interrupt: None }
+        Self {
+            engine: engine.clone(),
+            head: args.head,
+            args,
+            is_claimed: false,
+            stop: StopCell::default(),
+            _on_interrupt: None,
+        }
     }
 
     pub fn for_call(engine: &EngineInterface, args: Arguments) -> Result<Self> {
@@ -125,13 +133,13 @@ impl Caller for Shell {
     }
 
     fn interrupt(&self) {
-        if let Some(shell) = getppid().filter(|_| !wire::shell_is_gone()) {
-            let _ = kill_process(shell, Signal::INT);
+        if !wire::shell_is_gone() {
+            crate::sys::signal::interrupt_parent();
         }
     }
 
     fn is_displayed(&self) -> bool {
-        self.args.module.is_displayed() && self.writes_to_terminal()
+        (self.is_claimed || self.args.module.is_displayed()) && self.writes_to_terminal()
     }
 
     fn has_terminal(&self) -> bool {

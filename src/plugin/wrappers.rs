@@ -6,6 +6,7 @@ use nu_protocol::engine::EngineState;
 use nu_protocol::{Completion, Signature, Span, SyntaxShape};
 
 use super::command::{Command, Wrapper};
+use super::compat::module_facts::twin_name;
 
 const HEADER: &str = "\
 # Thin wrappers around plugin commands. They add what only a `def` can: knowing whether the result
@@ -13,9 +14,8 @@ const HEADER: &str = "\
 #
 # Generated from the commands' signatures. To refresh it: UPDATE_WRAPPERS=1 scripts/test wrappers
 #
-# A `def` of a command's name would call itself, so an alias made first reaches the plugin. `--env` keeps
-# what a command sets. A body is one flat pipeline: a statement before it would swallow the piped input,
-# and each level of brackets is lexed again whenever a shell starts.
+# `--env` keeps what a command sets. A body is one flat pipeline: a statement before it would swallow the
+# piped input, and each level of brackets is lexed again whenever a shell starts.
 
 use plugin.nu [agent-names facts require-plugin session-names unpack]
 ";
@@ -35,8 +35,7 @@ fn parameter(name: &str, shape: &SyntaxShape, completion: Option<&Completion>) -
 
 fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Error> {
     let signature = command.signature(Signature::new(command.name()));
-    let alias = command.name().replace("agent ", "plugin-");
-    let mut out = format!("\nalias {alias} = {}\n\n", command.name());
+    let (twin, mut out) = (twin_name(command.name()), "\n".to_owned());
     for line in format!("{}\n\n{}", command.description(), command.extra_description()).trim().lines() {
         writeln!(out, "{}", format!("# {line}").trim_end())?;
     }
@@ -71,7 +70,7 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
         Wrapper::Packed => (" --packed", " | unpack"),
     };
     let arguments = arguments.join(" ");
-    writeln!(out, "    require-plugin | {alias} {arguments} --from-module (facts{packed} (is-redirected) {{")?;
+    writeln!(out, "    require-plugin | {twin} {arguments} --from-module (facts{packed} (is-redirected) {{")?;
     for line in names.chunks(3) {
         let entries: Vec<_> =
             line.iter().map(|name| format!("{name}: (metadata ${})", name.replace('-', "_"))).collect();

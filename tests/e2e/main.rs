@@ -2,6 +2,8 @@
 
 mod capture;
 mod client;
+mod compat;
+mod display;
 mod failure;
 mod hook;
 mod host;

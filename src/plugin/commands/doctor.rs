@@ -3,6 +3,7 @@ use nu_protocol::{PipelineData, Signature, Type, Value, record};
 use crate::app::check::Check;
 use crate::app::{Result, doctor};
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
@@ -30,6 +31,10 @@ impl Command for Doctor {
             ("Check everything", "agent doctor"),
             ("Show only the problems", "agent doctor | where status in [warning error]"),
         ]
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(View::table(&["check", "status", "detail"], &[]).keeping_whole("detail"))
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {

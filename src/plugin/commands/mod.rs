@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod display;
 mod doctor;
 mod failure;
 mod help;
@@ -11,7 +12,8 @@ mod turn;
 use super::command::Command;
 
 pub fn all() -> Vec<Box<dyn Command>> {
-    let mut commands: Vec<Box<dyn Command>> = vec![Box::new(help::Help), Box::new(doctor::Doctor)];
+    let mut commands: Vec<Box<dyn Command>> =
+        vec![Box::new(help::Help), Box::new(doctor::Doctor), Box::new(display::Display)];
     commands.extend(tables::commands());
     commands.extend(socket::commands());
     commands.extend(host::commands());

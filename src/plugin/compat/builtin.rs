@@ -1,4 +1,6 @@
 //! Calling Nushell's own commands.
+//!
+//! Tested by `a_built_in_ignores_our_flag_and_keeps_the_enclosing_calls`, in `tests/e2e/compat.rs`.
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{IntoSpanned, PipelineData};

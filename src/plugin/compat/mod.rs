@@ -1,6 +1,8 @@
 //! Every work-around for Nushell. Each has a test that fails if Nushell stops behaving as it assumes.
 
 pub mod builtin;
+pub mod deferred;
 pub mod editor_keys;
+pub mod hidden;
 pub mod module_facts;
 pub mod wire;

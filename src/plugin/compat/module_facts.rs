@@ -1,9 +1,16 @@
 //! What a wrapper in the module tells its command, as only a `def` can know it.
+//!
+//! Tested by `tests/e2e/compat.rs`.
 
 use nu_protocol::{Span, Value};
 
 /// The flag that carries the facts.
 pub const FROM_MODULE: &str = "from-module";
+
+/// The hidden copy of a command that takes that flag. A `def` could not call a command of its own name.
+pub fn twin_name(command: &str) -> String {
+    command.replacen("agent", "agent-internal", 1)
+}
 
 #[derive(Clone, Default)]
 pub struct ModuleFacts(pub Option<Value>);

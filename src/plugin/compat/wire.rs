@@ -4,10 +4,12 @@
 //!   `--follow` may never yield again, and would run on after `| first` had returned.
 //! - A byte stream's error is replaced by a bare "I/O error", though the protocol can carry it whole.
 //! - A byte stream's chunks are encoded as arrays of numbers, which takes longer than making them.
+//!
+//! Tested here, and by `tests/e2e/compat.rs`.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Cursor, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -32,6 +34,7 @@ thread_local! {
     /// A call's response is encoded on the thread that ran it.
     static RUNNING: RefCell<Option<StopCell>> = const { RefCell::new(None) };
     /// So is its stream, and this is the error that the stream ended on.
+    /// Were it encoded elsewhere, the stream would still fail, with less to say.
     static FAILURE: RefCell<Option<LabeledError>> = const { RefCell::new(None) };
 }
 
@@ -40,19 +43,35 @@ thread_local! {
 pub fn byte_stream(
     span: Span,
     kind: ByteStreamType,
-    mut fill: impl FnMut(&mut Vec<u8>) -> app::Result<bool> + Send + 'static,
+    fill: impl FnMut(&mut Vec<u8>) -> app::Result<bool> + Send + 'static,
 ) -> ByteStream {
-    let mut goes_on = true;
-    #[allow(clippy::result_large_err, reason = "the error type is Nushell's")]
-    ByteStream::from_fn(span, Signals::empty(), kind, move |chunk| {
-        if goes_on {
-            goes_on = fill(chunk).unwrap_or_else(|error| {
-                FAILURE.set(Some(labeled(error, span)));
-                false
-            });
+    let chunks = Chunks { fill, span, chunk: Cursor::default(), goes_on: true, failure: None };
+    ByteStream::read(chunks, span, Signals::empty(), kind)
+}
+
+struct Chunks<F> {
+    fill: F,
+    span: Span,
+    chunk: Cursor<Vec<u8>>,
+    goes_on: bool,
+    failure: Option<LabeledError>,
+}
+
+impl<F: FnMut(&mut Vec<u8>) -> app::Result<bool>> Read for Chunks<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.goes_on && self.chunk.fill_buf()?.is_empty() {
+            self.chunk.set_position(0);
+            self.chunk.get_mut().clear();
+            let filled = (self.fill)(self.chunk.get_mut());
+            self.goes_on = matches!(filled, Ok(true));
+            self.failure = filled.err().map(|error| labeled(error, self.span));
         }
-        Ok(goes_on || !chunk.is_empty())
-    })
+        let count = self.chunk.read(buffer)?;
+        let Some(failure) = self.failure.take_if(|_| count == 0) else { return Ok(count) };
+        FAILURE.set(Some(failure.clone()));
+        // A debug build of Nushell's crates panics on the kind `Other`.
+        Err(io::Error::new(io::ErrorKind::InvalidData, failure))
+    }
 }
 
 /// Has `stop` set when the stream that this thread's call returns is dropped.
@@ -107,9 +126,9 @@ impl Encoder<PluginOutput> for Wire {
                 return write_chunk(*stream, chunk, writer)
                     .map_err(|error| IoError::new_internal(error, "Could not write to Nushell").into());
             }
-            PluginOutput::End(stream) => {
-                if let Some(error) = FAILURE.take() {
-                    MsgPackSerializer.encode(&PluginOutput::Data(*stream, StreamData::Raw(Err(error))), writer)?;
+            PluginOutput::Data(stream, StreamData::Raw(Err(_))) => {
+                if let Some(whole) = FAILURE.take() {
+                    return MsgPackSerializer.encode(&PluginOutput::Data(*stream, StreamData::Raw(Err(whole))), writer);
                 }
             }
             _ => {}
@@ -133,4 +152,34 @@ fn write_chunk(stream: StreamId, chunk: &[u8], writer: &mut impl Write) -> io::R
     variant(&mut message, "Ok")?;
     encode::write_bin(&mut message, chunk)?;
     writer.write_all(&message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nushell_reads_the_chunks_that_are_encoded_by_hand() {
+        for (stream, size) in [(0, 0), (300, 5), (70_000, 70_000)] {
+            let (chunk, mut encoded) = (vec![0xfe; size], Vec::new());
+            Wire.encode(&PluginOutput::Data(stream, StreamData::Raw(Ok(chunk.clone()))), &mut encoded).unwrap();
+            let decoded: Option<PluginOutput> = MsgPackSerializer.decode(&mut &encoded[..]).unwrap();
+            assert!(
+                matches!(decoded, Some(PluginOutput::Data(id, StreamData::Raw(Ok(bytes)))) if id == stream && bytes == chunk)
+            );
+        }
+    }
+
+    #[test]
+    fn a_stream_that_failed_never_looks_complete_on_any_thread() {
+        let stream = byte_stream(Span::test_data(), ByteStreamType::String, |chunk| {
+            chunk.extend(b"half");
+            Err(app::error("It broke", "here", app::Place::Command, ""))
+        });
+        let read = std::thread::spawn(|| {
+            let mut text = String::new();
+            (stream.reader().unwrap().read_to_string(&mut text).is_err(), text)
+        });
+        assert_eq!(read.join().unwrap(), (true, "half".to_owned()));
+    }
 }

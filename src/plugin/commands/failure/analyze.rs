@@ -6,6 +6,7 @@ use crate::app::failure::analysis::analyze;
 use crate::app::failure::state::chosen_failure;
 use crate::app::{Result, error};
 use crate::failure::{Record, prompt};
+use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::commands::turn::flags::timeout_flag;
 use crate::plugin::shell::Shell;
@@ -46,6 +47,10 @@ The agent's requests to use a tool are denied, and nothing is run again."
 
     fn wrapper(&self) -> Option<Wrapper> {
         Some(Wrapper::Display)
+    }
+
+    fn streams_text(&self, args: &Arguments) -> bool {
+        !args.switch("dry-run")
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

@@ -1,11 +1,12 @@
 use nu_protocol::{PipelineData, Signature, Type, Value};
 
 use super::row::row;
+use crate::app::Result;
 use crate::app::failure::log::{log, log_error};
-use crate::app::{Caller, Result};
-use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::command::Command;
+use crate::plugin::display::View;
+use crate::plugin::rows;
 use crate::plugin::shell::Shell;
-use crate::plugin::{display, rows};
 use crate::ui;
 
 pub struct Failures;
@@ -39,8 +40,11 @@ impl Command for Failures {
         ]
     }
 
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Display)
+    fn view(&self) -> Option<View> {
+        Some(View::table(
+            &["id", "reason", "fix", "command"],
+            &["time", "class", "exit_code", "duration", "cwd", "disposition", "source", "analysis", "excerpt"],
+        ))
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
@@ -57,16 +61,9 @@ impl Command for Failures {
                 log.path().display()
             ));
         }
-        let is_displayed = shell.is_displayed();
         Ok(rows::stream(
             shell,
-            contents.records.into_iter().map(move |record| {
-                let mut columns = row(record, span);
-                if is_displayed {
-                    display::abridge(&mut columns, &["excerpt", "analysis"]);
-                }
-                Ok(Value::record(columns, span))
-            }),
+            contents.records.into_iter().map(move |record| Ok(Value::record(row(record, span), span))),
         ))
     }
 }

@@ -28,6 +28,10 @@ impl Command for Hook {
         &[("Report a failure as the hook does", "{command: 'gti status', exit_code: 1, not_found: gti} | agent hook")]
     }
 
+    fn is_internal(&self) -> bool {
+        true
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let input = input.into_value(shell.head)?;
         let line = FinishedLine {

@@ -7,6 +7,7 @@ use crate::app::{Caller, Given, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::commands::turn::flags;
 use crate::plugin::commands::turn::input::{piped_text, to_nuon};
+use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
 
 const DEFAULT_MAX_ROWS: usize = 10_000;
@@ -58,8 +59,11 @@ the shell closes. They have no terminal, so an approval that was not given ahead
         ]
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["name", "status", "task"]
+    fn view(&self) -> Option<View> {
+        Some(View::table(
+            &["name", "status", "input", "task"],
+            &["agent", "session", "parent_agent", "parent_session", "result", "started", "duration", "tokens", "cwd"],
+        ))
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

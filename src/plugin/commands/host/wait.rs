@@ -9,6 +9,7 @@ use crate::app::tasks::{self, Awaited, ChildOutcome, Family};
 use crate::history::{Child, files};
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables::children::columns;
+use crate::plugin::display::View;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
@@ -47,8 +48,22 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
         ]
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["status", "input", "error", "result"]
+    fn view(&self) -> Option<View> {
+        Some(View::table(
+            &["status", "input", "result", "error"],
+            &[
+                "name",
+                "duration",
+                "tokens",
+                "task",
+                "agent",
+                "session",
+                "parent_agent",
+                "parent_session",
+                "started",
+                "cwd",
+            ],
+        ))
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

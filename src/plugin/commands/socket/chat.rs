@@ -1,5 +1,4 @@
-use nu_plugin::EvaluatedCall;
-use nu_protocol::{IntoSpanned, PipelineData, Signature, Type, Value, record};
+use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
 use crate::abi::Name;
 use crate::app::turn::{Turn, chat};
@@ -8,10 +7,10 @@ use crate::plugin::command::Command;
 use crate::plugin::commands::tables;
 use crate::plugin::commands::turn::flags;
 use crate::plugin::commands::turn::input::piped_text;
+use crate::plugin::display;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
-use crate::ui::{self, Live};
 
 pub struct ChatCommand;
 
@@ -65,18 +64,8 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
 }
 
 fn print_table(shell: &Shell, name: &str, agent: &Name, session: &Name, last: usize) -> Result<()> {
-    let span = shell.head;
     let Some(kind) = tables::TableKind::parse(name) else { return Ok(()) };
-    match kind.read(shell, agent, session, last)? {
-        PipelineData::Value(Value::String { val, .. }, _) => Live::new(shell.colour()).text(&val),
-        rows => {
-            let width = Value::int(ui::columns() as i64, span);
-            let call = EvaluatedCall::new(span).with_named("width".into_spanned(span), width);
-            let table = shell.call("table", call, rows)?.into_value(span)?.coerce_into_string()?;
-            ui::emit(&format!("{}\n", table.trim_end()));
-        }
-    }
-    Ok(())
+    display::print(shell, kind.read(shell, agent, session, last)?)
 }
 
 /// The lines of text, or the items of a list.

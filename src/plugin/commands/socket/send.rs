@@ -2,9 +2,11 @@ use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use crate::app::turn::{Turn, ask_typed};
 use crate::app::{Caller, Result};
+use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::commands::turn::input::prompt_with_input;
 use crate::plugin::commands::turn::{flags, output};
+use crate::plugin::display;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
 
@@ -54,6 +56,10 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         Some(Wrapper::Display)
     }
 
+    fn streams_text(&self, args: &Arguments) -> bool {
+        !(args.is_given("as") || args.is_given("events") || args.is_given("raw") || args.is_given("detach"))
+    }
+
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let args = &shell.args;
         args.at_most_one(&["as", "events", "raw", "detach"])?;
@@ -76,7 +82,7 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         } else if is_raw {
             Ok(output::lines(shell, reply))
         } else if shell.is_displayed() {
-            reply.show(None).map(|()| PipelineData::empty())
+            reply.show(None).map(|()| display::shown(shell, reply.text()))
         } else {
             Ok(output::text(shell, reply))
         }

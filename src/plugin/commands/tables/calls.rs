@@ -1,13 +1,14 @@
 use nu_protocol::{PipelineData, Signature, Type, record};
 
 use super::session_rows::session_rows;
-use crate::abi::{CallStatus, arguments_summary};
+use crate::abi::CallStatus;
 use crate::app::select::SessionRequest;
-use crate::app::{Caller, Result, tables};
+use crate::app::{Result, tables};
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
-use crate::plugin::{display, rows, values};
+use crate::plugin::{rows, values};
 
 pub struct Calls;
 
@@ -35,8 +36,8 @@ impl Command for Calls {
         ]
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["session", "tool", "status", "arguments", "result"]
+    fn view(&self) -> Option<View> {
+        Some(View::table(&["arguments", "status", "tool", "result"], &["exit_code", "agent", "session", "run", "id"]))
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
@@ -45,21 +46,15 @@ impl Command for Calls {
 }
 
 pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
-    let is_displayed = shell.is_displayed();
-    let rows = session_rows(tables::calls(shell, request)?, shell.head, move |mut call, span| {
-        if is_displayed {
-            call.arguments = arguments_summary(&call.arguments).into();
-        }
-        let mut columns = record! {
+    let rows = session_rows(tables::calls(shell, request)?, shell.head, |call, span| {
+        record! {
             "run" => values::text(call.run, span),
             "id" => values::text(call.id, span),
             "tool" => values::text(call.tool, span),
             "arguments" => values::safe_json(call.arguments, span),
             "status" => values::text(call.status.map(CallStatus::as_str), span),
             "result" => values::text(call.result, span),
-        };
-        display::abridge(&mut columns, if is_displayed { &["arguments", "result"] } else { &[] });
-        columns
+        }
     });
     Ok(rows::stream(shell, rows))
 }

@@ -1,6 +1,6 @@
 //! The tables that `agent chat` shows for its slash commands.
 
-use nu_protocol::{PipelineData, Value};
+use nu_protocol::PipelineData;
 
 use super::{calls, children, events, list, messages, runs, sessions, status, tools};
 use crate::abi::Name;
@@ -8,6 +8,8 @@ use crate::app::select::{SessionRequest, ShelfRequest};
 use crate::app::tables::{self, ChildrenRequest, EntriesRequest};
 use crate::app::{Given, Result};
 use crate::history::{Log, Query};
+use crate::plugin::command::Command;
+use crate::plugin::display::{self, View};
 use crate::plugin::shell::Shell;
 
 #[derive(Clone, Copy)]
@@ -43,7 +45,7 @@ impl TableKind {
         })
     }
 
-    /// Rows, a record or a Markdown string. `last` limits messages and events.
+    /// Rows, a record or a Markdown string, tagged for display. `last` limits messages and events.
     pub fn read(self, shell: &Shell, agent: &Name, session: &Name, last: usize) -> Result<PipelineData> {
         let (agent, session) = (Some(Given::unplaced(agent.clone())), Some(Given::unplaced(session.clone())));
         let sessions = SessionRequest { agent: agent.clone(), session: session.clone(), ..SessionRequest::default() };
@@ -52,8 +54,8 @@ impl TableKind {
             query: Query { last: Some(last), with_data, ..Query::all(log) },
             follows: false,
         };
-        let text = |text| PipelineData::value(Value::string(text, shell.head), None);
-        match self {
+        let text = |text| display::markdown(shell, text);
+        let result = match self {
             Self::List => list::table(shell),
             Self::Status => status::record(shell, agent.as_ref(), session.as_ref()),
             Self::Sessions => sessions::table(shell, agent, ShelfRequest::Own),
@@ -65,6 +67,25 @@ impl TableKind {
             Self::Children => children::table(shell, ChildrenRequest { sessions, ..ChildrenRequest::default() }),
             Self::Runs => runs::table(shell, &sessions),
             Self::Calls => calls::table(shell, &sessions),
+        }?;
+        Ok(match self.view() {
+            Some(view) => display::tagged(shell, &view, result),
+            None => result,
+        })
+    }
+
+    fn view(self) -> Option<View> {
+        match self {
+            Self::List => list::List.view(),
+            Self::Status => status::Status.view(),
+            Self::Sessions => sessions::Sessions.view(),
+            Self::Tools => tools::Tools.view(),
+            Self::Messages => messages::Messages.view(),
+            Self::Events => events::Events.view(),
+            Self::Latest | Self::Pack => None,
+            Self::Children => children::Children.view(),
+            Self::Runs => runs::Runs.view(),
+            Self::Calls => calls::Calls.view(),
         }
     }
 }

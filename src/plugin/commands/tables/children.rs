@@ -1,13 +1,14 @@
 use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
 use crate::abi::{Name, file};
+use crate::app::Result;
 use crate::app::tables::{self, ChildrenRequest, FoundChild};
-use crate::app::{Caller, Result};
 use crate::history::{Child, Descendant, Session};
 use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
-use crate::plugin::{display, rows, values};
+use crate::plugin::{rows, values};
 use crate::text::one_line;
 
 pub struct Children;
@@ -48,8 +49,26 @@ impl Command for Children {
         Some(Wrapper::Packed)
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["depth", "name", "status", "task", "result"]
+    fn view(&self) -> Option<View> {
+        Some(
+            View::table(
+                &["status", "input", "result"],
+                &[
+                    "task",
+                    "name",
+                    "depth",
+                    "duration",
+                    "tokens",
+                    "agent",
+                    "parent_session",
+                    "session",
+                    "parent_agent",
+                    "started",
+                    "cwd",
+                ],
+            )
+            .followed_as(&["depth", "name", "status", "task", "result"]),
+        )
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
@@ -65,14 +84,11 @@ impl Command for Children {
 
 pub fn table(shell: &Shell, request: ChildrenRequest) -> Result<PipelineData> {
     let ChildrenRequest { is_long, is_recursive, follows, .. } = request;
-    let (table, span, is_displayed) = (tables::children(shell, request)?, shell.head, shell.is_displayed());
+    let (table, span) = (tables::children(shell, request)?, shell.head);
     let is_hosted = table.is_hosted;
     let rows = table.rows.map(move |found| {
         let Descendant { child, parent, depth } = &found.descendant;
         let mut columns = columns_under(child, &parent.agent, &parent.name, is_hosted, span);
-        if is_displayed && !is_long {
-            display::abridge(&mut columns, &["result"]);
-        }
         let depth = is_recursive.then(|| ("depth".to_owned(), Value::int(*depth as i64, span)));
         if is_long {
             columns.extend(long_columns(found, span));

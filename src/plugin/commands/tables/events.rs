@@ -6,6 +6,7 @@ use crate::app::Result;
 use crate::app::tables::{self, EntriesRequest};
 use crate::history::{Entry, Log};
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
@@ -38,8 +39,8 @@ impl Command for Events {
         ]
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["agent", "session", "seq", "type", "status", "text"]
+    fn view(&self) -> Option<View> {
+        Some(view())
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
@@ -62,4 +63,9 @@ pub fn columns(entry: Entry, span: Span) -> Record {
         "time" => values::time(entry.time, span),
         "data" => values::json(entry.data, span),
     }
+}
+
+pub fn view() -> View {
+    View::table(&["type", "status", "text"], &["agent", "session", "seq", "time", "run", "data"])
+        .followed_as(&["agent", "session", "seq", "type", "status", "text"])
 }

@@ -1,7 +1,7 @@
 use nu_protocol::{PipelineData, Signature, Type};
 
 use crate::app::{Result, tables};
-use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::command::Command;
 use crate::plugin::display;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
@@ -26,10 +26,6 @@ impl Command for Latest {
             ("Read the last answer again", "agent latest coder"),
             ("Save it", "agent latest coder | save --force answer.md"),
         ]
-    }
-
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Display)
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

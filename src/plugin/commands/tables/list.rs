@@ -4,6 +4,7 @@ use crate::abi::file;
 use crate::app::{Result, tables};
 use crate::history::Agent;
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
@@ -27,6 +28,10 @@ impl Command for List {
             ("List the agents", "agent list"),
             ("Name those that are idle", "agent list | where status == idle | get name"),
         ]
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(View::table(&["name", "status", "model"], &["parent"]))
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {

@@ -6,10 +6,9 @@ use crate::app::Result;
 use crate::app::tables::{self, EntriesRequest};
 use crate::history::Log;
 use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
-
-const ESSENTIALS: &[&str] = &["agent", "session", "seq", "role", "text"];
 
 pub struct Messages;
 
@@ -46,8 +45,11 @@ impl Command for Messages {
         Some(Wrapper::Packed)
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        ESSENTIALS
+    fn view(&self) -> Option<View> {
+        Some(
+            View::table(&["role", "tool", "text"], &["agent", "session", "time", "seq", "run"])
+                .followed_as(&["agent", "session", "seq", "role", "text"]),
+        )
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
@@ -98,8 +100,8 @@ impl Command for History {
         Messages.wrapper()
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        ESSENTIALS
+    fn view(&self) -> Option<View> {
+        Messages.view()
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

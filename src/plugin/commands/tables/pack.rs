@@ -1,7 +1,7 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
 use crate::app::{Result, tables};
-use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::command::Command;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{display, rows, values};
@@ -34,10 +34,6 @@ impl Command for Pack {
             ("Read the pack", "agent pack coder"),
             ("See what takes the room", "agent pack coder --items | sort-by --reverse tokens"),
         ]
-    }
-
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Display)
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

@@ -4,6 +4,7 @@ use super::session_rows::session_rows;
 use crate::app::select::SessionRequest;
 use crate::app::{Result, tables};
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
@@ -34,8 +35,23 @@ impl Command for Runs {
         ]
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["session", "run", "status", "duration", "prompt"]
+    fn view(&self) -> Option<View> {
+        Some(View::table(
+            &["status", "prompt", "started"],
+            &[
+                "denied",
+                "duration",
+                "agent",
+                "session",
+                "tool_calls",
+                "input_tokens",
+                "output_tokens",
+                "cost",
+                "model",
+                "cached_tokens",
+                "run",
+            ],
+        ))
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {

@@ -5,6 +5,7 @@ use crate::app::select::ShelfRequest;
 use crate::app::tables::{self, SessionListing};
 use crate::app::{Given, Result};
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, shelf_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
@@ -40,8 +41,14 @@ impl Command for Sessions {
         ]
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["agent", "session", "current", "state", "size", "updated"]
+    fn view(&self) -> Option<View> {
+        Some(View::table(
+            &["agent", "session", "title", "updated"],
+            &[
+                "size", "current", "state", "cwd", "branch", "model", "source", "parent", "scope", "created", "shared",
+                "archived",
+            ],
+        ))
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {

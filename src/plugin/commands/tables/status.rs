@@ -6,6 +6,7 @@ use crate::app::{Given, Result};
 use crate::failure::redact;
 use crate::history::Agent;
 use crate::plugin::command::Command;
+use crate::plugin::display::View;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
@@ -31,6 +32,10 @@ impl Command for Status {
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
         &[("Show an agent", "agent status coder"), ("Get its current session", "(agent status coder).session")]
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(View::FilledFields)
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {

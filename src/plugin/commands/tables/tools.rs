@@ -4,6 +4,7 @@ use crate::abi::Name;
 use crate::app::{Given, Result, tables};
 use crate::history::Tool;
 use crate::plugin::command::{Command, Wrapper};
+use crate::plugin::display::View;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
@@ -40,8 +41,8 @@ impl Command for Tools {
         Some(Wrapper::Packed)
     }
 
-    fn essentials(&self) -> &'static [&'static str] {
-        &["name", "tier", "shadowed", "description"]
+    fn view(&self) -> Option<View> {
+        Some(View::table(&["name", "description"], &["shadowed", "tier", "status", "path"]))
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {

@@ -3,12 +3,12 @@
 use std::io::Read;
 
 use nu_plugin::EvaluatedCall;
-use nu_protocol::shell_error::bridge::ShellErrorBridge;
 use nu_protocol::{PipelineData, ShellError, Value};
 
 use crate::abi::MAX_REQUEST_BYTES;
 use crate::app::turn::SEND_LESS;
 use crate::app::{Error, Result, error};
+use crate::plugin::errors::read_error;
 use crate::plugin::shell::Shell;
 
 /// Values that take more memory than this can't fit a request, so an endless stream is cut here.
@@ -38,15 +38,7 @@ pub fn piped_text(shell: &Shell, input: PipelineData) -> Result<Option<String>> 
             let mut bytes = Vec::new();
             if let Some(reader) = stream.reader() {
                 let read = reader.take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes);
-                read.map_err(|problem| match ShellErrorBridge::try_from(problem) {
-                    Ok(ShellErrorBridge(cause)) => cause.into(),
-                    Err(problem) => error(
-                        format!("Can't read the input: {problem}"),
-                        "needs it",
-                        shell.head,
-                        "Check the command before this one.",
-                    ),
-                })?;
+                read.map_err(read_error)?;
             }
             Value::binary(bytes, shell.head)
         }

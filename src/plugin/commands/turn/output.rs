@@ -10,6 +10,7 @@ use crate::client::{Frame, Step};
 use crate::history::{Log, Query};
 use crate::plugin::commands::tables::events;
 use crate::plugin::compat::wire;
+use crate::plugin::display;
 use crate::plugin::rows;
 use crate::plugin::shell::Shell;
 
@@ -57,5 +58,5 @@ pub fn event_rows(shell: &Shell, mut reply: Reply) -> PipelineData {
         let entry = frame.map(|frame| query.entry(seq, &frame.line).ok().flatten()).transpose()?;
         Some(entry.map(|entry| Value::record(events::columns(entry, span), span)))
     });
-    rows::stream(shell, rows)
+    display::tagged(shell, &events::view(), rows::stream(shell, rows))
 }

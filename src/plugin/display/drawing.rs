@@ -1,0 +1,157 @@
+use std::io::Read;
+use std::time::Instant;
+
+use nu_plugin::EvaluatedCall;
+use nu_protocol::{ByteStream, ByteStreamType, Config, IntoSpanned, PipelineData, Record, TableIndexMode, Value};
+
+use super::view::{Table, View, digest};
+use super::{cells, layout};
+use crate::app::{Caller, Result};
+use crate::plugin::compat::{deferred, wire};
+use crate::plugin::errors::read_error;
+use crate::plugin::shell::Shell;
+use crate::text::{one_line, scrub};
+use crate::ui::{self, Live, Style};
+
+/// What to print for a tagged result. `Err` gives back one that later commands have made into something else.
+pub fn draw(shell: &Shell, mut data: PipelineData) -> std::result::Result<PipelineData, Box<PipelineData>> {
+    let Some(view) = View::take_from(&mut data) else { return Err(data.into()) };
+    match (view, data) {
+        (View::Table(table), rows) if is_list(&rows) => Ok(pages(shell, table, rows)),
+        (View::Lines(columns), rows) if is_list(&rows) => Ok(lines(shell, columns, rows)),
+        (View::FilledFields, PipelineData::Value(Value::Record { val, .. }, _)) => {
+            let filled = val.into_owned().into_iter().filter(|(_, field)| !field.is_empty()).collect();
+            Err(PipelineData::value(Value::record(filled, shell.head), None).into())
+        }
+        (View::Markdown { digest: tagged }, PipelineData::Value(Value::String { val, .. }, _))
+            if digest(&val) == tagged =>
+        {
+            Live::new(shell.colour()).text(&val);
+            Ok(PipelineData::empty())
+        }
+        (View::Deferred { ticket }, PipelineData::ByteStream(text, _)) => Ok(streamed_markdown(shell, ticket, text)),
+        (_, other) => Err(other.into()),
+    }
+}
+
+/// Displays a tagged result now, for a command that has more to do.
+pub fn print(shell: &Shell, data: PipelineData) -> Result<()> {
+    let drawn = match draw(shell, data) {
+        Ok(drawn) => drawn,
+        Err(other) => shell.call("table", table_call(shell), *other)?,
+    };
+    if let Value::String { val, .. } = drawn.into_value(shell.head)? {
+        ui::emit(&format!("{}\n", val.trim_end()));
+    }
+    Ok(())
+}
+
+fn table_call(shell: &Shell) -> EvaluatedCall {
+    let span = shell.head;
+    EvaluatedCall::new(span).with_named("width".into_spanned(span), Value::int(ui::columns() as i64, span))
+}
+
+fn is_list(data: &PipelineData) -> bool {
+    matches!(data, PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _))
+}
+
+/// Work is done as the result is read, as Nushell sets no exit code for an error in a hook that is a string.
+fn printed(shell: &Shell, fill: impl FnMut(&mut Vec<u8>) -> Result<bool> + Send + 'static) -> PipelineData {
+    PipelineData::byte_stream(wire::byte_stream(shell.head, ByteStreamType::String, fill), None)
+}
+
+/// Tables of as many rows as Nushell's own `table` would gather.
+fn pages(shell: &Shell, table: Table, rows: PipelineData) -> PipelineData {
+    let (drawer, mut rows, mut drawn) = (shell.clone(), rows.into_iter(), 0);
+    printed(shell, move |chunk| {
+        let (config, start) = (drawer.engine.get_config()?, Instant::now());
+        let (mut page, mut end) = (Vec::new(), Ok(true));
+        while page.len() < config.table.stream_page_size.get().into() {
+            match rows.next().map(Value::unwrap_error) {
+                Some(Ok(row)) => page.push(row),
+                Some(Err(problem)) => end = Err(problem.into()),
+                None => end = Ok(false),
+            }
+            if !matches!(end, Ok(true)) || start.elapsed() >= config.table.batch_duration {
+                break;
+            }
+        }
+        if !page.is_empty() || (drawn == 0 && end.is_ok() && drawer.stop().is_none()) {
+            let count = page.len();
+            chunk.extend(page_text(&drawer, &table, page, drawn, &config)?.bytes());
+            drawn += count;
+        }
+        end
+    })
+}
+
+fn page_text(shell: &Shell, table: &Table, mut rows: Vec<Value>, first: usize, config: &Config) -> Result<String> {
+    let (span, columns) = (shell.head, ui::columns());
+    let is_indexed = config.table.index_mode == TableIndexMode::Always;
+    let mut footer = String::new();
+    if rows.iter().all(|row| row.as_record().is_ok()) {
+        let border = config.table.padding.left + config.table.padding.right + 1;
+        let index = if is_indexed { (first + rows.len()).to_string().len() + border } else { 0 };
+        let records: Vec<Record> = rows.into_iter().filter_map(|row| row.into_record().ok()).collect();
+        let fitted = layout::fit(&records, table, columns.saturating_sub(index + 1), border, config, span);
+        if !fitted.left_out.is_empty() {
+            let also = one_line(&format!("... also {}", fitted.left_out.join(", ")), columns);
+            footer = Style::DIM.paint(&also, shell.colour()) + "\n";
+        }
+        for (index, text) in fitted.cut {
+            footer += &format!("{} {text}\n", Style::DIM.paint(&format!("{}:", first + index), shell.colour()));
+        }
+        rows = fitted.rows;
+    }
+    let mut call = table_call(shell);
+    if is_indexed && first > 0 {
+        call.add_named("index".into_spanned(span), Value::int(first as i64, span));
+    }
+    let drawn = shell.call("table", call, PipelineData::value(Value::list(rows, span), None))?;
+    let drawn = drawn.into_value(span)?.coerce_into_string()?;
+    Ok(drawn.lines().map(|line| format!("{line}\n")).collect::<String>() + &footer)
+}
+
+fn lines(shell: &Shell, columns: Vec<String>, rows: PipelineData) -> PipelineData {
+    let (colour, config, mut rows) = (shell.colour(), Config::default(), rows.into_iter());
+    printed(shell, move |chunk| {
+        let Some(row) = rows.next() else { return Ok(false) };
+        let mut cells = match row.unwrap_error()? {
+            Value::Record { val, .. } if columns.iter().all(|column| !val.contains(column)) => {
+                val.values().cloned().collect()
+            }
+            Value::Record { val, .. } => columns.iter().filter_map(|column| val.get(column).cloned()).collect(),
+            other => vec![other],
+        };
+        let text = cells.pop().map(|text| text.to_expanded_string(", ", &config)).unwrap_or_default();
+        let labels = cells.iter().map(|cell| cells::text("", cell, &config)).filter(|label| !label.is_empty());
+        let label = Style::DIM.paint(&labels.map(|label| label + " ").collect::<String>(), colour);
+        chunk.extend(format!("{label}{}\n", scrub(text).trim_end().replace('\n', "\n  ")).bytes());
+        Ok(true)
+    })
+}
+
+/// A command that is claimed in time shows itself, and then its text only has to be read to its end.
+fn streamed_markdown(shell: &Shell, ticket: u64, text: ByteStream) -> PipelineData {
+    let failure = deferred::claim(ticket);
+    let mut live = failure.is_none().then(|| Live::new(shell.colour()));
+    let (mut reader, mut decoder) = (text.reader(), encoding_rs::UTF_8.new_decoder_without_bom_handling());
+    printed(shell, move |_| {
+        let mut bytes = [0; 8192];
+        let count = reader.as_mut().map_or(Ok(0), |reader| reader.read(&mut bytes));
+        if let Some(live) = &mut live {
+            match count {
+                Ok(count @ 1..) => {
+                    let mut text = String::with_capacity(3 * count + 16);
+                    let _ = decoder.decode_to_string(&bytes[..count], &mut text, false);
+                    live.text(&text);
+                }
+                _ => live.end_line(),
+            }
+        }
+        match count.map_err(read_error)? {
+            0 => failure.as_ref().and_then(|failure| failure.try_recv().ok()).map_or(Ok(false), Err),
+            _ => Ok(true),
+        }
+    })
+}
