@@ -8,7 +8,6 @@ use super::tolerant::tolerant;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(tag = "sessionUpdate", rename_all = "snake_case")]
-#[expect(clippy::enum_variant_names, reason = "the names are those of the protocol")]
 pub enum SessionUpdate {
     AgentMessageChunk(TextChunk),
     AgentThoughtChunk(TextChunk),
@@ -22,6 +21,7 @@ pub enum SessionUpdate {
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::enum_variant_names, reason = "the names are those of the protocol")]
 pub enum Progress {
     Pending,
     Completed,
