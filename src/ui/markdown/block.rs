@@ -17,6 +17,8 @@ pub enum LineKind<'a> {
     },
     CloseFence,
     Code(&'a str),
+    /// A line of a formula or of a diff, where no character is a marker.
+    Literal(&'a str),
     Prose(Prose<'a>),
 }
 
@@ -44,6 +46,9 @@ pub struct LineClassifier {
     /// Where the text of the latest list item begins.
     item_indent: usize,
     is_in_paragraph: bool,
+    /// A displayed formula or a diff has begun. A blank line ends either.
+    is_in_formula: bool,
+    is_in_diff: bool,
 }
 
 impl LineClassifier {
@@ -69,8 +74,10 @@ impl LineClassifier {
         if can_wait && (needs_whole || body.chars().all(|c| " \t#>-*+_`~.)".contains(c) || c.is_ascii_digit())) {
             return None;
         }
+        let is_literal = self.is_in_formula || self.is_in_diff;
         let is_indented_code = !self.is_in_paragraph && indent >= self.item_indent + 4;
         let block = match is_whole.then(|| self.whole_line(head, body, &prose)).flatten() {
+            Some(LineKind::Rule | LineKind::TableRow) | None if is_literal => LineKind::Literal(head),
             Some(block) => block,
             None if is_indented_code => LineKind::Code(head),
             None => {
@@ -79,7 +86,20 @@ impl LineClassifier {
             }
         };
         self.is_in_paragraph = matches!(&block, LineKind::Prose(prose) if prose.style == Style::PLAIN);
+        if matches!(block, LineKind::Blank | LineKind::OpenFence { .. }) {
+            (self.is_in_formula, self.is_in_diff) = (false, false);
+        }
         Some(block)
+    }
+
+    /// Takes note of a line of text once all of it has been shown.
+    pub fn passed(&mut self, line: &str) {
+        let text: String = line.trim().split('`').step_by(2).collect();
+        let opens = text.ends_with("\\[") || text.starts_with("\\[") || text.starts_with("\\begin{");
+        let closes = text.ends_with("\\]");
+        let toggles = text.matches("$$").count() % 2 == 1 && (text.starts_with("$$") || text.ends_with("$$"));
+        self.is_in_formula = (self.is_in_formula != toggles || opens) && !closes;
+        self.is_in_diff |= ["@@ -", "diff --git ", "--- a/"].iter().any(|start| text.starts_with(start));
     }
 
     fn whole_line(&mut self, head: &str, body: &str, prose: &Prose) -> Option<LineKind<'static>> {
@@ -87,13 +107,18 @@ impl LineClassifier {
         if first == '|' {
             return Some(LineKind::TableRow);
         }
-        if "-*_".contains(first) && body.matches(first).count() >= 3 && body.chars().all(|c| c == first || c == ' ') {
+        let marks = body.matches(first).count();
+        // Five stars with spaces between them are a cron schedule.
+        let is_rule = marks == 3 || marks > 3 && (first != '*' || !body.trim_end().contains(' '));
+        if "-*_".contains(first) && is_rule && body.chars().all(|c| c == first || c == ' ') {
             return Some(LineKind::Rule);
         }
         let mark = prose.text.chars().next().filter(|mark| "`~".contains(*mark))?;
         let info = prose.text.trim_start_matches(mark);
         let length = prose.text.len() - info.len();
-        (length >= 3 && !info.contains('`')).then(|| {
+        // Compilers and Python underline code with tildes and carets.
+        let is_underline = mark == '~' && (length > 4 || info.contains(['^', '~']));
+        (length >= 3 && !info.contains('`') && !is_underline).then(|| {
             let is_quoted = first == '>';
             self.fence = Some(CodeFence {
                 mark,
@@ -128,17 +153,20 @@ impl CodeFence {
 
 fn prose(mut text: &str, indent: usize) -> Prose<'_> {
     let mut rest = " ".repeat(indent);
-    while let Some(quoted) = text.strip_prefix('>') {
+    // With no space it is a prompt, a comparison or a redirection, as in `>>> x` or `>= 1`.
+    while let Some(quoted) = text.strip_prefix('>').filter(|quoted| quoted.is_empty() || quoted.starts_with(' ')) {
         rest.push_str("│ ");
         text = quoted.trim_start();
     }
     let (mut first, mut style, mut is_item) = (rest.clone(), Style::PLAIN, false);
-    if let Some((marker, after)) = text.split_once(' ') {
+    let is_schedule = |after: &str| text.starts_with("* ") && (after == "*" || after.starts_with("* "));
+    if let Some((marker, after)) = text.split_once(' ').filter(|(_, after)| !after.is_empty() && !is_schedule(after)) {
         let number = marker.strip_suffix(['.', ')']).unwrap_or_default();
         let is_number = (1..=9).contains(&number.len()) && number.bytes().all(|byte| byte.is_ascii_digit());
         is_item = is_number || matches!(marker, "-" | "*" | "+");
         if is_item {
-            let marker = if is_number { marker } else { "•" };
+            // A plus is a sign more often than a bullet.
+            let marker = if is_number || marker == "+" { marker } else { "•" };
             first = format!("{first}{marker} ");
             rest.push_str(&" ".repeat(marker.chars().count() + 1));
             text = after.trim_start();

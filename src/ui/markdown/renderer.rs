@@ -20,6 +20,8 @@ pub struct Markdown {
     out: WordWrapper,
     line: CurrentLine,
     blocks: LineClassifier,
+    /// The line so far, as it was written.
+    source: String,
     table: Vec<String>,
     colour: bool,
     highlighter: Option<Highlighter>,
@@ -29,6 +31,7 @@ enum CurrentLine {
     /// The start of a line, held until its kind is known.
     Undecided(String),
     Prose(Inline),
+    Literal,
     /// What is held of it.
     Code(String),
 }
@@ -41,6 +44,7 @@ impl Markdown {
             out: WordWrapper::new(columns, colour),
             line,
             blocks: LineClassifier::default(),
+            source: String::new(),
             table: Vec::new(),
             colour,
             highlighter: None,
@@ -59,6 +63,7 @@ impl Markdown {
     pub fn push(&mut self, text: &str) -> String {
         for c in text.chars() {
             if let Some(c) = self.scrubber.push(c) {
+                self.source.push(c);
                 self.push_char(c);
             }
         }
@@ -92,13 +97,19 @@ impl Markdown {
                     self.out.verbatim(&std::mem::take(held), Style::CYAN);
                 }
             }
+            CurrentLine::Literal if c != '\n' => self.out.verbatim(c.encode_utf8(&mut [0; 4]), Style::PLAIN),
             _ => {}
         }
         if c == '\n' {
+            let source = std::mem::take(&mut self.source);
+            if matches!(self.line, CurrentLine::Prose(_) | CurrentLine::Literal) {
+                self.blocks.passed(&source);
+            }
             match std::mem::replace(&mut self.line, CurrentLine::Undecided(String::new())) {
                 CurrentLine::Undecided(_) => return,
                 CurrentLine::Prose(inline) => inline.finish(&mut |text, style| self.out.prose(text, style)),
                 CurrentLine::Code(held) => self.end_code(held),
+                CurrentLine::Literal => {}
             }
             self.out.end_line();
         }
@@ -129,6 +140,10 @@ impl Markdown {
             LineKind::Code(text) => {
                 self.line = CurrentLine::Code(String::new());
                 text.chars().for_each(|c| self.push_char(c));
+            }
+            LineKind::Literal(text) => {
+                self.out.verbatim(text, Style::PLAIN);
+                self.line = CurrentLine::Literal;
             }
             LineKind::Prose(Prose { first, rest, style, text, .. }) => {
                 self.out.begin_line(&first, rest);

@@ -1,6 +1,6 @@
 //! Pipe tables. One too wide for the terminal is shown as a `heading: value` line for each cell.
 
-use super::inline::Inline;
+use super::inline::{Inline, code_end};
 use super::wrap::WordWrapper;
 use crate::text::width;
 use crate::ui::style::Style;
@@ -10,13 +10,11 @@ type TableCell = Vec<(String, Style)>;
 const DIVIDER: &str = " │ ";
 
 pub fn render(lines: &[String], out: &mut WordWrapper) {
-    if !lines.get(1).is_some_and(|line| line.contains('-') && line.chars().all(|c| "|-: ".contains(c))) {
+    let Some((heading, body)) = parse(lines) else {
         return lines.iter().for_each(|line| out.whole_line(line, Style::PLAIN));
-    }
-    let heading = cells(&lines[0], Style::BOLD);
-    let body: Vec<Vec<TableCell>> = lines[2..].iter().map(|line| cells(line, Style::PLAIN)).collect();
+    };
     let rows = || std::iter::once(&heading).chain(&body);
-    let widths: Vec<usize> = (0..rows().map(Vec::len).max().unwrap_or(0))
+    let widths: Vec<usize> = (0..heading.len())
         .map(|column| rows().filter_map(|row| row.get(column)).map(cell_width).max().unwrap_or(0))
         .collect();
     if widths.iter().map(|cells| cells + width(DIVIDER)).sum::<usize>() > out.columns() + width(DIVIDER)
@@ -29,16 +27,40 @@ pub fn render(lines: &[String], out: &mut WordWrapper) {
     body.iter().for_each(|row| aligned(row, &widths, out));
 }
 
-fn cells(line: &str, style: Style) -> Vec<TableCell> {
-    // NUL can't be in scrubbed text, so it can stand for an escaped bar.
-    let line = line.trim().replace("\\|", "\0");
-    let line = line.strip_prefix('|').unwrap_or(&line);
-    let cell = |text: &str| {
-        let mut cell = TableCell::new();
-        Inline::render(&text.trim().replace('\0', "|"), style, &mut |text, style| cell.push((text.to_owned(), style)));
-        cell
+/// None for lines that are no table, or have a bar that may be text, as in `a || b`.
+fn parse(lines: &[String]) -> Option<(Vec<TableCell>, Vec<Vec<TableCell>>)> {
+    let divider = lines.get(1).filter(|line| line.contains('-') && line.chars().all(|c| "|-: ".contains(c)))?;
+    let columns = split(divider, false).len();
+    let row = |line: &String, style| {
+        // Backticks in two cells can look like one span with a bar in it.
+        let texts = [true, false].map(|has_code| split(line, has_code));
+        let texts = texts.iter().find(|texts| texts.len() == columns).unwrap_or(&texts[0]);
+        (texts.len() <= columns).then(|| (0..columns).map(|index| cell(texts.get(index), style)).collect())
     };
-    line.strip_suffix('|').unwrap_or(line).split('|').map(cell).collect()
+    Some((row(&lines[0], Style::BOLD)?, lines[2..].iter().map(|line| row(line, Style::PLAIN)).collect::<Option<_>>()?))
+}
+
+/// The texts between a row's bars. With `has_code`, a bar in a code span is text.
+fn split(line: &str, has_code: bool) -> Vec<String> {
+    let mut rest = line.trim().strip_prefix('|').unwrap_or(line);
+    let (mut texts, mut text) = (Vec::new(), String::new());
+    while let Some(c) = rest.chars().next() {
+        let length = match c {
+            '`' if has_code => code_end(rest).unwrap_or(1),
+            '\\' if rest.starts_with("\\|") => 2,
+            _ => c.len_utf8(),
+        };
+        if c == '|' { texts.push(std::mem::take(&mut text)) } else { text += &rest[..length].replace("\\|", "|") }
+        rest = &rest[length..];
+    }
+    texts.extend((!text.is_empty()).then_some(text));
+    texts
+}
+
+fn cell(text: Option<&String>, style: Style) -> TableCell {
+    let mut cell = TableCell::new();
+    Inline::render(text.map_or("", |text| text.trim()), style, &mut |text, style| cell.push((text.to_owned(), style)));
+    cell
 }
 
 fn cell_width(cell: &TableCell) -> usize {

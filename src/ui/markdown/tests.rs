@@ -37,6 +37,60 @@ fn markers_without_a_partner_stay() {
 }
 
 #[test]
+fn what_may_be_code_or_mathematics_is_shown_as_written() {
+    for text in [
+        "(a+b)*(c+d)*(e+f)",
+        "COUNT(*) or SUM(*)",
+        "^.*foo.*$",
+        "(a)**2 + (b)**2 and α*β*γ and 长*宽*高",
+        "f(*args, **kwargs) and g(*a)*",
+        "char *a = b, char* c",
+        r#"find -name "*test*" -o *spec*.rb"#,
+        "**/target/** and **/*.rs, src/**",
+        r"C:\me\_build\*.log",
+        r"\\nas\share and \[0-9\] and a\|b and -name \*.rs -o \*.md",
+        r"$\hat{x}_{i} + \hat{y}_{j}$ and $a *b* c$ too",
+        "$$\na\n- b\n* c *d*\n$$",
+        "\\[\n- b\n\\]",
+        "@@ -1 +1 @@\n- old\n+ new\n---",
+        "+ 1",
+        "* * * * * backup\n* * * * *",
+        ">>> 1\n>= 2\n>> log",
+        "  ~~~~^^^\n*",
+        "[&](int x) m[i][j](k.l) [a-z](.*) [x](y)",
+        "`foo' or `bar'",
+        "_private_name and _x, y_1",
+    ] {
+        assert_eq!(plain(text), format!("{text}\n"));
+    }
+}
+
+#[test]
+fn real_emphasis_works_in_any_script() {
+    for (text, shown) in [
+        ("(*very*), *two words*. _so_! ***all***", "(very), two words. so! all"),
+        ("**Note:** **`a*b`**, **/etc/hosts**/**b** \"**c**\"", "Note: a*b, /etc/hosts/b \"c\""),
+        ("**Price:** $5 or **$10** and *more*", "Price: $5 or $10 and more"),
+        ("*a **b** c* and **see [it](a.md)**", "a b c and see it (a.md)"),
+        ("это *важно* и **жирно**, «*да*»", "это важно и жирно, «да»"),
+        ("这是**重要**的，这是*重点*内容，API**文档**v2", "这是重要的，这是重点内容，API文档v2"),
+        ("**중요**합니다 นี่**สำคัญ**มาก و**مهم**", "중요합니다 นี่สำคัญมาก ومهم"),
+        (r"\*not emphasis\* `C:\`", r"*not emphasis* C:\"),
+        ("$$\nx\n$$\n- *a*", "$$\nx\n$$\n• a"),
+    ] {
+        assert_eq!(plain(text), format!("{shown}\n"));
+    }
+}
+
+#[test]
+fn a_bar_that_is_text_stays_in_its_cell() {
+    let table = |row: &str| plain(&format!("| a | b |\n|-|-|\n{row}"));
+    assert!(table("| `ls | length` | n |").ends_with("\nls | length │ n\n"));
+    assert!(table("| ` | ` |").ends_with("\n` │ `\n"));
+    assert!(table("| x || y | n |").ends_with("\n| x || y | n |\n"));
+}
+
+#[test]
 fn a_word_is_shown_before_it_ends() {
     assert_eq!(Markdown::new(80, false).push("Hello wor"), "Hello wor");
 }
@@ -115,6 +169,27 @@ fn documents() -> impl Strategy<Value = String> {
         .prop_map(|parts| parts.concat())
 }
 
+/// Arithmetic, calls, patterns, paths and formulas, as they are written without backticks.
+fn notation() -> impl Strategy<Value = String> {
+    let name = "[a-z]{1,4}|[α-ω]|[0-9]{1,2}";
+    let expression = name.prop_recursive(3, 12, 2, |part| {
+        let operator = prop::sample::select(["*", "**", " * ", " ** ", "+", "_", "^", "~", "/", ".*", "*/", "\\"].as_slice());
+        prop_oneof![
+            4 => (part.clone(), operator, part.clone()).prop_map(|(a, operator, b)| format!("{a}{operator}{b}")),
+            2 => part.clone().prop_map(|inner| format!("({inner})")),
+            1 => part.clone().prop_map(|inner| format!("m[{inner}]")),
+            1 => part.prop_map(|inner| format!("\\hat{{{inner}}}_{{i}}")),
+        ]
+    });
+    prop_oneof![
+        4 => expression,
+        1 => r"[A-Z]{3}\((\*|\*[a-z]{1,4}|\*\*[a-z]{1,4})\)",
+        1 => r"\^?(\.\*|\\[*.\[\]_]|[a-z]{1,3}){1,3}\.\*\$?",
+        1 => r"(C:|\\)(\\[_a-z][a-z]{0,4}){1,3}(\\\*\.log)?",
+        1 => r"([a-z]{1,3}/|\*\*/){0,2}\*\.[a-z]{2}",
+    ]
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
@@ -124,6 +199,30 @@ proptest! {
         let chars: Vec<char> = text.chars().collect();
         let pieces: String = chars.chunks(step).map(|piece| markdown.push(&String::from_iter(piece))).collect();
         prop_assert_eq!(pieces + &markdown.finish(), render(&text, columns, true));
+    }
+
+    #[test]
+    fn notation_keeps_every_character(
+        parts in prop::collection::vec(notation(), 1..5),
+        place in prop::sample::select(["so @ holds", "- a @", "> a @.", "## a @", "**so** @ `is`", "|a|\n|-|\n| @ |"].as_slice()),
+    ) {
+        let text = parts.join(" or ");
+        let shown = render(&place.replace('@', &text), 10_000, false);
+        prop_assert!(shown.contains(&text), "{shown}");
+    }
+
+    #[test]
+    fn nothing_but_markers_and_a_fences_language_is_ever_dropped(text in documents(), columns in 0..100usize) {
+        let shown = render(&text, columns, false);
+        let text = scrub(text.as_str());
+        let fenceless = text.lines().filter(|line| !line.contains("```"));
+        // A stacked table repeats its headings, so characters are counted and not followed in order.
+        let mut left: Vec<char> = shown.chars().collect();
+        for c in fenceless.flat_map(str::chars).filter(|c| !c.is_whitespace() && !"*_~`#->|[]()\\:".contains(*c)) {
+            let at = left.iter().position(|other| *other == c);
+            prop_assert!(at.is_some(), "{c:?} is missing from {shown:?}");
+            left.swap_remove(at.unwrap());
+        }
     }
 
     #[test]
