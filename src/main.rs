@@ -3,6 +3,7 @@
 mod abi;
 mod app;
 mod capture;
+mod changes;
 mod client;
 mod failure;
 mod history;

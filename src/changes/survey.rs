@@ -1,0 +1,122 @@
+//! Finds a project's root and its files. It reads no file's content.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::blobs::BlobStore;
+use super::disk::{FileStamp, NodeKind};
+use super::error::{AtPath, Result};
+use super::git::{RunGit, UserGit, items};
+use super::path::ProjectPath;
+
+pub fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").exists()
+}
+
+/// The repository that `cwd` is in. With none, or in a folder that the repository ignores, it is `cwd`.
+pub fn project_root(git: &UserGit, cwd: &Path) -> Result<PathBuf> {
+    let cwd = cwd.canonicalize().at(cwd)?;
+    let is_ignored = || git.in_project(&cwd).task("check-ignore --quiet .").read().is_ok();
+    let root = cwd.ancestors().find(|folder| is_repository(folder)).filter(|root| *root == cwd || !is_ignored());
+    Ok(root.unwrap_or(&cwd).to_owned())
+}
+
+/// Whether a folder has more than `limit` entries at any depth. It looks no further than that.
+pub fn has_more_entries(folder: &Path, limit: usize) -> bool {
+    let (mut queue, mut count) = (vec![folder.to_owned()], 0);
+    while let Some(folder) = queue.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            count += 1;
+            if count > limit {
+                return true;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                queue.push(entry.path());
+            }
+        }
+    }
+    false
+}
+
+/// Runs `git ls-files -z` with `options` in a folder of the project at `root`, be it a repository or not.
+pub fn list_files(blobs: BlobStore, root: &Path, folder: &Path, options: &[&str]) -> Result<Vec<u8>> {
+    let list = |mut git: std::process::Command| {
+        options.iter().fold(git.task("ls-files -z"), |task, option| task.arg(option)).read()
+    };
+    // Git refuses a repository that is damaged, or is another user's. Its files are there all the same.
+    if is_repository(folder)
+        && let Ok(listing) = list(blobs.git.in_project(folder))
+    {
+        return Ok(listing);
+    }
+    let mut git = blobs.git.in_project(folder);
+    let top = folder.ancestors().find(|above| *above == root || is_repository(above)).unwrap_or(folder);
+    git.env("GIT_DIR", blobs.folder()).env("GIT_WORK_TREE", top);
+    list(git)
+}
+
+/// What git does not ignore in `folder`. A submodule or a nested repository is one item.
+pub fn unignored(blobs: BlobStore, root: &Path, folder: &ProjectPath) -> Result<Vec<ProjectPath>> {
+    let listing = list_files(blobs, root, &folder.under(root), &["--cached", "--others", "--exclude-standard"])?;
+    Ok(items(&listing).map(|item| folder.join(item.strip_suffix(b"/").unwrap_or(item))).collect())
+}
+
+/// All that is in the folders that have been read.
+pub struct Survey<'a> {
+    root: &'a Path,
+    pub found: HashMap<ProjectPath, FileStamp>,
+    read: HashSet<ProjectPath>,
+    pub forbidden: Vec<ProjectPath>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(root: &'a Path, expected: usize) -> Result<Self> {
+        let mut survey = Self { root, found: HashMap::with_capacity(expected), read: HashSet::new(), forbidden: Vec::new() };
+        survey.read_entries(&ProjectPath::default()).at(root)?;
+        Ok(survey)
+    }
+
+    pub fn is_folder(&self, path: &[u8]) -> bool {
+        self.found.get(path).is_some_and(|stamp| stamp.kind == NodeKind::Folder)
+    }
+
+    pub fn has_read(&self, folder: &[u8]) -> bool {
+        self.read.contains(folder)
+    }
+
+    /// Reads the folders that lead to `path`. A symlink in the place of one is not followed.
+    pub fn reach(&mut self, path: &ProjectPath) -> Result<()> {
+        if path.folders().next_back().is_none_or(|parent| self.has_read(parent)) {
+            return Ok(());
+        }
+        path.folders().try_for_each(|folder| self.read_folder(folder))
+    }
+
+    pub fn read_folder(&mut self, folder: &[u8]) -> Result<()> {
+        if self.has_read(folder) || !self.is_folder(folder) {
+            return Ok(());
+        }
+        let folder = ProjectPath::new(folder);
+        match self.read_entries(&folder) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => self.forbidden.push(folder.clone()),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            outcome => outcome.at(&folder.under(self.root))?,
+        }
+        self.read.insert(folder);
+        Ok(())
+    }
+
+    fn read_entries(&mut self, folder: &ProjectPath) -> std::io::Result<()> {
+        for entry in fs::read_dir(folder.under(self.root))? {
+            let entry = entry?;
+            match entry.metadata() {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                found => drop(self.found.insert(folder.join(entry.file_name().as_bytes()), FileStamp::of(&found?))),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,4 @@
+mod checkouts;
+mod project;
+mod snapshots;
+mod undoing;
