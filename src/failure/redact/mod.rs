@@ -6,8 +6,11 @@ mod keys;
 mod labels;
 mod named;
 mod names;
+mod programs;
+mod prompts;
 mod rules;
 mod scan;
+mod shapes;
 mod tokens;
 mod urls;
 mod values;
@@ -36,8 +39,11 @@ impl<'a> Redactor<'a> {
         let meant = arguments::with_typo_undone(command).unwrap_or_default();
         let after_a_typo = secrets(&meant).into_iter().filter_map(|range| command.matches(&meant[range]).next());
         let inherited = environment.iter().filter(|(name, value)| environment::is_secret_variable(name, value));
+        let addresses = environment.iter().map(|(_, value)| value).filter(|value| value.contains("://"));
+        let in_addresses = addresses.flat_map(|value| secrets(value).into_iter().map(|range| &value[range]));
         let values = typed
             .chain(after_a_typo)
+            .chain(in_addresses)
             .chain(inherited.map(|(_, value)| value.as_str()))
             .flat_map(str::lines)
             .map(str::trim);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::names::{Strength, strength};
-use super::scan::{bare_value, quoted, run_length};
+use super::scan::{bare_value, quoted, run_length, stray_brackets};
 use super::values::looks_random;
 
 const AUTHORIZATION_SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"];
@@ -20,7 +20,11 @@ pub struct NamedValue<'t> {
     /// `Bearer` or its like stands before the value.
     pub has_scheme: bool,
     pub is_quoted: bool,
+    /// It is in quotes within which no shell evaluates anything.
+    pub is_literal: bool,
     pub value: &'t str,
+    /// The text from the start of the value on, inside any quotes.
+    pub from_value: &'t str,
     pub after_value: &'t str,
     range: Range<usize>,
 }
@@ -60,7 +64,7 @@ impl<'t> NamedValue<'t> {
             None if lowercase_name.ends_with("cookie") && joint == Joint::Loose => {
                 0..run_length(rest, |b| !b"\n\"'".contains(&b))
             }
-            None => 0..bare_value(rest, before.ends_with(['?', '&'])).len(),
+            None => 0..unquoted_length(before, rest),
         };
         let start = text.len() - rest.len();
         Some(Self {
@@ -72,6 +76,8 @@ impl<'t> NamedValue<'t> {
             joint,
             has_scheme: credentials.is_some(),
             is_quoted: inside_quotes.is_some(),
+            is_literal: rest.starts_with('\'') || rest.starts_with("r#'"),
+            from_value: &rest[inside.start..],
             after_value: &rest[inside.end..],
             range: start + inside.start..start + inside.end,
             value: &rest[inside],
@@ -98,6 +104,18 @@ impl<'t> NamedValue<'t> {
         self.before.strip_suffix(' ').is_some_and(|text| text.ends_with(char::is_alphabetic))
     }
 
+    /// Whether its line is known to be source code: that of a traceback, a member's assignment or a declaration.
+    pub fn is_in_source_code(&self) -> bool {
+        let nearby = &self.before[self.before.ceil_char_boundary(self.before.len().saturating_sub(LOOKAHEAD_BYTES * 2))..];
+        let mut lines = nearby.rsplit('\n');
+        let (line, previous) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+        let is_quoted_by_python = previous.trim_start().starts_with("File \"") || line.starts_with(">   ");
+        let is_a_member = ["self.", "this.", "cls.", "this->"].iter().any(|owner| line.ends_with(owner));
+        let is_declared = ["const ", "var ", "val "].iter().any(|keyword| line.ends_with(keyword));
+        let is_a_statement = line.contains(['|', '│']) && self.after_name.starts_with(" =") && self.after_value.lines().next() == Some(";");
+        is_quoted_by_python || is_a_member || is_declared || is_a_statement
+    }
+
     /// Whether the name is in capitals, as an environment variable's is.
     pub fn is_variable(&self) -> bool {
         !self.name.bytes().any(|b| b.is_ascii_lowercase())
@@ -116,6 +134,18 @@ impl<'t> NamedValue<'t> {
         let is_path = value.starts_with(['/', '~', '.']) || value.contains("::");
         let could_be_a_key = value.len() >= 20 && !value.contains(['/', '.']);
         !is_path && looks_random(value) && (could_be_a_key || !self.lowercase_name.ends_with("key"))
+    }
+}
+
+fn unquoted_length(before: &str, value: &str) -> usize {
+    let length = bare_value(value, before.ends_with(['?', '&'])).len();
+    let line = value[..value.floor_char_boundary(LOOKAHEAD_BYTES)].lines().next().unwrap_or_default();
+    // Any argument of a call may be the secret.
+    let is_a_call = ["('", "(\""].iter().any(|opening| value[..length].contains(opening));
+    match line.find(')').filter(|close| is_a_call && *close >= length) {
+        Some(close) => close + 1,
+        None if length == 0 => 0,
+        None => length + stray_brackets(before, &value[length..]),
     }
 }
 

@@ -18,7 +18,7 @@ const SECRET_ENDINGS: &[&str] = &[
 const SECRET_WORDS: &[&str] =
     &["pass", "pwd", "pw", "auth", "pat", "sig", "signature", "passin", "passout", "storepass", "keypass"];
 /// The words before `key` that make it a secret, in a name that is not a variable's.
-const KEY_KINDS: &[&str] = &[
+pub const KEY_KINDS: &[&str] = &[
     "api",
     "access",
     "secret",
@@ -33,7 +33,7 @@ const KEY_KINDS: &[&str] = &[
     "app",
 ];
 /// `PASSWORD_FILE` says where a secret is, and is not one.
-const ABOUT_A_SECRET: &[&str] = &[
+pub const ABOUT_A_SECRET: &[&str] = &[
     "file", "path", "dir", "name", "url", "uri", "id", "type", "length", "stdin", "env", "count", "limit", "ttl",
     "expiry", "endpoint", "helper", "command", "store", "enabled", "required", "policy", "prompt", "error", "usage",
     "budget",
@@ -86,7 +86,7 @@ pub fn strength(name: &str) -> Option<Strength> {
 }
 
 /// The lower-cased words of a snake, kebab or camel case name.
-fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lowercase = false;
     for c in name.chars() {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::named::{self, Joint, NamedValue};
-use super::values::{is_not_a_value, looks_random};
-use super::{arguments, environment, keys, labels, tokens, urls};
+use super::values::{is_complaint, is_identifier, is_placeholder, looks_random, starts_with_a_reference, starts_with_an_expression};
+use super::{arguments, environment, keys, labels, names, prompts, tokens, urls};
 use Effect::{Find, Hide, Keep};
 
 #[cfg_attr(not(test), expect(dead_code, reason = "the name and the samples are for readers and tests"))]
@@ -56,6 +56,18 @@ const RULES: &[SecretRule] = &[
         effect: Find(arguments::find),
     },
     SecretRule {
+        name: "a secret that is piped to a program",
+        hides: "echo «swordfish» | docker login --password-stdin",
+        keeps: "open 'key.txt' | docker login --password-stdin",
+        effect: Find(arguments::find_piped),
+    },
+    SecretRule {
+        name: "the answer to a question",
+        hides: "Password for bob: «hunter2xyz»",
+        keeps: "[sudo] password for bob: Sorry, try again.",
+        effect: Find(prompts::find),
+    },
+    SecretRule {
         name: "the variables in one of Nushell's diagnostics",
         hides: "╭─[Host Environment Variables:1:1]\n 1 │ \"DSN\"=\"«anything»\"",
         keeps: "╭─[entry #1:1:1]\n 1 │ \"DSN\"=\"anything\"",
@@ -84,17 +96,65 @@ const RULES: &[SecretRule] = &[
         }),
     },
     SecretRule {
-        name: "a mask, or a reference to where the secret is kept",
-        hides: "TOKEN=«env.ci»",
-        keeps: "TOKEN=$env.CI_TOKEN PASSWORD=*****",
-        effect: Keep(|it| is_not_a_value(it.value)),
+        name: "a mask, or a blank in a template",
+        hides: "PASSWORD='«<x9Kq2vLm>»'",
+        keeps: "PASSWORD=***** TOKEN='<your token>' SECRET=null",
+        effect: Keep(|it| is_placeholder(it.value)),
+    },
+    SecretRule {
+        name: "a shell's reference to where the secret is kept",
+        hides: "PASSWORD='«$ecret»' TOKEN=«$x9Kq2vLm» SECRET=«(x9Kq2vLm»",
+        keeps: "TOKEN=$env.CI_TOKEN PASSWORD=(open secret.txt) SECRET=\"$(pass show db)\"",
+        effect: Keep(|it| !it.is_literal && starts_with_a_reference(it.from_value)),
+    },
+    SecretRule {
+        name: "a call or a lookup in source code",
+        hides: "token=«abc[def]»",
+        keeps: "connect(token=os.environ['APP_TOKEN'])",
+        effect: Keep(|it| !it.is_quoted && starts_with_an_expression(it.from_value)),
+    },
+    SecretRule {
+        name: "a variable in source code",
+        hides: "db.password = «swordfish»",
+        keeps: "self.password = pasword",
+        effect: Keep(|it| !it.is_quoted && is_identifier(it.value) && it.is_in_source_code()),
+    },
+    SecretRule {
+        name: "a field or an argument that is passed on",
+        hides: "Config(password=«swordfish»)",
+        keeps: "login(password=password, token=args.token)",
+        effect: Keep(|it| {
+            let is_a_field = it.value.rsplit_once('.').is_some_and(|(_, field)| names::strength(field).is_some());
+            let is_passed_on = it.value == it.name && it.after_value.starts_with([',', ')']);
+            !it.is_quoted && is_identifier(it.value) && (is_a_field || is_passed_on)
+        }),
+    },
+    SecretRule {
+        name: "the name of an error",
+        hides: "API_KEY=«NotPresent»",
+        keeps: "missing API_KEY: NotPresent",
+        effect: Keep(|it| {
+            let is_one_name = it.value.trim_end_matches(['.', ':']).bytes().all(|b| b.is_ascii_alphabetic());
+            let is_reported = it.is_in_a_sentence() || it.before.ends_with(": ") || it.is_variable();
+            it.after_name.starts_with(':') && !it.is_quoted && is_reported && is_one_name && is_complaint(it.value)
+        }),
+    },
+    SecretRule {
+        name: "a complaint about a field",
+        hides: r#"{"password": "«correct horse»"}"#,
+        keeps: r#"{"password": "must not be blank"}"#,
+        effect: Keep(|it| {
+            let is_a_field = it.after_name.trim_start_matches(['\\', '"', '\'']).starts_with(':');
+            let is_a_sentence = it.value.contains(' ') && !it.value.split(' ').any(looks_random);
+            is_a_field && is_a_sentence && is_complaint(it.value)
+        }),
     },
     SecretRule {
         name: "the next flag",
         hides: "login --password=«-swordfish»",
         keeps: "login --password --verbose",
         effect: Keep(|it| {
-            !it.is_quoted && it.value.trim_start_matches('[').starts_with('-') && !it.after_name.starts_with('=')
+            !it.is_quoted && !looks_random(it.value) && it.value.trim_start_matches('[').starts_with('-') && !it.after_name.starts_with('=')
         }),
     },
     SecretRule {
@@ -130,12 +190,6 @@ const RULES: &[SecretRule] = &[
         }),
     },
     SecretRule {
-        name: "a string with a secret's name",
-        hides: "$env.API_KEY = '«f(x) <y>»'",
-        keeps: "KeyError: 'database_url'",
-        effect: Hide(|it| it.is_quoted && it.is_strong() && it.joint != Joint::Space),
-    },
-    SecretRule {
         name: "a string after the word password, as in SQL",
         hides: "CREATE USER a WITH PASSWORD '«swordfish»'",
         keeps: "Unexpected token 'else'",
@@ -155,7 +209,8 @@ const RULES: &[SecretRule] = &[
         hides: "[X-Api-Key «a1b2c3d4»]",
         keeps: "GITHUB_TOKEN is not set, and key ed25519-2024-backup-host is missing",
         effect: Hide(|it| {
-            let is_likely = it.is_quoted || it.is_strong() || (it.value.len() >= 16 && it.lowercase_name != "key");
+            let is_distinct = it.is_quoted || (it.value.len() >= 16 && it.lowercase_name != "key");
+            let is_likely = it.is_strong() || (is_distinct && !it.value.starts_with(['/', '~']));
             it.joint == Joint::Space && is_likely && looks_random(it.value)
         }),
     },
@@ -170,21 +225,26 @@ const RULES: &[SecretRule] = &[
     SecretRule {
         name: "a message about a secret",
         hides: "DB_PASSWORD = «swordfish» is wrong",
-        keeps: "API_TOKEN: unbound variable",
+        keeps: "API_TOKEN: parameter null or not set\nPassword: su: Authentication failure",
         effect: Keep(|it| {
             let is_assigned = it.is_variable() && !it.after_name.starts_with(':');
+            let rest_of_line = it.after_value.lines().next().unwrap_or_default();
+            let is_a_programs_name = it.value.strip_suffix(':').is_some_and(is_identifier) && is_complaint(rest_of_line);
             let is_cookie = it.lowercase_name.ends_with("cookie") && !it.is_quoted;
-            it.joint == Joint::Loose && (is_cookie || (it.is_prose() && !is_assigned))
+            it.joint == Joint::Loose && (is_cookie || is_a_programs_name || (it.is_prose() && !is_assigned))
         }),
     },
     SecretRule {
-        name: "a call or a type",
+        name: "a type",
         hides: "password: «x9(Kq2vLm»",
-        keeps: "let password = read_line(); api_key: Option<String>",
-        effect: Keep(|it| it.joint == Joint::Loose && it.value.contains(['(', '<']) && !looks_random(it.value)),
+        keeps: "fn login(password: &str, api_key: Option<String>, secret: Some(name))",
+        effect: Keep(|it| {
+            let is_generic = it.value.split_once(['(', '<']).is_some_and(|(name, _)| is_identifier(name));
+            !it.is_quoted && it.joint == Joint::Loose && (is_generic || it.value == "&str") && !looks_random(it.value)
+        }),
     },
     SecretRule {
-        name: "a word with a secret's name",
+        name: "a value with a secret's name",
         hides: "PGPASSWORD=«swordfish» psql",
         keeps: "PASSWORD_FILE=/run/db psql",
         effect: Hide(|it| it.joint != Joint::Space && it.is_strong()),

@@ -49,6 +49,21 @@ pub fn bare_value(text: &str, in_url: bool) -> &str {
     text[..at].trim_end_matches([',', ';', ')', '}', ']'])
 }
 
+/// The length of the closing brackets that start `after` and close nothing in `before`, and so end a value.
+pub fn stray_brackets(before: &str, after: &str) -> usize {
+    let nearby = &before[before.ceil_char_boundary(before.len().saturating_sub(500))..];
+    let is_open = |open: char, close: char| {
+        let deeper = |depth: usize, c: char| (depth + usize::from(c == open)).saturating_sub(usize::from(c == close));
+        nearby.chars().fold(0, deeper) > 0
+    };
+    run_length(after, |byte| match byte {
+        b')' => !is_open('(', ')'),
+        b'}' => !is_open('{', '}'),
+        b']' => !is_open('[', ']'),
+        _ => false,
+    })
+}
+
 /// The length of the value that starts `text`, if a backslash carries it on past `first_part`.
 pub fn escaped_word_length(text: &str, first_part: &str) -> usize {
     if first_part.ends_with('\\') { bare_value(text, false).len() } else { 0 }

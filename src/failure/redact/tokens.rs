@@ -1,56 +1,54 @@
-//! Tokens that their issuer marks with a prefix.
+//! Finds tokens that their issuer marks.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::scan::{occurrences, run_length};
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-/// Prefixes, the least number of characters after them, and the punctuation that those may include.
-pub const FORMATS: &[(&[&str], usize, &str)] = &[
-    // OpenAI, Anthropic, OpenRouter and others; xAI, Perplexity, NVIDIA
-    (&["sk-", "xai-", "pplx-", "nvapi-"], 16, "-_"),
-    // GitHub, GitLab
-    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], 16, "_"),
-    (&["glpat-", "glrt-", "gldt-", "glptt-"], 16, "-_."),
-    // AWS, Google, Alibaba, DigitalOcean
-    (&["AKIA", "ASIA", "LTAI"], 12, ""),
-    (&["AIza", "GOCSPX-", "ya29."], 20, "-_."),
-    (&["dop_v1_", "doo_v1_"], 32, ""),
-    // Slack, Discord
-    (&["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"], 10, "-"),
-    (&["hooks.slack.com/services/", "discord.com/api/webhooks/"], 20, "-_/"),
-    // Telegram
-    (&["api.telegram.org/"], 30, "-_:"),
-    // Stripe, Shopify, SendGrid
-    (&["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_"], 10, ""),
-    (&["SG."], 40, "-_."),
-    // Package registries and model hosts
-    (&["npm_", "hf_", "gsk_", "r8_", "rubygems_"], 28, ""),
-    (&["pypi-", "dckr_pat_"], 24, "-_"),
-    // Vault, age, Tailscale, Netlify, Pulumi, Linear, Grafana, Atlassian
-    (&["hvs.", "hvb.", "AGE-SECRET-KEY-", "tskey-", "nfp_", "pul-", "lin_api_", "glsa_", "ATATT"], 24, "-_="),
-    // JSON Web Tokens
-    (&["eyJ"], 24, "-_."),
-    // HTTP authorization
-    (&["Bearer ", "bearer "], 12, "-_.~+/="),
-];
+use super::scan::run_length;
+use super::shapes::{Body, SHAPES, TokenShape};
+
+/// No shape has more characters before its mark. The limit keeps the search linear.
+const LONGEST_LEAD: usize = 100;
+
+/// One search for every mark, and the shape of each. The plugin often starts just for this, so it is quick to build.
+static MARKS: LazyLock<(AhoCorasick, Vec<&TokenShape>)> = LazyLock::new(|| {
+    let (marks, shapes): (Vec<_>, _) =
+        SHAPES.iter().flat_map(|shape| shape.marks.split('|').map(move |mark| (mark, shape))).unzip();
+    let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(marks);
+    (search.expect("the marks are constant"), shapes)
+});
 
 pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
-    for &(prefixes, min_length, punctuation) in FORMATS {
-        for prefix in prefixes {
-            let mut done = 0;
-            for start in occurrences(text, prefix) {
-                if start < done || !starts_word(&text[..start]) {
-                    continue;
-                }
-                let rest = &text[start + prefix.len()..];
-                let length = run_length(rest, |b| b.is_ascii_alphanumeric() || punctuation.as_bytes().contains(&b));
-                let body = rest[..length].trim_end_matches('.');
-                done = start + prefix.len() + body.len();
-                if body.len() >= min_length && !is_words(body) {
-                    ranges.push(if prefix.ends_with([' ', '/']) { start + prefix.len() } else { start }..done);
-                }
-            }
+    let (search, shapes) = &*MARKS;
+    // A run of characters is read once for each mark, however often the mark comes in it.
+    let mut read_up_to = vec![0; shapes.len()];
+    for found in search.find_overlapping_iter(text) {
+        let (index, mark) = (found.pattern().as_usize(), found.range());
+        let shape = shapes[index];
+        let Some(start) = shape.start(&text[..mark.start]).filter(|_| mark.start >= read_up_to[index]) else { continue };
+        let rest = &text[mark.end..];
+        let tail = rest[..run_length(rest, |byte| shape.allows(byte))].trim_end_matches('.');
+        read_up_to[index] = mark.end + tail.len();
+        if tail.len() >= shape.after && shape.body.fits(&[&text[start..mark.start], tail].concat()) {
+            let is_a_label = text[mark.clone()].ends_with([' ', '/', '=']);
+            ranges.push(if is_a_label { mark.end } else { start }..mark.end + tail.len());
         }
+    }
+}
+
+impl TokenShape {
+    fn allows(&self, byte: u8) -> bool {
+        byte.is_ascii_alphanumeric() || self.punctuation.as_bytes().contains(&byte)
+    }
+
+    /// Where the token starts, if it could have its mark at the end of this text.
+    fn start(&self, before_mark: &str) -> Option<usize> {
+        if self.before == 0 {
+            return starts_word(before_mark).then_some(before_mark.len());
+        }
+        let lead = before_mark.bytes().rev().take(LONGEST_LEAD).take_while(|&byte| byte != b'=' && self.allows(byte));
+        Some(lead.count()).filter(|lead| *lead >= self.before).map(|lead| before_mark.len() - lead)
     }
 }
 
@@ -62,10 +60,58 @@ fn starts_word(before: &str) -> bool {
     }
 }
 
+impl Body {
+    fn fits(self, body: &str) -> bool {
+        let characters = || body.bytes().filter(u8::is_ascii_alphanumeric);
+        let has = |test: fn(&u8) -> bool| body.as_bytes().iter().any(test);
+        match self {
+            Self::NotWords => !is_words(body),
+            Self::Mixed => {
+                has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_digit) && !is_camel_case(body)
+            }
+            Self::Hex => characters().all(|byte| byte.is_ascii_hexdigit()),
+            Self::Capitals => !has(u8::is_ascii_lowercase),
+        }
+    }
+}
+
 /// Like the end of `sk-hynix-memory-report-2024` or `Bearer authentication`.
 fn is_words(body: &str) -> bool {
-    body.split(['-', '_', '.']).all(|part| {
+    body.split(['-', '_', '.', '/']).all(|part| {
         let is_word = part.len() <= 15 && part.bytes().skip(1).all(|b| b.is_ascii_lowercase());
         is_word || part.len() <= 4
     })
+}
+
+/// Like `decodeBase64RequestHeaders`: most of it is in runs of three small letters or more.
+fn is_camel_case(body: &str) -> bool {
+    let words = body.split(|c: char| !c.is_ascii_lowercase()).filter(|word| word.len() >= 3);
+    words.map(str::len).sum::<usize>() * 5 >= body.len() * 3
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::failure::redact::redact;
+
+    /// Tokens are made here, because a scanner would take one in the source for a leak.
+    fn characters(shape: &TokenShape, count: usize) -> String {
+        let alphabet = match shape.body {
+            Body::Hex => "3fa90c71e5",
+            Body::Capitals => "K7Q2MX4BZ",
+            Body::NotWords | Body::Mixed => "x9Kq2vLmT4",
+        };
+        alphabet.chars().cycle().take(count).collect()
+    }
+
+    #[test]
+    fn each_shape_hides_a_token_and_keeps_a_name() {
+        for (shape, mark) in SHAPES.iter().flat_map(|shape| shape.marks.split('|').map(move |mark| (shape, mark))) {
+            let token = characters(shape, shape.before) + mark + &characters(shape, shape.after);
+            let label = if mark.ends_with([' ', '/', '=']) { mark } else { "" };
+            assert_eq!(redact(&format!("got {token}.")), format!("got {label}[REDACTED]."), "{}", shape.issuer);
+            let name = format!("got {mark}release-notes-for-the-second-quarter-of-2024-with-the-tables-and-the-charts.");
+            assert_eq!(redact(&name), name, "{}", shape.issuer);
+        }
+    }
 }

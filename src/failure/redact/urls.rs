@@ -2,28 +2,53 @@
 
 use std::ops::Range;
 
+use super::names::strength;
 use super::scan::{occurrences, run_length};
+use super::values::{is_placeholder, starts_with_a_reference};
+
+const LONGEST_URL: usize = 2000;
 
 pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     for start in occurrences(text, "://").map(|at| at + 3) {
-        let rest = &text[start..text.floor_char_boundary(start + 2000)];
-        let url = &rest[..run_length(rest, |b| !b.is_ascii_whitespace() && !b"\"'`<>".contains(&b))];
-        let Some(first_at) = url.find('@') else { continue };
-        // A password that was not percent-encoded may hold `@` and `/` itself.
-        let slash = url[first_at..].find('/').map(|slash| first_at + slash);
-        let host_end = slash.filter(|&slash| url[first_at..slash].contains(['.', ':'])).unwrap_or(url.len());
-        let user_info = &url[..url[..host_end].rfind('@').unwrap_or(first_at)];
+        let Some(user_info) = user_info(&text[start..text.floor_char_boundary(start + LONGEST_URL)]) else { continue };
         match user_info.split_once(':') {
-            Some((user, password)) if !user.contains(['/', '[']) => {
-                let is_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
-                if !is_port && !password.starts_with(['$', '(']) {
+            Some((user, password)) if !user.contains(['/', '[', '"', '\'']) => {
+                // The web's addresses have paths with `@` in them, after a port.
+                let could_have_a_path = ["http", "https", "ws", "wss"].iter().any(|scheme| text[..start - 3].ends_with(scheme));
+                let port = password.split_once(['/', '?', '"', '\'', ',']).filter(|(port, _)| port.parse::<u16>().is_ok());
+                let is_port = port.is_some() && (could_have_a_path || user.contains('.') || user == "localhost");
+                if !is_port && !is_reference(password) {
                     ranges.push(start + user.len() + 1..start + user_info.len());
                 }
             }
-            None if user_info.len() >= 20 && !user_info.contains('/') => ranges.push(start..start + user_info.len()),
+            None if user_info.len() >= 20 && !user_info.contains(['/', '"', '\'', '<', '>', '`']) => {
+                ranges.push(start..start + user_info.len());
+            }
             _ => {}
         }
     }
+}
+
+/// What stands before the `@` that starts the host. A password that was not percent-encoded may hold any sign itself.
+fn user_info(after_scheme: &str) -> Option<&str> {
+    let url = &after_scheme[..run_length(after_scheme, |b| !b.is_ascii_whitespace())];
+    let first_at = url.find('@')?;
+    let ends_a_host = |&(at, sign): &(usize, char)| {
+        let host = url[..first_at + at].rsplit('@').next().unwrap_or_default();
+        let is_followed_by_punctuation = !url[first_at + at + 1..].starts_with(|c: char| c.is_ascii_alphanumeric());
+        if sign == '/' { host.contains(['.', ':']) } else { is_followed_by_punctuation && !host.is_empty() }
+    };
+    let mut signs = url[first_at..].char_indices().filter(|(_, c)| "/\"'`<>".contains(*c));
+    let host_end = signs.find(ends_a_host).map_or(url.len(), |(at, _)| first_at + at);
+    url[..host_end].rsplit_once('@').map(|(user_info, _)| user_info)
+}
+
+/// A password that starts with `$` is taken for a variable only if it is plainly named as one.
+fn is_reference(password: &str) -> bool {
+    let name = password.trim_start_matches(['$', '(', '{']).trim_end_matches([')', '}']);
+    let is_named = name.starts_with("env.") || strength(name).is_some() || !name.contains(char::is_lowercase);
+    let is_enclosed = password.ends_with([')', '}']);
+    is_placeholder(password) || (starts_with_a_reference(password) && (is_named || is_enclosed))
 }
 
 /// `user:password@tcp(host)`, as Go's database drivers have it.

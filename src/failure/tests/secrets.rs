@@ -62,6 +62,29 @@ const SAMPLES: &[&str] = &[
     "-----BEGIN RSA PRIVATE KEY-----\n«MIIEow\nIBAAKC==»\n-----END RSA PRIVATE KEY-----\nerror: bad key",
     "-----BEGIN OPENSSH PRIVATE KEY-----\n«b3BlbnNz\naC1rZXk»\nerror: cut short",
     "the start was lost\n«b3BlbnNz\naC1rZXk»\n-----END PRIVATE KEY-----",
+    "DB_PASSWORD='«(x9Kq2vLm»' API_TOKEN=\"«$x9Kq2vLm»\" SECRET='«{x9Kq2vLm}»'",
+    "PASSWORD=«x9Kq2vLm)» run (TOKEN=«abc»)",
+    "login --password «-x9Kq2vLm» --token '«$abc»'",
+    "postgres://ann:«$x9Kq2vLm»@db postgres://ann:«(x9'K<q>2»@db postgres://ann:«123/x9#?»@db",
+    r#"{"a":"amqp://ann:«swordfish»@mq","b":"bob@example.com"}"#,
+    "mysql -p'«$x9Kq»' shop; curl -su ann:«$x9Kq2vLm» example.com",
+    "Password for bob: «hunter2xyz»",
+    "Password for 'https://bob@example.com': «correct horse»",
+    "Paste your API key here: «abcdefgh»",
+    "Enter passphrase for key '/home/ann/.ssh/id_ed25519': «sword fish»",
+    "bob@example.com's password: «swordfish»",
+    "AWS Secret Access Key [None]: «wJalr/K7MDENG»",
+    "? Enter your token (input will not be visible) › «abcdefgh»",
+    "Retype new password: «swordfish»",
+    "Enter PIN: «4821»",
+    "htpasswd -bc users ann «swordfish»; htpasswd -nb ann «x9Kq» > users",
+    "sqlplus -s scott/«tiger»@//db:1521/shop @scripts/run.sql",
+    "poetry publish -u ann -p «swordfish»; uv publish -t «abcdef»; dotnet nuget push a.nupkg -k «abcdef»",
+    "poetry config pypi-token.pypi «abcdef»",
+    "rabbitmqctl add_user ann «swordfish»",
+    "[client]\npassword = «swordfish»",
+    "  File \"a.py\", line 1, in f\n    password = '«swordfish»'",
+    "token=«os.getenv('A','x9Kq2vLm')»",
     "   ╭─[Host Environment Variables:1:1]\n 1 │ \"DSN\"=\"«anything»\"\n   · ▲",
 ];
 
@@ -109,7 +132,19 @@ fn lookalikes_are_kept() {
         "[sudo] password for ann:",
         "run cargo login first, or open 'key.txt' | docker login --password-stdin",
         "the login with password failed",
-        "usage: age --passphrase [-a] --token=TOKEN\n  --passphrase    Encrypt with it",
+        "  File \"a.py\", line 3, in login\n    connect(user=name, password=pasword)",
+    "api_key = os.getenv(\"OPENAI_API_KEY\"); const token = proces.env.TOKEN; password: process.env.DB_PASSWORD",
+    "4 |     let password = pasword;",
+    "Error: API_KEY: NotPresent",
+    "could not read token: EOF",
+    "fatal: could not read Password for 'https://example.com': No such device or address",
+    "Enter file in which to save the key (/home/ann/.ssh/id_ed25519): /tmp/key",
+    "Unexpected token at line 3: else",
+    "Public key: abcdef\nToken name: deploy\nPassword: su: Authentication failure",
+    "postgres://ann:$DB_PASSWORD@db postgres://ann:($env.PW)@db postgres://ann:${PW}@db",
+    "htpasswd -c users ann; sqlplus / as sysdba; sqlplus /nolog @scripts/run.sql",
+    "at s.decodeBase64RequestHeaders (4b1d02d0ae598e95dc970b74767f19372d61af89fceb02d0ae598e95dc970b7)",
+    "usage: age --passphrase [-a] --token=TOKEN\n  --passphrase    Encrypt with it",
     ]
     .into_iter()
     .filter(|text| redact(text) != *text)
@@ -125,6 +160,21 @@ fn a_secret_from_the_command_or_the_environment_is_hidden_where_nothing_marks_it
     let found = diagnose(&Execution { environment: &environment, ..run });
     assert_eq!(found.excerpt, "error: [REDACTED], [REDACTED] and helix-editor were refused");
     assert_eq!(found.reason, found.excerpt);
+}
+
+#[test]
+fn a_variables_secret_is_hidden_whatever_it_starts_with() {
+    let excerpt = |name: &str, value: &str, echoed: &str| {
+        let (environment, output) = ([(name.into(), value.into())], format!("refused {echoed}"));
+        diagnose(&Execution { environment: &environment, ..run("deploy", 1, &output) }).excerpt
+    };
+    for value in ["/K7MDENG/bPxRfiCY+x9Kq", "~x9Kq2vLm", "$x9Kq2vLm", "(x9Kq2vLm)", "/swordfish"] {
+        assert_eq!(excerpt("AWS_SECRET_ACCESS_KEY", value, value), "refused [REDACTED]");
+    }
+    assert_eq!(excerpt("DATABASE_URL", "postgres://ann:x9Kq2vLm@db", "x9Kq2vLm"), "refused [REDACTED]");
+    for path in ["/home/ann/key.json", "~/.ssh/id_ed25519", "/run/secrets/db"] {
+        assert_eq!(excerpt("GOOGLE_APPLICATION_CREDENTIALS", path, path), format!("refused {path}"));
+    }
 }
 
 #[test]
