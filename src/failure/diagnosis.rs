@@ -1,4 +1,5 @@
 use super::class::Class;
+use super::classify::failing_tests::FailingTests;
 use super::execution::Execution;
 use super::redact::Redactor;
 use super::{classify, excerpt, screen};
@@ -12,8 +13,13 @@ const MAX_REASON_BYTES: usize = 300;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnosis {
     pub class: Class,
+    /// The name of the rule that chose the class.
+    pub rule: &'static str,
     /// One line that names the cause: a line of the output if there is one, else what the exit code means.
     pub reason: String,
+    /// Where in the code the cause is, as `path:line`.
+    pub place: Option<String>,
+    pub failing_tests: Option<FailingTests>,
     pub command: String,
     /// The output as the screen showed it, in at most 8 KB.
     pub excerpt: String,
@@ -29,6 +35,9 @@ pub fn diagnose(run: &Execution) -> Diagnosis {
     let reason = screen::printable(&redactor.apply(&verdict.reason)).split_whitespace().collect::<Vec<_>>().join(" ");
     Diagnosis {
         class: verdict.class,
+        rule: verdict.rule,
+        place: verdict.place.filter(|place| place.len() <= MAX_REASON_BYTES),
+        failing_tests: verdict.failing_tests,
         reason: excerpt::shorten(&reason, MAX_REASON_BYTES).into_owned(),
         command: excerpt::shorten(&command, MAX_COMMAND_BYTES).into_owned(),
         excerpt: excerpt::excerpt(&lines, verdict.line),

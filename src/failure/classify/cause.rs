@@ -2,98 +2,144 @@
 //! decides, and "expected 4, got 5" explains.
 
 use super::evidence::{Clue, Evidence};
-use super::{phrases, status};
+use super::shapes::{LogLevel, is_finding, log_level, substance};
+use super::{phrases, status, wording};
 use crate::failure::class::Class;
 use crate::failure::pattern::Phrases;
 
-pub struct Verdict {
-    pub class: Class,
-    pub reason: String,
-    /// The index of the line of output that `reason` comes from.
-    pub line: Option<usize>,
-}
+/// Errors this close together are one report.
+const GROUP_GAP: usize = 3;
 
-pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> Verdict {
+/// The reason, and the line of output that it comes from.
+pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> (String, Option<usize>) {
     let exit_code = evidence.run.exit_code;
-    let without_line = |reason: String| Verdict { class, reason, line: None };
-    // The log keeps the reason of a non-failure, and none of its output.
-    match class {
-        Class::Success => return without_line("exit code 0".into()),
-        Class::ProviderOrInternalArtifact => {
-            return without_line("an agent command, or a command run by an agent".into());
-        }
-        Class::UserInterrupt => return without_line("interrupted from the keyboard".into()),
-        Class::InteractiveCancel => return without_line("cancelled at a prompt".into()),
-        Class::PipelineNormal if status::signal(exit_code).is_some() => {
-            return without_line("the reader of its output stopped early".into());
-        }
-        Class::PipelineNormal => return without_line(format!("exit code {exit_code} is a normal answer here")),
-        _ => {}
+    if let Some(reason) = harmless_reason(class, exit_code) {
+        return (reason, None);
     }
     if let Some(diagnostic) = evidence.nushell_error() {
-        return Verdict { class, reason: diagnostic.summary.clone(), line: Some(diagnostic.line) };
+        return (diagnostic.summary.clone(), Some(diagnostic.line));
     }
     let decisive = match clue {
         Clue::Line(line) => Some(line),
         Clue::NoLine => None,
     };
+    let telling = decisive.filter(|&line| evidence.says_something(line));
     let line = match class {
-        Class::BuildOrTestFailure => first_of(
-            evidence,
-            &[
-                phrases::COMPILER,
-                phrases::ASSERTION,
-                phrases::EXCEPTION,
-                phrases::LABELLED_ERROR,
-                phrases::LOCATION,
-                phrases::ERROR,
-            ],
-        )
-        .or(decisive),
-        Class::GenericRuntimeFailure => {
-            evidence.causes(phrases::EXCEPTION).pop().or_else(|| last_error(evidence)).or(decisive)
-        }
+        Class::BuildOrTestFailure => in_a_build(evidence).or(telling).or_else(|| last_words(evidence)).or(decisive).or_else(|| evidence.last_lines().next()),
+        Class::GenericRuntimeFailure => at_run_time(evidence).or(telling).or_else(|| last_words(evidence)).or(decisive),
+        Class::UsageOrHelp => telling.or_else(|| around_the_help(evidence)).or(decisive).or_else(|| last_words(evidence)),
         Class::AbnormalSignal | Class::UnknownFailure => decisive,
         _ => decisive.or_else(|| last_error(evidence)),
     };
-    let line = line.or_else(|| evidence.last_lines().next().filter(|_| class == Class::BuildOrTestFailure));
     match (line, evidence.run.not_found) {
-        (Some(line), _) => Verdict { class, reason: with_continuation(evidence, line), line: Some(line) },
-        (None, Some(name)) if class == Class::CommandNotFound => without_line(format!("Command `{name}` not found")),
-        (None, _) => without_line(status::describe(exit_code)),
+        (Some(line), _) => (wording::reason(evidence, line), Some(line)),
+        (None, Some(name)) if class == Class::CommandNotFound => (format!("Command `{name}` not found"), None),
+        (None, _) => (status::describe(exit_code), None),
     }
 }
 
-fn first_of(evidence: &Evidence, lists: &[Phrases]) -> Option<usize> {
-    lists.iter().find_map(|&list| evidence.causes(list).first().copied())
+/// The log keeps the reason of a non-failure, so it holds none of the output.
+fn harmless_reason(class: Class, exit_code: i64) -> Option<String> {
+    Some(match class {
+        Class::Success => "exit code 0".into(),
+        Class::ProviderOrInternalArtifact => "an agent command, or a command run by an agent".into(),
+        Class::UserInterrupt => "interrupted from the keyboard".into(),
+        Class::InteractiveCancel => "cancelled at a prompt".into(),
+        Class::PipelineNormal if status::signal(exit_code).is_some() => "the reader of its output stopped early".into(),
+        Class::PipelineNormal => format!("exit code {exit_code} is a normal answer here"),
+        _ => return None,
+    })
 }
 
-/// The first line of the last group of errors: earlier groups were survived, and later lines add detail.
+/// The first error is the one to mend: later ones often follow from it.
+fn in_a_build(evidence: &Evidence) -> Option<usize> {
+    let first = |list| explanations(evidence, list).first().copied();
+    let labelled = labelled_errors(evidence);
+    first(phrases::COMPILER)
+        .or_else(|| first(phrases::ASSERTION))
+        .or_else(|| first(phrases::EXCEPTION))
+        .or_else(|| labelled.iter().copied().find(|&line| substance(evidence.lines[line]) > 0))
+        .or_else(|| worst_finding(evidence))
+        .or(labelled.first().copied())
+        .or_else(|| first(phrases::ERROR))
+        .or_else(|| fatal_warning(evidence))
+}
+
+/// The last error is the one that stopped the program: it survived the earlier ones.
+fn at_run_time(evidence: &Evidence) -> Option<usize> {
+    explanations(evidence, phrases::EXCEPTION).pop().or_else(|| last_error(evidence)).or_else(|| fatal_warning(evidence))
+}
+
+/// The first line of the last group of errors, whose later lines add detail.
 fn last_error(evidence: &Evidence) -> Option<usize> {
-    let last_group = |list| evidence.causes(list).chunk_by(|a, b| b - a <= 3).next_back().map(|group| group[0]);
-    match (last_group(phrases::LABELLED_ERROR), last_group(phrases::ERROR)) {
+    let last_group = |lines: Vec<usize>| lines.chunk_by(|a, b| b - a <= GROUP_GAP).next_back().map(|group| group[0]);
+    let mut errors = explanations(evidence, phrases::ERROR);
+    if errors.is_empty() {
+        errors = lines_where(evidence, |line| is_finding(line) || is_signed(evidence, line));
+    }
+    match (last_group(labelled_errors(evidence)), last_group(errors)) {
         // `CONFLICT ...` or `! [rejected] ...` just above a labelled error says more than it does.
-        (Some(labelled), Some(other)) if (other..=other + 3).contains(&labelled) => Some(other),
+        (Some(labelled), Some(other)) if (other..=other + GROUP_GAP).contains(&labelled) && substance(evidence.lines[other]) > 1 => Some(other),
         (labelled, other) => labelled.or(other),
     }
 }
 
-/// The line, joined to what completes it: the message after `panicked at src/main.rs:2:5:`, or the value that was
-/// received after the one that was expected.
-fn with_continuation(evidence: &Evidence, line: usize) -> String {
-    let text = evidence.lines[line].trim().trim_matches('│').trim();
-    let mut following =
-        evidence.lines[line + 1..].iter().take(3).map(|next| next.trim()).filter(|next| !next.is_empty());
-    let is_value = |next: &&str| {
-        ["got:", "received:", "actual:", "but was:", "left:", "right:"]
-            .iter()
-            .any(|label| next.to_lowercase().starts_with(label))
-    };
-    let (head, place) =
-        match (text.split_once(" panicked at "), text.ends_with(':').then(|| following.next()).flatten()) {
-            (Some((_, place)), Some(message)) => (message.to_owned(), format!(" ({})", place.trim_end_matches(':'))),
-            (None, Some(next)) => (format!("{text} {next}"), String::new()),
-            (_, None) => (text.strip_prefix("E  ").unwrap_or(text).to_owned(), String::new()),
-        };
-    following.take_while(is_value).fold(head, |reason, value| format!("{reason}, {value}")) + &place
+/// A refusal comes before a usage text or after it. What is inside may hold any words.
+fn around_the_help(evidence: &Evidence) -> Option<usize> {
+    let help = evidence.text.find(phrases::HELP).first().copied().unwrap_or(evidence.lines.len());
+    let before = |lines: Vec<usize>| lines.into_iter().find(|&line| line < help);
+    labelled_errors(evidence)
+        .first()
+        .copied()
+        .or_else(|| before(explanations(evidence, phrases::ERROR)))
+        .or_else(|| lines_where(evidence, |line| is_signed(evidence, line)).first().copied())
+        .or_else(|| before(lines_where(evidence, |_| true)).filter(|_| help <= 2))
+}
+
+/// A linter lists its findings by place, so a mere matter of style may come before the real error.
+fn worst_finding(evidence: &Evidence) -> Option<usize> {
+    let mut findings = [explanations(evidence, phrases::LOCATION), lines_where(evidence, is_finding)].concat();
+    findings.sort_unstable();
+    let severe = evidence.text.find(Phrases("^@ error\n^@ e#: *"));
+    findings.iter().copied().find(|line| severe.contains(line)).or(findings.first().copied())
+}
+
+/// With no error, a tool that fails was told to take its warnings as errors.
+fn fatal_warning(evidence: &Evidence) -> Option<usize> {
+    let is_counted = !evidence.text.find(Phrases("# warning*\nas errors\nstrict")).is_empty();
+    let warnings = evidence.text.find(Phrases("warning\nwarn"));
+    warnings.into_iter().find(|&line| is_counted && evidence.says_something(line))
+}
+
+fn last_words(evidence: &Evidence) -> Option<usize> {
+    evidence.last_lines().find(|&line| evidence.says_something(line))
+}
+
+fn labelled_errors(evidence: &Evidence) -> Vec<usize> {
+    let logged = lines_where(evidence, |line| log_level(line) == Some(LogLevel::Error));
+    let mut lines = [explanations(evidence, phrases::LABELLED_ERROR), logged].concat();
+    lines.sort_unstable();
+    lines
+}
+
+/// `tar: ...` from `tar`. By convention a program puts its name only before a complaint.
+fn is_signed(evidence: &Evidence, line: &str) -> bool {
+    let speaker = line.split_once(": ").and_then(|(path, _)| path.rsplit('/').next());
+    evidence.calls.iter().any(|call| Some(call.program()) == speaker) && substance(line) > 0
+}
+
+/// The matching lines that could be a cause.
+fn explanations(evidence: &Evidence, phrases: Phrases) -> Vec<usize> {
+    let mut found = evidence.find(phrases);
+    found.retain(|&line| could_be_the_cause(evidence, line));
+    found
+}
+
+fn lines_where(evidence: &Evidence, test: impl Fn(&str) -> bool) -> Vec<usize> {
+    let passes = |&line: &usize| test(evidence.lines[line]) && !evidence.is_warning(line);
+    (0..evidence.lines.len()).filter(passes).filter(|&line| could_be_the_cause(evidence, line)).collect()
+}
+
+fn could_be_the_cause(evidence: &Evidence, line: usize) -> bool {
+    evidence.says_something(line) && log_level(evidence.lines[line]) != Some(LogLevel::Routine)
 }

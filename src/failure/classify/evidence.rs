@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
 use super::phrases;
+use super::shapes::{continues, is_quoted_source};
 use crate::failure::command_line::{Invocation, calls};
 use crate::failure::execution::Execution;
 use crate::failure::pattern::{Haystack, Phrases};
@@ -26,6 +27,7 @@ pub struct Evidence<'a> {
     warnings: OnceCell<Vec<usize>>,
     consequences: OnceCell<Vec<usize>>,
     trailer: OnceCell<Vec<usize>>,
+    asides: OnceCell<Vec<bool>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -43,15 +45,44 @@ impl<'a> Evidence<'a> {
             warnings: OnceCell::new(),
             consequences: OnceCell::new(),
             trailer: OnceCell::new(),
+            asides: OnceCell::new(),
         }
     }
 
     /// The lines that a list matches, apart from warnings, which do not make a command fail.
     pub fn find(&self, phrases: Phrases) -> Vec<usize> {
         let mut found = self.text.find(phrases);
+        found.retain(|&line| !self.is_warning(line));
         found
-            .retain(|line| self.warnings.get_or_init(|| self.text.find(phrases::WARNING)).binary_search(line).is_err());
-        found
+    }
+
+    pub fn is_warning(&self, line: usize) -> bool {
+        self.warnings.get_or_init(|| self.text.find(phrases::WARNING)).binary_search(&line).is_ok()
+    }
+
+    /// False for a blank line, a summary, advice, help, a stack frame and quoted source.
+    pub fn says_something(&self, line: usize) -> bool {
+        self.text.line(line).chars().any(char::is_alphanumeric)
+            && !is_quoted_source(self.lines, line)
+            && !self.asides.get_or_init(|| self.find_asides())[line]
+    }
+
+    fn find_asides(&self) -> Vec<bool> {
+        let mut asides = vec![false; self.lines.len()];
+        let own_errors = self.text.find(Phrases("^error: * *\n: error: * *\n^@error: * *\n: * not *\n: no *"));
+        // A real error may end with advice, or hold a count.
+        for list in [phrases::ADVICE, phrases::HELP] {
+            for line in self.text.find(list).into_iter().filter(|line| own_errors.binary_search(line).is_err()) {
+                asides[line] = true;
+            }
+        }
+        for line in 1..asides.len() {
+            asides[line] |= asides[line - 1] && continues(self.lines[line - 1], self.lines[line]);
+        }
+        for list in [phrases::SUMMARY, phrases::CONSEQUENCE, phrases::TRAILER] {
+            self.text.find(list).into_iter().for_each(|line| asides[line] = true);
+        }
+        asides
     }
 
     /// As `find`, for any of several lists, and in no order.

@@ -35,7 +35,11 @@ impl Diagnostic {
             Some(detail) if VAGUE_HEADLINES.iter().any(|vague| headline.starts_with(vague)) => detail,
             _ => headline,
         };
-        let summary = path.map_or_else(|| summary.to_owned(), |path| format!("{summary}: {path}"));
+        let summary = match label.filter(|label| summary == headline && adds_to(headline, label)) {
+            Some(label) => format!("{}: {label}", headline.trim_end_matches('.')),
+            None => summary.to_owned(),
+        };
+        let summary = path.map_or_else(|| summary.clone(), |path| format!("{summary}: {path}"));
         Some(Self { line, code: code.to_owned(), summary })
     }
 
@@ -43,6 +47,13 @@ impl Diagnostic {
     pub fn is_about_status(&self) -> bool {
         ["non_zero_exit_code", "terminated_by_signal", "core_dumped"].iter().any(|end| self.code.ends_with(end))
     }
+}
+
+/// Whether a label says more than its headline, and does not merely point.
+fn adds_to(headline: &str, label: &str) -> bool {
+    let (headline, label) = (headline.to_lowercase(), label.to_lowercase());
+    let new_words = label.split_whitespace().filter(|word| !headline.contains(word));
+    new_words.count() >= 2 && !label.ends_with("here")
 }
 
 /// The name in Nushell's "Command `name` not found".

@@ -2,6 +2,7 @@
 
 use crate::failure::pattern::Phrases;
 
+pub const ADVICE: Phrases = Phrases(include_str!("phrases/advice.txt"));
 pub const ANSWER: Phrases = Phrases(include_str!("phrases/answer.txt"));
 pub const ANSWERING_PROGRAMS: Phrases = Phrases(include_str!("phrases/answering_programs.txt"));
 pub const ASSERTION: Phrases = Phrases(include_str!("phrases/assertion.txt"));
@@ -31,6 +32,7 @@ pub const REPORT_QUESTIONS: Phrases = Phrases(include_str!("phrases/report_quest
 pub const SETUP: Phrases = Phrases(include_str!("phrases/setup.txt"));
 pub const SPAWN: Phrases = Phrases(include_str!("phrases/spawn.txt"));
 pub const STATED_CAUSE: Phrases = Phrases(include_str!("phrases/stated_cause.txt"));
+pub const SUMMARY: Phrases = Phrases(include_str!("phrases/summary.txt"));
 pub const TEST_REPORT: Phrases = Phrases(include_str!("phrases/test_report.txt"));
 pub const TRAILER: Phrases = Phrases(include_str!("phrases/trailer.txt"));
 pub const USAGE: Phrases = Phrases(include_str!("phrases/usage.txt"));

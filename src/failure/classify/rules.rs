@@ -7,65 +7,69 @@ use crate::failure::pattern::Phrases;
 use crate::sys::signal;
 use Test::*;
 
-/// In order: the first that applies decides, and a run that none applies to is an `unknown_failure`.
+/// What decides when no other rule applies.
+pub const NO_EVIDENCE: Rule = rule("no_evidence", UnknownFailure, Status(&[]));
+
+/// In order: the first that applies decides.
 pub const RULES: &[Rule] = &[
-    rule(Success, Status(&[0])),
-    rule(ProviderOrInternalArtifact, Check(checks::is_ours)),
+    rule("exit_code_zero", Success, Status(&[0])),
+    rule("agent_command", ProviderOrInternalArtifact, Check(checks::is_ours)),
     // How the command was ended outweighs whatever it printed before.
-    rule(InteractiveCancel, Check(checks::picker_was_closed)),
-    rule(UserInterrupt, Signal(&[signal::SIGINT, signal::SIGQUIT, signal::SIGTSTP])),
-    rule(PipelineNormal, Signal(&[signal::SIGPIPE])),
-    rule(UserInterrupt, Check(checks::ctrl_c_was_echoed)),
-    rule(AbnormalSignal, Check(checks::died_by_signal)),
-    rule(PermissionDenied, Ending(Phrases("` refers to a file that is not executable"), 4)),
-    rule(CommandNotFound, Check(checks::nushell_found_no_command)),
-    rule(PipelineNormal, Check(checks::status_is_an_answer)),
-    rule(PipelineNormal, Check(checks::quiet_question_got_no)),
-    rule(PipelineNormal, Check(checks::formatter_listed_files)),
+    rule("picker_closed", InteractiveCancel, Check(checks::picker_was_closed)),
+    rule("keyboard_signal", UserInterrupt, Signal(&[signal::SIGINT, signal::SIGQUIT, signal::SIGTSTP])),
+    rule("pipe_signal", PipelineNormal, Signal(&[signal::SIGPIPE])),
+    rule("ctrl_c_echoed", UserInterrupt, Check(checks::ctrl_c_was_echoed)),
+    rule("fatal_signal", AbnormalSignal, Check(checks::died_by_signal)),
+    rule("not_executable", PermissionDenied, Ending(Phrases("` refers to a file that is not executable"), 4)),
+    rule("nushell_found_no_command", CommandNotFound, Check(checks::nushell_found_no_command)),
+    rule("status_is_an_answer", PipelineNormal, Check(checks::status_is_an_answer)),
+    rule("quiet_question", PipelineNormal, Check(checks::quiet_question_got_no)),
+    rule("formatter_list", PipelineNormal, Check(checks::formatter_listed_files)),
     // A test may print any error at all, so its runner's verdict comes before the rest.
-    rule(BuildOrTestFailure, Line(phrases::TEST_REPORT)),
-    rule(PipelineNormal, Check(checks::printed_only_a_diff)),
-    rule(UserInterrupt, Ending(phrases::INTERRUPT, 4)),
-    rule(InteractiveCancel, Check(checks::question_was_declined)),
-    rule(PipelineNormal, Ending(phrases::ANSWER, 2)),
-    rule(PipelineNormal, Check(checks::reader_left_early)),
-    rule(PipelineNormal, Check(checks::head_got_its_lines)),
+    rule("test_report", BuildOrTestFailure, Line(phrases::TEST_REPORT)),
+    rule("only_a_diff", PipelineNormal, Check(checks::printed_only_a_diff)),
+    rule("interrupt_message", UserInterrupt, Ending(phrases::INTERRUPT, 4)),
+    rule("question_declined", InteractiveCancel, Check(checks::question_was_declined)),
+    rule("answer_message", PipelineNormal, Ending(phrases::ANSWER, 2)),
+    rule("reader_left_early", PipelineNormal, Check(checks::reader_left_early)),
+    rule("head_got_its_lines", PipelineNormal, Check(checks::head_got_its_lines)),
     // A root cause outweighs the failed build or script that it led to.
-    rule(AbnormalSignal, RootCause(phrases::CRASH)),
-    rule(CommandNotFound, RootCause(phrases::NOT_FOUND)),
-    rule(CommandNotFound, Check(checks::program_could_not_be_spawned)),
-    rule(PermissionDenied, RootCause(phrases::PERMISSION)),
-    rule(InteractiveCancel, Ending(phrases::CANCEL, 2)),
-    rule(UsageOrHelp, Check(checks::usage_was_refused)),
-    rule(BuildOrTestFailure, Check(checks::nushell_assertion_failed)),
-    rule(BuildOrTestFailure, Line(phrases::COMPILER)),
-    rule(GenericRuntimeFailure, Check(checks::program_threw)),
-    rule(BuildOrTestFailure, Line(phrases::BUILD)),
-    rule(BuildOrTestFailure, Line(phrases::LOCATION)),
-    rule(UsageOrHelp, Check(checks::argument_was_named)),
-    rule(GenericRuntimeFailure, Ending(phrases::SETUP, 4)),
-    rule(BuildOrTestFailure, Check(checks::build_tool_complained)),
+    rule("crash_message", AbnormalSignal, RootCause(phrases::CRASH)),
+    rule("missing_program", CommandNotFound, RootCause(phrases::NOT_FOUND)),
+    rule("spawn_failed", CommandNotFound, Check(checks::program_could_not_be_spawned)),
+    rule("permission_message", PermissionDenied, RootCause(phrases::PERMISSION)),
+    rule("cancel_message", InteractiveCancel, Ending(phrases::CANCEL, 2)),
+    rule("arguments_refused", UsageOrHelp, Check(checks::usage_was_refused)),
+    rule("nushell_assertion", BuildOrTestFailure, Check(checks::nushell_assertion_failed)),
+    rule("compiler_error", BuildOrTestFailure, Line(phrases::COMPILER)),
+    rule("exception", GenericRuntimeFailure, Check(checks::program_threw)),
+    rule("build_verdict", BuildOrTestFailure, Line(phrases::BUILD)),
+    rule("finding_at_a_place", BuildOrTestFailure, Line(phrases::LOCATION)),
+    rule("argument_named", UsageOrHelp, Check(checks::argument_was_named)),
+    rule("setup_problem", GenericRuntimeFailure, Ending(phrases::SETUP, 4)),
+    rule("build_tool_complained", BuildOrTestFailure, Check(checks::build_tool_complained)),
     // Only weak evidence is left.
-    rule(UsageOrHelp, Check(checks::help_was_shown)),
-    rule(GenericRuntimeFailure, Line(phrases::LOADER)),
-    rule(CommandNotFound, Status(&[127])),
-    rule(CommandNotFound, Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127"))),
-    rule(PermissionDenied, Status(&[126, 77])),
-    rule(UsageOrHelp, Status(&[64])),
-    rule(GenericRuntimeFailure, Line(phrases::ERROR)),
-    rule(InteractiveCancel, Check(checks::prompt_was_left_unanswered)),
-    rule(InteractiveCancel, Check(checks::quit_was_chosen)),
-    rule(PipelineNormal, Check(checks::question_got_a_report)),
-    rule(GenericRuntimeFailure, Check(checks::said_more_than_progress)),
+    rule("help_shown", UsageOrHelp, Check(checks::help_was_shown)),
+    rule("loader_error", GenericRuntimeFailure, Line(phrases::LOADER)),
+    rule("exit_code_127", CommandNotFound, Status(&[127])),
+    rule("child_exit_code_127", CommandNotFound, Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127"))),
+    rule("permission_exit_code", PermissionDenied, Status(&[126, 77])),
+    rule("usage_exit_code", UsageOrHelp, Status(&[64])),
+    rule("error_word", GenericRuntimeFailure, Line(phrases::ERROR)),
+    rule("prompt_unanswered", InteractiveCancel, Check(checks::prompt_was_left_unanswered)),
+    rule("quit_chosen", InteractiveCancel, Check(checks::quit_was_chosen)),
+    rule("question_got_a_report", PipelineNormal, Check(checks::question_got_a_report)),
+    rule("last_words", GenericRuntimeFailure, Check(checks::said_more_than_progress)),
 ];
 
 pub struct Rule {
+    pub name: &'static str,
     pub class: Class,
     test: Test,
 }
 
-const fn rule(class: Class, test: Test) -> Rule {
-    Rule { class, test }
+const fn rule(name: &'static str, class: Class, test: Test) -> Rule {
+    Rule { name, class, test }
 }
 
 enum Test {

@@ -14,6 +14,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::class::{Class, Disposition};
+use super::classify::failing_tests::FailingTests;
 use super::diagnosis::Diagnosis;
 use super::excerpt::shorten;
 use super::execution::Execution;
@@ -45,6 +46,10 @@ pub struct Record {
     pub source: String,
     pub fix: Option<String>,
     pub analysis: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failing_tests: Option<FailingTests>,
 }
 
 impl Record {
@@ -64,6 +69,8 @@ impl Record {
             source: "off".into(),
             fix: None,
             analysis: None,
+            place: diagnosis.place.clone(),
+            failing_tests: diagnosis.failing_tests.clone(),
         }
     }
 }

@@ -49,6 +49,8 @@ fn version_1_is_read_and_extended() {
         source: "relay".into(),
         fix: Some("git status".into()),
         analysis: Some("`gti` is a typo for `git`.".into()),
+        place: None,
+        failing_tests: None,
     };
     assert_eq!(log.get(1).unwrap(), Some(expected));
     assert_eq!(log.append(record("a", 1, "")).unwrap(), 3);

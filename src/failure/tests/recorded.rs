@@ -1,4 +1,5 @@
-//! Scores on commands that were recorded in a real Nushell. `--nocapture` shows the figures and every miss.
+//! Scores on commands that were recorded in a real Nushell. `--nocapture` shows the figures, and the misses of the
+//! sets that rules may be written from.
 
 use serde::Deserialize;
 
@@ -27,13 +28,22 @@ struct Score {
     in_reason: usize,
 }
 
-fn check(files: &[&str], percent_right: usize) {
+#[derive(PartialEq)]
+enum Use {
+    Study,
+    /// No rule may be written from such a set, or its score no longer says how an unknown tool fares. So its misses are
+    /// never shown, and its gate is far enough below its score that an honest change need not look at it.
+    Blind,
+}
+
+fn check(files: &[&str], usage: Use) {
     let mut score = Score::default();
     for line in files.iter().map(|file| data(file)).collect::<String>().lines() {
         let case: Case = serde_json::from_str(line).unwrap();
         let found = diagnosis(&case.command, case.exit_code, &case.output);
         let tally = |count: &mut usize, holds: bool, what: &str| match holds {
             true => *count += 1,
+            false if usage == Use::Blind => {}
             false => println!(
                 "{what}: {} => {:?} ({:?}): {} / {:?}",
                 case.command, found.class, case.class, found.reason, case.key_line
@@ -55,34 +65,34 @@ fn check(files: &[&str], percent_right: usize) {
         }
     }
     println!("{files:?}: {score:?}");
+    let (percent_right, percent_in_reason) = if usage == Use::Blind { (84, 85) } else { (95, 88) };
     assert!(score.right * 100 >= score.cases * percent_right, "{score:?}");
-    assert!(score.false_alarms * 20 <= score.non_failures, "{score:?}");
+    assert!(score.false_alarms * if usage == Use::Blind { 10 } else { 20 } <= score.non_failures, "{score:?}");
     assert!(score.in_excerpt * 100 >= score.key_lines * 97, "{score:?}");
-    assert!(score.in_reason * 100 >= score.key_lines_of_failures * 75, "{score:?}");
+    assert!(score.in_reason * 100 >= score.key_lines_of_failures * percent_in_reason, "{score:?}");
 }
 
 #[test]
 fn common_tools() {
-    check(&["cases.jsonl"], 95);
+    check(&["cases.jsonl"], Use::Study);
 }
 
 #[test]
 fn other_tools_and_misleading_output() {
-    check(&["tools-1.jsonl", "tools-2.jsonl", "tools-3.jsonl", "misleading.jsonl"], 95);
+    check(&["tools-1.jsonl", "tools-2.jsonl", "tools-3.jsonl", "misleading.jsonl"], Use::Study);
 }
 
 #[test]
 fn answers_closed_pipes_and_cancellations() {
-    check(&["tools-4.jsonl", "tools-5.jsonl"], 95);
+    check(&["tools-4.jsonl", "tools-5.jsonl"], Use::Study);
 }
 
 #[test]
 fn linters_task_runners_and_system_tools() {
-    check(&["tools-6.jsonl", "tools-7.jsonl"], 95);
+    check(&["tools-6.jsonl", "tools-7.jsonl"], Use::Study);
 }
 
-/// No rule may be written from this set, or its score no longer says how an unknown tool fares.
 #[test]
 fn held_out_tools() {
-    check(&["held-out.jsonl"], 90);
+    check(&["held-out.jsonl"], Use::Blind);
 }

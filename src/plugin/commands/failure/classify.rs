@@ -22,7 +22,7 @@ impl Command for Classify {
 
     fn extra_description(&self) -> &'static str {
         "Takes a record or a table with `command`, `exit_code` and `output`, or what `complete` returns, and adds \
-         `class`, `disposition`, `reason`, `excerpt` and `fix`. Nothing is run, sent or logged."
+         `class`, `disposition`, `reason`, `excerpt`, `fix` and `rule`. Nothing is run, sent or logged."
     }
 
     fn signature(&self, base: Signature) -> Signature {
@@ -72,6 +72,7 @@ impl Command for Classify {
             columns.insert("reason", Value::string(diagnosis.reason, span));
             columns.insert("excerpt", Value::string(diagnosis.excerpt, span));
             columns.insert("fix", values::text(fix, span));
+            columns.insert("rule", Value::string(diagnosis.rule, span));
             Ok(Value::record(columns, span))
         };
         match input {

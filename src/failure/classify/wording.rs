@@ -1,0 +1,89 @@
+//! Makes a reason of the line that names the cause, by adding what completes it.
+
+use super::evidence::Evidence;
+use super::shapes::{continues, is_pointer, pointer_label, substance};
+
+/// How far below a line its details are looked for.
+const REACH: usize = 8;
+/// Past this many bytes, only the root of a chain of errors is given.
+const LONGEST_CHAIN: usize = 250;
+const VALUE_LABELS: [&str; 8] =
+    ["got:", "received:", "actual:", "but was:", "left:", "right:", "expected:", "e       assert "];
+
+pub fn reason(evidence: &Evidence, line: usize) -> String {
+    let text = bare(evidence.lines[line]);
+    let (mut reason, mut last) = (text.to_owned(), line);
+    for _ in 0..2 {
+        let Some(next) = completion(evidence, &reason, last) else { break };
+        let joint = if reason.ends_with(':') || continues(evidence.lines[last], evidence.lines[next]) { " " } else { ": " };
+        reason = format!("{}{joint}{}", reason.trim_end_matches('.'), bare(evidence.lines[next]));
+        last = next;
+    }
+    let reason = values_after(evidence, last).fold(reason, |reason, value| format!("{reason}, {value}"));
+    if let Some((_, place)) = text.split_once(" panicked at ").filter(|_| last > line && text.ends_with(':')) {
+        return format!("{} ({})", reason[text.len()..].trim_start(), place.trim_end_matches(':'));
+    }
+    if let Some(effect) = effect_of(evidence, line).filter(|effect| effect.len() + reason.len() < LONGEST_CHAIN) {
+        return format!("{effect}. {reason}");
+    }
+    match detail(evidence, &reason, last) {
+        Some(detail) => format!("{reason}: {detail}"),
+        None => reason,
+    }
+}
+
+/// The error that a `Caused by: ...` line explains.
+fn effect_of<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
+    let is_cause = |at: usize| evidence.text.line(at).starts_with("caused by: ");
+    let is_effect = |&at: &usize| !is_cause(at) && !evidence.lines[at].starts_with([' ', '\t']);
+    let effect = is_cause(line).then(|| (0..line).rfind(is_effect))??;
+    Some(bare(evidence.lines[effect]).trim_end_matches('.')).filter(|effect| !effect.is_empty())
+}
+
+/// Without a frame around it, or pytest's mark.
+fn bare(line: &str) -> &str {
+    let text = line.trim().trim_matches('│').trim();
+    text.strip_prefix("E  ").unwrap_or(text).trim_start()
+}
+
+/// The next line that says something, if the text so far is a heading or half a sentence.
+fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
+    let mut below = (last + 1..evidence.lines.len()).take(REACH);
+    if evidence.lines.get(last + 1).is_some_and(|next| continues(evidence.lines[last], next)) {
+        return below.next().filter(|&next| evidence.says_something(next));
+    }
+    let has_rule_below = evidence.lines.get(last + 1).is_some_and(|next| next.starts_with("-----"));
+    if text.ends_with(':') && !has_rule_below {
+        return below.find(|&next| evidence.says_something(next));
+    }
+    let lower = text.to_lowercase();
+    let only_says_when = !text.contains(": ") && ["error while ", "error during "].iter().any(|when| lower.contains(when));
+    let is_heading = substance(text) == 0 || text.ends_with(':') || only_says_when;
+    if !is_heading || values_after(evidence, last).next().is_some() {
+        return None;
+    }
+    let details: Vec<usize> =
+        below.filter(|&next| evidence.says_something(next) && substance(evidence.lines[next]) > 0).collect();
+    let is_message = |next: &&usize| evidence.text.line(**next).trim_start_matches('"').starts_with("message");
+    details.iter().find(is_message).or(details.first()).copied()
+}
+
+/// What was expected and what came, under a failed assertion.
+fn values_after<'a>(evidence: &'a Evidence, line: usize) -> impl Iterator<Item = &'a str> {
+    let below = (line + 1..evidence.lines.len()).take(3).filter(|&next| !evidence.lines[next].trim().is_empty());
+    below
+        .take_while(|&next| VALUE_LABELS.iter().any(|label| evidence.text.line(next).starts_with(label)))
+        .map(|next| bare(evidence.lines[next]))
+}
+
+/// The end of a list of causes, or the label under the source when the headline is as short as "mismatched types".
+fn detail<'a>(evidence: &'a Evidence, reason: &str, line: usize) -> Option<&'a str> {
+    let below = &evidence.lines[line + 1..evidence.lines.len().min(line + 1 + REACH)];
+    if let Some(heading) = below.iter().take(2).position(|next| next.trim() == "Caused by:") {
+        let causes = below[heading + 1..].iter().take_while(|cause| cause.starts_with(' '));
+        let deepest = causes.filter(|cause| substance(cause) > 0 && !cause.contains('|')).last()?;
+        return Some(deepest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' '));
+    }
+    let pointer = below.iter().take_while(|next| !next.is_empty()).find(|next| is_pointer(next))?;
+    pointer_label(pointer).filter(|_| substance(reason) <= 2)
+}
