@@ -1,31 +1,32 @@
-# The keybinding that runs `agent analyze`.
+# The keybindings that run `agent analyze` and `agent ask`.
 
-const NAME = 'agent_analyze'
-const DEFAULT = {name: Alt-A, modifier: alt, keycode: char_a}
 const MODIFIERS = {ctrl: control, control: control, alt: alt, shift: shift}
 
-# Binds a key such as "alt-a", "ctrl-alt-e" or "f2", and gives its name. It gives null for "none", for a key that makes
-# no sense, and for the default key if the user has bound that already.
-export def --env bind [setting: any]: nothing -> oneof<string, nothing> {
-    let others = $env.config.keybindings | where $it.name? != $NAME
+# Binds a key such as "alt-a", "ctrl-alt-e" or "f2" to a command, and gives the key's name. It gives null for "none",
+# for a key that makes no sense, and for the default key if the user has bound that already.
+export def --env bind [name: string, command: string, default: string, setting: any]: nothing -> oneof<string, nothing> {
+    unbind $name
+    let key = read-key ($setting | default $default)
+    if $key == null { return null }
+    let is_taken = $env.config.keybindings | any {|other| $other.modifier == $key.modifier and $other.keycode == $key.keycode }
+    if $is_taken and $setting == null { return null }
+    $env.config.keybindings ++= [{
+        name: $name
+        modifier: $key.modifier
+        keycode: $key.keycode
+        mode: [emacs vi_insert vi_normal]
+        event: {send: executehostcommand, cmd: $command}
+    }]
+    $key.name
+}
+
+export def --env unbind [...names: string]: nothing -> nothing {
+    let others = $env.config.keybindings | where $it.name? not-in $names
     if ($others | length) < ($env.config.keybindings | length) {
         # Assigning a list merges it with the old one. Only an empty list removes anything.
         $env.config.keybindings = []
         $env.config.keybindings = $others
     }
-    let key = if $setting == null { $DEFAULT } else { read-key $setting }
-    if $key == null { return null }
-    let is_taken = $others | any {|other| $other.modifier == $key.modifier and $other.keycode == $key.keycode }
-    if $is_taken and $setting == null { return null }
-    let binding = {
-        name: $NAME
-        modifier: $key.modifier
-        keycode: $key.keycode
-        mode: [emacs vi_insert vi_normal]
-        event: {send: executehostcommand, cmd: 'agent analyze'}
-    }
-    $env.config.keybindings = $others | append $binding
-    $key.name
 }
 
 def read-key [setting: any]: nothing -> oneof<record, nothing> {

@@ -98,6 +98,10 @@ impl Repl for FakeCaller {
         Ok(())
     }
 
+    fn offer_on_line(&self, _: Option<&str>, _: Option<&str>) -> Result<()> {
+        Ok(())
+    }
+
     fn enter_typed_line(&self, text: &str) -> Result<()> {
         self.place_on_line(text)
     }

@@ -10,11 +10,15 @@ pub trait Repl {
     /// Puts text on the next command line. It does not run it.
     fn place_on_line(&self, text: &str) -> Result<()>;
 
+    /// Until the next command, Right on an empty line inserts `fix`, and Tab inserts `follow_up` with the cursor
+    /// before its last character. It needs the hook.
+    fn offer_on_line(&self, fix: Option<&str>, follow_up: Option<&str>) -> Result<()>;
+
     /// Runs a line that the user typed and entered while we held the keyboard. It is for nothing else.
     fn enter_typed_line(&self, text: &str) -> Result<()>;
 
-    /// Takes the first of the keys that the line editor has read but not yet used, and gives its text.
-    /// The keyboard must not be held.
+    /// Takes the first of the keys that the line editor has read but not yet used, and gives what a terminal
+    /// sends for it. The keyboard must not be held.
     fn take_key_from_editor(&self) -> Option<String>;
 
     /// Whether a keybinding runs this line.

@@ -30,5 +30,5 @@ pub use diagnosis::{Diagnosis, diagnose};
 pub use execution::Execution;
 pub use fix::{Facts, FileKind, local_fixes, proposed_fixes};
 pub use log::{FailureLog, LogError, Record};
-pub use prompt::prompt;
+pub use prompt::{background, prompt};
 pub use redact::redact;

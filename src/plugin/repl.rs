@@ -1,7 +1,7 @@
 use nu_plugin::EvaluatedCall;
 use nu_protocol::{IntoSpanned, PipelineData, Value};
 
-use super::compat::editor_keys;
+use super::compat::{editor_keys, empty_line_keys};
 use super::shell::Shell;
 use crate::app::{Repl, Result};
 
@@ -15,9 +15,14 @@ impl Repl for Shell {
     }
 
     fn remember(&self, field: &str, text: &str) -> Result<()> {
-        let mut state = self.env(STATE)?.and_then(|state| state.into_record().ok()).unwrap_or_default();
-        state.insert(field, Value::string(text, self.head));
-        Ok(self.engine.add_env_var(STATE, Value::record(state, self.head))?)
+        set_state(self, field, Value::string(text, self.head))
+    }
+
+    fn offer_on_line(&self, fix: Option<&str>, follow_up: Option<&str>) -> Result<()> {
+        let config = self.engine.get_config()?;
+        let right = fix.map(|text| empty_line_keys::right(&config, text));
+        let tab = follow_up.map(|text| empty_line_keys::tab(&config, text));
+        set_state(self, "offer", Value::list(right.into_iter().chain(tab).collect(), self.head))
     }
 
     fn place_on_line(&self, text: &str) -> Result<()> {
@@ -40,6 +45,12 @@ impl Repl for Shell {
         let is_ours = |hook: &Value| hook.get_data_by_key("name").is_some_and(|name| name.as_str() == Ok(HOOK_NAME));
         self.engine.get_config().is_ok_and(|config| config.hooks.pre_prompt.iter().any(is_ours))
     }
+}
+
+fn set_state(shell: &Shell, field: &str, value: Value) -> Result<()> {
+    let mut state = shell.env(STATE)?.and_then(|state| state.into_record().ok()).unwrap_or_default();
+    state.insert(field, value);
+    Ok(shell.engine.add_env_var(STATE, Value::record(state, shell.head))?)
 }
 
 fn edit_line(shell: &Shell, text: &str, call: EvaluatedCall) -> Result<()> {

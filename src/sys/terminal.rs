@@ -147,3 +147,15 @@ impl Drop for KeyMode {
         }
     }
 }
+
+/// Adds bytes to the terminal's input, as if they were typed. Many Linux systems refuse this.
+pub fn push_input(bytes: &[u8]) -> io::Result<()> {
+    let terminal = open()?;
+    for byte in bytes {
+        // SAFETY: TIOCSTI reads the one byte that it is pointed at.
+        if unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCSTI as _, std::ptr::from_ref(byte)) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok(())
+}

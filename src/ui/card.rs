@@ -1,7 +1,7 @@
 //! The box that names a failure's cause, and the key that answers it.
 
 use std::io::{self, Read, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Keyboard, Style, columns};
 use crate::sys::terminal::{self, wait_for_input, waiting_bytes};
@@ -9,14 +9,17 @@ use crate::text::{cells, one_line, width};
 
 const WIDEST: usize = 100;
 const LINES_PER_TEXT: usize = 3;
-/// The longest key that the card knows is four bytes. More than that at once is a paste, or a key for the line editor.
+/// The longest key that the card knows is five bytes. More than that at once is a paste, or a key for the line editor.
 const LONGEST_KEY: usize = 5;
 /// Over a slow link, the rest of an arrow key can lag behind its Escape.
 const REST_OF_A_KEY: Duration = Duration::from_millis(25);
+const KEYS_RETURN: Duration = Duration::from_secs(1);
 
 pub struct Card<'a> {
-    pub title: &'a str,
+    pub title: String,
     pub cause: &'a str,
+    /// Rows with a label of five letters at most, such as `At`.
+    pub facts: Vec<(&'a str, String)>,
     pub fix: Option<&'a str>,
     pub colour: bool,
 }
@@ -28,6 +31,8 @@ pub enum CardKey {
     Recall,
     /// The first character of the next command. The rest of it is still with the terminal.
     Typed(char),
+    /// A key that means nothing to the card. The line editor should get it.
+    Other(Vec<u8>),
     Skip,
 }
 
@@ -55,9 +60,9 @@ impl Card<'_> {
 
     /// The width between the borders and their padding.
     fn inside(&self, footer: &str, columns: usize) -> usize {
-        let texts =
-            [width(self.cause), self.fix.map_or(0, |fix| width(fix) + 5), width(self.title) + 2, width(footer) + 2];
-        texts.into_iter().max().unwrap_or(0).min(columns.min(WIDEST).saturating_sub(5)).max(8)
+        let facts = self.facts.iter().map(|(label, text)| width(label) + 2 + width(text));
+        let texts = [width(self.cause), self.fix.map_or(0, |fix| width(fix) + 5), width(&self.title) + 2, width(footer) + 2];
+        texts.into_iter().chain(facts).max().unwrap_or(0).min(columns.min(WIDEST).saturating_sub(5)).max(8)
     }
 
     fn lines(&self, footer: &str, columns: usize) -> Vec<String> {
@@ -67,10 +72,14 @@ impl Card<'_> {
             let padding = " ".repeat(inside.saturating_sub(width(label) + width(text)));
             format!("{side} {label}{}{padding} {side}\n", style.paint(text, self.colour))
         };
-        let mut lines = vec![self.edge(['╭', '╮'], self.title, Style::BOLD | Style::RED, inside)];
+        let mut lines = vec![self.edge(['╭', '╮'], &self.title, Style::BOLD | Style::RED, inside)];
         lines.extend(wrap(self.cause, inside).iter().map(|text| row("", text, Style::PLAIN)));
-        for (index, text) in self.fix.map(|fix| wrap(fix, inside - 5)).unwrap_or_default().iter().enumerate() {
-            lines.push(row(if index == 0 { "Fix: " } else { "     " }, text, Style::GREEN));
+        let facts = self.facts.iter().map(|(label, text)| (*label, text.as_str(), Style::PLAIN));
+        for (label, text, style) in facts.chain(self.fix.map(|fix| ("Fix", fix, Style::GREEN))) {
+            let (label, indent) = (format!("{label}: "), " ".repeat(label.len() + 2));
+            for (index, text) in wrap(text, inside - label.len()).iter().enumerate() {
+                lines.push(row(if index == 0 { &label } else { &indent }, text, style));
+            }
         }
         lines.push(self.edge(['╰', '╯'], footer, Style::CYAN, inside));
         lines
@@ -100,6 +109,21 @@ pub fn end_bracketed_paste() {
 /// Whether keys are waiting. It reads none.
 pub fn has_typed_ahead(_raw_mode: &Keyboard) -> bool {
     terminal::open().is_ok_and(|tty| waiting_bytes(&tty) > 0)
+}
+
+pub fn take_waiting_keys(_raw_mode: &Keyboard) -> Vec<u8> {
+    let Ok(mut tty) = terminal::open() else { return Vec::new() };
+    let mut keys = vec![0; waiting_bytes(&tty)];
+    tty.read_exact(&mut keys).map_or(Vec::new(), |()| keys)
+}
+
+/// Waits for keys that are on their way back. Once the keyboard is released, the terminal would act on some itself.
+pub fn await_keys(_raw_mode: &Keyboard, count: usize) {
+    let Ok(tty) = terminal::open() else { return };
+    let deadline = Instant::now() + KEYS_RETURN;
+    while waiting_bytes(&tty) < count && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// Moves to a new line only if the output did not end with one: a row of spaces wraps unless it starts at the margin.
@@ -157,21 +181,30 @@ fn is_whole(key: &[u8]) -> bool {
 }
 
 fn answer_to(key: &[u8], analyze_key: Option<&str>) -> CardKey {
-    let name = match key {
-        b"\t" => return CardKey::Analyze,
-        b"\x1b[C" | b"\x1bOC" => return CardKey::TakeFix,
+    let typed = std::str::from_utf8(key).ok().and_then(|text| text.chars().next()).filter(|c| !c.is_control());
+    let is_analyze_key = name_of(key).zip(analyze_key).is_some_and(|(name, wanted)| name.eq_ignore_ascii_case(wanted));
+    match key {
+        _ if is_analyze_key => CardKey::Analyze,
+        b"\t" => CardKey::Analyze,
+        b"\x1b[C" | b"\x1bOC" => CardKey::TakeFix,
         // Ctrl-P is Up to the line editor.
-        b"\x1b[A" | b"\x1bOA" | b"\x10" => return CardKey::Recall,
+        b"\x1b[A" | b"\x1bOA" | b"\x10" => CardKey::Recall,
+        b"" | b"\x1b" | b"\r" | b"\n" | b"\x03" => CardKey::Skip,
+        _ => typed.map_or_else(|| CardKey::Other(key.to_vec()), CardKey::Typed),
+    }
+}
+
+/// A key's name, as the `analyze_key` setting has it.
+fn name_of(key: &[u8]) -> Option<String> {
+    const FUNCTION_KEYS: [&[u8]; 12] = [b"11", b"12", b"13", b"14", b"15", b"17", b"18", b"19", b"20", b"21", b"23", b"24"];
+    Some(match key {
         [0x1b, b'O', key @ b'P'..=b'S'] => format!("f{}", key - b'O'),
+        [0x1b, b'[', number @ .., b'~'] => format!("f{}", FUNCTION_KEYS.iter().position(|known| *known == number)? + 1),
         [0x1b, letter @ 1..=26] => format!("ctrl-alt-{}", char::from(letter + b'`')),
         [0x1b, letter] => format!("alt-{}", char::from(*letter)),
         [letter @ 1..=26] => format!("ctrl-{}", char::from(letter + b'`')),
-        _ => {
-            let typed = std::str::from_utf8(key).ok().and_then(|text| text.chars().next());
-            return typed.filter(|c| !c.is_control()).map_or(CardKey::Skip, CardKey::Typed);
-        }
-    };
-    if analyze_key.is_some_and(|key| key.eq_ignore_ascii_case(&name)) { CardKey::Analyze } else { CardKey::Skip }
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -179,12 +212,12 @@ mod tests {
     use super::*;
 
     fn card<'a>(cause: &'a str, fix: Option<&'a str>) -> Card<'a> {
-        Card { title: "command_not_found", cause, fix, colour: false }
+        Card { title: "command not found".into(), facts: Vec::new(), cause, fix, colour: false }
     }
 
     #[test]
     fn a_card_is_no_wider_than_its_text() {
-        let expected = "╭─ command_not_found ─────╮\n\
+        let expected = "╭─ command not found ─────╮\n\
                         │ Command `gti` not found │\n\
                         │ Fix: git status         │\n\
                         ╰─ Esc skip ──────────────╯\n";
@@ -209,6 +242,16 @@ mod tests {
         assert_eq!([answer("\t"), answer("\x1ba")], [CardKey::Analyze, CardKey::Analyze]);
         assert_eq!([answer("\x1bOC"), answer("\x1b[A")], [CardKey::TakeFix, CardKey::Recall]);
         assert_eq!([answer("é"), answer(" ")], [CardKey::Typed('é'), CardKey::Typed(' ')]);
-        assert!(["", "\x1b", "\n", "\x03", "\x7f", "\x1bb", "\x1b[B"].map(answer).iter().all(|a| *a == CardKey::Skip));
+        assert!(["", "\x1b", "\n", "\x03"].map(answer).iter().all(|key| *key == CardKey::Skip));
+        for key in ["\x12", "\x0c", "\x1bb", "\x1b[B", "\x1b[15~"] {
+            assert_eq!(answer(key), CardKey::Other(key.into()));
+        }
+    }
+
+    #[test]
+    fn any_function_key_can_be_the_analyze_key() {
+        for (key, name) in [("\x1bOQ", "F2"), ("\x1b[15~", "F5"), ("\x1b[17~", "F6"), ("\x1b[24~", "F12")] {
+            assert_eq!(answer_to(key.as_bytes(), Some(name)), CardKey::Analyze);
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::path::Path;
 use std::time::Duration;
 
+use super::typed_ahead::pass_on;
 use crate::abi::{Name, Scope, file};
 use crate::app::select::{self, NameKind, parse_name};
 use crate::app::turn::{Approvals, SessionChoice, Turn, TurnRequest};
@@ -86,9 +87,13 @@ fn choose(caller: &dyn Caller, agents: Vec<Agent>, keyboard: Option<&Keyboard>) 
         return Err(error(what, "no agent is named", Place::Command, next_step));
     };
     let choices: Vec<_> = names.zip(1..).map(|(name, digit)| format!("[{digit}] {name}")).collect();
-    let card = Card { title: "Which agent?", cause: &choices.join(" "), fix: None, colour: caller.colour() };
+    let card = Card { title: "Which agent?".into(), cause: &choices.join(" "), facts: Vec::new(), fix: None, colour: caller.colour() };
     let keys = format!("1-{} choose · Esc skip · set analysis_agent to always use one", choices.len());
-    let CardKey::Typed(key) = card.ask(keyboard, &keys, None) else { return Ok(None) };
+    let key = match card.ask(keyboard, &keys, None) {
+        CardKey::Typed(key) => key,
+        CardKey::Other(key) => return pass_on(caller, keyboard, &key).map(|()| None),
+        _ => return Ok(None),
+    };
     let chosen = agents.into_iter().zip('1'..='9').find_map(|(agent, digit)| (digit == key).then_some(agent));
     if chosen.is_none() {
         caller.place_on_line(&key.to_string())?;

@@ -7,7 +7,7 @@ use super::log::log;
 use super::{capture, present, state};
 use crate::app::fixes::Interpreter;
 use crate::app::{Caller, Result};
-use crate::failure::{Disposition, Execution, Record, decide};
+use crate::failure::{Disposition, Execution, Mode, Record, decide};
 use crate::ui;
 
 pub struct FinishedLine {
@@ -18,27 +18,37 @@ pub struct FinishedLine {
     pub not_found: Option<String>,
 }
 
-/// Fetches the output, logs the failure, and shows what the mode asks for.
-pub fn report(shell: &dyn Interpreter, line: &FinishedLine) -> Result<()> {
-    // From here on Ctrl-C is a key. As a signal it would stick to the user's next command.
-    let keyboard = shell.keyboard();
-    let mut record = record_of(shell, line)?;
-    if !line.command.starts_with(' ') {
-        record.id = store(shell, &record)?;
-    }
-    if record.class.is_failure() {
-        state::remember_last(shell, &record)?;
-    }
-    // The hook takes any error to mean that the plugin does not load.
-    if let Some(Err(problem)) = keyboard.map(|keyboard| present::show(shell, keyboard, record, &line.command)) {
+/// Fetches the output, logs the failure, and shows what the mode asks for. A line that succeeded may have a fix too.
+pub fn report(shell: &dyn Interpreter, line: &FinishedLine) {
+    // The hook takes an error to mean that the plugin does not load.
+    if let Err(problem) = log_and_show(shell, line) {
         ui::warn(&problem.describe());
     }
-    Ok(())
 }
 
-fn record_of(shell: &dyn Interpreter, line: &FinishedLine) -> Result<Record> {
+fn log_and_show(shell: &dyn Interpreter, line: &FinishedLine) -> Result<()> {
+    // From here on Ctrl-C is a key. As a signal it would stick to the user's next command.
+    let keyboard = shell.keyboard();
+    let mode = state::mode(shell).unwrap_or_default();
+    let mut record = record_of(shell, line, mode)?;
+    if line.exit_code != 0 && !line.command.starts_with(' ') {
+        record.id = store(shell, &record)?;
+    }
+    if record.class.is_failure() || record.fix.is_some() {
+        state::remember_last(shell, &record)?;
+    }
+    match keyboard.filter(|_| mode != Mode::Off) {
+        Some(keyboard) => present::show(shell, keyboard, record, &line.command),
+        None => Ok(()),
+    }
+}
+
+fn record_of(shell: &dyn Interpreter, line: &FinishedLine, mode: Mode) -> Result<Record> {
     let is_bound = shell.has_binding_for(&line.command);
-    let (output, source) = capture::of(shell, (!is_bound).then_some(&line.command));
+    let (output, source) = match line.exit_code {
+ 0 => (String::new(), "off"),
+ _ => capture::of(shell, (!is_bound).then_some(&line.command)),
+};
     let environment = environment(shell)?;
     let run = Execution {
         command: &line.command,
@@ -50,7 +60,7 @@ fn record_of(shell: &dyn Interpreter, line: &FinishedLine) -> Result<Record> {
         environment: &environment,
     };
     let record = examine(shell, &run);
-    let disposition = match decide(state::mode(shell).unwrap_or_default(), record.class) {
+    let disposition = match decide(mode, record.class) {
         // After a keybinding, Nushell keeps the line that was being edited, and a card could not hand back its key.
         Disposition::Card | Disposition::Analyze if is_bound => Disposition::Silent,
         disposition => disposition,

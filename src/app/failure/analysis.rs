@@ -2,13 +2,14 @@
 
 use super::advisor::{ADD_AN_AGENT, AdviceRequest, Advisor, advisor};
 use super::log::log;
-use super::state;
+use super::card::card_for;
+use super::{offer, state};
 use crate::app::fixes::{Interpreter, proposed_fix};
 use crate::app::turn::Turn;
-use crate::app::{Caller, Result};
-use crate::failure::{Record, prompt};
+use crate::app::Result;
+use crate::failure::{Record, prompt, redact};
 use crate::text::{one_line, scrub};
-use crate::ui::card::{self, Card};
+use crate::ui::card;
 use crate::ui::{self, Keyboard};
 
 /// Gives the analysis, unless it was displayed. With no agent, the local diagnosis stands in for it.
@@ -18,7 +19,9 @@ pub fn analyze(shell: &dyn Interpreter, request: &AdviceRequest, mut failure: Re
         (Advisor::Ready(turn), true) => show(shell, &turn, &mut failure, None)?,
         (Advisor::Ready(turn), false) => return collect(shell, &turn, &mut failure).map(Some),
         (Advisor::NoAgent, true) => {
-            card_for(shell, &failure).show("");
+            let has_key = failure.fix.is_some() && shell.is_hooked();
+            card_for(shell, &failure).show(if has_key { "Right take fix" } else { "" });
+            shell.offer_on_line(failure.fix.as_deref().filter(|_| has_key), None)?;
             card::hint(ADD_AN_AGENT, shell.colour());
         }
         (Advisor::NoAgent, false) => {
@@ -31,25 +34,19 @@ pub fn analyze(shell: &dyn Interpreter, request: &AdviceRequest, mut failure: Re
     Ok(None)
 }
 
-pub fn card_for<'a>(caller: &dyn Caller, failure: &'a Record) -> Card<'a> {
-    Card { title: failure.class.as_str(), cause: &failure.reason, fix: failure.fix.as_deref(), colour: caller.colour() }
-}
-
-/// Streams the analysis to the terminal.
-pub fn show(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record, keyboard: Option<&mut Keyboard>) -> Result<()> {
+/// Streams the analysis to the terminal, and offers its fix and a follow-up.
+pub fn show(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
     let subject = one_line(&failure.command, 32);
     card::hint(&format!("Asking {} about `{subject}` (Ctrl-C cancels)", turn.agent.name), shell.colour());
     let mut reply = turn.send(shell, &prompt(failure))?;
-    reply.show(keyboard)?;
+    reply.show(keyboard.as_deref_mut())?;
     keep(shell, failure, reply.text())?;
-    if let Some(fix) = &failure.fix {
-        let is_last = state::last(shell).is_some_and(|last| last.time == failure.time);
-        let command = if is_last { "agent fix".to_owned() } else { format!("agent fix {}", failure.id) };
-        if is_last || failure.id != 0 {
-            card::hint(&format!("`{command}` puts this on the command line: {fix}"), shell.colour());
-        }
-    }
-    Ok(())
+    let has_typed = |keyboard: &Keyboard| !keyboard.typed_ahead.is_empty() || card::has_typed_ahead(keyboard);
+    let has_moved_on = match keyboard {
+        Some(keyboard) => has_typed(keyboard),
+        None => shell.keyboard().is_none_or(|keyboard| has_typed(&keyboard)),
+    };
+    offer::after_analysis(shell, turn, failure, !has_moved_on)
 }
 
 fn collect(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record) -> Result<String> {
@@ -67,7 +64,10 @@ fn keep(shell: &dyn Interpreter, failure: &mut Record, analysis: &str) -> Result
     }
     failure.fix = proposed.or(failure.fix.take());
     match state::last(shell).filter(|last| last.time == failure.time) {
-        Some(last) => state::remember_last(shell, &Record { fix: failure.fix.clone(), ..last }),
+        Some(last) => {
+ let analysis = Some(redact(analysis).to_string());
+ state::remember_last(shell, &Record { fix: failure.fix.clone(), analysis, ..last })
+ }
         None => Ok(()),
     }
 }
@@ -116,8 +116,7 @@ mod tests {
     }
 
     fn fail(shell: &FakeCaller, command: &str) -> Record {
-        report(shell, &FinishedLine { command: command.into(), exit_code: 3, duration: None, not_found: None })
-            .unwrap();
+        report(shell, &FinishedLine { command: command.into(), exit_code: 3, duration: None, not_found: None });
         state::chosen_failure(shell, None).unwrap()
     }
 

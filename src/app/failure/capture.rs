@@ -36,3 +36,8 @@ pub fn pane_text(caller: &dyn Caller) -> Option<String> {
     };
     pane.text(&terminal)
 }
+
+/// Types keys into this shell's terminal. Gives false if there is no way to.
+pub fn type_keys(_: &dyn Caller, keys: &[u8]) -> bool {
+    terminal::push_input(keys).is_ok()
+}

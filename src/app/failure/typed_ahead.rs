@@ -1,17 +1,49 @@
-//! Keys that the user typed while we held the keyboard.
+//! Keys that are meant for the next command line, and that reach us first.
 
+use super::capture;
 use crate::app::{Caller, Result};
 use crate::text::Scrubber;
+use crate::ui::{Keyboard, card};
 
-/// Puts them on the command line. If the user ended them with Enter, the line runs, as it would have.
-pub fn give_back(caller: &dyn Caller, keys: &[u8]) -> Result<()> {
-    match as_typed(keys) {
+/// Whether the user has begun the next line. It gives the keyboard back, unless that can no longer be had.
+pub fn look_for(caller: &dyn Caller, keyboard: Keyboard) -> Result<Option<(Keyboard, bool)>> {
+    if card::has_typed_ahead(&keyboard) {
+        return Ok(Some((keyboard, true)));
+    }
+    drop(keyboard);
+    let Some(mut keys) = caller.take_key_from_editor() else {
+        return Ok(caller.keyboard().map(|keyboard| (keyboard, false)));
+    };
+    if !keys.starts_with(char::is_control) {
+        caller.place_on_line(&keys)?;
+        return Ok(caller.keyboard().map(|keyboard| (keyboard, true)));
+    }
+    // This key can only go back behind the others, so they are all taken.
+    keys.extend(std::iter::from_fn(|| caller.take_key_from_editor()));
+    let Some(keyboard) = caller.keyboard() else { return Ok(None) };
+    pass_on(caller, &keyboard, keys.as_bytes())?;
+    Ok(Some((keyboard, true)))
+}
+
+/// Gives keys that we have read to the line editor. If the user ended a line with Enter, it runs, as it would have.
+pub fn pass_on(caller: &dyn Caller, keyboard: &Keyboard, keys: &[u8]) -> Result<()> {
+    // Before the editor's question to the terminal, a last Escape would spoil the answer.
+    let keys = keys.strip_suffix(b"\x1b").unwrap_or(keys);
+    let is_text = !keys.iter().any(|key| key.is_ascii_control() && *key != b'\n');
+    // Keys that came later must stay behind these.
+    let keys = if is_text { keys.to_vec() } else { [keys, &card::take_waiting_keys(keyboard)].concat() };
+    if !is_text && capture::type_keys(caller, &keys) {
+        card::await_keys(keyboard, keys.len());
+        return Ok(());
+    }
+    match as_typed(&keys) {
         (line, true) => caller.enter_typed_line(&line),
         (text, false) => caller.place_on_line(&text),
     }
 }
 
-/// Keys that only the line editor could follow, such as arrows, are dropped, and then the line is not run.
+/// The line that the keys make, and whether it was entered. Keys that only the line editor could follow, such as
+/// arrows, are dropped, and then the line is not run.
 fn as_typed(keys: &[u8]) -> (String, bool) {
     let (mut text, mut scrubber, mut is_exact) = (String::new(), Scrubber::default(), true);
     for key in String::from_utf8_lossy(keys).chars() {

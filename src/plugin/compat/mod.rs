@@ -4,5 +4,6 @@ pub mod builtin;
 pub mod deferred;
 pub mod editor_keys;
 pub mod hidden;
+pub mod empty_line_keys;
 pub mod module_facts;
 pub mod wire;

@@ -9,7 +9,7 @@ fn each_key_does_what_the_card_says() {
     user.program("deploy", "touch ran");
     let terminal = user.start();
     let screen = card_after(&terminal, "depoly now");
-    for part in ["╭─ command_not_found ─", "│ Command `depoly` not found", "│ Fix: deploy now", "Tab analyze · Right"]
+    for part in ["╭─ command not found ─", "│ Command `depoly` not found", "│ Fix: deploy now", "Tab analyze · Right"]
     {
         assert!(screen.contains(part), "{screen}");
     }
@@ -58,7 +58,7 @@ fn text_typed_ahead_never_answers_the_card() {
         terminal.wait("the echo", |screen| !screen.ends_with("waiting"));
         user.write("work/go", "");
         let screen = terminal.wait(result, |screen| screen.ends_with(result));
-        assert!(screen.contains("╭─ permission_denied") && screen.contains("agent analyze (Alt-A)"), "{screen}");
+        assert!(screen.contains("╭─ permission denied") && screen.contains("agent analyze (Alt-A)"), "{screen}");
         start_over(&terminal);
     }
 }
@@ -68,7 +68,7 @@ fn lines_that_arrive_together_all_run() {
     let user = Installed::new();
     let terminal = user.start();
     terminal.press("gti\r6 * 7\r");
-    assert!(terminal.wait_for("\n42\nnu>").contains("╭─ command_not_found"));
+    assert!(terminal.wait_for("\n42\nnu>").contains("╭─ command not found"));
 }
 
 #[test]
@@ -123,10 +123,10 @@ fn output_with_no_last_newline_is_not_overwritten() {
     user.program("crash", r"printf 'half a line'; kill -SEGV $$");
     user.program("terse", r"printf 'x: Permission denied'; exit 1");
     let terminal = user.start();
-    assert!(card_after(&terminal, "terse").contains("terse\nx: Permission denied\n╭─ permission_denied"));
+    assert!(card_after(&terminal, "terse").contains("terse\nx: Permission denied\n╭─ permission denied"));
     terminal.press("\r");
     terminal.wait_for_prompt();
-    assert!(card_after(&terminal, "crash").contains("╭─ abnormal_signal"));
+    assert!(card_after(&terminal, "crash").contains("╭─ crashed or killed"));
 }
 
 #[test]

@@ -59,7 +59,9 @@ fn a_missing_or_outdated_plugin_gives_one_notice() {
 fn a_success_does_not_start_the_plugin() {
     let user = Installed::new();
     let terminal = user.start();
-    terminal.run("^true");
+    for line in ["^true", "ls | where size > 1kb", "if 3 > 2 { ^echo '>' \"&\" }", "echo (2 > 1) '>'", "^true o> out"] {
+ terminal.run(line);
+}
     assert_eq!(user.ask(&terminal, "(plugin list).0.status"), "loaded");
     assert!(!user.path("home/.local/state").exists());
 }
@@ -90,7 +92,7 @@ fn there_is_one_hook_however_often_it_is_loaded() {
         start_over(&terminal);
         assert!(card_after(&terminal, "gti").contains("their error: a closure"));
         terminal.press("\r");
-        assert_eq!(terminal.wait_for_prompt().matches("╭─ command_not_found").count(), 1, "after {step}");
+        assert_eq!(terminal.wait_for_prompt().matches("╭─ command not found").count(), 1, "after {step}");
         let counts = "[$env.config.hooks.pre_prompt $env.config.hooks.pre_execution ($env.config.keybindings \
                       | where name == agent_analyze)] | each { length }";
         assert_eq!(user.ask(&terminal, counts), json!([4, 1, 1]));
@@ -107,7 +109,7 @@ fn the_module_alone_installs_the_hook() {
     command.args(["-e", &format!("use '{MODULE}' *; {}", Terminal::PLAIN_PROMPT)]);
     let terminal = Terminal::spawn(command, 50, 80);
     terminal.wait_for_prompt();
-    assert!(card_after(&terminal, "gti").contains("command_not_found"));
+    assert!(card_after(&terminal, "gti").contains("command not found"));
     assert_eq!(user.failure_of("gti")["source"], "off");
 }
 
@@ -172,4 +174,22 @@ fn ctrl_c_while_the_plugin_starts_does_not_stick() {
     assert!(!terminal.wait_for_prompt().contains("Error"));
     assert_eq!(user.ask(&terminal, "sleep 50ms; 'slept'"), "slept");
     card_after(&terminal, "gti");
+}
+
+#[test]
+fn the_hook_recovers_when_the_plugin_is_back() {
+    let user = Installed::new();
+    user.program("nu_plugin_agent", &format!("[ -e ~/gone ] && exit 1; exec '{PLUGIN}' \"$@\""));
+    let register = "plugin add --plugin-config ~/.config/nushell/plugin.msgpackz ../bin/nu_plugin_agent";
+    Outcome::of(user.command(nu_binary()).args(["-n", "-c", register])).success();
+    let terminal = user.start();
+    let gone = user.write("home/gone", "");
+    assert!(terminal.run("gti").contains(NOTICE));
+    std::fs::remove_file(gone).unwrap();
+    let health = "(agent doctor | where check == hook).0.status";
+    assert_eq!(user.ask(&terminal, health), "warning");
+    card_after(&terminal, "gti");
+    terminal.press("\r");
+    terminal.wait_for_prompt();
+    assert_eq!(user.ask(&terminal, health), "ok");
 }

@@ -5,6 +5,7 @@ mod assumptions;
 mod card;
 mod living_together;
 mod modes;
+mod offers;
 mod secrets;
 
 use crate::support::Terminal;

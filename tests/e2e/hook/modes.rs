@@ -88,5 +88,5 @@ fn the_doctor_reports_on_the_hook() {
     terminal.run("$env.config.plugins.agent = {capture: tmux, analyze_key: q, analysis_mode: 3}");
     assert_eq!(user.ask(&terminal, rows), json!(["ok", "error", "warning", "error"]));
     // Bad settings leave the shell working.
-    assert!(card_after(&terminal, "gti").contains("command_not_found"));
+    assert!(card_after(&terminal, "gti").contains("command not found"));
 }

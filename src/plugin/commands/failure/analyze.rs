@@ -1,6 +1,6 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::row::described_command;
+use super::row::{described_command, refuse_text};
 use crate::app::failure::advisor::AdviceRequest;
 use crate::app::failure::analysis::analyze;
 use crate::app::failure::state::chosen_failure;
@@ -10,6 +10,8 @@ use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::commands::turn::flags::timeout_flag;
 use crate::plugin::shell::Shell;
+
+const MOST_COUNTED: usize = 100;
 
 pub struct Analyze;
 
@@ -74,15 +76,17 @@ fn subject(shell: &Shell, input: PipelineData) -> Result<Record> {
     if let Some(id) = shell.args.given("id")? {
         return chosen_failure(shell, Some(&id));
     }
-    match input.into_value(shell.head)? {
-        Value::Nothing { .. } => chosen_failure(shell, None),
-        Value::List { vals, .. } => match &vals[..] {
-            [row] => described_command(row)?.to_record(shell),
-            rows => {
-                let next_step = "Pick one with `last`, or use `each { agent analyze }`.";
-                Err(error(format!("{} rows were piped in", rows.len()), "takes one failure", shell.head, next_step))
-            }
-        },
-        row => described_command(&row)?.to_record(shell),
-    }
+    refuse_text(&input)?;
+    let rows: Vec<Value> = match input {
+        PipelineData::Empty | PipelineData::Value(Value::Nothing { .. }, _) => return chosen_failure(shell, None),
+        // A stream may never end.
+        rows => rows.into_iter().take(MOST_COUNTED + 1).collect(),
+    };
+    let count = match &rows[..] {
+        [row] => return described_command(row)?.to_record(shell),
+        _ if rows.len() > MOST_COUNTED => format!("Over {MOST_COUNTED}"),
+        _ => rows.len().to_string(),
+    };
+    let next_step = "Pick one with `last`, or use `each { agent analyze }`.";
+    Err(error(format!("{count} rows were piped in"), "takes one failure", shell.head, next_step))
 }

@@ -1,6 +1,6 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::row::described_command;
+use super::row::{described_command, refuse_text};
 use crate::app::failure::examine::environment;
 use crate::app::fixes::Fixer;
 use crate::app::{Result, error};
@@ -49,6 +49,7 @@ impl Command for Classify {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        refuse_text(&input)?;
         let mode = match shell.args.given::<String>("mode")? {
             Some(name) => name.item.parse().map_err(|_| {
                 error(

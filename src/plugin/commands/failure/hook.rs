@@ -2,6 +2,7 @@ use nu_protocol::{FromValue, PipelineData, Signature, Type, Value};
 
 use crate::app::Result;
 use crate::app::failure::after_command::{FinishedLine, report};
+fn report_detached(_: &Shell) {}
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 
@@ -21,7 +22,8 @@ impl Command for Hook {
     }
 
     fn signature(&self, base: Signature) -> Signature {
-        base.input_output_type(Type::record(), Type::Nothing)
+        base.switch("detached", "Say which of the runs that this shell detached have ended.", None)
+.input_output_type(Type::Any, Type::Nothing)
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -33,6 +35,10 @@ impl Command for Hook {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        if shell.args.switch("detached") {
+            report_detached(shell);
+            return Ok(PipelineData::empty());
+        }
         let input = input.into_value(shell.head)?;
         let line = FinishedLine {
             command: field(&input, "command")?,
@@ -40,7 +46,8 @@ impl Command for Hook {
             duration: field(&input, "duration")?,
             not_found: field(&input, "not_found")?,
         };
-        report(shell, &line).map(|()| PipelineData::empty())
+        report(shell, &line);
+        Ok(PipelineData::empty())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Failures as Nushell records.
 
-use nu_protocol::{Span, Value, record};
+use nu_protocol::{PipelineData, Span, Value, record};
 
 use crate::app::failure::examine::DescribedCommand;
 use crate::app::{Error, Result, error};
@@ -8,6 +8,17 @@ use crate::failure::Record;
 use crate::plugin::values;
 
 const EXPECTED: &str = "Give {command, exit_code, output}, or what `complete` returns.";
+
+/// Text is refused unread, as it may never end.
+pub fn refuse_text(input: &PipelineData) -> Result<()> {
+    match input {
+        PipelineData::ByteStream(text, _) => {
+            let label = "this gives text, with no exit code";
+            Err(error("Expected a record, not a program's output", label, text.span(), EXPECTED))
+        }
+        _ => Ok(()),
+    }
+}
 
 /// What a piped record says about a command.
 pub fn described_command(value: &Value) -> Result<DescribedCommand> {

@@ -1,0 +1,131 @@
+# The failure hook, which hook.nu sources before the first command. After a plain success it starts no process and
+# makes no plugin call.
+#
+# Its state is the record $env.NU_AGENT, which the plugin reads and adds to. Programs do not inherit a record.
+
+use key.nu
+
+const TAG = 'nu_plugin_agent'
+# Tags the name of a missing command in the shell's mailbox: a `command_not_found` hook cannot change $env.
+const NOT_FOUND = 7741
+
+def --env install []: nothing -> nothing {
+    let fresh = {
+        # If the plugin was not there when this file was first parsed, `agent` below means a program on PATH.
+        plugin: (which 'agent hook').type?.0?
+        mode: null, seen: null, problem: null, not_found_hook: false, offer: [], is_offering: false
+        # The plugin keeps this file while a run that this shell detached is going on.
+        detached: ($nu.cache-dir | path join agent-detached $'($nu.pid)-(random chars --length 8)')
+    }
+    $env.NU_AGENT = $fresh | merge ($env.NU_AGENT? | default {})
+    $env.config.hooks = $env.config.hooks | merge {
+        pre_execution: ($env.config.hooks.pre_execution | with-ours {|| before-command })
+        pre_prompt: ($env.config.hooks.pre_prompt | with-ours {|| before-prompt })
+    }
+    configure
+}
+
+def with-ours [code: closure]: list<any> -> list<any> {
+    where {|hook| (try { $hook.name? }) != $TAG } | append {name: $TAG, code: $code}
+}
+
+# Works out all that depends on the settings, so that a prompt need not.
+def --env configure []: nothing -> nothing {
+    let settings = $env.config.plugins.agent?
+    let capture = try { $settings.capture? } | default --empty relay
+    let key = key bind agent_analyze 'agent analyze' alt-a (try { $settings.analyze_key? })
+    let ask_key = key bind agent_ask 'agent ask --line' alt-e (try { $settings.ask_key? })
+    let is_relayed = $env.NU_AGENT_RELAY_SHELL? == $'($nu.pid)'
+    let mark = {|name| if $is_relayed { $"\e]7741;($env.NU_AGENT_RELAY?);($name)\a" } else { '' } }
+    $env.NU_AGENT = $env.NU_AGENT | merge {
+        settings: $settings
+        key: $key
+        ask_key: $ask_key
+        start_mark: (if $capture == relay { do $mark start } else { '' })
+        prompt_mark: (do $mark prompt)
+    }
+    let sees_output = ($capture == relay and $is_relayed) or ($capture == tmux and 'TMUX_PANE' in $env)
+    if not $sees_output and not $env.NU_AGENT.not_found_hook { watch-for-missing-commands }
+}
+
+# Nushell has room for one such hook, so ours calls the user's. One that is not a closure is left alone.
+def --env watch-for-missing-commands []: nothing -> nothing {
+    let theirs = $env.config.hooks.command_not_found?
+    if ($theirs | describe) not-in [nothing closure] { return }
+    $env.NU_AGENT.not_found_hook = true
+    $env.config.hooks.command_not_found = {|name|
+        $name | job send 0 --tag $NOT_FOUND
+        if $theirs != null { do $theirs $name }
+    }
+}
+
+def --env before-command []: nothing -> nothing {
+    if $env.NU_AGENT? == null { return }
+    if $env.NU_AGENT.is_offering {
+        key unbind agent_take_fix agent_follow_up
+        $env.NU_AGENT.is_offering = false
+    }
+    print --raw --no-newline $env.NU_AGENT.start_mark
+}
+
+def --env before-prompt []: nothing -> nothing {
+    if $env.NU_AGENT? == null { return }
+    if $env.config.plugins.agent? != $env.NU_AGENT.settings { configure }
+    # An empty line or Ctrl-C leaves $ans as it was. Its duration, in nanoseconds, tells one run from the next.
+    let is_suspect = $ans.exit_code? != null and ($ans.exit_code != 0 or '>' in $ans.command or '&' in $ans.command)
+    if $is_suspect and $ans.duration != $env.NU_AGENT.seen {
+        $env.NU_AGENT.seen = $ans.duration
+        # A Ctrl-C that comes before the plugin has the keyboard would stick to the next command. Catching it clears it.
+        keeping-exit-code { report }
+    }
+    if ($env.NU_AGENT.detached | path exists) and $env.NU_AGENT.plugin == plugin {
+        keeping-exit-code { agent hook --detached }
+    }
+    # These keys last until the next command.
+    if $env.NU_AGENT.offer != [] {
+        $env.config.keybindings ++= $env.NU_AGENT.offer
+        $env.NU_AGENT = $env.NU_AGENT | merge {offer: [], is_offering: true}
+    }
+    if $env.NU_AGENT.not_found_hook { job flush --tag $NOT_FOUND }
+    print --raw --no-newline $env.NU_AGENT.prompt_mark
+}
+
+def --env keeping-exit-code [work: closure]: nothing -> nothing {
+    let exit_code = $env.LAST_EXIT_CODE
+    try { do --env $work }
+    $env.LAST_EXIT_CODE = $exit_code
+}
+
+def --env report []: nothing -> nothing {
+    if ($env.NU_AGENT.mode | default (try { $env.NU_AGENT.settings.analysis_mode? })) == off { return }
+    if $ans.exit_code == 0 and not (passes-on-bash-syntax $ans.command) { return }
+    let run = {
+        command: $ans.command
+        exit_code: $ans.exit_code
+        duration: $ans.duration
+        not_found: (try { job recv --tag $NOT_FOUND --timeout 0sec })
+    }
+    let problem = if $env.NU_AGENT.plugin != plugin { 'It is not registered' } else {
+        try { $run | agent hook; null } catch {|error| if $error.msg !~ '(?i)interrupt' { $error.msg } }
+    }
+    # Each failure tries again, but the notice is not repeated until a call has worked.
+    if $problem != null and $env.NU_AGENT.problem == null {
+        print $'(ansi d)agent: the plugin does not load. Run `nu_plugin_agent setup`, then a new shell.(ansi reset)'
+    }
+    $env.NU_AGENT.problem = $problem
+}
+
+# Whether a program or `echo` was handed a bare `>`, `2>`, `&>` or `&`. `ast` only parses the line.
+def passes-on-bash-syntax [line: string]: nothing -> bool {
+    let tokens = ast --flatten $line
+    let has_echo = $tokens | any {|token| $token.content == echo }
+    $tokens | any {|token|
+        let is_argument = $token.shape == shape_externalarg or ($has_echo and $token.shape == shape_string)
+        let is_unquoted = ($token.content | str length --utf-8-bytes) == $token.span.end - $token.span.start
+        $is_argument and $is_unquoted and $token.content =~ '^[12&]?>|^&$'
+    }
+}
+
+install
+# The hook that sourced this stood in for that one.
+before-command
