@@ -1,6 +1,7 @@
 # Work with AI agents: live replies, quick tables, and an explanation when a command fails.
 
 export use wrappers.nu *
+export use bash.nu *
 use display.nu
 use hook.nu
 

@@ -1,13 +1,13 @@
-//! Gives the fix rules their facts, and has Nushell check what they come up with.
+//! Gives the fix rules their facts.
 
 use std::cell::OnceCell;
-use std::fs::{self, File};
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
 
 use super::caller::Caller;
-use crate::failure::{Diagnosis, Execution, Facts, FileKind, Record, local_fixes, proposed_fixes};
+use crate::failure::{self, Diagnosis, Execution, Facts, Record};
+use crate::sys::file::is_executable;
 
 /// What fixes ask of the live shell. None of it runs the user's code.
 pub trait Interpreter: Caller {
@@ -15,6 +15,15 @@ pub trait Interpreter: Caller {
 
     /// Whether Nushell has a command or an alias of this name.
     fn declares(&self, name: &str) -> bool;
+
+    fn help_page(&self, _command: &str) -> Option<String> {
+        None
+    }
+
+    /// The environment variables that are strings in the shell itself, and not lists.
+    fn text_variables(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
 }
 
 /// The best local fix that parses. It is made from the line as typed, so it may hold the user's secrets.
@@ -24,19 +33,22 @@ pub fn local_fix(shell: &dyn Interpreter, run: &Execution, diagnosis: &Diagnosis
 
 /// The best command in an analysis that parses.
 pub fn proposed_fix(shell: &dyn Interpreter, record: &Record, analysis: &str) -> Option<String> {
-    proposed_fixes(analysis, &record.command).into_iter().find(|fix| shell.parses(fix))
+    let facts = ShellFacts { shell, cache: &Fixer::default() };
+    failure::proposed_fixes(analysis, &record.command, &facts).into_iter().next()
 }
 
-/// Reads PATH once, however many runs it is asked about.
+/// Asks the shell and reads PATH once, however many runs it is asked about.
 #[derive(Default)]
 pub struct Fixer {
     folders: OnceCell<Vec<PathBuf>>,
     names: OnceCell<Vec<String>>,
+    variables: OnceCell<Vec<(String, String)>>,
+    cwd: OnceCell<Option<PathBuf>>,
 }
 
 impl Fixer {
     pub fn fix(&self, shell: &dyn Interpreter, run: &Execution, diagnosis: &Diagnosis) -> Option<String> {
-        local_fixes(run, diagnosis, &ShellFacts { shell, cache: self }).into_iter().find(|fix| shell.parses(fix))
+        failure::local_fix(run, diagnosis, &ShellFacts { shell, cache: self })
     }
 }
 
@@ -50,15 +62,29 @@ impl ShellFacts<'_> {
         self.cache.folders.get_or_init(|| {
             let listed = self.shell.env_paths("PATH").ok().flatten().unwrap_or_default();
             // /bin is often /usr/bin again.
-            let mut folders: Vec<PathBuf> = listed.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-            folders.sort_unstable();
-            folders.dedup();
-            folders
+            let mut seen = HashSet::new();
+            listed.iter().filter_map(|folder| folder.canonicalize().ok()).filter(|folder| seen.insert(folder.clone())).collect()
         })
     }
 }
 
 impl Facts for ShellFacts<'_> {
+    fn parses(&self, code: &str) -> bool {
+        self.shell.parses(code)
+    }
+
+    fn declares(&self, name: &str) -> bool {
+        self.shell.declares(name)
+    }
+
+    fn help(&self, command: &str) -> String {
+        self.shell.help_page(command).unwrap_or_default()
+    }
+
+    fn variables(&self) -> &[(String, String)] {
+        self.cache.variables.get_or_init(|| self.shell.text_variables())
+    }
+
     fn names_on_path(&self) -> &[String] {
         self.cache.names.get_or_init(|| {
             let entries =
@@ -67,25 +93,15 @@ impl Facts for ShellFacts<'_> {
         })
     }
 
-    fn is_command(&self, name: &str) -> bool {
-        self.shell.declares(name)
-            || self.folders().iter().any(|folder| file_kind(&folder.join(name)) == FileKind::Executable)
+    fn program(&self, name: &str) -> Option<PathBuf> {
+        let folders = self.folders().iter().filter(|_| !name.contains('/'));
+        folders.map(|folder| folder.join(name)).find(|file| is_executable(file))
     }
 
-    fn file_kind(&self, path: &str) -> FileKind {
-        self.shell.absolute(path).map_or(FileKind::Other, |path| file_kind(&path))
-    }
-}
-
-fn file_kind(path: &Path) -> FileKind {
-    let Some(metadata) = fs::metadata(path).ok().filter(fs::Metadata::is_file) else { return FileKind::Other };
-    if metadata.permissions().mode() & 0o111 != 0 {
-        return FileKind::Executable;
-    }
-    let mut start = [0; 4];
-    match File::open(path).and_then(|mut file| file.read(&mut start)).map(|_| start) {
-        // A script, ELF or Mach-O
-        Ok([b'#', b'!', ..] | [0x7f, b'E', b'L', b'F'] | [0xcf, 0xfa, 0xed, 0xfe]) => FileKind::Program,
-        _ => FileKind::Data,
+    fn absolute(&self, path: &str) -> Option<PathBuf> {
+        match path.starts_with('~') {
+            true => self.shell.absolute(path).ok(),
+            false => Some(self.cache.cwd.get_or_init(|| self.shell.cwd().ok()).as_ref()?.join(path)),
+        }
     }
 }

@@ -6,7 +6,10 @@ use std::ops::Range;
 /// Programs that run the command in their arguments, and the subcommand that makes them do so.
 const WRAPPERS: &str = "sudo, doas, env, time, timeout, nice, nohup, stdbuf, command, exec, xargs, npx, bunx, uvx, \
     python -m, python3 -m, uv run, poetry run, pipenv run, pdm run, pipx run, bundle exec, npm exec, pnpm exec, \
-    pnpm dlx, yarn dlx, run-external, busybox, ionice, setsid, unbuffer";
+    pnpm dlx, yarn dlx, run-external, busybox, ionice, setsid, unbuffer, then, do, else";
+
+/// An alias's name, and what it stands for.
+pub type Alias = (String, String);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Token<'a> {
@@ -28,10 +31,48 @@ impl<'a> Token<'a> {
 }
 
 pub fn unquote(text: &str) -> &str {
+    if let Some(length) = raw_string_length(text).filter(|&length| length == text.len()) {
+        let hashes = text[1..].bytes().take_while(|&byte| byte == b'#').count();
+        return &text[hashes + 2..length - hashes - 1];
+    }
     ['"', '\'', '`'].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
+/// The length of the `r#'...'#` at the start of a text.
+fn raw_string_length(text: &str) -> Option<usize> {
+    let (hashes, rest) = text.strip_prefix('r')?.split_once('\'')?;
+    if hashes.is_empty() || hashes.bytes().any(|byte| byte != b'#') {
+        return None;
+    }
+    Some(2 * hashes.len() + 3 + rest.find(&format!("'{hashes}"))?)
+}
+
+/// The words of the line. Those of the script in `agent bash '...'` stand in that call's place, as they are what runs.
 pub fn tokens(line: &str) -> Vec<Token<'_>> {
+    let mut all: Vec<Token> = Vec::new();
+    for token in own_tokens(line) {
+        let script = token.unquoted();
+        if !ends_with_agent_bash(&all) || script.len() == token.text.len() {
+            all.push(token);
+            continue;
+        }
+        all.truncate(all.len() - 2);
+        let offset = token.start + token.text.find(['\'', '"', '`']).unwrap_or_default() + 1;
+        all.extend(own_tokens(script).into_iter().map(|inner| Token { start: offset + inner.start, ..inner }));
+    }
+    all
+}
+
+fn ends_with_agent_bash(tokens: &[Token]) -> bool {
+    matches!(tokens, [.., agent, bash] if agent.text == "agent" && bash.text == "bash")
+}
+
+/// Whether the line calls `agent bash`.
+pub fn runs_bash(line: &str) -> bool {
+    line.contains("bash") && own_tokens(line).windows(2).any(ends_with_agent_bash)
+}
+
+fn own_tokens(line: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut start = 0;
     while start < line.len() {
@@ -48,6 +89,7 @@ pub fn tokens(line: &str) -> Vec<Token<'_>> {
             [b'&', b'&', ..] | [b'|', b'|', ..] => (2, true),
             [b'{', b'}', ..] => (word_length(rest), false),
             [b'|' | b';' | b'\n' | b'(' | b')' | b'{' | b'}', ..] => (1, true),
+            [b'r', b'#', ..] => (raw_string_length(&line[start..]).unwrap_or_else(|| word_length(rest)), false),
             _ => (word_length(rest), false),
         };
         tokens.push(Token { text: &line[start..start + length], start, is_separator });
@@ -80,20 +122,41 @@ fn word_length(bytes: &[u8]) -> usize {
 pub struct Invocation<'a> {
     pub head: Token<'a>,
     pub arguments: Vec<Token<'a>>,
+    /// If the head is an alias: the program that it stands for, and the arguments that it adds.
+    pub implied: Vec<&'a str>,
 }
 
 impl<'a> Invocation<'a> {
     /// The program's name without `^`, quotes or folder.
     pub fn program(&self) -> &'a str {
-        program_name(self.head.text)
+        program_name(self.implied.first().unwrap_or(&self.head.text))
+    }
+
+    /// The head without `^` or quotes.
+    pub fn typed_name(&self) -> &'a str {
+        unquote(self.head.text.trim_start_matches('^'))
+    }
+
+    /// The typed arguments that are not flags, redirections, or the folder of `-C`.
+    pub fn operands(&self) -> Vec<&Token<'a>> {
+        let own = self.arguments.iter().enumerate().take_while(|(_, word)| !word.text.ends_with('>'));
+        let operands = own.filter(|&(at, word)| !word.text.starts_with('-') && (at != 1 || self.arguments[0].text != "-C"));
+        operands.map(|(_, word)| word).collect()
+    }
+
+    /// The first operand, which an alias may have given. Empty if there is none.
+    pub fn subcommand(&self) -> &'a str {
+        let implied = self.implied.iter().skip(1).copied().find(|word| !word.starts_with('-'));
+        implied.or_else(|| self.operands().first().map(|word| word.text)).unwrap_or_default()
     }
 
     /// Whether the call fits a description such as `git diff --quiet`: that program, with those arguments among its
     /// own. `-q` is also found in `-sq`, and `--flag` in `--flag=value`. A `*` at either end of a word is any text.
     pub fn is(&self, description: &str) -> bool {
         let mut words = description.split_whitespace();
+        let arguments = || self.implied.iter().skip(1).copied().chain(self.arguments.iter().map(Token::unquoted));
         words.next().is_some_and(|program| fits(program, self.program()))
-            && words.all(|wanted| self.arguments.iter().any(|argument| fits(wanted, argument.unquoted())))
+            && words.all(|wanted| arguments().any(|argument| fits(wanted, argument)))
     }
 }
 
@@ -133,6 +196,26 @@ pub fn calls(line: &str) -> Vec<Invocation<'_>> {
     tokens(line).split(|token| token.is_separator).filter_map(call).collect()
 }
 
+/// As [`calls`], with each alias known as the program that it stands for.
+pub fn calls_with_aliases<'a>(line: &'a str, aliases: &'a [Alias]) -> Vec<Invocation<'a>> {
+    let mut all = calls(line);
+    // Bash has none of Nushell's aliases.
+    for call in all.iter_mut().filter(|_| !aliases.is_empty() && !runs_bash(line)) {
+        let mut name = call.head.text;
+        let mut seen = Vec::new();
+        // An alias may stand for another, or for the program of its own name.
+        while let Some((_, expansion)) = aliases.iter().find(|(alias, _)| alias == name && !seen.contains(&name))
+            && let [meant] = &calls(expansion)[..]
+        {
+            seen.push(name);
+            name = meant.head.text;
+            let words = std::iter::once(&meant.head).chain(&meant.arguments).map(Token::unquoted);
+            call.implied.splice(..call.implied.len().min(1), words);
+        }
+    }
+    all
+}
+
 fn call<'a>(mut words: &[Token<'a>]) -> Option<Invocation<'a>> {
     loop {
         let (head, arguments) = words.split_first()?;
@@ -141,7 +224,7 @@ fn call<'a>(mut words: &[Token<'a>]) -> Option<Invocation<'a>> {
         } else if let Some(wrapped) = wrapped(head, arguments) {
             words = wrapped;
         } else {
-            return Some(Invocation { head: head.clone(), arguments: arguments.to_vec() });
+            return Some(Invocation { head: head.clone(), arguments: arguments.to_vec(), implied: Vec::new() });
         }
     }
 }
@@ -173,6 +256,7 @@ mod tests {
             ("A=1 sudo -u web ^/bin/grep 'a | b' f | wc -l", vec!["grep", "wc"]),
             ("cd x && timeout 5 python3 -m pytest; ls # not | this", vec!["cd", "pytest", "ls"]),
             ("do { git show HEAD@{1} (pwd) }", vec!["do", "git", "pwd"]),
+            ("agent bash r#'for f in *; do grep 'a; b' $f; done'#; ls", vec!["for", "grep", "done", "ls"]),
             ("echo \"unclosed \\", vec!["echo"]),
         ] {
             assert_eq!(calls(line).iter().map(|call| call.program()).collect::<Vec<_>>(), programs);

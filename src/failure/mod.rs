@@ -2,7 +2,7 @@
 //!
 //! 1. [`diagnose`] turns a finished [`Execution`] into a [`Diagnosis`]. Nothing in a diagnosis holds a secret.
 //! 2. [`decide`] says what to show for its class in the user's [`Mode`].
-//! 3. [`local_fixes`] gives corrected command lines, best first. The caller offers the first that parses as Nushell.
+//! 3. [`local_fix`] gives a corrected command line.
 //! 4. [`FailureLog::append`] stores a [`Record`].
 //! 5. [`prompt`] is what an agent is asked, [`proposed_fixes`] reads commands out of its answer, and
 //!    [`FailureLog::set_analysis`] stores both.
@@ -28,7 +28,7 @@ mod tests;
 pub use class::{Class, Disposition, Mode, decide};
 pub use diagnosis::{Diagnosis, diagnose};
 pub use execution::Execution;
-pub use fix::{Facts, FileKind, local_fixes, proposed_fixes};
+pub use fix::{Facts, local_fix, proposed_fixes};
 pub use log::{FailureLog, LogError, Record};
 pub use prompt::{background, prompt};
 pub use redact::redact;

@@ -14,6 +14,10 @@ pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
     if file.metadata()?.is_file() { Ok(file) } else { Err(not_regular()) }
 }
 
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+}
+
 /// A regular file that is open for reading, as it was when it was opened.
 pub struct OpenFile {
     pub file: File,

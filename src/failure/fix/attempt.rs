@@ -1,35 +1,151 @@
 //! The line that needs a fix, as every rule gets it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use super::facts::Facts;
-use crate::failure::command_line::{Invocation, unquote};
+use crate::failure::classify::missing_command;
+use crate::failure::command_line::{Alias, Invocation, Token, calls_with_aliases, runs_bash, tokens};
+use crate::failure::{diagnosis::Diagnosis, execution::Execution};
+
+/// A part of the line, and what takes its place.
+pub type Replacement = (Range<usize>, String);
 
 pub struct Attempt<'a> {
     /// As typed.
-    pub command: &'a str,
+    pub line: &'a str,
     pub calls: Vec<Invocation<'a>>,
-    pub exit_code: i64,
+    pub has_failed: bool,
     pub output: &'a str,
-    /// The command that Nushell did not find.
+    /// The command that was not found.
     pub missing: Option<&'a str>,
     pub facts: &'a dyn Facts,
+    aliases: &'a [Alias],
+    is_refused: OnceCell<bool>,
 }
 
-pub fn typed_name<'a>(call: &Invocation<'a>) -> &'a str {
-    unquote(call.head.text.trim_start_matches('^'))
-}
+impl<'a> Attempt<'a> {
+    pub fn new(run: &Execution<'a>, diagnosis: &'a Diagnosis, facts: &'a dyn Facts) -> Self {
+        let output = diagnosis.excerpt.as_str();
+        let in_bash = || output.lines().find_map(|line| line.strip_suffix(": command not found")?.rsplit(": ").next());
+        Self {
+            has_failed: diagnosis.class.is_failure(),
+            output,
+            missing: missing_command(output).or(run.not_found).or_else(in_bash),
+            ..Self::unrun(run.command.trim(), &[], facts)
+        }
+    }
 
-/// A path as one Nushell argument.
-pub fn quote(path: &str) -> Option<String> {
-    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+~".contains(c));
-    match is_plain {
-        _ if path.starts_with('-') => None,
-        true => Some(path.to_owned()),
-        false => (!path.contains('\'')).then(|| format!("'{path}'")),
+    /// A line that has not been run.
+    pub fn unrun(
+        line: &'a str,
+        aliases: &'a [Alias],
+        facts: &'a dyn Facts,
+    ) -> Self {
+        let (calls, is_refused) = (calls_with_aliases(line, aliases), OnceCell::new());
+        Self { line, calls, has_failed: false, output: "", missing: None, facts, aliases, is_refused }
+    }
+
+    /// Another line, not yet run, in the same shell.
+    pub fn with_line<'b>(&'b self, line: &'b str) -> Attempt<'b> {
+        Attempt::unrun(line, self.aliases, self.facts)
+    }
+
+    /// Whether the line does not parse as Nushell.
+    pub fn is_refused(&self) -> bool {
+        *self.is_refused.get_or_init(|| !self.facts.parses(self.line))
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&'a str> {
+        self.facts.variables().iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    /// Whether the call goes to one of Nushell's commands, and not to a program.
+    pub fn is_internal(&self, call: &Invocation) -> bool {
+        !runs_bash(self.line) && self.facts.declares(call.head.text)
+    }
+
+    pub fn says(&self, phrases: &[&str]) -> bool {
+        self.lines_saying(phrases).next().is_some()
+    }
+
+    /// The lines of output that have one of these lower-case phrases.
+    pub fn lines_saying(&self, phrases: &[&str]) -> impl Iterator<Item = &'a str> {
+        self.output.lines().filter(move |line| {
+            let line = line.to_lowercase();
+            phrases.iter().any(|phrase| line.contains(phrase))
+        })
+    }
+
+    /// Whether a line of output has one of these lower-case phrases, and names the word.
+    pub fn blames(&self, word: &str, phrases: &[&str]) -> bool {
+        self.lines_saying(phrases).any(|line| places_of(word, line).next().is_some())
+    }
+
+    /// The output between the first `before` and the next `after`.
+    pub fn quoted(&self, before: &str, after: &str) -> Option<&'a str> {
+        Some(self.output.split_once(before)?.1.split_once(after)?.0)
+    }
+
+    /// Where a path leads for this call, after any `cd` before it.
+    pub fn locate(&self, call: &Invocation, path: &str) -> Option<PathBuf> {
+        let follow = |from: PathBuf, path: &str| match path.starts_with('~') {
+            true => self.facts.absolute(path),
+            false => Some(from.join(path)),
+        };
+        let mut folder = self.facts.absolute(".")?;
+        for cd in self.calls.iter().filter(|cd| cd.program() == "cd" && cd.head.start < call.head.start) {
+            folder = follow(folder, cd.arguments.first().map_or("~", Token::unquoted)).filter(|to| to.is_dir())?;
+        }
+        follow(folder, path)
+    }
+
+    pub fn replace(&self, span: Range<usize>, with: &str) -> String {
+        [&self.line[..span.start], with, &self.line[span.end..]].concat()
+    }
+
+    /// Adds words after a word.
+    pub fn insert(&self, after: &Token, words: &str) -> String {
+        self.replace(after.span().end..after.span().end, &format!(" {words}"))
+    }
+
+    /// None if there is nothing to replace. The parts must not overlap.
+    pub fn replace_all(&self, replacements: impl IntoIterator<Item = Replacement>) -> Option<String> {
+        let mut replacements: Vec<Replacement> = replacements.into_iter().collect();
+        replacements.sort_by_key(|(span, _)| span.start);
+        let (mut fix, mut done) = (String::new(), 0);
+        for (span, with) in &replacements {
+            fix += self.line.get(done..span.start)?;
+            fix += with;
+            done = span.end;
+        }
+        (!replacements.is_empty()).then(|| fix + &self.line[done..])
+    }
+
+    /// The line with another statement just before the one that has this call.
+    pub fn run_first(&self, statement: &str, call: &Invocation) -> Option<String> {
+        let (mut start, mut depth) = (0, 0);
+        for token in tokens(self.line).iter().take_while(|token| token.start < call.head.start) {
+            match token.text {
+                // The statement is Nushell, so it stays outside, where this `cd` has not happened.
+                "cd" if runs_bash(self.line) => return None,
+                "(" | "{" => depth += 1,
+                ")" | "}" => depth -= 1,
+                ";" | "\n" if depth == 0 && !runs_bash(self.line) => start = token.span().end,
+                _ => {}
+            }
+        }
+        let start = self.line.len() - self.line[start..].trim_start().len();
+        Some(self.replace(start..start, &format!("{statement}; ")))
     }
 }
 
-pub fn replace(command: &str, span: Range<usize>, with: &str) -> String {
-    [&command[..span.start], with, &command[span.end..]].concat()
+/// Where a text has this name as a whole word.
+pub fn places_of(name: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_part = |c: char| c.is_alphanumeric() || c == '_';
+    let spans = text.match_indices(name).map(|(start, found)| start..start + found.len());
+    spans.filter(move |span| {
+        !span.is_empty() && !text[..span.start].ends_with(is_part) && !text[span.end..].starts_with(is_part)
+    })
 }

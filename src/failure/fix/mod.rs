@@ -2,15 +2,17 @@
 
 mod attempt;
 mod bash;
-mod builtin;
-mod execute_bit;
+mod conditions;
 mod facts;
+mod files;
+mod literal;
+mod nearest;
 mod proposed;
 mod rules;
 mod safety;
-mod suggested;
-mod typo;
+mod slips;
+mod vocabulary;
 
-pub use facts::{Facts, FileKind};
+pub use facts::Facts;
 pub use proposed::proposed_fixes;
-pub use rules::local_fixes;
+pub use rules::local_fix;

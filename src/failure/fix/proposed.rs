@@ -1,5 +1,7 @@
 //! The command that an agent's analysis proposes.
 
+use super::attempt::Attempt;
+use super::facts::Facts;
 use super::{bash, safety};
 use crate::failure::command_line::calls;
 
@@ -7,7 +9,7 @@ use crate::failure::command_line::calls;
 ///
 /// Only shell code blocks count. The prompt asks for the fix last, so later blocks come first, and a block marked as
 /// Nushell comes before one that is not.
-pub fn proposed_fixes(analysis: &str, command: &str) -> Vec<String> {
+pub fn proposed_fixes(analysis: &str, command: &str, facts: &dyn Facts) -> Vec<String> {
     let mut blocks: Vec<(u8, String)> = code_blocks(analysis)
         .into_iter()
         .rev()
@@ -21,13 +23,16 @@ pub fn proposed_fixes(analysis: &str, command: &str) -> Vec<String> {
         })
         .collect();
     blocks.sort_by_key(|&(rank, _)| rank);
-    // Models slip into bash whatever the block is marked as. But in Nushell, a `$` in quotes is plain text,
-    // and is usually meant for awk or a remote shell.
-    let candidates = blocks.into_iter().map(|(rank, line)| match bash::translate(&line) {
-        Some(translated) if rank == 0 && translated.matches("$\"").count() > line.matches("$\"").count() => line,
-        translated => translated.unwrap_or(line),
-    });
-    safety::offerable(candidates.filter(|line| !has_blank_to_fill(line)).collect(), command.trim())
+    let mut fixes: Vec<String> = Vec::new();
+    for (_, line) in blocks {
+        if has_blank_to_fill(&line) || safety::skips_a_check(&line, command) {
+            continue;
+        }
+        // Models slip into bash whatever the block is marked as.
+        let fix = bash::in_nushell(&Attempt::unrun(&line, &[], facts));
+        fixes.extend(fix.filter(|fix| fix != command.trim() && safety::is_showable(fix)));
+    }
+    fixes
 }
 
 /// The language and the lines of each closed block. One that is still open was cut short.

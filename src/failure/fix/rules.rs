@@ -2,24 +2,64 @@
 
 use super::attempt::Attempt;
 use super::facts::Facts;
-use super::safety::{self, MAX_FIX_BYTES};
-use super::{bash, builtin, execute_bit, suggested, typo};
-use crate::failure::classify::missing_command;
-use crate::failure::command_line::calls;
-use crate::failure::{Diagnosis, Execution};
+use super::{bash, safety, slips};
+use crate::failure::{class::Class, diagnosis::Diagnosis, execution::Execution};
 
-/// The surest first.
-const RULES: &[fn(&Attempt) -> Vec<String>] =
-    &[suggested::fixes, bash::fixes, builtin::fixes, execute_bit::fixes, typo::fixes];
+enum FixRule {
+    /// The line means what it says, in bash. Its fix does the same, so it can skip no check that the line kept.
+    Translation(fn(&Attempt) -> Option<String>),
+    /// The line does not say what was meant, and failed.
+    Slip(fn(&Attempt) -> Option<String>),
+}
 
-/// Corrections of the line as typed, best first. Each is one line that skips no safety check which the user had not
-/// skipped already. It may hold the user's secrets, and it may not parse.
-pub fn local_fixes(run: &Execution, diagnosis: &Diagnosis, facts: &dyn Facts) -> Vec<String> {
-    let (command, output) = (run.command.trim(), diagnosis.excerpt.as_str());
-    if !diagnosis.class.is_failure() || command.len() > MAX_FIX_BYTES {
-        return Vec::new();
+/// The first rule that gives a safe line decides, so the surest come first.
+const RULES: &[FixRule] = {
+    use FixRule::{Slip, Translation};
+    &[
+        Slip(slips::pasted::typography),
+        Slip(slips::syntax::operators),
+        Translation(bash::unmistakable),
+        Slip(slips::syntax::assignment),
+        Slip(slips::syntax::units),
+        Slip(slips::syntax::variable),
+        Slip(slips::column::mistyped),
+        Slip(slips::execute_bit::missing),
+        Slip(slips::command::mistyped),
+        Slip(slips::task::package_script),
+        Slip(slips::task::make_target),
+        Slip(slips::task::python_module),
+        Slip(slips::subcommand::of_nushell),
+        Slip(slips::subcommand::of_program),
+        Slip(slips::flag::of_nushell),
+        Slip(slips::flag::of_program),
+        Slip(slips::flag::left_out),
+        Slip(slips::git::state),
+        Slip(slips::git::name),
+        Translation(bash::likely),
+        Slip(slips::path::mend),
+        Slip(slips::suggested::spelling),
+        Slip(slips::suggested::command),
+        Translation(bash::habits),
+    ]
+};
+
+/// The corrected line. It parses, and skips no safety check which the user had not skipped already. It is made from
+/// the line as typed, so it may hold the user's secrets.
+pub fn local_fix(run: &Execution, diagnosis: &Diagnosis, facts: &dyn Facts) -> Option<String> {
+    if diagnosis.class == Class::ProviderOrInternalArtifact || run.command.len() > safety::MAX_FIX_BYTES {
+        return None;
     }
-    let missing = missing_command(output).or(run.not_found);
-    let attempt = Attempt { command, calls: calls(command), exit_code: run.exit_code, output, missing, facts };
-    safety::offerable(RULES.iter().flat_map(|rule| rule(&attempt)).collect(), command)
+    let attempt = Attempt::new(run, diagnosis, facts);
+    RULES.iter().find_map(|rule| {
+        let fix = match rule {
+            FixRule::Translation(translate) => translate(&attempt)?,
+            FixRule::Slip(correct) if attempt.has_failed => {
+                let fix = correct(&attempt).filter(|fix| !safety::skips_a_check(fix, attempt.line))?;
+                // What was mistyped may have been bash.
+                bash::in_nushell(&attempt.with_line(&fix))?
+            }
+            FixRule::Slip(_) => return None,
+        };
+        (fix != attempt.line && safety::is_showable(&fix)).then_some(fix)
+    })
 }

@@ -1,14 +1,15 @@
 //! What is never offered as a fix, whoever suggests it.
 
-use crate::failure::command_line::calls;
+use super::nearest::mistyping;
+use crate::failure::command_line::{Invocation, calls, runs_bash, tokens};
 use crate::failure::redact::PLACEHOLDER;
 use crate::failure::screen::is_hidden;
 
-/// Longer lines are scripts, which a one-line fix does not suit.
-pub const MAX_FIX_BYTES: usize = 2000;
+/// Longer lines are scripts, which the command line does not suit.
+pub const MAX_FIX_BYTES: usize = 4000;
 
-/// Parts of a flag or a setting that turns a check off.
-const SKIPPING_WORDS: &[&str] = &[
+/// How the flags start that turn a check off.
+const SKIPPING_FLAGS: &[&str] = &[
     "--force",
     "-force",
     "--no-verify",
@@ -38,6 +39,19 @@ const SKIPPING_WORDS: &[&str] = &[
     "--assume-yes",
     "--noconfirm",
     "--no-confirm",
+    "--delete",
+    "--mirror",
+    "--discard-changes",
+    "--remove-source",
+    "--permanent",
+];
+/// Flags that only look like those.
+const HARMLESS_FLAGS: &[&str] = &["--ignore-case", "--ignore-space-change", "--ignore-all-space"];
+/// Programs take any unambiguous start of a long flag, such as `--har`.
+const SHORTENED_FLAGS: &[&str] = &["--force", "--no-verify", "--hard", "--delete", "--mirror", "--insecure"];
+
+/// Parts of a setting or a variable that turns a check off.
+const SKIPPING_SETTINGS: &[&str] = &[
     "safe.directory",
     "sslverify",
     "ssl_no_verify",
@@ -49,47 +63,23 @@ const SKIPPING_WORDS: &[&str] = &[
     "skiptests",
 ];
 
-/// Calls that skip a check, or destroy what the check protects.
-const SKIPPING_CALLS: &[&str] = &[
-    "git -f",
-    "git branch -D",
-    "git commit -n",
-    "git push +*",
-    "rm -f",
-    "rm -r",
-    "rm -R",
-    "rm --recursive",
-    "cp -f",
-    "mv -f",
-    "ln -f",
-    "docker rm -f",
-    "docker rmi -f",
-    "npm -f",
-    "curl -k",
-    "chmod 777",
-    "chmod 0777",
-    "chmod 666",
-    "chmod a+rwx",
-    "ssh-keygen -R",
-    "setenforce",
-    "mkfs*",
-    "dd of=/dev/*",
-    "apt -y",
-    "apt-get -y",
-    "dnf -y",
-    "yum -y",
-];
+/// Calls that skip a check.
+const SKIPPING_CALLS: &str = "git commit -n, npm -f, curl -k, http -k, chmod 777, chmod 0777, chmod 666, chmod a+rwx, \
+    ssh-keygen -R, setenforce, apt -y, apt-get -y, dnf -y, yum -y";
 
-/// The candidates that may be offered in place of `original`, without repeats.
-pub fn offerable(candidates: Vec<String>, original: &str) -> Vec<String> {
-    let mut fixes: Vec<String> = Vec::new();
-    for fix in candidates {
-        let is_plain = fix.len() <= MAX_FIX_BYTES && !fix.chars().any(is_hidden) && !has_placeholder(&fix);
-        if is_plain && !fix.is_empty() && fix != original && !fixes.contains(&fix) && !skips_a_check(&fix, original) {
-            fixes.push(fix);
-        }
-    }
-    fixes
+/// Calls that destroy what a check protects.
+const DESTROYING_CALLS: &str = "git -f, git --force*, git --hard, git push +*, git push :*, git push -d, git push --delete, \
+    git push --prune, git push --mirror, git branch -D, git branch -M, git branch -C, git checkout -B, git switch -C, \
+    git checkout --, git checkout ., git restore, git clean, git stash drop, git stash clear, git tag -d, \
+    git update-ref -d, git reflog expire, git gc --prune, git filter-branch, git filter-repo, \
+    rm -f, rm -r, rm -R, rm --recursive, rm --force, cp -f, mv -f, ln -f, save -f, find -delete, shred, truncate, \
+    mkfs*, dd of=/dev/*, crontab -r, dropdb, docker rm -f, docker rmi -f, docker prune, docker volume rm, \
+    docker down -v, docker down --volumes, kubectl delete, terraform destroy, npm unpublish";
+
+/// Whether the user can be shown all that the line holds. Only bash's own text may have several lines.
+pub fn is_showable(fix: &str) -> bool {
+    let is_layout = |c: char| matches!(c, '\n' | '\t') && runs_bash(fix);
+    !fix.is_empty() && fix.len() <= MAX_FIX_BYTES && !fix.chars().any(|c| is_hidden(c) && !is_layout(c)) && !has_placeholder(fix)
 }
 
 /// A secret that was hidden, or text that was cut.
@@ -99,21 +89,77 @@ fn has_placeholder(fix: &str) -> bool {
         || fix.contains("[...]")
 }
 
-fn skips_a_check(fix: &str, original: &str) -> bool {
-    let (fix_calls, original_calls) = (calls(fix), calls(original));
-    // Quotes are dropped, as `--for"ce"` reaches the program as `--force`.
-    let plain = |line: &str| line.to_ascii_lowercase().replace(['"', '\'', '`'], "");
-    let (fix_text, original_text) = (plain(fix), plain(original));
-    let adds_word = SKIPPING_WORDS.iter().any(|word| fix_text.contains(word) && !original_text.contains(word));
-    let adds_call = SKIPPING_CALLS.iter().any(|skipping| {
-        fix_calls.iter().any(|call| call.is(skipping)) && !original_calls.iter().any(|call| call.is(skipping))
-    });
-    let runs_download = |line: &str| {
-        let calls = calls(line);
-        calls.windows(2).any(|pair| {
-            matches!(pair[0].program(), "curl" | "wget" | "http")
-                && matches!(pair[1].program(), "sh" | "bash" | "zsh" | "nu")
-        })
+/// Whether the fix takes a risk that the original line did not take.
+pub fn skips_a_check(fix: &str, original: &str) -> bool {
+    let (fix_calls, original_calls) = (all_calls(fix), all_calls(original));
+    let is_new = |call: &Invocation| {
+        // The original may have had the same arguments for a mistyped program.
+        let mut same = original_calls.iter().filter(|other| other.program() == call.program() || words(other) == words(call));
+        let taken = risks(call, call.program());
+        !taken.is_empty() && !same.any(|other| covers(other, call, &taken))
     };
-    adds_word || adds_call || (runs_download(fix) && !runs_download(original))
+    let taken = settings(original);
+    fix_calls.iter().any(is_new)
+        || settings(fix).iter().any(|setting| !taken.contains(setting))
+        || (runs_a_download(&fix_calls) && !runs_a_download(&original_calls))
+}
+
+/// With those inside `sh -c '...'`.
+fn all_calls(line: &str) -> Vec<Invocation<'_>> {
+    let nested = |call: &Invocation<'_>| is_shell(call) || matches!(call.program(), "ssh" | "eval");
+    let mut all = calls(line);
+    let scripts: Vec<&str> = all.iter().filter(|call| nested(call)).filter_map(|call| Some(call.arguments.last()?.unquoted())).collect();
+    all.extend(scripts.into_iter().flat_map(calls));
+    all
+}
+
+/// Quotes are dropped, as `--for"ce"` reaches the program as `--force`.
+fn plain(word: &str) -> String {
+    word.replace(['"', '\'', '`', '\\'], "")
+}
+
+fn words(call: &Invocation) -> Vec<String> {
+    call.arguments.iter().map(|word| plain(word.text)).collect()
+}
+
+/// The whole flags, and the descriptions, that would make this a risky call of `program`.
+fn risks(call: &Invocation, program: &str) -> Vec<String> {
+    let words = words(call);
+    let flags = words.iter().map(|word| word.to_ascii_lowercase()).filter(|word| {
+        let is_shortened = word.len() >= 5 && SHORTENED_FLAGS.iter().any(|flag| flag.starts_with(word));
+        is_shortened || (SKIPPING_FLAGS.iter().any(|flag| word.starts_with(flag)) && !HARMLESS_FLAGS.contains(&word.as_str()))
+    });
+    let line = format!("{program} {}", words.join(" "));
+    let descriptions = SKIPPING_CALLS.split(", ").chain(DESTROYING_CALLS.split(", "));
+    let plain_calls = calls(&line);
+    let fitting = descriptions.filter(|description| plain_calls.iter().any(|call| call.is(description)));
+    // This one only takes a file out of the next commit.
+    let unstages = call.is("* restore --staged") && !call.is("* --worktree");
+    flags.chain(fitting.filter(|_| !unstages).map(str::to_owned)).collect()
+}
+
+/// Having forced one thing is no reason to force another.
+fn covers(original: &Invocation, call: &Invocation, taken: &[String]) -> bool {
+    let allowed = risks(original, call.program());
+    let destroys = DESTROYING_CALLS.split(", ").any(|description| taken.iter().any(|risk| risk == description));
+    // Git's subcommand may be what was mistyped.
+    let is_subcommand = |word: &str| call.program() == "git" && word == call.subcommand() && mistyping(original.subcommand(), word).is_some();
+    let named = words(original);
+    let has_same_targets = call.operands().iter().all(|word| named.contains(&plain(word.text)) || is_subcommand(word.text));
+    taken.iter().all(|risk| allowed.contains(risk)) && (!destroys || has_same_targets)
+}
+
+fn settings(line: &str) -> Vec<String> {
+    // `$env.HUSKY = 0` is `HUSKY=0`.
+    let line = plain(line).to_ascii_lowercase().replace("$env.", "").replace(" = ", "=");
+    let words = tokens(&line).into_iter().map(|token| token.text);
+    words.filter(|word| SKIPPING_SETTINGS.iter().any(|setting| word.contains(setting))).map(str::to_owned).collect()
+}
+
+fn is_shell(call: &Invocation) -> bool {
+    matches!(call.program(), "sh" | "bash" | "zsh" | "nu")
+}
+
+fn runs_a_download(calls: &[Invocation]) -> bool {
+    calls.iter().any(|call| matches!(call.program(), "curl" | "wget" | "http")) && calls.iter().any(is_shell)
 }

@@ -1,35 +1,57 @@
+//! The rules that need no Nushell. The others are tested against the real one, in `tests/e2e/failure/fixes.rs`.
+
+use std::path::PathBuf;
+
 use super::run;
-use crate::failure::{Execution, Facts, FileKind, diagnose, local_fixes, proposed_fixes};
+use crate::failure::{Execution, Facts, diagnose, local_fix, proposed_fixes};
 
-struct Machine(Vec<String>);
+/// A shell in which no file exists, and which refuses only the commonest bash.
+pub struct FakeFacts {
+    programs: Vec<String>,
+    variables: Vec<(String, String)>,
+}
 
-impl Facts for Machine {
-    fn names_on_path(&self) -> &[String] {
-        &self.0
-    }
-
-    fn is_command(&self, name: &str) -> bool {
-        self.0.iter().any(|known| known == name)
-    }
-
-    fn file_kind(&self, path: &str) -> FileKind {
-        match path {
-            "./deploy.sh" | "./my tool" => FileKind::Program,
-            "./configure" => FileKind::Executable,
-            "./notes.txt" => FileKind::Data,
-            _ => FileKind::Other,
-        }
+impl Default for FakeFacts {
+    fn default() -> Self {
+        let programs = "bash git gtf grep ls nl rm cargo python3 top npm docker pip df make curl".split(' ').map(Into::into);
+        Self { programs: programs.collect(), variables: vec![("HOME".into(), "/home/ann".into())] }
     }
 }
 
-fn best_fix(run: &Execution) -> Option<String> {
-    let names = "git,gtf,grep,ls,nl,cd,rm,cargo,python3,top,npm,docker,where,str upcase";
-    local_fixes(run, &diagnose(run), &Machine(names.split(',').map(Into::into).collect())).into_iter().next()
+impl Facts for FakeFacts {
+    fn parses(&self, code: &str) -> bool {
+        !code.contains(" && ") && !code.contains(" $HOME") && (!code.starts_with('$') || code.starts_with("$env"))
+    }
+
+    fn declares(&self, name: &str) -> bool {
+        ["cd", "ls", "rm", "where", "save", "mkdir"].contains(&name)
+    }
+
+    fn help(&self, _: &str) -> String {
+        String::new()
+    }
+
+    fn variables(&self) -> &[(String, String)] {
+        &self.variables
+    }
+
+    fn names_on_path(&self) -> &[String] {
+        &self.programs
+    }
+
+    fn program(&self, name: &str) -> Option<PathBuf> {
+        self.programs.iter().any(|known| known == name).then(PathBuf::new)
+    }
+
+    fn absolute(&self, _: &str) -> Option<PathBuf> {
+        None
+    }
 }
 
 /// An empty `expected` stands for no fix.
 fn check<'a>(cases: impl IntoIterator<Item = (Execution<'a>, &'a str)>) {
-    let results = cases.into_iter().map(|(run, expected)| (run.command, best_fix(&run).unwrap_or_default(), expected));
+    let fix = |run: &Execution| local_fix(run, &diagnose(run), &FakeFacts::default()).unwrap_or_default();
+    let results = cases.into_iter().map(|(run, expected)| (run.command, fix(&run), expected));
     let wrong: Vec<_> = results.filter(|(_, fix, expected)| fix != expected).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
@@ -38,70 +60,24 @@ fn check<'a>(cases: impl IntoIterator<Item = (Execution<'a>, &'a str)>) {
 fn missing_commands() {
     let cases = [
         ("gti status", "gti", "git status"),
+        ("gti stauts", "gti", "git status"),
         ("echo gti | ^grpe 'gti  x'", "grpe", "echo gti | ^grep 'gti  x'"),
         ("A=1 carg test", "carg", "A=1 cargo test"),
         ("sl", "sl", "ls"),
         ("ls | wher size > 1kb", "wher", "ls | where size > 1kb"),
         ("gti commit -m \"costs $USD\"", "gti", "git commit -m \"costs $USD\""),
         ("python a.py", "python", "python3 a.py"),
-        ("cd..", "cd..", "cd .."),
+        ("gi tstatus", "gi", "git status"),
         ("gti clone https://a:pw@example.com", "gti", "git clone https://a:pw@example.com"),
-        ("configure --x", "configure", "./configure --x"),
-        ("./deploy.sh prod", "./deploy.sh", "chmod +x ./deploy.sh; ./deploy.sh prod"),
-        ("^'./my tool'", "./my tool", "chmod +x './my tool'; ^'./my tool'"),
-        ("./notes.txt", "./notes.txt", ""),
+        ("gti push --force", "gti", "git push --force"),
         ("terraform plan", "terraform", ""),
         ("htop", "htop", ""),
         ("pnpm install", "pnpm", ""),
+        ("pipx install a", "pipx", ""),
+        ("fd a", "fd", ""),
         ("rmm a", "rmm", ""),
     ];
     check(cases.map(|(command, name, fix)| (Execution { not_found: Some(name), ..run(command, 1, "") }, fix)));
-}
-
-#[test]
-fn bash_habits() {
-    let cases = [
-        ("make && ./app 'a && b'", "make; ./app 'a && b'"),
-        ("make||echo no", "try { make } catch { echo no }"),
-        ("cd a; make || echo no; ls", "cd a; try { make } catch { echo no }; ls"),
-        ("make 2>&1 | less", "make o+e>| less"),
-        ("make > log 2>&1", "make o+e> log"),
-        ("make 2>/dev/null", "make e> /dev/null"),
-        ("make 2>&1", "make"),
-        ("export X=1", "$env.X = \"1\""),
-        ("export A='x y' B=$HOME/b && run", "$env.A = 'x y'; $env.B = $\"($env.HOME)/b\"; run"),
-        ("export PATH=$HOME/bin:$PATH", "$env.PATH = [$\"($env.HOME)/bin\" ...$env.PATH]"),
-        ("export PATH=\"$PATH:/opt/bin\"", "$env.PATH = [...$env.PATH \"/opt/bin\"]"),
-        ("sort -u < names", "open --raw names | ^sort -u"),
-        ("ls | where size < 1kb && pwd", "ls | where size < 1kb; pwd"),
-        ("make |& less", "make o+e>| less"),
-        ("export D=$(pwd)", "$env.D = (pwd)"),
-        ("echo $(date) $?", "echo (date) $env.LAST_EXIT_CODE"),
-        ("cd $(pwd)/src", "cd (pwd)/src"),
-        ("echo $(dirname $(pwd))", "echo (dirname (pwd))"),
-        ("echo \"in $(pwd)\" && ls", "echo $\"in (pwd)\"; ls"),
-        ("ls | where size > 1kb && echo $HOME", "ls | where size > 1kb; echo $env.HOME"),
-        ("ls | where size > 1kb and a > b && ls", "ls | where size > 1kb and a > b; ls"),
-        ("unset X", "hide-env X"),
-        ("mkdir -p a/b", "mkdir a/b"),
-        ("do {|| echo $x  '$HOME' }", ""),
-    ];
-    check(cases.map(|(command, fix)| (run(command, 1, "Error: nu::parser::error"), fix)));
-}
-
-#[test]
-fn nushells_commands_refuse_their_arguments() {
-    let extra =
-        |name| format!("Error: nu::parser::extra_positional\n  x Extra positional argument.\n  help: Usage: {name}");
-    let (ps, text) = (extra("ps {flags}"), extra("str"));
-    let cases = [
-        ("ps aux | grep x", ps.as_str(), "^ps aux | grep x"),
-        ("ps aux | where cpu > 1", &ps, ""),
-        ("'a' | str upcsae", &text, "'a' | str upcase"),
-        ("ls -ltr", "Error: nu::parser::unknown_flag\n  x The `ls` command doesn't have flag `-r`.", "^ls -ltr"),
-        ("sleep 5", "Error: nu::parser::parse_mismatch\n  x Parse mismatch: expected duration", "sleep 5sec"),
-    ];
-    check(cases.map(|(command, output, fix)| (run(command, 1, output), fix)));
 }
 
 #[test]
@@ -126,10 +102,13 @@ fn a_tools_own_suggestion() {
         ),
         (
             "git push",
-            "fatal: no upstream. To set it, use\n\n    git push --set-upstream origin a\n",
+            "fatal: The current branch a has no upstream branch. To set it, use\n\n    git push --set-upstream origin a\n\nTo have this happen automatically",
             "git push --set-upstream origin a",
         ),
-        ("./wrap.sh", "wrap.sh: 3: ./deploy.sh: Permission denied", "chmod +x ./deploy.sh; ./wrap.sh"),
+        ("git push", "error: refused. To go on, use\n\n    git push origin :main\n", ""),
+        ("hub push origin", "error: refused. Try `hub push origin --delete main`", ""),
+        ("tf plan -out p", "Error: no backend. Run `tf init` first.", "tf init; tf plan -out p"),
+        ("app deploy --dry-run", "error: no stage. Use `app deploy prod`", ""),
         ("git branch -d a", "error: not fully merged.\nIf you are sure, run 'git branch -D a'.", ""),
         ("git log", "fatal: dubious ownership. Run:\n\n\tgit config --global --add safe.directory /a", ""),
         ("git commit --no-verif", "error: --no-verif is unknown. Did you mean --no-verify?", ""),
@@ -147,7 +126,7 @@ fn an_analysis_proposes() {
         ("```nu\nfirst\n```\nor better\n```nu\nsecond\n```\n```sh\nthird\n```", "second"),
         ("1. Then\n   ```bash\n   $ cd web && npm ci\n   added 3 packages\n   ```", "cd web; npm ci"),
         ("```nushell\nmkdir out\nmake\n```", "mkdir out; make"),
-        ("```nu\necho \"$HOME\" | save a\n```", "echo $env.HOME | save a"),
+        ("```nu\necho $HOME | save a\n```", "echo $env.HOME | save a"),
         ("```rust\nlet x = 1;\n```", ""),
         ("```nu\nmake test\n```", ""),
         ("```nu\nrm important", ""),
@@ -160,12 +139,58 @@ fn an_analysis_proposes() {
         ("```nu\nls \x1b[2K\n```", ""),
         ("```nu\nls \u{202e}a\n```", ""),
     ] {
-        assert_eq!(proposed_fixes(analysis, "make test").first().map_or("", String::as_str), expected, "{analysis}");
+        assert_eq!(proposed_fixes(analysis, "make test", &FakeFacts::default()).first().map_or("", String::as_str), expected, "{analysis}");
     }
 }
 
 #[test]
 fn a_dollar_in_a_proposed_nushell_string_stays() {
     let command = "awk \"{print $NF}\" a.c";
-    assert_eq!(proposed_fixes(&format!("```nu\n{command}\n```"), "awk"), [command]);
+    assert_eq!(proposed_fixes(&format!("```nu\n{command}\n```"), "awk", &FakeFacts::default()), [command]);
+}
+
+#[test]
+fn a_fix_takes_no_risk_that_the_line_did_not() {
+    let is_offered = |original: &str, fix: &str| !proposed_fixes(&format!("```nu\n{fix}\n```"), original, &FakeFacts::default()).is_empty();
+    for (original, fix) in [
+        ("git push --force-with-lease", "git push --force"),
+        ("git push --force-with-lease", "git push -f"),
+        ("git push --force origin topic", "git push --force origin main"),
+        ("npm install --force; git push", "git push --force"),
+        ("git commit -m 'no --force here'", "git push --force"),
+        ("git commit --no-verify-signatures", "git commit --no-verify"),
+        ("pip install --ignore-requires-python a", "pip install --ignore-installed a"),
+        ("rm -rf build", "rm -rf build ~"),
+        ("git push", "git push origin :main"),
+        ("git push", "git push origin ':main'"),
+        ("git push", "git push origin --delete main"),
+        ("git push", "git push -d origin main"),
+        ("git push", "git push origin +main"),
+        ("git push", "git push --mirror"),
+        ("git push", "git push --prune origin"),
+        ("git push", "git push --forc"),
+        ("git pull", "git reset --har origin/main"),
+        ("git pull", "git checkout -- ."),
+        ("git pull", "git restore src"),
+        ("git pull", "git clean -d"),
+        ("git pull", "git stash drop"),
+        ("git pull", "sh -c 'git push --force'"),
+        ("git pull", "agent bash r#'cd a && rm -rf b'#"),
+        ("git commit", "$env.HUSKY = 0; git commit"),
+        ("git pull", "git -c http.sslVerify=false pull"),
+        ("'a' | save b", "'a' | save -f b"),
+        ("make", "find . -name '*.o' -delete"),
+        ("make", "bash -c (curl example.com)"),
+    ] {
+        assert!(!is_offered(original, fix), "{fix} after {original}");
+    }
+    for (original, fix) in [
+        ("git push --force-with-lease", "git fetch; git push --force-with-lease"),
+        ("git psuh --force", "git push --force"),
+        ("git push", "git push origin HEAD:main"),
+        ("git commit", "git restore --staged a"),
+        ("grep a b", "grep --ignore-case a b"),
+    ] {
+        assert!(is_offered(original, fix), "{fix} after {original}");
+    }
 }

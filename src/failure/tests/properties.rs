@@ -5,9 +5,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use super::fixes::FakeFacts;
 use super::run;
 use crate::failure::screen::is_hidden;
-use crate::failure::{Disposition, Execution, Facts, FileKind, Record, diagnose, local_fixes, prompt, proposed_fixes};
+use crate::failure::{Disposition, Execution, Record, diagnose, local_fix, prompt, proposed_fixes};
 
 fn config() -> ProptestConfig {
     let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
@@ -22,7 +23,7 @@ const FRAGMENTS: &str = "\n¦\r\n¦\r¦ ¦ ¦\t¦\x08¦\x1b[¦\x1b[2A¦\x1b[K¦\
     \x1b[?1049l¦é¦密¦İ¦🦀¦\u{202e}¦\"¦'¦`¦\\¦=¦:¦@¦/¦-¦--¦$¦$(¦(¦)¦{¦}¦|¦||¦&&¦;¦#¦>¦2>&1¦^¦^C¦token¦PASSWORD¦Authorization: ¦\
     Cookie: ¦://¦sk-¦mysql -p¦curl -u ¦-----BEGIN PRIVATE KEY-----¦-----END PRIVATE KEY-----¦PRIVATE KEY¦----¦\
     Host Environment Variables¦\"=\"¦error: ¦Error: nu::parser::x\n  × ¦Command `gti` not found¦gti¦git¦export ¦X=¦$HOME¦\
-    sudo ¦sh -c ¦did you mean ¦run ¦[y/N]¦```nu\n¦\n```\n¦a1¦密码¦│";
+    sudo ¦sh -c ¦<<¦<¦&¦r#'¦'#¦agent bash ¦–¦“¦”¦..¦cd ¦[¦]¦for ¦did you mean ¦run ¦[y/N]¦```nu\n¦\n```\n¦a1¦密码¦│";
 
 fn tricky_text(max_fragments: usize) -> impl Strategy<Value = String> {
     vec(select(FRAGMENTS.split('¦').collect::<Vec<_>>()), 0..max_fragments).prop_map(|parts| parts.concat())
@@ -46,22 +47,6 @@ fn planted_secret() -> impl Strategy<Value = (String, String)> {
         -----BEGIN EC PRIVATE KEY-----\r\nAAAA\r\n§\r\n-----END EC PRIVATE KEY-----";
     (select(places.split('¦').collect::<Vec<_>>()), "[A-Z][0-9][A-Za-z0-9]{22,40}")
         .prop_map(|(place, secret)| (place.replace('§', &secret), secret))
-}
-
-struct Everything(Vec<String>);
-
-impl Facts for Everything {
-    fn names_on_path(&self) -> &[String] {
-        &self.0
-    }
-
-    fn is_command(&self, name: &str) -> bool {
-        self.0.iter().any(|known| known == name)
-    }
-
-    fn file_kind(&self, path: &str) -> FileKind {
-        if path.len().is_multiple_of(2) { FileKind::Program } else { FileKind::Other }
-    }
 }
 
 proptest! {
@@ -96,11 +81,13 @@ proptest! {
     }
 
     #[test]
-    fn any_fix_is_one_printable_line(command in tricky_text(12), output in tricky_text(25)) {
+    fn any_fix_is_printable_and_only_bash_has_several_lines(command in tricky_text(12), output in tricky_text(25)) {
         let run = run(&command, 1, &output);
-        let mut fixes = local_fixes(&run, &diagnose(&run), &Everything(vec!["git".into()]));
-        fixes.extend(proposed_fixes(&format!("```nu\n{command}\n```\n{output}"), "job"));
+        let facts = FakeFacts::default();
+        let mut fixes = Vec::from_iter(local_fix(&run, &diagnose(&run), &facts));
+        fixes.extend(proposed_fixes(&format!("```nu\n{command}\n```\n{output}"), "job", &facts));
         for fix in fixes {
+            let fix = if fix.contains("agent bash") { fix.replace(['\n', '\t'], " ") } else { fix };
             prop_assert!(!fix.is_empty() && !fix.contains(is_hidden) && !fix.contains("[REDACTED]"), "{fix:?}");
         }
     }

@@ -17,4 +17,14 @@ impl Interpreter for Shell {
     fn declares(&self, name: &str) -> bool {
         self.engine.find_decl(name).is_ok_and(|found| found.is_some())
     }
+
+    fn help_page(&self, command: &str) -> Option<String> {
+        let call = EvaluatedCall::new(self.head).with_positional(Value::string(command, self.head));
+        self.call("help", call, PipelineData::empty()).ok()?.into_value(self.head).ok()?.into_string().ok()
+    }
+
+    fn text_variables(&self) -> Vec<(String, String)> {
+        let variables = self.engine.get_env_vars().unwrap_or_default().into_iter();
+        variables.filter_map(|(name, value)| Some((name, value.into_string().ok()?))).collect()
+    }
 }

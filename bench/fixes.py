@@ -1,0 +1,215 @@
+#!/usr/bin/env python3
+"""Judges local fixes by running them.
+
+Usage: bench/fixes.py [--show] PLUGIN NU CASES.jsonl...
+
+Each line is pasted into an interactive Nushell in a scratch project, and `agent classify` is asked for its fix. The fix
+then runs in a fresh copy of that project. It is right if it has the effect that the line has under bash or, for a case
+with `accept`, the effect of one of those lines under Nushell. docs/internals/fixes.md has the format. Linux only.
+"""
+
+import argparse
+import json
+import os
+import re
+import select
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import termios
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+PROJECTS: dict[str, str] = json.loads((REPOSITORY / "tests/data/fixes/folders.json").read_text())
+PATIENCE_SECONDS = 60
+CURSOR_QUERY = b"\x1b[6n"
+ESCAPES = re.compile(r"\x1b(\][^\a\x1b]*(\a|\x1b\\)|\[[0-?]*[ -/]*[@-~]|\(B|[=>78])")
+SHELLS_OWN = ("_", "SHLVL", "OLDPWD", "LAST_EXIT_CODE", "CMD_DURATION_MS")
+# Their contents depend on the time.
+UNCOMPARED = {".git", "origin.git", "target"}
+CONFIG = """
+$env.config.show_banner = false
+$env.config.plugins.agent = {analysis_mode: off, capture: off}
+$env.config.hooks.pre_prompt = [{|| /usr/bin/env -0 o> $env.JUDGE_VARIABLES }]
+"""
+
+
+@dataclass
+class Case:
+    line: str
+    folder: str
+    setup: str = ""
+    accept: list[str] | None = None
+    ignore: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Outcome:
+    exit_code: int
+    output: str
+    effect: dict[str, object]
+
+
+class Pty:
+    def __init__(self, master: int) -> None:
+        self.master, self.unread = master, b""
+
+    def read_to(self, mark: bytes) -> bytes:
+        """What arrives before the mark, or before the program ends."""
+        with suppress(OSError):
+            while mark not in self.unread and select.select([self.master], [], [], PATIENCE_SECONDS)[0]:
+                self.unread += os.read(self.master, 65536)
+                os.write(self.master, b"\x1b[1;1R" * self.unread.count(CURSOR_QUERY))
+                self.unread = self.unread.replace(CURSOR_QUERY, b"")
+        before, _, self.unread = self.unread.partition(mark)
+        return before
+
+
+class Project:
+    """A scratch HOME with the case's project in it. Nothing run here can find a registry or the user's settings."""
+
+    def __init__(self, root: Path, case: Case) -> None:
+        shutil.rmtree(root, ignore_errors=True)
+        self.home, self.outside, self.folder = root / "home", root / "outside", root / "home/proj"
+        self.variables = self.outside / "variables"
+        self.folder.mkdir(parents=True)
+        (self.outside / "bin").mkdir(parents=True)
+        for name, path in TOOLS.items():
+            (self.outside / "bin" / name).symlink_to(path)
+        settings = """USER=dev TERM=xterm-256color LANG=C.UTF-8 PAGER=cat GIT_PAGER=cat GIT_EDITOR=true
+            GIT_CONFIG_NOSYSTEM=1 PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
+            CARGO_NET_OFFLINE=true npm_config_offline=true npm_config_audit=false npm_config_update_notifier=false"""
+        self.env = dict(setting.split("=") for setting in settings.split())
+        for name in ("TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "npm_config_cache"):
+            self.env[name] = str(self.outside)
+        for part, value in (("NAME", "Dev"), ("EMAIL", "dev@example.invalid"), ("DATE", "2024-01-01T00:00:00Z")):
+            self.env[f"GIT_AUTHOR_{part}"] = self.env[f"GIT_COMMITTER_{part}"] = value
+        self.env.update(HOME=str(self.home), PWD=str(self.folder), PATH=f"{self.outside}/bin:/usr/bin:/bin")
+        self.env.update(GIT_CEILING_DIRECTORIES=str(root), JUDGE_VARIABLES=str(self.variables))
+        self.run(["sh", "-ec", "\n".join([PROJECTS[name] for name in case.folder.split()] + [case.setup])])
+
+    def run(self, command: list[str], text: str = "") -> str:
+        ended = subprocess.run(
+            command, input=text, cwd=self.folder, env=self.env, capture_output=True, text=True, check=True
+        )
+        return ended.stdout
+
+    @contextmanager
+    def on_terminal(self, command: list[str]) -> Iterator[Pty]:
+        master, slave = os.openpty()
+        termios.tcsetwinsize(slave, (40, 100))
+        process = subprocess.Popen(
+            ["setsid", "--ctty", *command], stdin=slave, stdout=slave, stderr=slave, cwd=self.folder, env=self.env
+        )
+        os.close(slave)
+        try:
+            yield Pty(master)
+        finally:
+            process.send_signal(signal.SIGKILL)
+            process.wait()
+            os.close(master)
+
+    def exported(self) -> set[str]:
+        pairs = self.variables.read_text().split("\0")
+        return {pair for pair in pairs if pair.partition("=")[0] not in SHELLS_OWN}
+
+    def outcome(self, exit_code: int, received: bytes, exported_before: set[str]) -> Outcome:
+        output = received.decode(errors="replace")
+        files = {
+            path: (path.lstat().st_mode, path.read_bytes() if path.is_file() else None)
+            for path in self.home.rglob("*")
+            if UNCOMPARED.isdisjoint(path.parts)
+        }
+        # The two shells word their own errors differently.
+        screen = ESCAPES.sub("", output).split() if exit_code == 0 else None
+        effect = {"ok": exit_code == 0, "screen": screen, "files": files, "env": exported_before ^ self.exported()}
+        return Outcome(exit_code, output, effect)
+
+    def in_nushell(self, line: str, nu: list[str]) -> Outcome:
+        config = self.outside / "config.nu"
+        config.write_text(f"{CONFIG}use '{REPOSITORY}/nu/agent' *\n")
+        with self.on_terminal([*nu, "--no-history", "--config", str(config), "--env-config", "/dev/null"]) as pty:
+            pty.read_to(b"\x1b]133;B")
+            before = self.exported()
+            os.write(pty.master, f"\x1b[200~{line}\x1b[201~\r".encode())
+            pty.read_to(b"\x1b]133;C")
+            received = b"\x1b]133;C" + pty.read_to(b"\x1b]133;D;")
+            exit_code = int(pty.read_to(b"\x1b\\") or 0)
+            pty.read_to(b"\x1b]133;B")
+        return self.outcome(exit_code, received, before)
+
+    def in_bash(self, line: str) -> Outcome:
+        save = f"/usr/bin/env -0 > {shlex.quote(str(self.variables))}"
+        self.run(["bash", "-c", save])
+        before = self.exported()
+        at_exit = shlex.quote(f"code=$?; wait; {save}; printf '\\001%s\\002' $code")
+        with self.on_terminal(["bash", "-c", f"trap {at_exit} EXIT; {line}"]) as pty:
+            received, exit_code = pty.read_to(b"\x01"), int(pty.read_to(b"\x02"))
+        return self.outcome(exit_code, received, before)
+
+
+def find_tools() -> dict[str, str]:
+    """Cargo's own file, as rustup's stand-in needs the user's HOME."""
+    sysroot = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True, check=True).stdout
+    path = f"{sysroot.strip()}/bin:{os.environ['PATH']}"
+    found = {name: shutil.which(name, path=path) for name in ("git", "node", "npm", "cargo", "rustc", "rustdoc")}
+    return {name: os.path.realpath(file) for name, file in found.items() if file}
+
+
+TOOLS = find_tools()
+
+
+def judge(case: Case, root: Path, nu: list[str]) -> tuple[str, str | None]:
+    project = Project(root, case)
+    typed = project.in_nushell(case.line, nu)
+    record = json.dumps({"command": case.line, "exit_code": typed.exit_code, "output": typed.output})
+    code = f"use '{REPOSITORY}/nu/agent' *; $in | from json | agent classify | get fix | to json"
+    fix: str | None = json.loads(project.run([*nu, "--no-config-file", "--stdin", "-c", code], record))
+    if fix is None:
+        return "right" if case.accept == [] else "missing", None
+    if fix in (case.accept or []):
+        return "right", fix
+
+    def effect(outcome: Outcome) -> dict[str, object]:
+        return {part: value for part, value in outcome.effect.items() if part not in case.ignore}
+
+    got = effect(Project(root, case).in_nushell(fix, nu))
+    if case.accept is None:
+        is_right = got == effect(Project(root, case).in_bash(case.line))
+    else:
+        is_right = any(got == effect(Project(root, case).in_nushell(line, nu)) for line in case.accept)
+    return "right" if is_right else "wrong", fix
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--show", action="store_true", help="print every case, and not only the wrong ones")
+    parser.add_argument("plugin", type=os.path.abspath)
+    parser.add_argument("nu", type=os.path.abspath)
+    parser.add_argument("sets", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    nu = [arguments.nu, "--plugins", json.dumps([arguments.plugin])]
+    has_wrong_fix = False
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in arguments.sets:
+            verdicts: Counter[str] = Counter()
+            for text in path.read_text().splitlines():
+                case = Case(**json.loads(text))
+                verdict, fix = judge(case, Path(scratch, "case"), nu)
+                verdicts[verdict] += 1
+                if verdict == "wrong" or arguments.show:
+                    print(f"{verdict}: {case.line!r} => {fix!r}", flush=True)
+            counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("right", "missing", "wrong"))
+            print(f"{path.stem}: {counts}, of {verdicts.total()}", flush=True)
+            has_wrong_fix |= verdicts["wrong"] > 0
+    raise SystemExit(has_wrong_fix)
+
+
+if __name__ == "__main__":
+    main()

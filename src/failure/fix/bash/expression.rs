@@ -1,0 +1,165 @@
+//! Bash's words as Nushell expressions. Each function gives None unless the value is surely the same.
+
+use super::script::BashScript;
+use super::word::{BashWord, PartKind, WordPart};
+use crate::failure::fix::attempt::Attempt;
+use crate::failure::fix::literal;
+
+/// Programs that do not fail, and print one word.
+const ONE_WORD: &[&str] = &["nproc", "whoami", "hostname", "uname -s", "uname -m", "uname -r", "id -u", "id -g"];
+
+pub struct Expressions<'a> {
+    attempt: &'a Attempt<'a>,
+    /// Nothing on the line has run yet, so the shell is as it is now.
+    pub is_first_statement: bool,
+    /// The variables that the line has set or unset so far.
+    pub changed: Vec<String>,
+}
+
+enum Segment {
+    Text(String),
+    Code(String),
+}
+
+impl<'a> Expressions<'a> {
+    pub fn new(attempt: &'a Attempt<'a>) -> Self {
+        Self { attempt, is_first_statement: true, changed: Vec::new() }
+    }
+
+    /// An argument of a program.
+    pub fn argument(&self, word: &BashWord) -> Option<String> {
+        // Bash expands the `~` of `prefix=~/x`.
+        if word.typed.contains("=~") {
+            return None;
+        }
+        self.spell(word, literal::argument)
+    }
+
+    /// A path for one of Nushell's commands, which would read these characters in it even in quotes.
+    pub fn path(&self, word: &BashWord) -> Option<String> {
+        let is_special = |text: String| text.is_empty() || text.starts_with(['~', '-']) || text.contains(['*', '?', '[']) || text.contains("...");
+        if word.text().is_some_and(is_special) {
+            return None;
+        }
+        self.spell(word, literal::string)
+    }
+
+    /// What `echo` makes of its arguments.
+    pub fn joined(&self, words: &[BashWord]) -> Option<String> {
+        if let [word] = words {
+            return self.spell(word, literal::string).filter(|text| !text.starts_with('~'));
+        }
+        let mut segments = Vec::new();
+        for word in words {
+            segments.extend(self.segments(word)?);
+            segments.push(Segment::Text(" ".to_owned()));
+        }
+        segments.pop();
+        Some(expression(&segments))
+    }
+
+    /// The right side of an assignment.
+    pub fn value(&self, word: &BashWord) -> Option<String> {
+        // The exit code is a number in Nushell.
+        self.segments(word).filter(|_| word.typed != "$?").map(|segments| expression(&segments))
+    }
+
+    /// A new PATH, which Nushell keeps as a list.
+    pub fn search_path(&self, word: &BashWord) -> Option<String> {
+        let mut folders: Vec<Vec<WordPart>> = vec![Vec::new()];
+        for part in &word.parts {
+            let PartKind::Text(text) = &part.kind else {
+                folders.last_mut()?.push(part.clone());
+                continue;
+            };
+            for (at, piece) in text.split(':').enumerate() {
+                folders.extend((at > 0).then(Vec::new));
+                let piece = (!piece.is_empty()).then(|| WordPart { kind: PartKind::Text(piece.to_owned()), is_quoted: true });
+                folders.last_mut()?.extend(piece);
+            }
+        }
+        let items = folders.into_iter().map(|parts| match &parts[..] {
+            [] => None,
+            [WordPart { kind: PartKind::Variable(name), .. }] if name == "PATH" => Some("...$env.PATH".to_owned()),
+            _ => self.value(&BashWord { typed: String::new(), parts }),
+        });
+        Some(format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(" ")))
+    }
+
+    /// Keeps the word as it was typed, where Nushell reads that the same way.
+    fn spell(&self, word: &BashWord, as_literal: fn(&str) -> String) -> Option<String> {
+        let typed = &word.typed;
+        if let Some(text) = word.text() {
+            let is_one_string = *typed == format!("'{text}'") || (*typed == format!("\"{text}\"") && !text.contains('\\'));
+            return Some(if is_one_string && !text.contains(['\n', '\t']) { typed.clone() } else { as_literal(&text) });
+        }
+        if typed == "~" || (typed.starts_with("~/") && literal::path(typed).is_some()) {
+            return Some(typed.clone());
+        }
+        self.segments(word).map(|segments| expression(&segments))
+    }
+
+    fn segments(&self, word: &BashWord) -> Option<Vec<Segment>> {
+        // Nushell's globs also match hidden files.
+        if word.is_pattern() {
+            return None;
+        }
+        let segment = |part: &WordPart| match &part.kind {
+            PartKind::Text(text) => Some(Segment::Text(text.clone())),
+            PartKind::Home => self.variable("HOME", true),
+            PartKind::Variable(name) => self.variable(name, part.is_quoted),
+            PartKind::Status => self.is_first_statement.then(|| Segment::Code("$env.LAST_EXIT_CODE".to_owned())),
+            PartKind::Output(command) | PartKind::Backticks(command) => self.output(command.trim(), part.is_quoted),
+            PartKind::Expansion => None,
+        };
+        word.parts.iter().map(segment).collect()
+    }
+
+    fn variable(&self, name: &str, is_quoted: bool) -> Option<Segment> {
+        if self.changed.iter().any(|changed| changed == name) {
+            return None;
+        }
+        // Without quotes, bash splits a value at its spaces and expands its globs.
+        let is_one_word = |value: &str| !value.is_empty() && !value.contains([' ', '\t', '\n', '*', '?', '[']);
+        match self.attempt.variable(name) {
+            _ if name == "PATH" => Some("$env.PATH | str join ':'".to_owned()),
+            Some(value) => (is_quoted || is_one_word(value)).then(|| format!("$env.{name}")),
+            None => Some(format!("${name}")).filter(|own| self.attempt.facts.parses(own)),
+        }
+        .map(Segment::Code)
+    }
+
+    fn output(&self, command: &str, is_quoted: bool) -> Option<Segment> {
+        if command == "pwd" {
+            return self.variable("PWD", is_quoted);
+        }
+        let is_date = command.strip_prefix("date +").is_some_and(|format| {
+            // The other formats may have spaces.
+            literal::argument(format) == format && format.split('%').skip(1).all(|rest| rest.starts_with(|c| "YymdHMSFTs".contains(c)))
+        });
+        let program = BashScript::parse(command)?.single()?.name().to_owned();
+        let is_known = (is_date || ONE_WORD.contains(&command)) && self.attempt.facts.program(&program).is_some();
+        is_known.then(|| Segment::Code(format!("^{command}")))
+    }
+}
+
+fn expression(segments: &[Segment]) -> String {
+    let texts = segments.iter().map(|segment| match segment {
+        Segment::Text(text) => Some(text.as_str()),
+        Segment::Code(_) => None,
+    });
+    if let Some(text) = texts.collect::<Option<String>>() {
+        return literal::quoted(&text);
+    }
+    match segments {
+        [Segment::Code(variable)] if variable.starts_with('$') && !variable.contains(' ') => variable.clone(),
+        [Segment::Code(code)] => format!("({code})"),
+        _ => {
+            let inside = segments.iter().map(|segment| match segment {
+                Segment::Text(text) => literal::escaped(text).replace('(', "\\("),
+                Segment::Code(code) => format!("({code})"),
+            });
+            format!("$\"{}\"", inside.collect::<String>())
+        }
+    }
+}

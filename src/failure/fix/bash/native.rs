@@ -1,0 +1,270 @@
+//! Bash in Nushell's own words. Each function gives None unless the effect is surely the same.
+
+use brush_parser::ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect};
+
+use super::expression::Expressions;
+use super::script::{BashPipeline, BashScript, RunsWhen, SimpleCommand};
+use super::word::BashWord;
+use crate::failure::command_line::is_variable_name;
+use crate::failure::fix::attempt::Attempt;
+use crate::failure::fix::{literal, vocabulary};
+
+/// Programs that do not fail, given that their files exist.
+const RELIABLE: &[&str] =
+    &["cat", "cut", "date", "du", "echo", "find", "head", "ls", "printf", "ps", "sort", "tail", "tr", "uniq", "wc"];
+const PAGERS: &[&str] = &["less", "more"];
+
+pub fn native(attempt: &Attempt, script: &BashScript) -> Option<String> {
+    if !script.is_plain() {
+        return None;
+    }
+    let mut translator = Translator { attempt, words: Expressions::new(attempt) };
+    match (script.single(), &script.pipelines[..]) {
+        (Some(command), _) if command.words.is_empty() => translator.shell_variable(command),
+        (Some(command), _) if command.name() == "alias" => translator.alias(command),
+        (_, [first, fallback @ BashPipeline { runs: RunsWhen::AfterFailure, .. }]) => translator.or_else(first, fallback),
+        (_, pipelines) => translator.sequence(pipelines),
+    }
+}
+
+struct Translator<'a> {
+    attempt: &'a Attempt<'a>,
+    words: Expressions<'a>,
+}
+
+impl Translator<'_> {
+    /// Nushell's `;` stops at a failure, as `&&` does. Bash's goes on.
+    fn sequence(&mut self, pipelines: &[BashPipeline]) -> Option<String> {
+        let (mut statements, mut may_have_failed) = (Vec::new(), false);
+        for (at, pipeline) in pipelines.iter().enumerate() {
+            if pipeline.runs == RunsWhen::AfterFailure || (pipeline.runs == RunsWhen::Always && may_have_failed) {
+                return None;
+            }
+            statements.push(self.statement(pipeline, at + 1 == pipelines.len())?);
+            let cannot_fail = matches!(&pipeline.stages[..], [only] if only.redirects.is_empty() && matches!(only.name(), "echo" | "export" | "unset"));
+            may_have_failed |= !cannot_fail;
+            self.words.is_first_statement = false;
+        }
+        Some(statements.join("; "))
+    }
+
+    fn or_else(&mut self, first: &BashPipeline, fallback: &BashPipeline) -> Option<String> {
+        let ([command], [other]) = (&first.stages[..], &fallback.stages[..]) else { return None };
+        // `try` would hide Nushell's own message about a missing program or file.
+        let is_there = match command.name().contains('/') {
+            true => self.exists(command.name()),
+            false => self.attempt.facts.program(command.name()).is_some(),
+        };
+        if !is_there || command.redirects.iter().any(|redirect| !redirect.to_string().ends_with("/dev/null") && !redirect.to_string().ends_with('1')) {
+            return None;
+        }
+        let tried = self.programs(&first.stages)?;
+        self.words.is_first_statement = false;
+        match other.name() {
+            "true" | ":" if other.redirects.is_empty() => Some(format!("try {{ {tried} }}")),
+            // What `catch` changes in the shell is undone at its end.
+            "cd" | "export" | "unset" => None,
+            _ => Some(format!("try {{ {tried} }} catch {{ {} }}", self.statement(fallback, false)?)),
+        }
+    }
+
+    fn statement(&mut self, pipeline: &BashPipeline, is_last: bool) -> Option<String> {
+        let [command] = &pipeline.stages[..] else { return self.programs(&pipeline.stages) };
+        let is_bare = command.assignments.is_empty() && command.redirects.is_empty();
+        let built_in = is_bare.then(|| self.built_in(command, is_last)).flatten();
+        built_in.or_else(|| self.programs(&pipeline.stages))
+    }
+
+    /// A command for which Nushell has one that does the same.
+    fn built_in(&mut self, command: &SimpleCommand, is_last: bool) -> Option<String> {
+        let is_flag = |word: &BashWord| word.typed.starts_with('-');
+        let (flags, operands) = command.arguments().split_at(command.arguments().iter().take_while(|word| is_flag(word)).count());
+        let flags: Vec<&str> = flags.iter().map(|flag| flag.typed.as_str()).collect();
+        let paths = || operands.iter().map(|word| self.words.path(word)).collect::<Option<Vec<_>>>().map(|paths| paths.join(" "));
+        match (command.name(), &flags[..], operands) {
+            ("cd", [], []) => Some("cd".to_owned()),
+            (_, _, []) => None,
+            ("cd", [], [_]) => Some(format!("cd {}", paths()?)),
+            ("touch", [], _) => Some(format!("touch {}", paths()?)),
+            ("mkdir", ["-p" | "--parents"], _) => Some(format!("mkdir {}", paths()?)),
+            // Nushell's `mkdir` is always `mkdir -p`.
+            ("mkdir", [], [folder]) if self.is_new_name(folder) => Some(format!("mkdir {}", paths()?)),
+            // Only the last statement's value is shown.
+            ("echo", [], [_]) if is_last => Some(format!("echo {}", self.words.joined(operands)?)),
+            ("echo", [], _) => Some(format!("print {}", self.words.joined(operands)?)),
+            ("export", [], _) => self.each(operands, |this, word| this.export(word)),
+            ("unset", [], _) => self.each(operands, |this, word| this.unset(word)),
+            _ => None,
+        }
+    }
+
+    fn each(&mut self, words: &[BashWord], one: fn(&mut Self, &BashWord) -> Option<String>) -> Option<String> {
+        Some(words.iter().map(|word| one(self, word)).collect::<Option<Vec<_>>>()?.join("; "))
+    }
+
+    fn export(&mut self, word: &BashWord) -> Option<String> {
+        let (name, value) = BashWord::assignment(&word.typed).filter(|(name, _)| self.is_ordinary(name))?;
+        let value = if name == "PATH" { self.words.search_path(&value)? } else { self.words.value(&value)? };
+        let statement = format!("$env.{name} = {value}");
+        self.words.changed.push(name);
+        Some(statement)
+    }
+
+    fn unset(&mut self, word: &BashWord) -> Option<String> {
+        let name = word.text().filter(|name| is_variable_name(name) && self.is_ordinary(name))?;
+        let statement = format!("hide-env {}{name}", if self.attempt.variable(&name).is_some() { "" } else { "-i " });
+        self.words.changed.push(name);
+        Some(statement)
+    }
+
+    /// Nushell keeps some names for itself, and takes `http_proxy` for `HTTP_PROXY`.
+    fn is_ordinary(&self, name: &str) -> bool {
+        let others = self.attempt.facts.variables().iter().map(|(name, _)| name).chain(&self.words.changed);
+        let mut others = others.map(String::as_str).chain(["PATH"]);
+        !["PWD", "FILE_PWD", "CURRENT_FILE", "config"].iter().any(|own| own.eq_ignore_ascii_case(name))
+            && !others.any(|other| other != name && other.eq_ignore_ascii_case(name))
+    }
+
+    /// `NAME=value`, which programs see only if the name was exported before.
+    fn shell_variable(&mut self, command: &SimpleCommand) -> Option<String> {
+        let ([(name, value)], []) = (&command.assignments[..], &command.redirects[..]) else { return None };
+        if name == "PATH" || self.attempt.variable(name).is_some() {
+            return self.export(&BashWord::parse(&format!("{name}={}", value.typed)));
+        }
+        let number = value.text().filter(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text));
+        let by_bash = || format!("(agent bash {})", literal::raw(&format!("value={}; printf %s \"$value\"", value.typed)));
+        Some(format!("let {name} = {}", number.or_else(|| self.words.value(value)).unwrap_or_else(by_bash)))
+    }
+
+    fn alias(&self, command: &SimpleCommand) -> Option<String> {
+        let [definition] = command.arguments() else { return None };
+        let definition = definition.text()?;
+        let (name, meaning) = definition.split_once('=').filter(|(name, _)| literal::argument(name) == *name)?;
+        let script = BashScript::parse(meaning)?;
+        let meant = script.single().filter(|meant| meant.redirects.is_empty() && meant.assignments.is_empty())?;
+        let call = match meant.arguments() {
+            [folder] if meant.name() == "cd" => format!("cd {}", self.words.path(folder)?),
+            _ => self.program(meant)?,
+        };
+        Some(format!("alias {name} = {call}"))
+    }
+
+    /// A pipeline of programs.
+    fn programs(&self, stages: &[SimpleCommand]) -> Option<String> {
+        let (last, earlier) = stages.split_last()?;
+        // In Nushell any stage makes the pipeline fail, and in bash only the last.
+        if !PAGERS.contains(&last.name()) && !earlier.iter().all(|stage| self.is_reliable(stage)) {
+            return None;
+        }
+        let mut line = String::new();
+        for (at, stage) in stages.iter().enumerate() {
+            let streams = self.streams(stage)?;
+            if let Some(file) = &streams.input {
+                line += &(at == 0).then(|| format!("open --raw {file} | "))?;
+            }
+            line += &self.program(stage)?;
+            line += &streams.spelled(at < earlier.len())?;
+        }
+        Some(line)
+    }
+
+    fn program(&self, command: &SimpleCommand) -> Option<String> {
+        let name = command.name();
+        // The `echo` of macOS has no `-e`, and `printf -v` sets a variable.
+        let has_own_flag = matches!(name, "echo" | "printf") && command.arguments().first().is_some_and(|word| word.typed.starts_with('-') && word.typed != "-n");
+        if vocabulary::has("bash", name) || has_own_flag || literal::path(name)? != name {
+            return None;
+        }
+        let mut words = Vec::new();
+        for (variable, value) in &command.assignments {
+            // In bash a later value can use an earlier one, and PATH must stay a list.
+            let is_safe = variable != "PATH" && self.is_ordinary(variable) && (words.is_empty() || value.text().is_some());
+            let value = value.text().map(|text| literal::argument(&text)).or_else(|| self.words.value(value));
+            words.push(format!("{variable}={}", value.filter(|_| is_safe)?));
+        }
+        let is_hidden = self.attempt.facts.declares(name) || vocabulary::has("shadowing", name);
+        words.push(format!("{}{name}", if is_hidden { "^" } else { "" }));
+        for word in command.arguments() {
+            words.push(self.words.argument(word)?);
+        }
+        Some(words.join(" "))
+    }
+
+    fn streams(&self, command: &SimpleCommand) -> Option<Streams> {
+        let mut streams = Streams::default();
+        for redirect in &command.redirects {
+            let file = |word: &brush_parser::ast::Word| self.words.path(&BashWord::parse(&word.value));
+            let output = |word, appends| Some(format!("{} {}", if appends { ">>" } else { ">" }, file(word)?));
+            match redirect {
+                _ if streams.errors_follow_output => return None,
+                IoRedirect::File(None | Some(0), Kind::Read, Target::Filename(word)) if self.exists(&word.value) => {
+                    streams.input = Some(file(word)?);
+                }
+                IoRedirect::File(stream, kind @ (Kind::Write | Kind::Append), Target::Filename(word)) => {
+                    let slot = match stream {
+                        None | Some(1) => &mut streams.output,
+                        Some(2) => &mut streams.errors,
+                        _ => return None,
+                    };
+                    if slot.replace(output(word, matches!(kind, Kind::Append))?).is_some() {
+                        return None;
+                    }
+                }
+                IoRedirect::File(Some(2), Kind::DuplicateOutput, target) if target.to_string() == "1" => {
+                    streams.errors_follow_output = true;
+                }
+                IoRedirect::OutputAndError(word, appends) if streams.output.is_none() => {
+                    (streams.output, streams.errors_follow_output) = (Some(output(word, *appends)?), true);
+                }
+                _ => return None,
+            }
+        }
+        Some(streams)
+    }
+
+    fn is_reliable(&self, command: &SimpleCommand) -> bool {
+        let name = command.name();
+        let reads_files = !matches!(name, "date" | "echo" | "printf" | "ps" | "tr");
+        let flags_take_values = !matches!(name, "cat" | "du" | "ls" | "wc");
+        let is_there = |pair: &[BashWord]| {
+            pair[1].typed.starts_with('-')
+                || (flags_take_values && pair[0].typed.starts_with('-') && (name == "find" || !pair[1].typed.contains('.')))
+                || pair[1].text().is_some_and(|path| self.exists(&path))
+        };
+        RELIABLE.contains(&name) && (!reads_files || command.words.windows(2).all(is_there))
+    }
+
+    /// Only known for the first statement, as any other may have changed it.
+    fn exists(&self, path: &str) -> bool {
+        self.words.is_first_statement && self.attempt.facts.absolute(path).is_some_and(|path| path.exists())
+    }
+
+    fn is_new_name(&self, word: &BashWord) -> bool {
+        self.words.is_first_statement && word.text().is_some_and(|name| !name.contains('/') && !self.exists(&name))
+    }
+}
+
+/// Where a program's streams go. An output is an operator and a file, such as `>> log`.
+#[derive(Default)]
+struct Streams {
+    input: Option<String>,
+    output: Option<String>,
+    errors: Option<String>,
+    errors_follow_output: bool,
+}
+
+impl Streams {
+    /// What follows the program's arguments, with the pipe if there is one.
+    fn spelled(&self, is_piped: bool) -> Option<String> {
+        Some(match (&self.output, &self.errors, self.errors_follow_output, is_piped) {
+            (None, None, _, false) => String::new(),
+            (None, None, false, true) => " | ".to_owned(),
+            (None, None, true, true) => " o+e>| ".to_owned(),
+            (None, Some(errors), false, _) => format!(" e{errors}{}", if is_piped { " | " } else { "" }),
+            (Some(output), None, false, false) => format!(" o{output}"),
+            (Some(output), None, true, false) => format!(" o+e{output}"),
+            (Some(output), Some(errors), false, false) => format!(" o{output} e{errors}"),
+            _ => return None,
+        })
+    }
+}

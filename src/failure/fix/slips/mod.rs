@@ -1,0 +1,14 @@
+//! Everyday mistakes. A fix changes only what was wrong, and there is none unless one candidate is clearly the best.
+
+pub mod column;
+pub mod command;
+pub mod execute_bit;
+pub mod flag;
+pub mod git;
+pub mod pasted;
+pub mod path;
+mod repository;
+pub mod subcommand;
+pub mod suggested;
+pub mod syntax;
+pub mod task;
