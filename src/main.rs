@@ -9,6 +9,7 @@ mod failure;
 mod history;
 mod host;
 mod plugin;
+mod presets;
 mod setup;
 mod shape;
 mod sys;

@@ -34,7 +34,7 @@ impl Scrubber {
             (ScrubState::Escape | ScrubState::ControlSequence, '0'..='~') => (ScrubState::Text, None),
             (ScrubState::ControlString, '\x07' | '\u{9c}') => (ScrubState::Text, None),
             (ScrubState::ControlString, _) => (self.0, None),
-            _ if c.is_control() && c != '\t' => (ScrubState::Text, Some(char::REPLACEMENT_CHARACTER)),
+            _ if is_hazard(c) => (ScrubState::Text, Some(char::REPLACEMENT_CHARACTER)),
             _ => (ScrubState::Text, Some(c)),
         };
         self.0 = state;
@@ -42,12 +42,19 @@ impl Scrubber {
     }
 }
 
+/// Control characters, and those that make the text after them run in another direction.
+pub fn is_hazard(c: char) -> bool {
+    c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text without its escape sequences and control characters. See [`Scrubber`].
 pub fn scrub<'a>(text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
     let text = text.into();
     // 0xC2 leads the C1 controls. No early exit, so that the loop is vectorised.
     let suspect = |byte: u8| (byte < 0x20) & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
-    if !text.bytes().fold(false, |found, byte| found | suspect(byte)) {
+    let may_turn =
+        || !text.is_ascii() && memchr::memchr_iter(0xe2, text.as_bytes()).any(|at| text[at..].starts_with(is_hazard));
+    if !text.bytes().fold(false, |found, byte| found | suspect(byte)) && !may_turn() {
         return text;
     }
     let mut scrubber = Scrubber::default();
@@ -56,14 +63,28 @@ pub fn scrub<'a>(text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
 
 /// Spells out control and direction characters, for text that the user must see whole.
 pub fn reveal(text: &str) -> String {
-    let hides = |c: char| {
-        c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if hides(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if is_hazard(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
+}
+
+/// JSON that means the same, with what could act on a terminal written as escapes.
+pub fn escape_hazards(json: &[u8]) -> Cow<'_, [u8]> {
+    if json.iter().all(|byte| (b' '..0x7f).contains(byte)) {
+        return json.into();
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in String::from_utf8_lossy(json).chars() {
+        match c {
+            // JSON has this one only between its values.
+            '\r' => escaped.push(' '),
+            _ if is_hazard(c) => escaped += &format!("\\u{:04x}", u32::from(c)),
+            _ => escaped.push(c),
+        }
+    }
+    escaped.into_bytes().into()
 }
 
 /// The terminal cells that a character takes.

@@ -2,10 +2,12 @@
 
 export use wrappers.nu *
 export use bash.nu *
+use check.nu
 use display.nu
 use hook.nu
 
 export-env {
+    $env.NU_AGENT_CHECK = check runner
     if $nu.is-interactive or (is-terminal --stdout) {
         $env.config.hooks.display_output = display with-ours $env.config.hooks.display_output?
     }

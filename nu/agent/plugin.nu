@@ -33,14 +33,11 @@ export def facts [is_redirected: bool, metadata: record, --packed]: any -> recor
 }
 
 export def agent-names []: nothing -> list<string> {
-    if (plugin-is-loaded) { try { agent list | get name } catch { [] } } else { [] }
+    if (plugin-is-loaded) { try { agent-internal complete | get value } catch { [] } } else { [] }
 }
 
-# The sessions of the agent on the line, or of all agents, newest first.
-export def session-names [line: string]: nothing -> record {
-    let sessions = if (plugin-is-loaded) { try { agent sessions | collect } catch { [] } } else { [] }
-    let words = $line | split row ' '
-    let named = $sessions | where agent in $words
-    let offered = if ($named | is-empty) { $sessions } else { $named }
-    {options: {sort: false}, completions: ($offered | each {|row| {value: $row.session, description: $row.agent} })}
+# The sessions of the agent on the line, or of all agents. Nushell 0.116 knows the parameter by its name.
+export def session-names [buffer: string]: nothing -> record {
+    let sessions = if (plugin-is-loaded) { try { agent-internal complete $buffer } catch { [] } } else { [] }
+    {options: {sort: false}, completions: $sessions}
 }

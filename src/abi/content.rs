@@ -62,11 +62,29 @@ fn part_text(part: &RawValue) -> (Cow<'_, str>, bool) {
     (text, false)
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ToolResult {
     pub call_id: Option<String>,
     pub text: String,
     pub failed: bool,
+    /// These two are the local host's additions.
+    pub denied: bool,
+    pub exit_code: Option<i64>,
+}
+
+impl ToolResult {
+    /// As a part of a message's `content`.
+    pub fn part(&self) -> serde_json::Value {
+        let mut part = serde_json::json!({"type": "tool_result", "tool_call_id": self.call_id, "content": self.text});
+        for (flag, _) in [("is_error", self.failed), ("denied", self.denied)].into_iter().filter(|(_, is_set)| *is_set)
+        {
+            part[flag] = true.into();
+        }
+        if let Some(code) = self.exit_code {
+            part["exit_code"] = code.into();
+        }
+        part
+    }
 }
 
 /// The `tool_result` parts of a message's `content`.
@@ -79,6 +97,8 @@ pub fn tool_results(content: &RawValue) -> Vec<ToolResult> {
                 call_id: fields.string("tool_call_id").map(Cow::into_owned),
                 // v1 has no failure flag: its stock agent uses this prefix.
                 failed: fields.is_true("is_error") || text.starts_with("ERROR: "),
+                denied: fields.is_true("denied"),
+                exit_code: fields.value("exit_code").and_then(|code| code.as_i64()),
                 text,
             }
         })

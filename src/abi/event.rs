@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::content::content_text;
@@ -23,6 +24,10 @@ pub enum Event {
     },
     /// Something worth a line that is no failure, such as a retry. The local host sends it.
     Notice(String),
+    /// The first so many bytes of the answer have turned out to be reasoning. The local host sends it.
+    Retract(usize),
+    /// What the run did to the project's files. The local host sends it.
+    Changes(Vec<ChangedFile>),
     Error {
         code: String,
         message: String,
@@ -35,6 +40,15 @@ pub enum Event {
     Other,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub status: String,
+    /// Lines. A binary file has no counts.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolCall {
     pub id: Option<String>,
@@ -44,7 +58,7 @@ pub struct ToolCall {
     pub title: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Approval {
     pub run: String,
     pub id: String,
@@ -52,6 +66,12 @@ pub struct Approval {
     pub args: Vec<String>,
     /// The unified diff that the call would apply. The local host sends it.
     pub diff: Option<String>,
+    /// The rest is from the local host too.
+    pub command: Option<String>,
+    pub paths: Vec<String>,
+    pub cwd: Option<String>,
+    /// The agent can only allow it for good.
+    pub is_lasting: bool,
 }
 
 impl Event {
@@ -79,9 +99,15 @@ impl Event {
                 name: string("name"),
                 args: words(&fields.value("args").unwrap_or_default()),
                 diff: optional("diff"),
+                command: optional("command"),
+                paths: words(&fields.value("paths").unwrap_or_default()),
+                cwd: optional("cwd"),
+                is_lasting: fields.is_true("lasting"),
             }),
             "approval_result" => Self::ApprovalResult { id: string("id") },
             "notice" => Self::Notice(string("text")),
+            "retract" => Self::Retract(fields.value("bytes").and_then(|bytes| bytes.as_u64()).unwrap_or(0) as usize),
+            "changes" => Self::Changes(Vec::deserialize(fields.value("files").unwrap_or_default()).unwrap_or_default()),
             "error" => Self::Error {
                 code: string("code"),
                 message: string("message"),

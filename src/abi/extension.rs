@@ -5,22 +5,39 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::image::Image;
 use super::name::Name;
 
 /// Raised when a field changes its meaning. Added fields and requests keep the number.
 pub const VERSION: u32 = 1;
+/// Raised when a request gains a field that must not be passed over.
+pub const REVISION: u32 = 1;
 /// The most children of one `spawn` that run at a time. Each one holds a connection to its model.
 pub const MAX_JOBS: usize = 256;
+pub const DEFAULT_JOBS: usize = 4;
 /// The longest `Task` line. It holds its row twice, one of them escaped twice.
 pub const MAX_TASK_BYTES: usize = 4 << 20;
 
 /// Variables from the caller's shell. They may be secret, so nothing that holds them has `Debug`.
 pub type Env = BTreeMap<String, String>;
 
+/// An ACP agent's config options, or fields of a chat server's request.
+pub type Choices = serde_json::Map<String, Value>;
+/// The options that mean the same for every agent.
+pub const MODEL: &str = "model";
+pub const MODE: &str = "mode";
+
 /// The `nu_plugin_agent` field of an agent's `meta.json`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Announcement {
     pub extension: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preset: Option<String>,
+    /// It has a current session for each project.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub per_project: bool,
+    #[serde(default, skip_serializing_if = "Choices::is_empty")]
+    pub options: Choices,
 }
 
 impl Announcement {
@@ -42,8 +59,42 @@ pub struct SendOptions {
     /// Tools that are allowed without asking, for a run that no client attends.
     pub approve: Vec<String>,
     pub approve_all: bool,
+    /// The run must change nothing, whatever the agent's own settings allow.
+    pub deny_all: bool,
+    /// For this run alone, in place of the agent's own.
+    pub choices: Choices,
+    /// Each one's base64 follows the request, on a line of its own.
+    pub images: Vec<Image>,
+    /// The id of a session that the agent's program made by itself, to go on with.
+    pub resume: Option<String>,
     /// The variables that the back end needs from the caller's shell.
     pub env: Env,
+}
+
+/// What an agent lets its user choose.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Offer {
+    pub options: Vec<AgentOption>,
+    pub commands: Vec<SlashCommand>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentOption {
+    pub option: String,
+    pub value: Value,
+    pub choices: Vec<Value>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+}
+
+/// A choice as the user would type it.
+pub fn spelled(choice: &Value) -> String {
+    choice.as_str().map_or_else(|| choice.to_string(), str::to_owned)
 }
 
 /// A request on the host's own socket. It gets one `ControlReply`, or an `error` frame.
@@ -67,6 +118,25 @@ pub enum Control {
     CancelChildren {
         names: Vec<Name>,
     },
+    /// Runs children of one session again, with these approvals added to those of their spawn.
+    Retry {
+        parent_agent: Name,
+        parent_session: Name,
+        names: Vec<Name>,
+        approve: Vec<String>,
+        approve_all: bool,
+        env: Env,
+    },
+    Offer {
+        agent: Name,
+        cwd: String,
+        env: Env,
+    },
+    /// Ends a session's runs, and deletes it.
+    RemoveSession {
+        agent: Name,
+        session: Name,
+    },
     /// Ends one session's runs, one agent's runs and processes, or the whole host.
     Stop {
         agent: Option<Name>,
@@ -80,7 +150,11 @@ pub enum ControlReply {
     Ready {
         /// The agents whose pending children wait for a `Supply`.
         waiting: Vec<Name>,
+        /// An earlier host would pass over the fields that it does not know.
+        #[serde(default)]
+        revision: u32,
     },
+    Offered(Offer),
     Retiring,
     Accepted,
     Stopped {
@@ -111,13 +185,27 @@ pub struct Batch {
     pub shape: Option<String>,
     pub approve: Vec<String>,
     pub approve_all: bool,
+    #[serde(default)]
+    pub choices: Choices,
+    /// The snapshot that each child gets a checkout of.
+    #[serde(default)]
+    pub base: Option<Name>,
+    /// The children, if they are those of an earlier spawn.
+    #[serde(default)]
+    pub retried: Vec<Name>,
 }
 
 impl Batch {
-    /// The children's names, which sort in input order. Each also names the child's session and run.
+    /// The children's names, which sort in input order. Each also names the child's session and first run.
     pub fn children(&self) -> impl Iterator<Item = Name> {
         let width = self.count.to_string().len();
-        (1..=self.count).filter_map(move |number| Name::new(&format!("{}-{number:0width$}", self.id)).ok())
+        let new = (1..=self.count).filter_map(move |number| Name::new(&format!("{}-{number:0width$}", self.id)).ok());
+        new.chain(self.retried.iter().cloned())
+    }
+
+    /// The id of the spawn that made a child.
+    pub fn id_of(child: &Name) -> &str {
+        child.rsplit_once('-').map_or(child, |(id, _)| id)
     }
 }
 

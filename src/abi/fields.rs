@@ -25,6 +25,7 @@ pub enum LineError {
 
 /// The top-level fields of one JSON line. A value is decoded only when asked for, so a field of
 /// an unexpected type reads as absent instead of spoiling the line.
+#[derive(Clone)]
 pub struct Fields<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
 
 impl<'a> Fields<'a> {
@@ -53,18 +54,23 @@ impl<'a> Fields<'a> {
     /// When the record was written: RFC 3339, or Unix time in seconds or milliseconds.
     pub fn time(&self) -> Option<DateTime<FixedOffset>> {
         let raw = self.raw("ts").or_else(|| self.raw("time"))?;
-        let text = decode_string(raw).unwrap_or(Cow::Borrowed(raw.get()));
-        DateTime::parse_from_rfc3339(&text).ok().or_else(|| {
-            let number: f64 = text.parse().ok()?;
-            // 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
-            let millis = if number < 1e11 { number * 1000.0 } else { number };
-            Some(DateTime::from_timestamp_millis(millis.round() as i64)?.fixed_offset())
-        })
+        parse_time(&decode_string(raw).unwrap_or(Cow::Borrowed(raw.get())))
     }
 }
 
+/// RFC 3339 or ISO 8601 with an offset, or Unix time in seconds or milliseconds.
+pub fn parse_time(text: &str) -> Option<DateTime<FixedOffset>> {
+    let unix = || {
+        let number = text.parse().ok().filter(|number: &f64| number.is_finite())?;
+        // 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
+        let millis = if number < 1e11 { number * 1000.0 } else { number };
+        Some(DateTime::from_timestamp_millis(millis.round() as i64)?.fixed_offset())
+    };
+    DateTime::parse_from_rfc3339(text).ok().or_else(unix).or_else(|| text.parse().ok())
+}
+
 /// Decodes a JSON string. An unpaired surrogate, left by a writer that cut UTF-16 text, is replaced.
-pub(super) fn decode_string(raw: &RawValue) -> Option<Cow<'_, str>> {
+pub fn decode_string(raw: &RawValue) -> Option<Cow<'_, str>> {
     let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
     if memchr(b'\\', inner.as_bytes()).is_none() {
         return Some(Cow::Borrowed(inner));
@@ -205,7 +211,13 @@ mod tests {
 
     #[test]
     fn times_come_in_three_forms() {
-        for ts in ["\"2026-01-01T00:00:00Z\"", "1767225600", "1767225600000", "\"1767225600\""] {
+        for ts in [
+            "\"2026-01-01T00:00:00Z\"",
+            "\"2026-01-01T01:00:00+0100\"",
+            "1767225600",
+            "1767225600000",
+            "\"1767225600\"",
+        ] {
             let line = format!("{{\"ts\":{ts}}}");
             assert_eq!(Fields::parse(line.as_bytes()).unwrap().time().unwrap().timestamp(), 1_767_225_600);
         }

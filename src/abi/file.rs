@@ -62,10 +62,16 @@ pub const ARTIFACTS: &str = "artifact";
 // Local host: beside an agent's sessions.
 /// A line for each request: its id, its session and a hash of its input.
 pub const INDEX_RUNS: &str = "index/runs";
+/// The current session of each project, in a file named by the hash of its root.
+pub const INDEX_BY_PROJECT: &str = "index/by-project";
 
 // Local host: in a session.
 /// An ACP agent's own session id for each directory.
 pub const ACP_SESSIONS: &str = "acp.json";
+/// What an ACP agent calls the session.
+pub const TITLE: &str = "title";
+/// What the children of each spawn have in common, for a retry.
+pub const SPAWNS: &str = ".spawns";
 /// The prompts of the runs that wait for their turn.
 pub const QUEUE: &str = ".queue";
 

@@ -13,7 +13,7 @@ pub struct Layout {
 }
 
 /// Which of an agent's session trees is meant.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Shelf {
     #[default]
     Own,
@@ -68,5 +68,18 @@ impl Layout {
             Ok(inside) if !path.starts_with(&self.root) => self.root.join(inside),
             _ => path.to_owned(),
         }
+    }
+}
+
+/// 64-bit FNV-1a, the hash of the ABI's indexes.
+pub fn fnv(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn hashes_a_directory_as_cortexfs_does() {
+        assert_eq!(super::fnv("/workspace"), 0x990e_10b3_394a_ddcf);
     }
 }

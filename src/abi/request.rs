@@ -23,6 +23,13 @@ pub enum Request {
         run: String,
         id: String,
         decision: Decision,
+        /// What to tell the agent with a denial. Only the local host takes it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
+    },
+    /// A run's frames from its start, and its approvals. Only the local host takes it.
+    Watch {
+        id: Name,
     },
 }
 
@@ -89,6 +96,12 @@ impl Request {
         line.push(b'\n');
         if line.len() > MAX_REQUEST_BYTES {
             return Err(RequestError::TooLarge(line.len()));
+        }
+        if let Self::Send(send) = self {
+            for image in send.ext.iter().flat_map(|options| &options.images) {
+                line.extend(image.base64.as_bytes());
+                line.push(b'\n');
+            }
         }
         Ok(line)
     }

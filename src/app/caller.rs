@@ -89,6 +89,11 @@ pub trait Caller: Repl + Send + Sync {
         paths.map(|path| self.absolute(path)).collect::<Result<_>>().map(Some)
     }
 
+    /// Whether a program of that name is on PATH. It is only looked for, never run.
+    fn has_program(&self, name: &str) -> bool {
+        crate::sys::file::find_program(name, self.env_paths("PATH").ok().flatten().unwrap_or_default()).is_some()
+    }
+
     /// Waits between two polls. It gives false once the call should end.
     fn pause(&self, time: Duration) -> bool {
         std::thread::sleep(time);

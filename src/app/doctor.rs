@@ -5,25 +5,28 @@ use std::time::Duration;
 use crate::abi::Shelf;
 use crate::app::check::{Check, Health};
 use crate::app::host::send_env;
+use crate::app::manage::missing_program;
 use crate::app::runtime::Runtime;
 use crate::app::select::{self, NameKind};
 use crate::app::turn::explain;
 use crate::app::{Caller, Given, Place, Result, failure};
 use crate::client::{self, ClientError};
 use crate::history::{Agent, Tree};
+use crate::host::store::{Definition, Root};
+use crate::presets;
 
-const SETTINGS: [&str; 5] = ["default_agent", "analysis_mode", "analysis_agent", "analyze_key", "capture"];
-
-/// Programs that speak the Agent Client Protocol, and the arguments that make them.
-const ACP_PROGRAMS: [(&str, &str); 7] = [
-    ("claude-agent-acp", ""),
-    ("codex-acp", ""),
-    ("copilot", " --acp --stdio"),
-    ("gemini", " --acp"),
-    ("goose", " acp"),
-    ("opencode", " acp"),
-    ("qwen", " --acp"),
+const SETTINGS: [&str; 8] = [
+    "default_agent",
+    "analysis_mode",
+    "analysis_agent",
+    "analyze_key",
+    "ask_key",
+    "show_fixes",
+    "approve_if",
+    "capture",
 ];
+/// Programs with no preset that speak the Agent Client Protocol, and the arguments that make them.
+const ACP_PROGRAMS: [(&str, &str); 2] = [("copilot", "--acp --stdio"), ("goose", "acp")];
 
 pub fn checks(caller: &dyn Caller) -> Vec<Check> {
     let mut checks = vec![Check::new("plugin", Health::Ok, env!("CARGO_PKG_VERSION"))];
@@ -62,7 +65,7 @@ fn tree(caller: &dyn Caller) -> Result<Vec<Check>> {
             checks.push(Check::new("root", Health::Ok, format!("{root} (local host)")));
             if agents.is_empty() {
                 checks.push(none("`help agent add` shows how to add one."));
-                checks.extend(suggestions(caller)?);
+                checks.extend(suggestions(caller));
             }
         }
         Runtime::CortexFs => {
@@ -70,7 +73,7 @@ fn tree(caller: &dyn Caller) -> Result<Vec<Check>> {
             checks.extend(agents.is_empty().then(|| none("Check $env.CTX_ROOT.")));
         }
     }
-    checks.extend(agents.iter().take_while(|_| caller.stop().is_none()).map(|agent| self::agent(caller, agent)));
+    checks.extend(agents.iter().take_while(|_| caller.stop().is_none()).map(|agent| self::agent(caller, &tree, agent)));
     Ok(checks)
 }
 
@@ -91,10 +94,15 @@ fn has_sessions(tree: &Tree) -> bool {
     tree.agents().is_ok_and(|agents| agents.iter().any(|agent| tree.sessions_folder(&Shelf::Own, &agent.name).is_dir()))
 }
 
-fn agent(caller: &dyn Caller, agent: &Agent) -> Check {
+fn agent(caller: &dyn Caller, tree: &Tree, agent: &Agent) -> Check {
+    let missing =
+        || missing_program(caller, &Definition::load(&Root::new(tree.layout.root.clone()), &agent.name).ok()?);
     let (health, detail) = match Runtime::of(agent) {
         Runtime::Local => match send_env(caller, agent) {
-            Ok(_) => (Health::Ok, "Served by the local host, which starts when it is needed.".to_owned()),
+            Ok(_) => missing().map_or_else(
+                || (Health::Ok, "Served by the local host, which starts when it is needed.".to_owned()),
+                |install| (Health::Error, install),
+            ),
             Err(error) => (Health::Error, error.describe()),
         },
         Runtime::CortexFs => match client::ping(&agent.socket, Duration::from_secs(1)) {
@@ -109,12 +117,10 @@ fn agent(caller: &dyn Caller, agent: &Agent) -> Check {
 }
 
 /// Programs are only looked for, never run.
-fn suggestions(caller: &dyn Caller) -> Result<Vec<Check>> {
-    let path = caller.env_paths("PATH")?.unwrap_or_default();
-    let is_installed = |program: &str| path.iter().any(|folder| folder.join(program).is_file());
-    let acp =
-        ACP_PROGRAMS.map(|(program, arguments)| (program, format!("agent add coder --acp [{program}{arguments}]")));
-    let ollama = ("ollama", "agent add helper --url http://localhost:11434/v1 --model <model>".to_owned());
-    let found = acp.into_iter().chain([ollama]).filter(|(program, _)| is_installed(program));
-    Ok(found.map(|(program, line)| Check::new(format!("found {program}"), Health::Info, line)).collect())
+fn suggestions(caller: &dyn Caller) -> Vec<Check> {
+    let presets = presets::installed(|program| caller.has_program(program))
+        .map(|preset| (preset.name, format!("agent add {}", preset.name)));
+    let others = ACP_PROGRAMS.into_iter().filter(|(program, _)| caller.has_program(program));
+    let others = others.map(|(program, arguments)| (program, format!("agent add coder --acp [{program} {arguments}]")));
+    presets.chain(others).map(|(program, line)| Check::new(format!("found {program}"), Health::Info, line)).collect()
 }

@@ -87,6 +87,7 @@ impl From<TreeError> for Error {
             TreeError::Unreadable { .. } => {
                 "Check that path and its permissions. `agent doctor` shows the tree in use."
             }
+            TreeError::NotUnderstood { .. } => "A newer nu_plugin_agent may read it.",
             TreeError::Damaged { .. } => "Mend that line, or leave out --strict to skip it with a warning.",
         };
         error(problem.to_string(), "while reading for this", Place::Command, next_step)

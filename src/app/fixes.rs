@@ -63,7 +63,11 @@ impl ShellFacts<'_> {
             let listed = self.shell.env_paths("PATH").ok().flatten().unwrap_or_default();
             // /bin is often /usr/bin again.
             let mut seen = HashSet::new();
-            listed.iter().filter_map(|folder| folder.canonicalize().ok()).filter(|folder| seen.insert(folder.clone())).collect()
+            listed
+                .iter()
+                .filter_map(|folder| folder.canonicalize().ok())
+                .filter(|folder| seen.insert(folder.clone()))
+                .collect()
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What the commands do. It sees the shell only as a [`Caller`], so all of it can be tested without `nu`.
 
 mod caller;
+pub mod changes;
 pub mod check;
 pub mod doctor;
 mod error;

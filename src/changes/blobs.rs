@@ -27,7 +27,10 @@ impl BlobStore<'_> {
     }
 
     /// Stores each content that is there, and gives the ids in the same order.
-    pub fn put(&self, contents: impl Iterator<Item = io::Result<Option<Vec<u8>>>> + Send) -> Result<Vec<Option<String>>> {
+    pub fn put(
+        &self,
+        contents: impl Iterator<Item = io::Result<Option<Vec<u8>>>> + Send,
+    ) -> Result<Vec<Option<String>>> {
         let (mut are_stored, mut total) = (Vec::new(), 0);
         let output = self.command().task("fast-import --quiet --depth=0").feed(|input| {
             for content in contents {

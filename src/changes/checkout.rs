@@ -171,7 +171,8 @@ fn copy_included(blobs: BlobStore, frozen: &Snapshot, copy: &Path) -> Result<()>
     if !frozen.root.join(INCLUDE_FILE).is_file() {
         return Ok(());
     }
-    let listing = list_files(blobs, &frozen.root, &frozen.root, &["--others", "--ignored", "--exclude-from", INCLUDE_FILE])?;
+    let listing =
+        list_files(blobs, &frozen.root, &frozen.root, &["--others", "--ignored", "--exclude-from", INCLUDE_FILE])?;
     for path in items(&listing).map(ProjectPath::new).filter(|path| !frozen.files.contains_key(path)) {
         let place = path.under(copy);
         disk::make_way(copy, &path, &frozen.folders, &mut FolderModes::new()).at(&place)?;

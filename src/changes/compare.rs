@@ -42,7 +42,9 @@ pub fn compare(before: &Snapshot, after: &Snapshot, mut set: ChangeSet) -> Chang
 
 fn differs(was: &SeenFile, now: &SeenFile) -> bool {
     match (&was.blob, &now.blob) {
-        (Some(old), Some(new)) => old != new || (was.stamp.kind, was.stamp.permissions) != (now.stamp.kind, now.stamp.permissions),
+        (Some(old), Some(new)) => {
+            old != new || (was.stamp.kind, was.stamp.permissions) != (now.stamp.kind, now.stamp.permissions)
+        }
         _ => was.stamp != now.stamp,
     }
 }
@@ -60,5 +62,9 @@ fn was_there_unseen(before: &Snapshot, path: &ProjectPath, is_renamed: bool) -> 
 
 fn folders_only_in(one: &Snapshot, other: &Snapshot) -> FolderModes {
     let is_in_other = |folder: &ProjectPath| other.folders.contains_key(folder) || other.left_out.contains(folder);
-    one.folders.iter().filter(|(folder, _)| !is_in_other(folder)).map(|(folder, mode)| (folder.clone(), *mode)).collect()
+    one.folders
+        .iter()
+        .filter(|(folder, _)| !is_in_other(folder))
+        .map(|(folder, mode)| (folder.clone(), *mode))
+        .collect()
 }

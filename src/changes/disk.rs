@@ -127,7 +127,8 @@ pub fn create(path: &Path, version: &FileVersion, bytes: &[u8]) -> io::Result<()
 /// so that a kill leaves nothing in the project.
 pub fn replace(path: &Path, version: &FileVersion, bytes: &[u8], drafts: &Path) -> io::Result<()> {
     let through = |folder: &Path| {
-        let draft = tempfile::Builder::new().prefix(".agent-").make_in(folder, |draft| create(draft, version, bytes))?;
+        let draft =
+            tempfile::Builder::new().prefix(".agent-").make_in(folder, |draft| create(draft, version, bytes))?;
         draft.persist(path).map_err(|failure| failure.error)
     };
     match through(drafts) {

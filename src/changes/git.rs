@@ -31,7 +31,8 @@ pub struct UserGit {
 impl UserGit {
     pub fn find(env: &Env) -> Result<Self> {
         let is_program = |path: &PathBuf| {
-            path.is_absolute() && path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+            path.is_absolute()
+                && path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
         };
         let folders = std::env::split_paths(env.get("PATH").map_or("/usr/bin:/bin", String::as_str));
         let program = folders.map(|folder| folder.join("git")).find(is_program).ok_or(ChangesError::NoGit)?;

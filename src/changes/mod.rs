@@ -21,7 +21,7 @@ mod survey;
 mod sweep;
 pub mod undo;
 
-pub use change_set::{ChangeOrigin, ChangeSet, FileChange};
+pub use change_set::{ChangeOrigin, ChangeSet};
 pub use error::ChangesError;
 pub use git::UserGit;
 pub use recording::{Recording, settle};

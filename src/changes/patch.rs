@@ -7,6 +7,7 @@ use super::change_set::{FileChange, FileVersion};
 use super::error::{AtPath, Result};
 use super::git::{RunGit, UserGit, ids};
 use super::store::{ChangeStore, StorePart};
+use crate::abi::ChangedFile;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LineCounts {
@@ -28,7 +29,8 @@ pub fn counts(store: &ChangeStore, git: &UserGit, files: &[&FileChange]) -> Resu
     }
     let trees = ids(&blobs.command().task("mktree --batch").feed(|input| input.write_all(listing.as_bytes()))?);
     let mut command = blobs.command();
-    let output = trees.iter().fold(command.task("diff-tree --numstat --no-renames"), |task, tree| task.arg(tree)).read()?;
+    let output =
+        trees.iter().fold(command.task("diff-tree --numstat --no-renames"), |task, tree| task.arg(tree)).read()?;
     let mut counts: Vec<_> = files.iter().map(|file| file.is_kept().then(LineCounts::default)).collect();
     for line in String::from_utf8_lossy(&output).lines() {
         let numbers: Vec<Option<u64>> = line.split('\t').map(|field| field.parse().ok()).collect();
@@ -39,6 +41,20 @@ pub fn counts(store: &ChangeStore, git: &UserGit, files: &[&FileChange]) -> Resu
         }
     }
     Ok(counts)
+}
+
+/// Each file with its counts, in order.
+pub fn summaries(store: &ChangeStore, git: &UserGit, files: &[FileChange]) -> Result<Vec<ChangedFile>> {
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    let summary = |(file, counts): (&FileChange, Option<LineCounts>)| ChangedFile {
+        path: file.path.to_string(),
+        status: file.status().to_owned(),
+        added: counts.map(|counts| counts.added),
+        removed: counts.map(|counts| counts.removed),
+    };
+    Ok(files.iter().zip(counts(store, git, &Vec::from_iter(files))?).map(summary).collect())
 }
 
 /// For each file of one change set, in order. It is empty for a change that git has no way to write.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::blobs::BlobStore;
-use super::change_set::{ChangeOrigin, ChangeSet};
+use super::change_set::{ChangeOrigin, ChangeSet, FileChange};
 use super::compare::compare;
 use super::error::{AtPath, ChangesError, Result};
 use super::git::UserGit;
@@ -54,16 +54,16 @@ impl Recording {
     }
 
     /// If this fails, the first snapshot stays for [`settle`] to try again.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(self) -> Result<Vec<FileChange>> {
         self.beat();
         self.record(None)
     }
 
     /// Files that were written after `end` are not the run's.
-    fn record(self, end: Option<SystemTime>) -> Result<()> {
+    fn record(self, end: Option<SystemTime>) -> Result<Vec<FileChange>> {
         // The agent may have been purged meanwhile, and its store must not come back.
         if !self.folder.exists() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let _held = self.store.hold()?;
         let after = if self.set.root.exists() {
@@ -74,12 +74,13 @@ impl Recording {
         let mut set = compare(&self.before, &after, self.set);
         set.time = end.unwrap_or_else(SystemTime::now);
         if let Some(end) = end {
-            set.files.retain(|file| after.files.get(&file.path).is_none_or(|now| now.stamp.changed() <= end + AFTERLIFE));
+            set.files
+                .retain(|file| after.files.get(&file.path).is_none_or(|now| now.stamp.changed() <= end + AFTERLIFE));
         }
         if !set.files.is_empty() {
             self.store.add_set(&set)?;
         }
-        remove(&self.folder)
+        remove(&self.folder).map(|()| set.files)
     }
 }
 
@@ -87,7 +88,9 @@ impl Recording {
 pub fn settle(store: &ChangeStore, git: &UserGit) -> Result<Vec<ChangeSet>> {
     let mut going = Vec::new();
     for folder in entries(&store.part(StorePart::Running)) {
-        let (Ok(set), Ok(lock)) = (load::<ChangeSet>(&folder.join(SET)), File::open(folder.join(LOCK))) else { continue };
+        let (Ok(set), Ok(lock)) = (load::<ChangeSet>(&folder.join(SET)), File::open(folder.join(LOCK))) else {
+            continue;
+        };
         if lock.try_lock().is_err() {
             going.push(set);
             continue;

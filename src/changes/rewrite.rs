@@ -142,10 +142,13 @@ impl<'a> Rewrite<'a> {
         if !edits.is_empty() {
             let mut intended = self.done.clone();
             edits.iter().for_each(|edit| note(&mut intended, edit.change.clone()));
-            self.blobs.store.save(&self.intent, &ChangeSet { files: intended.into_values().collect(), ..self.set.clone() })?;
+            self.blobs
+                .store
+                .save(&self.intent, &ChangeSet { files: intended.into_values().collect(), ..self.set.clone() })?;
         }
         for edit in edits {
-            let result = self.carry_out(&edit, wanted).map_or_else(|error| conflict(&error.to_string()), |()| edit.result);
+            let result =
+                self.carry_out(&edit, wanted).map_or_else(|error| conflict(&error.to_string()), |()| edit.result);
             outcomes.push(FileOutcome { path: edit.change.path.clone(), result: result.clone() });
             if result.is_change() {
                 note(&mut self.done, edit.change);
@@ -200,7 +203,8 @@ impl<'a> Rewrite<'a> {
         if before.blob == after.blob {
             return Ok(Some(FileVersion { permissions, ..now.clone() }));
         }
-        let [Ok(ours), Ok(base), Ok(theirs)] = [now, before, after].map(|side| self.reader.get(side.blob.as_deref())) else {
+        let [Ok(ours), Ok(base), Ok(theirs)] = [now, before, after].map(|side| self.reader.get(side.blob.as_deref()))
+        else {
             return Ok(None);
         };
         let Some(merged) = self.blobs.merge([&ours, &base, &theirs])? else { return Ok(None) };
@@ -221,7 +225,9 @@ impl<'a> Rewrite<'a> {
         }
         let (Some(after), Some(bytes)) = (&edit.change.after, bytes) else { return fs::remove_file(place) };
         match found.map(|found| found.kind) {
-            Some(NodeKind::Folder) => fs::remove_dir(&place).map_err(|_| io::Error::other("a folder is in its place"))?,
+            Some(NodeKind::Folder) => {
+                fs::remove_dir(&place).map_err(|_| io::Error::other("a folder is in its place"))?
+            }
             Some(NodeKind::Special) => return Err(io::Error::other("something that is no file is in its place")),
             Some(_) => {}
             None => disk::make_way(root, path, &wanted.made_folders, &mut self.set.made_folders)?,

@@ -109,11 +109,15 @@ impl Snapshot {
         }
         // What can't be seen any more has not been deleted.
         let is_hidden = |path: &ProjectPath| survey.forbidden.iter().any(|folder| path.is_inside(folder));
-        files.extend(known.files.iter().filter(|(path, _)| is_hidden(path)).map(|(path, file)| (path.clone(), file.clone())));
+        files.extend(
+            known.files.iter().filter(|(path, _)| is_hidden(path)).map(|(path, file)| (path.clone(), file.clone())),
+        );
         let mut folders = FolderModes::new();
         for (path, _) in &files {
             let new = path.folders().rev().map_while(|folder| survey.found.remove_entry(folder));
-            folders.extend(new.filter(|(_, stamp)| stamp.kind == NodeKind::Folder).map(|(path, stamp)| (path, stamp.permissions)));
+            folders.extend(
+                new.filter(|(_, stamp)| stamp.kind == NodeKind::Folder).map(|(path, stamp)| (path, stamp.permissions)),
+            );
         }
         let left_out = survey.found.into_keys().collect();
         Self { files: files.into_iter().collect(), folders, left_out, ..Self::empty(root) }
@@ -154,7 +158,12 @@ impl Snapshot {
 }
 
 /// The listed paths, and those in each submodule or nested repository among them. The local root is left out.
-fn with_nested(blobs: BlobStore, root: &Path, survey: &mut Survey, mut paths: Vec<ProjectPath>) -> Result<Vec<ProjectPath>> {
+fn with_nested(
+    blobs: BlobStore,
+    root: &Path,
+    survey: &mut Survey,
+    mut paths: Vec<ProjectPath>,
+) -> Result<Vec<ProjectPath>> {
     let own = blobs.store.local_root.canonicalize().ok().and_then(|own| ProjectPath::within(root, &own));
     let mut next = 0;
     while let Some(path) = paths.get(next) {

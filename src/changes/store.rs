@@ -163,7 +163,8 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// What a folder holds, sorted. One that is not there holds nothing.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
@@ -194,7 +195,9 @@ pub fn remove(path: &Path) -> Result<()> {
             allow_writing(path);
             fs::remove_dir_all(path)
         }),
-        _ => fs::remove_file(path).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }),
+        _ => {
+            fs::remove_file(path).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        }
     }
     .at(path)
 }

@@ -74,7 +74,8 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(root: &'a Path, expected: usize) -> Result<Self> {
-        let mut survey = Self { root, found: HashMap::with_capacity(expected), read: HashSet::new(), forbidden: Vec::new() };
+        let mut survey =
+            Self { root, found: HashMap::with_capacity(expected), read: HashSet::new(), forbidden: Vec::new() };
         survey.read_entries(&ProjectPath::default()).at(root)?;
         Ok(survey)
     }

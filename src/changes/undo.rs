@@ -18,7 +18,8 @@ const MAX_NOTED_FILES: usize = 100;
 pub fn revert(store: &ChangeStore, git: &UserGit, mut sets: Vec<ChangeSet>) -> Result<Vec<Rewritten>> {
     sets.sort_by_key(|set| (set.root.clone(), Reverse(set.time)));
     let revert_project = |sets: &[ChangeSet]| {
-        let mut rewrite = Rewrite::begin(BlobStore { store, git }, ChangeOrigin::Undo, &sets[0].session, &sets[0].root)?;
+        let mut rewrite =
+            Rewrite::begin(BlobStore { store, git }, ChangeOrigin::Undo, &sets[0].session, &sets[0].root)?;
         let mut outcomes = Vec::new();
         for set in sets {
             let files = rewrite.make(&set.reversed())?;

@@ -28,6 +28,15 @@ impl AnswerText {
         &self.text[known..]
     }
 
+    /// Drops the start of the answer, and gives how many bytes went.
+    pub fn retract(&mut self, bytes: usize) -> usize {
+        let bytes = self.text.floor_char_boundary(bytes);
+        self.text.drain(..bytes);
+        (self.deltas_from, self.step_from) =
+            (self.deltas_from.saturating_sub(bytes), self.step_from.saturating_sub(bytes));
+        bytes
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -87,8 +87,8 @@ impl Exchange {
         !self.backlog.iter().any(settles)
     }
 
-    pub fn approve(&mut self, approval: &Approval, decision: Decision) {
-        let request = Request::Approve { run: approval.run.clone(), id: approval.id.clone(), decision };
+    pub fn approve(&mut self, approval: &Approval, decision: Decision, message: Option<String>) {
+        let request = Request::Approve { run: approval.run.clone(), id: approval.id.clone(), decision, message };
         // An id too long to send back leaves the request unanswered, which the server takes as a denial.
         self.connection.write(&request.encode().unwrap_or_default());
     }

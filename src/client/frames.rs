@@ -1,5 +1,5 @@
 use super::error::ClientError;
-use crate::abi::{Event, Fields, LineError, MAX_LINE_BYTES};
+use crate::abi::{Event, Fields, LineError, MAX_LINE_BYTES, ToolResult, tool_results};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
@@ -16,6 +16,10 @@ impl Frame {
     /// A string field that `event` does not carry.
     pub fn field(&self, key: &str) -> Option<String> {
         Some(Fields::parse(&self.line).ok()?.string(key)?.into_owned())
+    }
+
+    pub fn tool_results(&self) -> Vec<ToolResult> {
+        Fields::parse(&self.line).ok().and_then(|fields| fields.raw("content")).map(tool_results).unwrap_or_default()
     }
 
     /// The error, if this frame is one that ends the request.

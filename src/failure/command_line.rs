@@ -140,7 +140,8 @@ impl<'a> Invocation<'a> {
     /// The typed arguments that are not flags, redirections, or the folder of `-C`.
     pub fn operands(&self) -> Vec<&Token<'a>> {
         let own = self.arguments.iter().enumerate().take_while(|(_, word)| !word.text.ends_with('>'));
-        let operands = own.filter(|&(at, word)| !word.text.starts_with('-') && (at != 1 || self.arguments[0].text != "-C"));
+        let operands =
+            own.filter(|&(at, word)| !word.text.starts_with('-') && (at != 1 || self.arguments[0].text != "-C"));
         operands.map(|(_, word)| word).collect()
     }
 

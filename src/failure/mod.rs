@@ -25,10 +25,12 @@ mod screen;
 #[cfg(test)]
 mod tests;
 
-pub use class::{Class, Disposition, Mode, decide};
+#[cfg(test)]
+use class::Class;
+pub use class::{Disposition, Mode, decide};
 pub use diagnosis::{Diagnosis, diagnose};
 pub use execution::Execution;
 pub use fix::{Facts, local_fix, proposed_fixes};
 pub use log::{FailureLog, LogError, Record};
 pub use prompt::{background, prompt};
-pub use redact::redact;
+pub use redact::{Redactor, redact};

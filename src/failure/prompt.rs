@@ -24,7 +24,8 @@ pub fn prompt(record: &Record) -> String {
 
 /// The failure and any analysis of it, to go with a prompt of the user's own.
 pub fn background(record: &Record) -> String {
-    let analysis = record.analysis.as_ref().map(|text| format!("\n\nAn earlier analysis:\n{}", fenced(text, MAX_BYTES)));
+    let analysis =
+        record.analysis.as_ref().map(|text| format!("\n\nAn earlier analysis:\n{}", fenced(text, MAX_BYTES)));
     format!("{BACKGROUND}{}{}", facts(record), analysis.unwrap_or_default())
 }
 

@@ -18,6 +18,7 @@ pub struct CallSummary {
     pub arguments: Value,
     pub status: Option<CallStatus>,
     pub result: Option<String>,
+    pub exit_code: Option<i64>,
 }
 
 /// The calls in some events, in order. Each is held only until its result has come.
@@ -42,6 +43,7 @@ pub fn calls_in(mut events: impl Iterator<Item = Result<Entry, TreeError>> + Sen
 pub struct CallJoiner {
     held: VecDeque<HeldCall>,
     count: usize,
+    denied: usize,
 }
 
 struct HeldCall {
@@ -53,6 +55,10 @@ impl CallJoiner {
     /// How many calls there have been.
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    pub fn denied(&self) -> usize {
+        self.denied
     }
 
     /// The oldest call, if nothing more will be said of it.
@@ -73,8 +79,10 @@ impl CallJoiner {
             Some("error") if field("tool").is_some() => {
                 let (status, result) = (Some(CallStatus::Denied), Some(event.text.clone()));
                 self.hold(CallSummary { status, result, ..call(None) }, false);
+                self.denied += 1;
             }
             Some("approval_result") if event.data["decision"] == "deny" => {
+                self.denied += 1;
                 if let Some(index) = self.awaiting(event, field("id").as_deref()) {
                     self.held[index].call.status = Some(CallStatus::Denied);
                 }
@@ -86,7 +94,15 @@ impl CallJoiner {
                     let index = self.awaiting(event, id.as_deref()).unwrap_or_else(|| self.hold(call(id), true));
                     let held = &mut self.held[index];
                     held.awaits_result = false;
-                    held.call.status.get_or_insert(if result.failed { CallStatus::Error } else { CallStatus::Ok });
+                    let status = if result.denied {
+                        CallStatus::Denied
+                    } else if result.failed {
+                        CallStatus::Error
+                    } else {
+                        CallStatus::Ok
+                    };
+                    held.call.status.get_or_insert(status);
+                    held.call.exit_code = result.exit_code;
                     held.call.result = Some(scrub(result.text).into_owned());
                 }
             }

@@ -21,6 +21,15 @@ pub struct Child {
     pub result: String,
     /// Why `handoff.md` or `result.md` could not be read.
     pub problem: Option<String>,
+    /// For one that has no folder to read it from.
+    pub known_effort: Option<ChildEffort>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ChildEffort {
+    pub started: Option<DateTime<FixedOffset>>,
+    pub finished: Option<DateTime<FixedOffset>>,
+    pub tokens: Option<i64>,
 }
 
 impl Child {
@@ -37,9 +46,14 @@ impl Child {
         files::control(&self.folder.join(file))
     }
 
-    /// `started_at` or `finished_at`, which only the local host writes.
-    pub fn time(&self, file: &str) -> Option<DateTime<FixedOffset>> {
-        DateTime::parse_from_rfc3339(&self.control(file)?).ok()
+    /// CortexFS records none of it.
+    pub fn effort(&self) -> ChildEffort {
+        let time = |file| DateTime::parse_from_rfc3339(&self.control(file)?).ok();
+        self.known_effort.clone().unwrap_or_else(|| ChildEffort {
+            started: time(file::STARTED_AT),
+            finished: time(file::FINISHED_AT),
+            tokens: self.control(file::TOKENS).and_then(|count| count.parse().ok()),
+        })
     }
 
     /// Each line of `refs.jsonl`, or its damage.

@@ -13,7 +13,7 @@ use crate::sys::file::{OpenFile, OpenFolder};
 pub(super) fn open(path: &Path) -> Result<Option<OpenFile>, TreeError> {
     match OpenFile::open(path) {
         Ok(opened) => Ok(Some(opened)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(TreeError::unreadable(path, error)),
     }
 }

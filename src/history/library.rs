@@ -1,23 +1,56 @@
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use super::files;
+use super::joined::JoinedSource;
+use super::parallel::in_parallel;
 use super::problem::TreeError;
+use super::programs::{ProgramSource, Variables};
 use super::source::{Conversation, Source};
-use super::tree::{Tree, TreeSource};
+use super::tree::{Session, Tree, TreeSource};
 use crate::abi::{Name, Shelf};
 
 /// Knows the source of each agent's history.
 pub struct Library {
     pub tree: Tree,
+    /// Where coding agents keep their own.
+    variables: Box<Variables>,
+    sources: Mutex<HashMap<(Shelf, Name), Arc<dyn Source>>>,
+}
+
+#[derive(Default)]
+pub struct Conversations {
+    /// Newest first.
+    pub found: Vec<Conversation>,
+    /// What hid some of them.
+    pub problems: Vec<TreeError>,
 }
 
 impl Library {
-    pub fn new(tree: Tree) -> Self {
-        Self { tree }
+    pub fn new(tree: Tree, variables: Box<Variables>) -> Self {
+        Self { tree, variables, sources: Mutex::default() }
     }
 
-    fn source(&self, shelf: &Shelf, agent: &Name) -> Arc<dyn Source> {
-        Arc::new(TreeSource { agent: agent.clone(), folder: self.tree.sessions_folder(shelf, agent) })
+    /// The history that an agent's own program keeps, if the agent was added with such a preset.
+    pub fn program(&self, shelf: &Shelf, agent: &Name) -> Option<ProgramSource> {
+        let preset = self.tree.agent(agent.clone()).announcement()?.preset?;
+        match shelf {
+            Shelf::Shared(_) => None,
+            _ => ProgramSource::open(agent, &preset, &self.variables, *shelf == Shelf::Archived),
+        }
+    }
+
+    pub fn source(&self, shelf: &Shelf, agent: &Name) -> Arc<dyn Source> {
+        let open = || -> Arc<dyn Source> {
+            let ours = TreeSource { agent: agent.clone(), folder: self.tree.sessions_folder(shelf, agent) };
+            match self.program(shelf, agent) {
+                Some(theirs) => Arc::new(JoinedSource::new(ours, theirs)),
+                None => Arc::new(ours),
+            }
+        };
+        let mut sources = self.sources.lock().unwrap_or_else(PoisonError::into_inner);
+        sources.entry((shelf.clone(), agent.clone())).or_insert_with(open).clone()
     }
 
     /// The session of that name, whether or not it exists.
@@ -25,17 +58,56 @@ impl Library {
         Conversation { agent: agent.clone(), name, shelf: shelf.clone(), source: self.source(shelf, agent) }
     }
 
-    /// The sessions of some agents, newest first.
-    pub fn conversations(&self, shelf: &Shelf, agents: &[Name]) -> Result<Vec<Conversation>, TreeError> {
-        let mut found = Vec::new();
-        for agent in agents {
+    /// The sessions of some agents. One that a program keeps is given once, though several agents run that program.
+    pub fn conversations(&self, shelf: &Shelf, agents: &[Name]) -> Result<Conversations, TreeError> {
+        let (mut found, mut problems, mut given) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut holders = None;
+        let mut agents = agents.to_vec();
+        agents.sort_by_cached_key(|agent| {
+            self.tree.agent(agent.clone()).announcement().and_then(|own| own.preset).as_deref() != Some(agent)
+        });
+        for agent in &agents {
             let source = self.source(shelf, agent);
-            for listed in source.sessions()? {
+            let mut listing = source.sessions()?;
+            problems.append(&mut listing.problems);
+            for listed in listing.sessions {
+                if let Some(root) = &listed.program_root {
+                    let holder = holders.get_or_insert_with(|| self.holders(&agents)).get(root);
+                    if holder.is_some_and(|held| held.agent != *agent) || !given.insert(listed.name.clone()) {
+                        continue;
+                    }
+                }
                 let (agent, shelf, source) = (agent.clone(), shelf.clone(), source.clone());
                 found.push((listed.updated, Conversation { agent, name: listed.name, shelf, source }));
             }
         }
         found.sort_by_key(|(updated, _)| Reverse(*updated));
-        Ok(found.into_iter().map(|(_, conversation)| conversation).collect())
+        Ok(Conversations { found: found.into_iter().map(|(_, conversation)| conversation).collect(), problems })
+    }
+
+    /// For each id of a program's, the session of ours that holds that conversation.
+    pub fn holders(&self, agents: &[Name]) -> HashMap<Name, Session> {
+        let sessions = self.unordered(&Shelf::Own, agents);
+        let ids = in_parallel(&sessions, 64, Session::agent_ids);
+        sessions.iter().zip(ids).flat_map(|(session, ids)| ids.into_values().map(|id| (id, session.clone()))).collect()
+    }
+
+    /// For the agent and session of each child in the tree, the session that started it.
+    pub fn parents(&self, shelf: &Shelf) -> HashMap<(Name, Name), Name> {
+        let sessions = self.unordered(shelf, &self.tree.agents_with_history(shelf).unwrap_or_default());
+        let children = in_parallel(&sessions, 64, Session::sessions_of_children);
+        sessions
+            .iter()
+            .zip(children)
+            .flat_map(|(parent, children)| children.into_iter().map(|child| (child, parent.name.clone())))
+            .collect()
+    }
+
+    fn unordered(&self, shelf: &Shelf, agents: &[Name]) -> Vec<Session> {
+        let of_agent = |agent: &Name| {
+            let source = TreeSource { agent: agent.clone(), folder: self.tree.sessions_folder(shelf, agent) };
+            files::folders(&source.folder).unwrap_or_default().into_iter().map(move |name| source.session(&name))
+        };
+        agents.iter().flat_map(of_agent).collect()
     }
 }

@@ -61,6 +61,10 @@ impl Forward {
         Self { buffer: Vec::new(), start: 0, end: 0, offset: 0, seq: 0, given: false, block: BLOCK }
     }
 
+    pub fn with_block(block: usize) -> Self {
+        Self { block, ..Self::new() }
+    }
+
     pub fn seek(&mut self, to: LineStart) {
         (self.start, self.end, self.offset, self.seq, self.given) = (0, 0, to.offset, to.seq, false);
     }

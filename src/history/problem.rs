@@ -10,6 +10,8 @@ pub enum TreeError {
     /// `line` counts from 1, as editors do. Reading can go on after it.
     #[error("{}:{line} is damaged: {error}", path.display())]
     Damaged { path: PathBuf, line: u64, error: LineError },
+    #[error("{} is {form}, in a form that this version can't read", path.display())]
+    NotUnderstood { form: &'static str, path: PathBuf },
 }
 
 impl TreeError {

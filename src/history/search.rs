@@ -6,11 +6,14 @@ use regex_syntax::hir::literal::{ExtractKind, Extractor};
 pub struct Search {
     text: Regex,
     raw: Option<bytes::Regex>,
+    words: Option<bytes::Regex>,
 }
 
 impl Search {
     pub fn new(pattern: &str) -> Result<Self, regex::Error> {
-        Ok(Self { text: Regex::new(pattern)?, raw: raw_filter(pattern) })
+        let text = Regex::new(pattern)?;
+        let words = needed_words(pattern);
+        Ok(Self { text, raw: words.as_deref().and_then(raw_filter), words: words.as_deref().and_then(file_filter) })
     }
 
     pub fn is_match(&self, text: &str) -> bool {
@@ -21,18 +24,33 @@ impl Search {
     pub(super) fn raw(&self) -> Option<&bytes::Regex> {
         self.raw.as_ref()
     }
+
+    /// Finds something in every file of a coding agent's in which a message can match.
+    pub(super) fn words(&self) -> Option<&bytes::Regex> {
+        self.words.as_ref()
+    }
 }
 
-fn raw_filter(pattern: &str) -> Option<bytes::Regex> {
+/// Words of which every match has one.
+fn needed_words(pattern: &str) -> Option<Vec<String>> {
     let syntax = regex_syntax::parse(pattern).ok()?;
-    let words = [ExtractKind::Prefix, ExtractKind::Suffix]
+    [ExtractKind::Prefix, ExtractKind::Suffix]
         .into_iter()
         .filter_map(|kind| {
             let literals = Extractor::new().kind(kind).extract(&syntax);
             let words = literals.literals()?.iter().map(|literal| verbatim_part(literal.as_bytes()));
             words.collect::<Option<Vec<String>>>()
         })
-        .max_by_key(|words| words.iter().map(String::len).min())?;
+        .max_by_key(|words| words.iter().map(String::len).min())
+}
+
+/// Those programs escape no printable ASCII, and their parts are joined only by newlines.
+fn file_filter(words: &[String]) -> Option<bytes::Regex> {
+    let escape = words.iter().any(|word| !word.is_ascii()).then(|| r"\\u".to_owned());
+    bytes::Regex::new(&words.iter().map(|word| regex::escape(word)).chain(escape).collect::<Vec<_>>().join("|")).ok()
+}
+
+fn raw_filter(words: &[String]) -> Option<bytes::Regex> {
     // Text differs from its JSON where a character is escaped, parts are joined, or an image or a call is described.
     let escape = if words.iter().all(|word| word.is_ascii()) { r"\\u00" } else { r"\\u" };
     let others = [escape, r"\},", r"\}[ \t]+,", "\"image\"", "\"tool[_.]call\""].map(str::to_owned);

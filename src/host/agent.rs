@@ -5,12 +5,13 @@ use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 
 use super::backends::Backends;
 use super::fault::{Fault, Result};
+use super::recorder::Recorder;
 use super::run::LiveRun;
 use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex};
-use super::text::fnv;
+
 use super::turn::HostTurn;
 use crate::abi::extension::{Env, SendOptions};
-use crate::abi::{Name, Scope};
+use crate::abi::{Name, Scope, fnv};
 
 /// One agent in a running host: its unfinished runs, and what its back end keeps warm.
 pub struct ServedAgent {
@@ -83,9 +84,15 @@ impl ServedAgent {
         if known != submission.identity() {
             return Err(Fault::invalid(format!("the id {id} was used for another request")).help("Use a fresh id."));
         }
+        self.earlier(id)
+    }
+
+    /// The run of that id, be it going or over.
+    pub fn earlier(&self, id: &Name) -> Result<Option<Repeat>> {
         if let Some(run) = self.run(id) {
             return Ok(Some(Repeat::Live(run)));
         }
+        let Some(known) = self.known().get(id) else { return Ok(None) };
         let Some(session) = known.session else {
             return Err(Fault::new("EALREADY", format!("run {id} has ended, and a temp run keeps no reply")));
         };
@@ -102,20 +109,20 @@ impl ServedAgent {
         let Submission { opening, session: name, scope, options, origin } = submission;
         let options = self.remember_env(options);
         let session = (scope != Scope::Temp).then(|| self.root.session(&self.name, &name));
-        let ahead: Vec<_> = self.runs().into_iter().filter(|run| session.is_some() && run.is_in(&name)).collect();
+        let is_queued = session.is_some() && self.runs.borrow().iter().any(|run| run.is_in(&name));
         let run = Rc::new(LiveRun::new(opening, session, origin == Origin::Client && !options.detach));
         self.known().insert(run.id(), identity)?;
         if let Some(session) = &run.session {
             session.create(&definition.model, scope, &run.opening.cwd)?;
             if origin == Origin::Client {
-                self.root.index(&self.name).select(&name, &run.opening.cwd)?;
+                self.root.index(&self.name).select(&name, &run.opening.cwd, definition.profile.per_project)?;
             }
-            if ahead.is_empty() { begin(&run)? } else { session.enqueue(&run.opening)? }
+            if is_queued { session.enqueue(&run.opening)? } else { begin(&run)? }
         }
         self.runs.borrow_mut().push(run.clone());
         self.write_status();
-        let turn = HostTurn::new(self.root.clone(), run.clone(), definition, options);
-        Ok((run, spawn_local(self.clone().drive(turn, ahead))))
+        let turn = HostTurn::new(self.root.clone(), run.clone(), name, definition, options);
+        Ok((run, spawn_local(self.clone().drive(turn, is_queued))))
     }
 
     fn remember_env(&self, options: Option<SendOptions>) -> SendOptions {
@@ -128,10 +135,12 @@ impl ServedAgent {
         }
     }
 
-    async fn drive(self: Rc<Self>, mut turn: HostTurn, ahead: Vec<Rc<LiveRun>>) -> RunOutcome {
+    async fn drive(self: Rc<Self>, mut turn: HostTurn, is_queued: bool) -> RunOutcome {
         let run = turn.run.clone();
-        let ending = match wait_for_turn(&run, ahead).await {
-            Ok(()) => self.perform(&mut turn).await,
+        let waited = if is_queued { self.wait_for_turn(&run).await } else { Ok(()) };
+        let ending = match waited {
+            // Boxed, so that a run in the queue holds none of what a running one needs.
+            Ok(()) => Box::pin(self.perform(&mut turn)).await,
             Err(ending) => ending,
         };
         self.runs.borrow_mut().retain(|other| !Rc::ptr_eq(other, &run));
@@ -143,15 +152,47 @@ impl ServedAgent {
         RunOutcome { ending, answer: turn.answer.text, tokens: turn.tokens }
     }
 
+    /// Begins a queued run once those ahead of it have ended. If it ends instead, that is on record.
+    async fn wait_for_turn(&self, run: &Rc<LiveRun>) -> Result<(), Ending> {
+        let Some(session) = &run.session else { return Ok(()) };
+        let just_ahead = || {
+            let runs = self.runs.borrow();
+            let earlier = runs.iter().take_while(|other| !Rc::ptr_eq(other, run));
+            earlier.filter(|other| other.is_in(&session.name)).last().cloned()
+        };
+        let turn = async {
+            while let Some(earlier) = just_ahead() {
+                earlier.ended().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            ending = run.halted() => {
+                let stored = session.skip(&run.opening, &ending);
+                Err(stored.map_or_else(Ending::Failed, |()| ending))
+            }
+            () = turn => begin(run).map_err(Ending::Failed),
+        }
+    }
+
     async fn perform(&self, turn: &mut HostTurn) -> Ending {
-        let run = turn.run.clone();
-        let ending = self.backends.answer(turn).await;
+        let ending = self.answer_on_record(turn).await;
         let stored = turn.store_reasoning();
         let ending = ending.and_then(|ending| stored.map(|()| ending)).unwrap_or_else(Ending::Failed);
-        match &run.session {
-            Some(session) => session.finish(run.id(), &turn.answer.text, ending),
+        match turn.session() {
+            Some(session) => session.finish(turn.run.id(), turn.answer.unstored(), &turn.answer.text, ending),
             None => ending,
         }
+    }
+
+    /// Has the back end answer, between two snapshots if it can change files.
+    async fn answer_on_record(&self, turn: &mut HostTurn) -> Result<Ending> {
+        let backend = self.backends.serving(&turn.definition.backend);
+        let recorder = if backend.changes_files() { Recorder::begin(turn).await? } else { None };
+        let Some(recorder) = recorder else { return backend.answer(turn).await };
+        let ending = recorder.during(backend.answer(turn)).await;
+        let recorded = recorder.finish(turn).await;
+        ending.and_then(|ending| recorded.map(|()| ending))
     }
 
     /// Stops its processes, and forgets the variables that it was given.
@@ -179,24 +220,6 @@ fn begin(run: &LiveRun) -> Result<()> {
     let before = session.begin(&run.opening).inspect_err(|fault| session.abandon(run.id(), fault))?;
     run.events_before.set(Some(before));
     Ok(())
-}
-
-/// Begins a queued run once those ahead of it have ended. If it ends instead, that is on record.
-async fn wait_for_turn(run: &LiveRun, ahead: Vec<Rc<LiveRun>>) -> Result<(), Ending> {
-    let Some(session) = run.session.as_ref().filter(|_| !ahead.is_empty()) else { return Ok(()) };
-    let turn = async {
-        for earlier in ahead {
-            earlier.ended().await;
-        }
-    };
-    tokio::select! {
-        biased;
-        ending = run.halted() => {
-            let stored = session.skip(&run.opening, &ending);
-            Err(stored.map_or_else(Ending::Failed, |()| ending))
-        }
-        () = turn => begin(run).map_err(Ending::Failed),
-    }
 }
 
 /// The host's own variables. It has some only if it was started by hand.

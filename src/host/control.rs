@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::fault::Result;
-use super::requests::Client;
+use super::requests::{Client, check_session};
 use super::spawn::Spawned;
-use super::store::Ending;
+use super::store::{Definition, Ending};
 use super::workload::Workload;
 use crate::abi::Name;
 use crate::abi::extension::{Batch, ControlReply, Env};
@@ -18,7 +18,7 @@ pub fn supply(work: &Workload, agent: &Name, env: &Env) -> ControlReply {
 }
 
 pub async fn spawn(work: &Workload, batch: Batch, env: &Env, client: &mut Client) -> Result<ControlReply> {
-    let spawned = Spawned::receive(&work.roster, batch, &mut client.reader).await?;
+    let spawned = Spawned::receive(&work.roster, batch, env, &mut client.reader).await?;
     spawned.start(env);
     work.add_batch(spawned);
     Ok(ControlReply::Accepted)
@@ -31,4 +31,22 @@ pub async fn cancel_children(work: &Workload, names: Vec<Name>) -> ControlReply 
         spawned.settled().await;
     }
     ControlReply::Stopped { cancelled }
+}
+
+pub async fn offer(work: &Workload, agent: &Name, cwd: &str, env: &Env) -> Result<ControlReply> {
+    let definition = Definition::load(&work.roster.root, agent)?;
+    let backend = work.roster.agent(agent).backends.serving(&definition.backend);
+    backend.offer(&definition, cwd, env).await.map(ControlReply::Offered)
+}
+
+pub async fn remove_session(work: &Workload, agent: &Name, session: &Name) -> Result<ControlReply> {
+    check_session(session)?;
+    let mut cancelled = 0;
+    // A send may come while earlier runs are being ended.
+    loop {
+        cancelled += work.stop(&Ending::Cancelled, Some(agent), Some(session)).await;
+        if !work.roster.agent(agent).runs().iter().any(|run| run.is_in(session)) {
+            return work.roster.root.remove_session(agent, session).map(|()| ControlReply::Stopped { cancelled });
+        }
+    }
 }

@@ -4,6 +4,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::changes::ChangesError;
+
 /// What went wrong and what to do next. It travels as an `error` frame.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -54,6 +56,12 @@ impl Fault {
     /// The cause and the next step, as one text.
     pub fn explain(&self) -> String {
         self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\n{help}", self.message))
+    }
+}
+
+impl From<ChangesError> for Fault {
+    fn from(problem: ChangesError) -> Self {
+        Self::new("EIO", problem.to_string()).help(problem.next_step())
     }
 }
 

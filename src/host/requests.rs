@@ -9,11 +9,11 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use super::agent::{Origin, Repeat, ServedAgent, Submission};
 use super::fault::{Fault, Result};
-use super::run::{LiveRun, Viewer};
+use super::run::{LiveRun, UserAnswer, Viewer};
 use super::store::{Ending, Opening, record};
 use super::text::{line, stamped};
-use super::wire::{read_line, read_request};
-use crate::abi::{MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
+use super::wire::{read_in_time, read_line, read_request};
+use crate::abi::{Image, MAX_LINE_BYTES, MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
 use crate::history::lines::trim;
 
 /// One connection. A write that fails means that the client has left, which is no error.
@@ -46,14 +46,28 @@ pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
             run.halt(Ending::Cancelled);
             client.write(&stamped(run.ended().await.done(), &id)).await;
         }
+        Request::Watch { id } => match agent.earlier(&id)? {
+            Some(Repeat::Stored(events)) => client.write(&events).await,
+            Some(Repeat::Live(run)) => {
+                run.add_attendant();
+                attend(&run, client, Viewer::Watcher).await;
+            }
+            None => {
+                return Err(Fault::new("ENOENT", format!("`{}` has no run {id}", agent.name)).help("See `agent runs`."));
+            }
+        },
         Request::Approve { .. } => return Err(Fault::invalid("an approval goes on the connection that was asked")),
     }
     Ok(())
 }
 
 async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client) -> Result<()> {
-    let SendRequest { id, session, scope, cwd, input, ext: options } = request;
+    let SendRequest { id, session, scope, cwd, input, ext: mut options } = request;
     check_session(&session)?;
+    let images = match &mut options {
+        Some(options) => read_images(&mut options.images, client).await?,
+        None => Vec::new(),
+    };
     if input.contains('\0') {
         return Err(Fault::invalid("the prompt holds a NUL character"));
     }
@@ -62,35 +76,55 @@ async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client
     let cwd = given.or_else(|| client.directory()).or(cwd).unwrap_or_else(|| "/".to_owned());
     check_cwd(&cwd).map_err(|rule| Fault::invalid(format!("bad cwd: {rule}")))?;
     let detach = options.as_ref().is_some_and(|options| options.detach);
-    let submission =
-        Submission { opening: Opening { run: id, input, cwd }, session, scope, options, origin: Origin::Client };
+    let submission = Submission {
+        opening: Opening { run: id, input, cwd, images },
+        session,
+        scope,
+        options,
+        origin: Origin::Client,
+    };
     match agent.repeat(&submission)? {
         Some(_) if detach => client.write(&submission.opening.start()).await,
         Some(Repeat::Stored(events)) => client.write(&events).await,
         Some(Repeat::Live(run)) => drop(run.stream(&mut client.writer, Viewer::Follower).await),
         None if detach => client.write(&agent.submit(submission)?.0.opening.start()).await,
-        None => attend(&agent.submit(submission)?.0, client).await,
+        None => attend(&agent.submit(submission)?.0, client, Viewer::Sender).await,
     }
     Ok(())
 }
 
-/// Streams a run to its sender, and takes the sender's approvals.
-async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client) {
+/// Fills in the images from the lines that follow the request, and gives their names.
+async fn read_images(images: &mut [Image], client: &mut Client) -> Result<Vec<String>> {
+    let mut room = MAX_LINE_BYTES;
+    for image in images.iter_mut() {
+        let line = read_in_time(&mut client.reader, room).await?;
+        room -= line.len();
+        image.base64 = String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
+    }
+    Ok(images.iter().map(|image| image.name.clone()).collect())
+}
+
+/// Streams a run to a client that counts among its attendants, and takes that client's approvals.
+async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client, viewer: Viewer) {
+    let mut streaming = std::pin::pin!(run.stream(writer, viewer));
     let approvals = async {
         while let Ok(Some(answer)) = read_line(reader, MAX_REQUEST_BYTES).await {
             match serde_json::from_slice(&answer) {
-                Ok(Request::Approve { run: of, id, decision }) if of == run.id().as_str() => {
-                    run.answer(Some((&id, decision)));
+                Ok(Request::Approve { run: of, id, decision, message }) if of == run.id().as_str() => {
+                    run.answer(Some((&id, UserAnswer { decision, message })));
                 }
                 _ => run.answer(None),
             }
         }
-        run.leave_unattended();
-        std::future::pending().await
     };
-    tokio::select! {
-        _ = run.stream(writer, Viewer::Sender) => run.leave_unattended(),
-        () = approvals => {}
+    // A client that has closed only its own direction still gets the rest.
+    let has_more = tokio::select! {
+        _ = &mut streaming => false,
+        () = approvals => true,
+    };
+    run.lose_attendant();
+    if has_more {
+        let _ = streaming.await;
     }
 }
 

@@ -21,22 +21,30 @@ pub struct LiveRun {
     pub events_before: Cell<Option<u64>>,
     feed: watch::Sender<Feed>,
     halt: watch::Sender<Option<Ending>>,
-    /// Whether the client that sent it can still answer an approval.
-    attended: Cell<bool>,
-    questions: RefCell<Vec<(String, oneshot::Sender<Decision>)>>,
+    /// How many clients can answer an approval: the one that sent it, and those that watch it.
+    attendants: Cell<usize>,
+    questions: RefCell<Vec<(String, oneshot::Sender<UserAnswer>)>>,
+}
+
+/// A client's answer to an approval request.
+pub struct UserAnswer {
+    pub decision: Decision,
+    pub message: Option<String>,
 }
 
 #[derive(Default)]
 struct Feed {
     lines: Vec<u8>,
-    /// Where the approval requests lie. Only the client that can answer them gets them.
-    requests: Vec<std::ops::Range<usize>>,
+    /// Where the approval requests lie, and their ids. Only a client that can answer one gets it.
+    requests: Vec<(std::ops::Range<usize>, String)>,
     ending: Option<Ending>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Viewer {
     Sender,
+    /// It is shown the requests that are still open.
+    Watcher,
     Follower,
     /// A follower that has had the `start` frame.
     FollowerAfterStart,
@@ -50,7 +58,7 @@ impl LiveRun {
             session,
             events_before: Cell::new(None),
             halt: watch::Sender::new(None),
-            attended: Cell::new(attended),
+            attendants: Cell::new(attended.into()),
             questions: RefCell::default(),
         }
     }
@@ -95,7 +103,9 @@ impl LiveRun {
             if sent == now.lines.len() {
                 break;
             }
-            let hidden = now.requests.iter().find(|request| viewer != Viewer::Sender && request.start >= sent);
+            let is_shown = |id: &str| viewer == Viewer::Sender || viewer == Viewer::Watcher && self.is_asking(id);
+            let mut hidden = now.requests.iter().filter(|(request, id)| request.start >= sent && !is_shown(id));
+            let hidden = hidden.next().map(|(request, _)| request);
             let (end, next) = hidden.map_or((now.lines.len(), now.lines.len()), |request| (request.start, request.end));
             let block = now.lines[sent..end.min(sent + (256 << 10))].to_vec();
             sent = if sent + block.len() == end { next } else { sent + block.len() };
@@ -116,31 +126,42 @@ impl LiveRun {
     }
 
     /// Shows an approval request. If nobody is left to answer, the receiver fails.
-    pub fn ask(&self, id: &str, request: Value) -> oneshot::Receiver<Decision> {
-        let (answer, decision) = oneshot::channel();
-        if self.attended.get() {
+    pub fn ask(&self, id: &str, request: Value) -> oneshot::Receiver<UserAnswer> {
+        let (answer, verdict) = oneshot::channel();
+        if self.attendants.get() > 0 {
             self.questions.borrow_mut().push((id.to_owned(), answer));
             self.feed.send_modify(|feed| {
                 let start = feed.lines.len();
                 feed.lines.extend(stamped(request, self.id()));
-                feed.requests.push(start..feed.lines.len());
+                feed.requests.push((start..feed.lines.len(), id.to_owned()));
             });
         }
-        decision
+        verdict
     }
 
-    /// Takes a client's answer. One that matches no question denies them all, as in the ABI.
-    pub fn answer(&self, answer: Option<(&str, Decision)>) {
+    fn is_asking(&self, id: &str) -> bool {
+        self.questions.borrow().iter().any(|(open, _)| open == id)
+    }
+
+    /// Takes a client's answer. One that matches no question denies them all, as in the ABI, unless another
+    /// client may just have been quicker.
+    pub fn answer(&self, answer: Option<(&str, UserAnswer)>) {
         let mut questions = self.questions.borrow_mut();
-        let asked = answer.and_then(|(id, decision)| Some((questions.iter().position(|open| open.0 == id)?, decision)));
-        match asked {
-            Some((position, decision)) => drop(questions.remove(position).1.send(decision)),
+        match answer.and_then(|(id, verdict)| Some((questions.iter().position(|open| open.0 == id)?, verdict))) {
+            Some((position, verdict)) => drop(questions.remove(position).1.send(verdict)),
+            None if self.attendants.get() > 1 => {}
             None => questions.clear(),
         }
     }
 
-    pub fn leave_unattended(&self) {
-        self.attended.set(false);
-        self.answer(None);
+    pub fn add_attendant(&self) {
+        self.attendants.update(|count| count + 1);
+    }
+
+    pub fn lose_attendant(&self) {
+        self.attendants.update(|count| count.saturating_sub(1));
+        if self.attendants.get() == 0 {
+            self.questions.borrow_mut().clear();
+        }
     }
 }

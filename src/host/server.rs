@@ -20,8 +20,8 @@ use super::store::{Ending, Root, files};
 use super::text::line;
 use super::wire::read_request;
 use super::workload::Workload;
-use super::{control, requests};
-use crate::abi::extension::{Build, Control, ControlReply};
+use super::{control, requests, retry};
+use crate::abi::extension::{Build, Control, ControlReply, REVISION};
 use crate::abi::{MAX_REQUEST_BYTES, Name};
 use crate::sys;
 
@@ -175,11 +175,17 @@ impl Server {
             }
             Control::Hello { .. } => {
                 self.listen_for_agents()?;
-                ControlReply::Ready { waiting: self.work.waiting_agents() }
+                ControlReply::Ready { waiting: self.work.waiting_agents(), revision: REVISION }
             }
             Control::Supply { agent, env } => control::supply(&self.work, &agent, &env),
             Control::Spawn { batch, env } => control::spawn(&self.work, *batch, &env, client).await?,
             Control::CancelChildren { names } => control::cancel_children(&self.work, names).await,
+            Control::Retry { parent_agent, parent_session, names, approve, approve_all, env } => {
+                let parent = self.root.session(&parent_agent, &parent_session);
+                retry::retry(&self.work, &parent, names, (&approve, approve_all), &env).await?
+            }
+            Control::Offer { agent, cwd, env } => control::offer(&self.work, &agent, &cwd, &env).await?,
+            Control::RemoveSession { agent, session } => control::remove_session(&self.work, &agent, &session).await?,
             Control::Stop { agent: None, .. } => {
                 ControlReply::Stopped { cancelled: self.shut_down(Ending::Cancelled).await }
             }

@@ -2,21 +2,25 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use tokio::io::AsyncBufRead;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::{spawn_local, yield_now};
 
 use super::agent::{Origin, RunOutcome, ServedAgent, Submission};
 use super::fault::{Fault, Result, report};
+use super::recorder::off_thread;
 use super::requests::check_session;
 use super::roster::Roster;
 use super::run::LiveRun;
-use super::store::{BatchFolder, Definition, Ending, Opening, StoredSession};
+use super::store::{BatchFolder, Definition, Ending, Opening, StoredChild, StoredSession};
 use super::wire::read_request;
 use crate::abi::extension::{Batch, Env, MAX_JOBS, MAX_TASK_BYTES, SendOptions, Task};
 use crate::abi::{Name, Scope, State, check_cwd};
+use crate::changes::checkout;
 use crate::shape::Shape;
 
 /// Only names are held in memory. A child's prompt is read from its folder when its turn comes.
@@ -26,11 +30,14 @@ pub struct Spawned {
     parent: StoredSession,
     folder: BatchFolder,
     shape: Option<Shape>,
+    slots: Rc<Semaphore>,
     pending: RefCell<VecDeque<Name>>,
     active: watch::Sender<HashMap<Name, ActiveChild>>,
     started: Cell<bool>,
     /// The host is going down, and leaves the pending children to the next one.
     suspended: Cell<bool>,
+    /// A child's status could not be written, so the next host has to look at this spawn.
+    keeps_folder: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -40,9 +47,10 @@ struct ActiveChild {
 }
 
 impl Spawned {
-    fn new(roster: &Roster, batch: Batch) -> Result<Self> {
+    pub fn new(roster: &Roster, batch: Batch) -> Result<Rc<Self>> {
         let shape = batch.shape.as_deref().map(Shape::parse).transpose();
-        Ok(Self {
+        Ok(Rc::new(Self {
+            slots: roster.child_slots.clone(),
             agent: roster.agent(&batch.agent),
             parent: roster.root.session(&batch.parent_agent, &batch.parent_session),
             folder: roster.root.batch(&batch.id),
@@ -51,12 +59,18 @@ impl Spawned {
             active: watch::Sender::default(),
             started: Cell::new(false),
             suspended: Cell::new(false),
+            keeps_folder: Cell::new(false),
             batch,
-        })
+        }))
     }
 
     /// Reads a spawn's tasks from its client, and makes a pending child of each.
-    pub async fn receive(roster: &Roster, batch: Batch, client: &mut (impl AsyncBufRead + Unpin)) -> Result<Rc<Self>> {
+    pub async fn receive(
+        roster: &Roster,
+        batch: Batch,
+        env: &Env,
+        client: &mut (impl AsyncBufRead + Unpin),
+    ) -> Result<Rc<Self>> {
         check_session(&batch.parent_session)?;
         check_cwd(&batch.cwd).map_err(|rule| Fault::invalid(format!("bad cwd: {rule}")))?;
         Definition::load(&roster.root, &batch.agent)?;
@@ -65,22 +79,30 @@ impl Spawned {
         if batch.id.len() > 32 || batch.count == 0 || !(1..=MAX_JOBS).contains(&batch.jobs) || folder.0.exists() {
             return Err(Fault::invalid("a spawn needs a short, fresh id, at least one task, and 1 to 256 jobs"));
         }
+        let store = roster.root.changes(&batch.agent);
+        if let Some(base) = batch.base.clone() {
+            let (store, env, cwd) = (store.clone(), env.clone(), PathBuf::from(&batch.cwd));
+            off_thread(move || checkout::freeze(&store, &env, &cwd, &base)).await?;
+        }
         let received = async {
             for name in batch.children() {
-                folder.stage(&batch, &name, &read_request::<Task>(client, MAX_TASK_BYTES).await?)?;
+                let checkout = batch.base.as_ref().map(|base| checkout::future_cwd(&store, base, &name)).transpose()?;
+                let cwd = checkout.map_or(batch.cwd.clone(), |cwd| cwd.to_string_lossy().into_owned());
+                folder.stage(&batch, &name, &read_request::<Task>(client, MAX_TASK_BYTES).await?, &cwd)?;
                 yield_now().await;
             }
             let spawned = Self::new(roster, batch)?;
             spawned.parent.create(&parent_model, Scope::Private, &spawned.batch.cwd)?;
+            spawned.parent.keep_spawn(&spawned.batch)?;
             folder.commit(&spawned.batch)?;
             Ok(spawned)
         };
-        let spawned: Self = received.await.inspect_err(|_: &Fault| report(folder.remove()))?;
+        let spawned: Rc<Self> = received.await.inspect_err(|_: &Fault| report(folder.remove()))?;
         folder.publish(&spawned.parent)?;
-        Ok(Rc::new(spawned))
+        Ok(spawned)
     }
 
-    /// Takes over what an earlier host left. The children that it was running have failed.
+    /// Takes over what an earlier host left. A child that it was running has failed, unless its run was stored.
     pub fn recover(roster: &Roster, folder: BatchFolder) -> Result<Option<Rc<Self>>> {
         let spawned = folder.committed().map(|batch| Self::new(roster, batch)).transpose()?;
         let Some(spawned) = spawned.filter(|spawned| spawned.parent.path.is_dir()) else {
@@ -91,12 +113,26 @@ impl Spawned {
             let child = spawned.parent.child(name);
             let status = child.status();
             if status == Some(State::Active) {
-                report(child.finish(&Ending::interrupted(), "", None));
+                let outcome = spawned.stored_outcome(name).unwrap_or_else(|| RunOutcome::ended(Ending::interrupted()));
+                report(child.finish(&outcome.ending, &outcome.answer, outcome.tokens));
             }
             status == Some(State::Pending)
         });
         spawned.tidy();
-        Ok(Some(Rc::new(spawned)))
+        Ok(Some(spawned))
+    }
+
+    fn stored_outcome(&self, child: &Name) -> Option<RunOutcome> {
+        let (ending, answer, tokens) = self.agent.root.session(&self.batch.agent, child).last_outcome()?;
+        let needs_repair =
+            ending == Ending::Ok && self.shape.as_ref().is_some_and(|shape| shape.read(&answer).is_err());
+        (!needs_repair).then_some(RunOutcome { ending, answer, tokens })
+    }
+
+    /// Whether one of these children has its status, and is still held by its worker.
+    pub fn is_finishing(&self, names: &[Name]) -> bool {
+        let has_ended = |name: &Name| self.parent.child(name).status().is_some_and(State::has_ended);
+        self.active.borrow().keys().any(|name| names.contains(name) && has_ended(name))
     }
 
     /// Whether it outlived a host, and has not been given its variables again.
@@ -115,7 +151,9 @@ impl Spawned {
             schema: self.shape.as_ref().and_then(Shape::schema),
             approve: self.batch.approve.clone(),
             approve_all: self.batch.approve_all,
+            choices: self.batch.choices.clone(),
             env: env.clone(),
+            ..SendOptions::default()
         });
         for _ in 0..self.batch.jobs.min(MAX_JOBS) {
             spawn_local(self.clone().work(options.clone()));
@@ -155,7 +193,7 @@ impl Spawned {
     }
 
     fn tidy(&self) {
-        if self.is_over() {
+        if self.is_over() && !self.keeps_folder.get() {
             report(self.folder.remove());
         }
     }
@@ -165,29 +203,64 @@ impl Spawned {
     }
 
     async fn work(self: Rc<Self>, options: Rc<SendOptions>) {
-        while let Some(name) = self.next_pending() {
+        while let Ok(_slot) = self.slots.acquire().await
+            && let Some(name) = self.next_pending()
+        {
             self.active.send_modify(|active| drop(active.insert(name.clone(), ActiveChild::default())));
             let child = self.parent.child(&name);
-            let outcome = match child.start().and_then(|()| child.handoff()) {
-                Ok(prompt) => self.perform(&name, prompt, &options).await,
-                Err(fault) => RunOutcome::failed(fault),
-            };
-            report(child.finish(&outcome.ending, &outcome.answer, outcome.tokens));
+            let outcome = self.run_child(&name, &child, &options).await.unwrap_or_else(RunOutcome::failed);
+            self.record(&name, &child, &outcome).await;
             self.active.send_modify(|active| drop(active.remove(&name)));
             self.tidy();
             yield_now().await;
         }
     }
 
+    async fn run_child(&self, name: &Name, child: &StoredChild, options: &SendOptions) -> Result<RunOutcome> {
+        child.start()?;
+        let prompt = child.handoff()?;
+        let Some(base) = self.batch.base.clone() else {
+            return Ok(self.perform(name, prompt, &self.batch.cwd, options).await);
+        };
+        let (store, env, owner) = (self.agent.root.changes(&self.batch.agent), options.env.clone(), name.clone());
+        // A retry goes on in the checkout that it has.
+        let cwd = off_thread(move || {
+            checkout::cwd(&store, &owner).map_or_else(|| checkout::create(&store, &env, &base, &owner), Ok)
+        });
+        let cwd = cwd.await?.to_string_lossy().into_owned();
+        let outcome = self.perform(name, prompt, &cwd, options).await;
+        self.agent.backends.leave(&cwd).await;
+        Ok(outcome)
+    }
+
+    /// Whoever waits for a child would wait for ever without its status, so that is tried until it is written.
+    /// A child that is halted meanwhile is left to the next host.
+    async fn record(&self, name: &Name, child: &StoredChild, outcome: &RunOutcome) {
+        let finish = || child.finish(&outcome.ending, &outcome.answer, outcome.tokens);
+        let is_halted = || self.active.borrow().get(name).is_some_and(|active| active.halt.is_some());
+        let mut finished = finish();
+        while finished.is_err() && child.0.is_dir() && !child.status().is_some_and(State::has_ended) {
+            if is_halted() {
+                self.keeps_folder.set(true);
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            finished = finish();
+        }
+        report(finished);
+    }
+
     /// Runs one child. A typed one gets one turn to repair its reply.
-    async fn perform(&self, name: &Name, prompt: String, options: &SendOptions) -> RunOutcome {
-        let Some(shape) = &self.shape else { return self.ask(name, name.clone(), prompt, options).await };
-        let mut outcome = self.ask(name, name.clone(), shape.prompt(&prompt), options).await;
+    async fn perform(&self, name: &Name, prompt: String, cwd: &str, options: &SendOptions) -> RunOutcome {
+        let opening = |run, input| Opening::new(run, input, cwd.to_owned());
+        let run = if self.batch.retried.is_empty() { name.clone() } else { Name::fresh_run() };
+        let Some(shape) = &self.shape else { return self.ask(name, opening(run, prompt), options).await };
+        let mut outcome = self.ask(name, opening(run, shape.prompt(&prompt)), options).await;
         if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
             let (spent, repair) = (outcome.tokens, shape.repair_prompt(&prompt, &outcome.answer, &mismatch));
             // The work was done in the first turn, and must not be done twice.
-            let unapproved = SendOptions { approve: Vec::new(), approve_all: false, ..options.clone() };
-            outcome = self.ask(name, Name::fresh_run(), repair, &unapproved).await;
+            let unapproved = SendOptions { approve: Vec::new(), approve_all: false, deny_all: true, ..options.clone() };
+            outcome = self.ask(name, opening(Name::fresh_run(), repair), &unapproved).await;
             outcome.tokens = spent.into_iter().chain(outcome.tokens).reduce(u64::saturating_add);
             if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
                 outcome.ending = Ending::Failed(Fault::invalid(format!("the reply does not fit: {mismatch}")));
@@ -196,12 +269,12 @@ impl Spawned {
         outcome
     }
 
-    async fn ask(&self, child: &Name, run: Name, input: String, options: &SendOptions) -> RunOutcome {
+    async fn ask(&self, child: &Name, opening: Opening, options: &SendOptions) -> RunOutcome {
         if let Some(ending) = self.active.borrow().get(child).and_then(|active| active.halt.clone()) {
-            return RunOutcome { ending, answer: String::new(), tokens: None };
+            return RunOutcome::ended(ending);
         }
         let submitted = self.agent.submit(Submission {
-            opening: Opening { run, input, cwd: self.batch.cwd.clone() },
+            opening,
             session: child.clone(),
             scope: Scope::Private,
             options: Some(options.clone()),
@@ -218,7 +291,11 @@ impl Spawned {
 }
 
 impl RunOutcome {
+    fn ended(ending: Ending) -> Self {
+        Self { ending, answer: String::new(), tokens: None }
+    }
+
     fn failed(fault: Fault) -> Self {
-        Self { ending: Ending::Failed(fault), answer: String::new(), tokens: None }
+        Self::ended(Ending::Failed(fault))
     }
 }

@@ -38,19 +38,9 @@ pub fn fresh_child_name() -> Name {
     Name::new(&String::from_iter(digits)).unwrap_or_else(|_| Name::fresh_run())
 }
 
-/// 64-bit FNV-1a, the hash of the ABI's indexes.
-pub fn fnv(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn hashes_a_directory_as_cortexfs_does() {
-        assert_eq!(fnv("/workspace"), 0x990e_10b3_394a_ddcf);
-    }
 
     #[test]
     fn clips_between_characters() {

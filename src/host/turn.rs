@@ -6,7 +6,9 @@ use super::fault::{Fault, Result};
 use super::run::LiveRun;
 use super::store::{Definition, Root, StoredSession};
 use super::text::stamped;
-use crate::abi::extension::SendOptions;
+use crate::abi::extension::{Choices, SendOptions};
+use crate::abi::{Name, ToolResult};
+use crate::history::Spending;
 
 /// The most answer or reasoning of one run, as JSON. Its stored line stays within what readers take.
 const MAX_TEXT_BYTES: usize = 8 << 20;
@@ -19,19 +21,28 @@ pub struct HostTurn {
     pub run: Rc<LiveRun>,
     pub definition: Definition,
     pub options: SendOptions,
+    /// A temp run has one too, though nothing is stored under it.
+    pub session_name: Name,
     pub answer: BoundedText,
     pub reasoning: BoundedText,
     /// Input and output together, if the back end said.
     pub tokens: Option<u64>,
+    pub has_retracted: bool,
 }
 
 #[derive(Default)]
 pub struct BoundedText {
     pub text: String,
     encoded_bytes: usize,
+    /// How much of the text is on record.
+    stored: usize,
 }
 
 impl BoundedText {
+    pub fn unstored(&self) -> &str {
+        &self.text[self.stored..]
+    }
+
     fn push(&mut self, text: &str) -> Result<()> {
         let escaped = |byte: u8| match byte {
             b'\n' | b'\t' | b'\r' | b'"' | b'\\' => 2,
@@ -53,15 +64,17 @@ fn too_long(limit: &str) -> Fault {
 }
 
 impl HostTurn {
-    pub fn new(root: Root, run: Rc<LiveRun>, definition: Definition, options: SendOptions) -> Self {
+    pub fn new(root: Root, run: Rc<LiveRun>, session_name: Name, definition: Definition, options: SendOptions) -> Self {
         Self {
             root,
+            session_name,
             run,
             definition,
             options,
             answer: BoundedText::default(),
             reasoning: BoundedText::default(),
             tokens: None,
+            has_retracted: false,
         }
     }
 
@@ -73,13 +86,44 @@ impl HostTurn {
         self.run.session.as_ref()
     }
 
+    /// The agent's own options, and over them this run's.
+    pub fn choices(&self) -> Choices {
+        self.definition.choices().into_iter().chain(self.options.choices.clone()).collect()
+    }
+
     pub fn has_shown_text(&self) -> bool {
         !(self.answer.text.is_empty() && self.reasoning.text.is_empty())
     }
 
+    /// Adds to the answer. A new message is a new paragraph, though agents send no break.
     pub fn say(&mut self, text: &str) -> Result<()> {
-        self.answer.push(text)?;
-        if text.is_empty() { Ok(()) } else { self.show(json!({"type": "delta", "text": text})) }
+        if text.is_empty() {
+            return Ok(());
+        }
+        let is_new_message = self.answer.stored > 0 && self.answer.unstored().is_empty();
+        let newlines = self.answer.text.bytes().rev().take(2).take_while(|byte| *byte == b'\n').count()
+            + text.bytes().take(2).take_while(|byte| *byte == b'\n').count();
+        let gap = if is_new_message { &"\n\n"[newlines.min(2)..] } else { "" };
+        let text = [gap, text].concat();
+        self.answer.push(&text)?;
+        self.answer.stored += gap.len();
+        self.show(json!({"type": "delta", "text": text}))
+    }
+
+    /// Stores what has been said so far as a message of its own.
+    pub fn end_message(&mut self) -> Result<()> {
+        self.store_reasoning()?;
+        self.session().map_or(Ok(()), |session| session.add_answer(self.run.id(), self.answer.unstored()))?;
+        self.answer.stored = self.answer.text.len();
+        Ok(())
+    }
+
+    /// The whole answer so far has turned out to be reasoning.
+    pub fn retract(&mut self) -> Result<()> {
+        let said = std::mem::take(&mut self.answer).text;
+        self.has_retracted = true;
+        self.reasoning.push(&said)?;
+        if said.is_empty() { Ok(()) } else { self.show(json!({"type": "retract", "bytes": said.len()})) }
     }
 
     pub fn think(&mut self, text: &str) -> Result<()> {
@@ -92,17 +136,18 @@ impl HostTurn {
         self.record(json!({"type": "notice", "text": text}))
     }
 
-    pub fn usage(&mut self, input: u64, output: u64) -> Result<()> {
-        self.tokens = Some(self.tokens.unwrap_or(0).saturating_add(input).saturating_add(output));
-        self.record(json!({"type": "usage", "input_tokens": input, "output_tokens": output}))
+    pub fn spend(&mut self, spending: &Spending) -> Result<()> {
+        let counts = [spending.input_tokens, spending.output_tokens].into_iter().flatten().map(i64::unsigned_abs);
+        self.tokens = counts.chain(self.tokens).reduce(u64::saturating_add);
+        let mut frame = json!({"type": "usage"});
+        for (field, value) in json!(spending).as_object().into_iter().flatten() {
+            frame[field] = value.clone();
+        }
+        self.record(frame)
     }
 
-    pub fn tool_result(&self, id: &str, name: &str, text: &str, failed: bool) -> Result<()> {
-        let mut part = json!({"type": "tool_result", "tool_call_id": id, "content": text});
-        if failed {
-            part["is_error"] = true.into();
-        }
-        let message = json!({"role": "tool", "name": name, "content": [part]});
+    pub fn tool_result(&self, name: &str, result: &ToolResult) -> Result<()> {
+        let message = json!({"role": "tool", "name": name, "content": [result.part()]});
         self.session().map_or(Ok(()), |session| session.add_message(self.run.id(), message.clone()))?;
         self.show(StoredSession::message_frame(message))
     }
@@ -114,11 +159,13 @@ impl HostTurn {
     }
 
     /// Stores the reasoning as one event. It is no part of the conversation.
-    pub fn store_reasoning(&self) -> Result<()> {
-        if self.reasoning.text.is_empty() {
+    pub fn store_reasoning(&mut self) -> Result<()> {
+        if self.reasoning.unstored().is_empty() {
             return Ok(());
         }
-        self.store(&json!({"type": "reasoning_message", "role": "assistant", "content": self.reasoning.text}))
+        self.store(&json!({"type": "reasoning_message", "role": "assistant", "content": self.reasoning.unstored()}))?;
+        self.reasoning.stored = self.reasoning.text.len();
+        Ok(())
     }
 
     fn store(&self, frame: &Value) -> Result<()> {

@@ -21,14 +21,18 @@ pub async fn read_line(reader: &mut (impl AsyncBufRead + Unpin), limit: usize) -
     Ok((!line.is_empty()).then_some(line))
 }
 
-pub async fn read_request<T: DeserializeOwned>(reader: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Result<T> {
-    let line = match tokio::time::timeout(REQUEST_TIMEOUT, read_line(reader, limit)).await {
-        Ok(Ok(line)) => line.ok_or_else(|| Fault::invalid("the request is empty"))?,
+pub async fn read_in_time(reader: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Result<Vec<u8>> {
+    match tokio::time::timeout(REQUEST_TIMEOUT, read_line(reader, limit)).await {
+        Ok(Ok(line)) => line.ok_or_else(|| Fault::invalid("the request is empty")),
         Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
-            return Err(Fault::new("EMSGSIZE", format!("the request is longer than {} MiB", limit >> 20)));
+            Err(Fault::new("EMSGSIZE", format!("the request is longer than {} MiB", limit >> 20)))
         }
-        Ok(Err(error)) => return Err(Fault::new("EIO", format!("can't read the request: {error}"))),
-        Err(_) => return Err(Fault::new("EIO", "no whole request came within 5 seconds")),
-    };
+        Ok(Err(error)) => Err(Fault::new("EIO", format!("can't read the request: {error}"))),
+        Err(_) => Err(Fault::new("EIO", "no whole request came within 5 seconds")),
+    }
+}
+
+pub async fn read_request<T: DeserializeOwned>(reader: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Result<T> {
+    let line = read_in_time(reader, limit).await?;
     serde_json::from_slice(&line).map_err(|error| Fault::invalid(format!("bad request: {error}")))
 }

@@ -4,8 +4,8 @@ use nu_protocol::ast::Call;
 
 use super::arguments::Arguments;
 use super::shell::Shell;
-use crate::abi::{Name, Shelf};
-use crate::app::select;
+use crate::abi::Name;
+use crate::app::{select, tables};
 
 /// The names that an argument can take. `None` leaves it to Nushell.
 pub fn suggest(engine: &EngineInterface, argument: &str, call: &Call) -> Option<Vec<DynamicSuggestion>> {
@@ -18,14 +18,13 @@ pub fn suggest(engine: &EngineInterface, argument: &str, call: &Call) -> Option<
             Some(agents.iter().map(|agent| suggestion(&agent.name, None)).collect())
         }
         "session" => {
-            let tree = select::tree(&shell).ok()?;
-            let mut agents = tree.agents_with_history(&Shelf::Own).ok()?;
-            let typed = call.positional_iter().next().and_then(|argument| argument.as_string());
-            if agents.iter().any(|agent| Some(agent.as_str()) == typed.as_deref()) {
-                agents.retain(|agent| Some(agent.as_str()) == typed.as_deref());
-            }
-            let sessions = tree.sessions(&Shelf::Own, &agents).ok()?;
-            Some(sessions.iter().map(|session| suggestion(&session.name, Some(session.agent.to_string()))).collect())
+            let agent = call.positional_iter().next().and_then(|argument| argument.as_string());
+            let flag = call.named_iter().find(|(name, ..)| name.item == "session");
+            let typed = flag.and_then(|(.., value)| value.as_ref()?.as_string()).unwrap_or_default();
+            // Nushell has added a character at the cursor, to have something to parse.
+            let typed = typed.strip_suffix('a').unwrap_or(&typed);
+            let sessions = tables::session_completions(&shell, agent.as_deref().as_slice(), typed).ok()?;
+            Some(sessions.into_iter().map(|(name, title)| suggestion(&name, Some(title))).collect())
         }
         _ => None,
     }

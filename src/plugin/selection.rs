@@ -4,8 +4,8 @@ use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 use super::arguments::Arguments;
 use crate::abi::{Name, Shelf};
-use crate::app::select::{NameKind, SessionAddress, SessionRequest, ShelfRequest, parse_name};
-use crate::app::{Given, Result, error};
+use crate::app::select::{NameKind, RunAddress, SessionAddress, SessionRequest, ShelfRequest, parse_name};
+use crate::app::{Given, Place, Result, error};
 
 pub trait SelectionFlags {
     fn agent_arg(self) -> Self;
@@ -76,7 +76,26 @@ pub fn name_in(row: &Value, column: &str, kind: NameKind) -> Result<Option<Name>
     text.map(|item| Ok(parse_name(kind, &Given { item, place: row.span().into() })?.item)).transpose()
 }
 
-fn address_in(row: Value) -> Result<SessionAddress> {
+pub fn is_child_row(row: &Value) -> bool {
+    row.get_data_by_key("parent_session").is_some()
+}
+
+/// A run's id, or a row with a `run`.
+pub fn run_address(item: &Value) -> Result<RunAddress> {
+    let id = item.get_data_by_key("run").unwrap_or_else(|| item.clone()).into_string().map_err(|_| {
+        let next_step = "Pipe in run ids, or the rows of runs or children with all their columns.";
+        error(
+            "A row that was piped in is no run and no child",
+            "no `run` or `parent_session`",
+            Place::Command,
+            next_step,
+        )
+    })?;
+    let run = parse_name(NameKind::Run, &Given::unplaced(id.trim().to_owned()))?;
+    Ok(RunAddress { agent: name_in(item, "agent", NameKind::Agent)?.map(Given::unplaced), run })
+}
+
+pub fn address_in(row: Value) -> Result<SessionAddress> {
     let row = row.unwrap_error()?;
     let Some(session) = name_in(&row, "session", NameKind::Session)? else {
         let next_step = "Pipe in rows with `agent` and `session`, as `agent sessions` and `agent children` give.";

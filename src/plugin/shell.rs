@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
-use nu_protocol::{HandlerGuard, PipelineData, SignalAction, Span, UseAnsiColoring, Value};
+use nu_protocol::{HandlerGuard, IntoSpanned, PipelineData, SignalAction, Span, UseAnsiColoring, Value};
 
 use super::arguments::Arguments;
 use super::compat::builtin;
+use super::compat::killed_job::{JobWatch, background_job};
 use super::compat::wire::{self, StopCell};
 use crate::abi::extension::Env;
 use crate::app::{Caller, Place, Result, Stop, error};
@@ -22,6 +23,7 @@ pub struct Shell {
     /// The display hook has claimed this call's text. See [`super::compat::deferred`].
     pub is_claimed: bool,
     stop: StopCell,
+    job: Option<Arc<JobWatch>>,
     _on_interrupt: Option<Arc<HandlerGuard>>,
 }
 
@@ -34,6 +36,7 @@ impl Shell {
             args,
             is_claimed: false,
             stop: StopCell::default(),
+            job: None,
             _on_interrupt: None,
         }
     }
@@ -74,10 +77,17 @@ impl Shell {
         !self.engine.is_using_stdio() && std::io::stdout().is_terminal()
     }
 
-    fn is_background_job(&self) -> bool {
-        let job = self.call("job id", EvaluatedCall::new(self.head), PipelineData::empty());
-        let id = job.ok().and_then(|job| job.into_value(self.head).ok()?.as_int().ok());
-        id.is_some_and(|id| id != 0)
+    /// Has the call end if its background job is killed. Only a call that gives no stream needs this.
+    pub fn minding_job(&self) -> Self {
+        Self { job: Some(Arc::new(JobWatch::start())), ..self.clone() }
+    }
+
+    /// A value that is no string, as its `ENV_CONVERSIONS` entry gives it to programs.
+    fn converted(&self, conversions: Option<&Value>, name: &str, value: &Value) -> Option<String> {
+        let (_, conversion) =
+            conversions?.as_record().ok()?.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        let to_string = conversion.get_data_by_key("to_string")?.into_closure().ok()?.into_spanned(self.head);
+        self.engine.eval_closure(&to_string, vec![value.clone()], Some(value.clone())).ok()?.coerce_into_string().ok()
     }
 }
 
@@ -98,13 +108,16 @@ impl Caller for Shell {
 
     fn exported_env(&self) -> Result<Env> {
         let mut env = Env::new();
-        for (name, value) in self.engine.get_env_vars()? {
+        let variables = self.engine.get_env_vars()?;
+        let conversions = variables.get("ENV_CONVERSIONS").cloned();
+        for (name, value) in variables {
             // PATH is joined, and values with no text form are left out.
             let text = match value.as_list() {
                 Ok(folders) if name == "PATH" => {
                     Some(folders.iter().filter_map(|folder| folder.as_str().ok()).collect::<Vec<_>>().join(":"))
                 }
-                _ => value.coerce_into_string().ok(),
+                _ if value.as_str().is_ok() => value.into_string().ok(),
+                _ => self.converted(conversions.as_ref(), &name, &value).or_else(|| value.coerce_into_string().ok()),
             };
             env.extend(text.filter(|text| !text.contains('\0')).map(|text| (name, text)));
         }
@@ -129,6 +142,9 @@ impl Caller for Shell {
     }
 
     fn stop(&self) -> Option<Stop> {
+        if self.job.as_ref().is_some_and(|job| job.is_killed(&self.engine, self.head)) {
+            self.stop.get_or_init(|| Stop::Interrupted);
+        }
         self.stop.get().copied().or_else(|| wire::shell_is_gone().then_some(Stop::ShellGone))
     }
 
@@ -143,7 +159,9 @@ impl Caller for Shell {
     }
 
     fn has_terminal(&self) -> bool {
-        !self.engine.is_using_stdio() && std::io::stdin().is_terminal() && !self.is_background_job()
+        !self.engine.is_using_stdio()
+            && std::io::stdin().is_terminal()
+            && background_job(&self.engine, self.head).is_none()
     }
 
     fn keyboard(&self) -> Option<Keyboard> {

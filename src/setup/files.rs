@@ -11,7 +11,17 @@ macro_rules! embed {
 }
 
 /// The whole of `nu/agent`.
-const MODULE: &[(&str, &str)] = embed!["display.nu", "hook-body.nu", "hook.nu", "key.nu", "mod.nu", "plugin.nu", "wrappers.nu"];
+const MODULE: &[(&str, &str)] = embed![
+    "bash.nu",
+    "check.nu",
+    "display.nu",
+    "hook-body.nu",
+    "hook.nu",
+    "key.nu",
+    "mod.nu",
+    "plugin.nu",
+    "wrappers.nu"
+];
 const START_RELAY: &str = include_str!("start-relay.nu");
 const HEADER: &str = "# Written by `nu_plugin_agent setup`, which overwrites it. `setup --remove` deletes it.\n";
 

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags, renameat_with};
 
@@ -66,4 +66,9 @@ pub fn swap_in(draft: &Path, path: &Path) -> io::Result<()> {
 
 fn not_regular() -> io::Error {
     io::Error::other("it is not a regular file")
+}
+
+/// The first program of that name in these folders.
+pub fn find_program(name: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+    folders.into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path))
 }

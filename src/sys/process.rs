@@ -52,3 +52,14 @@ pub fn detach(command: &mut Command) -> &mut Command {
 pub fn redirect_errors(to: &File) -> io::Result<()> {
     Ok(rustix::stdio::dup2_stderr(to)?)
 }
+
+/// Raises the limit on open files to what the host has use for, if it may, and gives the limit.
+pub fn raise_open_file_limit() -> usize {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    /// Below macOS's `OPEN_MAX`, past which the call fails.
+    const ENOUGH: u64 = 4096;
+    let limit = getrlimit(Resource::Nofile);
+    let (current, wanted) = (limit.current.unwrap_or(ENOUGH), limit.maximum.unwrap_or(ENOUGH).min(ENOUGH));
+    let is_raised = current < wanted && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok();
+    (if is_raised { wanted } else { current.min(ENOUGH) }) as usize
+}

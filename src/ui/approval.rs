@@ -3,72 +3,80 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::consent::{Consent, KeyJudge};
+use super::consent::{Consent, DenialMessage, KeyJudge};
 use super::keyboard::Keyboard;
-use super::style::Style;
-use crate::abi::Approval;
-use crate::text::reveal;
+use super::output::columns;
+use super::question::ApprovalQuestion;
+use crate::text::{cells, scrub};
 
 const TICK: Duration = Duration::from_millis(25);
+const MESSAGE_PROMPT: &str = "Message: ";
 
 /// When the last question ended.
 static LAST_ANSWER: Mutex<Option<Instant>> = Mutex::new(None);
 
-/// Shows the whole request, and waits for a key for as long as `is_open` holds.
-pub fn ask(
-    keyboard: &mut Keyboard,
-    agent: &str,
-    approval: &Approval,
-    colour: bool,
-    mut is_open: impl FnMut() -> bool,
-) -> Consent {
+/// Shows the whole request, and waits for an answer for as long as `is_open` holds.
+pub fn ask(keyboard: &mut Keyboard, question: &ApprovalQuestion, mut is_open: impl FnMut() -> bool) -> Consent {
     if keyboard.interrupted() {
         return Consent::Interrupt;
     }
     let mut last_answer = LAST_ANSWER.lock().unwrap_or_else(PoisonError::into_inner);
-    keyboard.write(&question(agent, approval, colour));
+    keyboard.write(&question.text(columns()));
     let mut judge = KeyJudge::new(Instant::now(), *last_answer);
-    let consent = loop {
-        let Ok(keys) = keyboard.read(TICK) else { break Consent::Deny };
-        if let Some(consent) = judge.hear(&keys, Instant::now(), &mut keyboard.typed_ahead) {
-            break consent;
-        }
-        if !is_open() {
-            break Consent::Expired;
-        }
+    let consent = match read_until(keyboard, &mut is_open, |keyboard, keys| {
+        judge.hear(keys, Instant::now(), &mut keyboard.typed_ahead)
+    }) {
+        Consent::DenyWith(_) if question.takes_message => read_message(keyboard, &mut is_open),
+        Consent::DenyWith(_) => Consent::Deny,
+        consent => consent,
     };
     *last_answer = Some(Instant::now());
     keyboard.write(match consent {
         Consent::Allow => "allowed\n",
-        Consent::Deny | Consent::Interrupt => "denied\n",
+        Consent::AllowAgain => "allowed for this session\n",
+        Consent::Deny | Consent::DenyWith(_) | Consent::Interrupt => "denied\n",
         Consent::Expired => "denied: the agent stopped waiting\n",
     });
     consent
 }
 
-fn question(agent: &str, approval: &Approval, colour: bool) -> String {
-    let title = format!("{agent} asks to use {}", reveal(&approval.name).escape_debug());
-    let mut text = (Style::BOLD | Style::YELLOW).paint(&title, colour) + "\n";
-    for line in reveal(&command_line(&approval.args)).lines() {
-        text += &format!("  {line}\n");
+fn read_until(
+    keyboard: &mut Keyboard,
+    is_open: &mut impl FnMut() -> bool,
+    mut hear: impl FnMut(&mut Keyboard, &[u8]) -> Option<Consent>,
+) -> Consent {
+    loop {
+        let Ok(keys) = keyboard.read(TICK) else { return Consent::Deny };
+        if let Some(consent) = hear(keyboard, &keys) {
+            return consent;
+        }
+        if !is_open() {
+            return Consent::Expired;
+        }
     }
-    for line in reveal(approval.diff.as_deref().unwrap_or_default()).lines() {
-        let style = match line.as_bytes() {
-            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'@', ..] => Style::DIM,
-            [b'+', ..] => Style::GREEN,
-            [b'-', ..] => Style::RED,
-            _ => Style::PLAIN,
-        };
-        text += &format!("  {}\n", style.paint(line, colour));
-    }
-    text + &Style::BOLD.paint("Allow? [y/N] ", colour)
 }
 
-/// Quotes an argument only where the reader could not otherwise tell where it ends.
-fn command_line(args: &[String]) -> String {
-    let quote = |arg: &String| {
-        let is_ambiguous = args.len() > 1 && (arg.is_empty() || arg.contains(char::is_whitespace));
-        if is_ambiguous { format!("{arg:?}") } else { arg.clone() }
-    };
-    args.iter().map(quote).collect::<Vec<_>>().join(" ")
+fn read_message(keyboard: &mut Keyboard, is_open: &mut impl FnMut() -> bool) -> Consent {
+    keyboard.write(&format!("\n{MESSAGE_PROMPT}"));
+    let mut message = DenialMessage::default();
+    let consent = read_until(keyboard, is_open, |keyboard, keys| {
+        let consent = message.hear(keys);
+        if !keys.is_empty() {
+            let room = columns().saturating_sub(MESSAGE_PROMPT.len() + 1);
+            keyboard.write(&format!("\r{MESSAGE_PROMPT}{}\x1b[K", end_that_fits(&scrub(message.text()), room)));
+        }
+        consent
+    });
+    keyboard.write("\n");
+    consent
+}
+
+/// A line that wraps could not be redrawn.
+fn end_that_fits(text: &str, room: usize) -> &str {
+    let mut used = 0;
+    let fitting = text.char_indices().rev().take_while(|(_, c)| {
+        used += cells(*c);
+        used <= room
+    });
+    &text[fitting.last().map_or(text.len(), |(at, _)| at)..]
 }

@@ -61,7 +61,8 @@ impl Card<'_> {
     /// The width between the borders and their padding.
     fn inside(&self, footer: &str, columns: usize) -> usize {
         let facts = self.facts.iter().map(|(label, text)| width(label) + 2 + width(text));
-        let texts = [width(self.cause), self.fix.map_or(0, |fix| width(fix) + 5), width(&self.title) + 2, width(footer) + 2];
+        let texts =
+            [width(self.cause), self.fix.map_or(0, |fix| width(fix) + 5), width(&self.title) + 2, width(footer) + 2];
         texts.into_iter().chain(facts).max().unwrap_or(0).min(columns.min(WIDEST).saturating_sub(5)).max(8)
     }
 
@@ -196,7 +197,8 @@ fn answer_to(key: &[u8], analyze_key: Option<&str>) -> CardKey {
 
 /// A key's name, as the `analyze_key` setting has it.
 fn name_of(key: &[u8]) -> Option<String> {
-    const FUNCTION_KEYS: [&[u8]; 12] = [b"11", b"12", b"13", b"14", b"15", b"17", b"18", b"19", b"20", b"21", b"23", b"24"];
+    const FUNCTION_KEYS: [&[u8]; 12] =
+        [b"11", b"12", b"13", b"14", b"15", b"17", b"18", b"19", b"20", b"21", b"23", b"24"];
     Some(match key {
         [0x1b, b'O', key @ b'P'..=b'S'] => format!("f{}", key - b'O'),
         [0x1b, b'[', number @ .., b'~'] => format!("f{}", FUNCTION_KEYS.iter().position(|known| *known == number)? + 1),

@@ -1,5 +1,6 @@
 //! Tells an answer to an approval from keys that were meant for something else.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use super::keyboard::CTRL_C;
@@ -8,13 +9,23 @@ use super::keyboard::CTRL_C;
 const CALM: Duration = Duration::from_millis(150);
 /// Those who type `y` and then Enter must not deny the next request unread.
 const ENTER_LAG: Duration = Duration::from_secs(1);
+/// `a` also begins words, and allows the most, so a longer pause must follow it.
+const CALM_AFTER_LASTING: Duration = Duration::from_millis(400);
 const ESC: u8 = 0x1b;
 const CTRL_D: u8 = 4;
+const CTRL_U: u8 = 0x15;
+const BACKSPACE: u8 = 8;
+const DELETE: u8 = 0x7f;
+const MAX_MESSAGE_BYTES: usize = 8192;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Consent {
     Allow,
+    /// Allow this call, and its like for the rest of the session.
+    AllowAgain,
     Deny,
+    /// Deny, and tell the agent this.
+    DenyWith(String),
     Interrupt,
     /// The agent stopped waiting.
     Expired,
@@ -42,20 +53,21 @@ impl KeyJudge {
             return Some(Consent::Interrupt);
         }
         if keys.is_empty() {
-            return self.early.filter(|_| is_calm);
+            return self.early.take_if(|_| is_calm);
         }
         if is_enter && (now < self.enter_counts_from || self.early.is_some()) {
             return None;
         }
-        let answer = meaning(keys);
-        if is_calm && answer.is_some() {
+        let answer = meaning(keys).filter(|_| self.early.is_none());
+        let is_lasting = answer == Some(Consent::AllowAgain);
+        if is_calm && answer.is_some() && !is_lasting {
             return answer;
         }
-        self.early = answer.filter(|_| typed_ahead.is_empty());
+        self.early = answer.filter(|_| is_calm || typed_ahead.is_empty());
         if self.early.is_none() {
             typed_ahead.extend(keys);
         }
-        self.calm_from = now + CALM;
+        self.calm_from = now + if is_lasting { CALM_AFTER_LASTING } else { CALM };
         None
     }
 }
@@ -64,10 +76,53 @@ fn meaning(keys: &[u8]) -> Option<Consent> {
     let ([key] | [key, b'\r' | b'\n']) = keys else { return None };
     match key.to_ascii_lowercase() {
         b'y' => Some(Consent::Allow),
+        b'a' => Some(Consent::AllowAgain),
         b'n' => Some(Consent::Deny),
+        b'm' if keys.len() == 1 => Some(Consent::DenyWith(String::new())),
         b'\r' | b'\n' | ESC | CTRL_D if keys.len() == 1 => Some(Consent::Deny),
         _ => None,
     }
+}
+
+/// The message that goes with a denial, as it is typed.
+#[derive(Default)]
+pub struct DenialMessage(Vec<u8>);
+
+impl DenialMessage {
+    /// Takes the keys of one read. Enter sends the message, and Esc denies without it.
+    pub fn hear(&mut self, keys: &[u8]) -> Option<Consent> {
+        match keys {
+            _ if keys.contains(&CTRL_C) => return Some(Consent::Interrupt),
+            [ESC] | [CTRL_D] => return Some(Consent::Deny),
+            // An arrow or a function key.
+            [ESC, ..] => return None,
+            _ => {}
+        }
+        for key in keys {
+            match *key {
+                BACKSPACE | DELETE => {
+                    self.0.truncate(self.0.iter().rposition(|byte| !is_continuation(*byte)).unwrap_or(0))
+                }
+                CTRL_U => self.0.clear(),
+                _ if self.0.len() >= MAX_MESSAGE_BYTES => {}
+                // A line break in the midst of a paste does not end it.
+                b'\r' | b'\n' | b'\t' => self.0.push(b' '),
+                b' '.. => self.0.push(*key),
+                _ => {}
+            }
+        }
+        let message = self.text().trim().to_owned();
+        let consent = if message.is_empty() { Consent::Deny } else { Consent::DenyWith(message) };
+        matches!(keys.last(), Some(b'\r' | b'\n')).then_some(consent)
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.0)
+    }
+}
+
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
 }
 
 #[cfg(test)]
@@ -95,8 +150,24 @@ mod tests {
     #[test]
     fn typing_and_pasting_answer_nothing() {
         assert_eq!(judge(&[(500, "yes yes"), (900, "")], false), (None, "yes yes".into()));
-        assert_eq!(judge(&[(500, "m"), (550, "y"), (900, "")], false), (None, "my".into()));
+        assert_eq!(judge(&[(500, "b"), (550, "y"), (900, "")], false), (None, "by".into()));
         assert_eq!(judge(&[(10, "y"), (50, "a"), (900, "")], false).0, None);
+    }
+
+    #[test]
+    fn a_word_that_begins_with_a_allows_nothing() {
+        assert_eq!(judge(&[(500, "a"), (950, "")], false).0, Some(Consent::AllowAgain));
+        assert_eq!(judge(&[(500, "a"), (700, ""), (750, "n"), (850, "y"), (2000, "")], false).0, None);
+    }
+
+    #[test]
+    fn a_message_can_be_corrected() {
+        let mut message = DenialMessage::default();
+        for keys in ["oops\x15", "use né", "\x7f", "\x1b[D", "ext\ntest"] {
+            assert_eq!(message.hear(keys.as_bytes()), None);
+        }
+        assert_eq!(message.hear(b"\r"), Some(Consent::DenyWith("use next test".into())));
+        assert_eq!(DenialMessage::default().hear(b"\r"), Some(Consent::Deny));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use crate::text::one_line;
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 /// A quick reply shows no spinner at all.
 const SPINNER_DELAY: Duration = Duration::from_millis(120);
+const LINE_UP: &str = "\x1b[A";
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// A reply on standard output as it arrives: Markdown, tool calls, and a spinner in the pauses.
@@ -33,11 +34,15 @@ impl Live {
         self.write(&output);
     }
 
-    /// One dim line of its own.
-    pub fn note(&mut self, note: &str) {
+    /// A line of its own, which is already safe and painted.
+    pub fn line(&mut self, line: &str) {
         self.end_line();
-        let line = Style::DIM.paint(&one_line(note, columns().saturating_sub(1)), self.colour);
-        self.write(&(line + "\n"));
+        self.write(&format!("{line}\n"));
+    }
+
+    /// Writes over the last line, which must have come from [`Self::line`] and fit the terminal.
+    pub fn replace_line(&mut self, line: &str) {
+        self.write(&format!("{LINE_UP}{CLEAR_LINE}{line}\n"));
     }
 
     /// Leaves the cursor at the start of an empty line.

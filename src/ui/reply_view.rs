@@ -1,12 +1,14 @@
 //! A reply on the terminal, fed with its events.
 
 use std::io::Write;
+use std::path::Path;
 
+use super::call_lines::{change_lines, dim_line, ended_line, output_lines};
 use super::live::Live;
-use super::output::{columns, warn};
+use super::output::warn;
 use super::style::Style;
-use crate::abi::Event;
-use crate::text::one_line;
+use crate::abi::{ChangedFile, Event, ToolResult};
+use crate::text::{one_line, scrub};
 
 /// How much of a reply the terminal gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,43 +23,119 @@ pub enum Showing {
     Everything,
 }
 
+struct ShownCall {
+    id: Option<String>,
+    summary: String,
+}
+
 pub struct ReplyView {
     agent: String,
     showing: Showing,
     colour: bool,
+    /// What is left off the front of a path: the project's root, and a slash.
+    root: Option<String>,
     /// `None` unless standard output is ours to draw on.
     live: Option<Live>,
     activity: &'static str,
+    open_calls: Vec<ShownCall>,
+    /// The last line on the screen is that of the last open call, so its ending can go on it.
+    ends_with_call: bool,
 }
 
 impl ReplyView {
     pub fn new(agent: &str, showing: Showing, colour: bool) -> Self {
-        let live = matches!(showing, Showing::Progress | Showing::Everything).then(|| Live::new(colour));
-        Self { agent: agent.to_owned(), showing, colour, live, activity: "waiting" }
+        Self {
+            agent: agent.to_owned(),
+            showing,
+            colour,
+            root: None,
+            live: matches!(showing, Showing::Progress | Showing::Everything).then(|| Live::new(colour)),
+            activity: "waiting",
+            open_calls: Vec::new(),
+            ends_with_call: false,
+        }
+    }
+
+    /// Has paths shown from this folder.
+    pub fn in_project(self, root: &Path) -> Self {
+        Self { root: root.parent().map(|_| format!("{}/", root.display())), ..self }
     }
 
     /// Text that is new to the answer.
     pub fn text(&mut self, text: &str) {
         if let Some(live) = self.live.as_mut().filter(|_| !text.is_empty()) {
             live.text(text);
+            self.ends_with_call = false;
         }
     }
 
     pub fn event(&mut self, event: &Event) {
         match event {
-            Event::ToolCall(call) => {
-                self.line(&format!("▸ {}", call.summary()));
-                self.activity = "working";
+            Event::ToolCall(call) => self.call_began(call.id.clone(), self.shortened(&call.summary())),
+            Event::Changes(files) => self.changes(files),
+            Event::Retract(_) if self.showing == Showing::Everything => {
+                self.note("That was its reasoning. Its answer:")
             }
             Event::Notice(notice) if self.live.is_none() => warn(notice),
-            Event::Notice(message) | Event::Error { message, recoverable: true, .. } => {
-                self.line(&format!("! {message}"));
-            }
+            Event::Notice(message) | Event::Error { message, recoverable: true, .. } => self.notice(message),
             Event::ApprovalRequest(_) => self.end_line(),
             Event::Reasoning => self.activity = "thinking",
             Event::Delta(_) | Event::ToolResult => self.activity = "working",
             _ => {}
         }
+    }
+
+    pub fn call_began(&mut self, id: Option<String>, summary: String) {
+        self.note(&format!("▸ {summary}"));
+        self.open_calls.push(ShownCall { id, summary });
+        (self.activity, self.ends_with_call) = ("working", true);
+    }
+
+    pub fn call_ended(&mut self, result: &ToolResult) {
+        let is_its_call = |call: &ShownCall| call.id.is_none() || result.call_id.is_none() || call.id == result.call_id;
+        let Some(position) = self.open_calls.iter().position(is_its_call) else { return };
+        let call = self.open_calls.remove(position);
+        let is_last_line = self.ends_with_call && position == self.open_calls.len();
+        match self.live.as_mut().filter(|_| is_last_line) {
+            Some(live) => live.replace_line(&ended_line("▸ ", &call.summary, result, self.colour)),
+            None => self.line(&ended_line("  ", &call.summary, result, self.colour)),
+        }
+        self.ends_with_call = false;
+        output_lines(result, self.colour).iter().for_each(|line| self.line(line));
+    }
+
+    /// A call that has long ended, or never did.
+    pub fn past_call(&mut self, summary: &str, result: Option<&ToolResult>, with_output: bool) {
+        let summary = self.shortened(summary);
+        let Some(result) = result else { return self.note(&format!("▸ {summary}")) };
+        self.line(&ended_line("▸ ", &summary, result, self.colour));
+        match with_output {
+            true => self.aside(&result.text),
+            false => output_lines(result, self.colour).iter().for_each(|line| self.line(line)),
+        }
+    }
+
+    /// What the user typed, as they typed it.
+    pub fn prompt(&mut self, text: &str) {
+        for line in scrub(text).trim_end().lines() {
+            self.line(&Style::BOLD.paint(&format!("> {line}"), self.colour));
+        }
+    }
+
+    /// Text that is no part of the answer.
+    pub fn aside(&mut self, text: &str) {
+        for line in scrub(text).trim_end().lines() {
+            self.line(&Style::DIM.paint(&format!("  │ {line}"), self.colour));
+        }
+    }
+
+    pub fn changes(&mut self, files: &[ChangedFile]) {
+        change_lines(files, self.colour).iter().for_each(|line| self.line(line));
+    }
+
+    /// One dim line of its own.
+    pub fn note(&mut self, text: &str) {
+        self.line(&dim_line(text, self.colour));
     }
 
     /// Call this while waiting.
@@ -67,20 +145,37 @@ impl ReplyView {
         }
     }
 
+    /// Makes way for something else to be written.
     pub fn end_line(&mut self) {
+        self.ends_with_call = false;
         if let Some(live) = &mut self.live {
             live.end_line();
         }
     }
 
-    /// One dim line of its own.
-    fn line(&mut self, text: &str) {
+    /// A notice is never cut short, since its cure comes last.
+    pub fn notice(&mut self, message: &str) {
+        self.line(&Style::DIM.paint(&one_line(&format!("! {message}"), 2000), self.colour));
+    }
+
+    fn shortened(&self, summary: &str) -> String {
+        self.root.as_ref().map_or_else(|| summary.to_owned(), |root| from_root(summary, root))
+    }
+
+    fn line(&mut self, line: &str) {
+        self.ends_with_call = false;
         if let Some(live) = &mut self.live {
-            live.note(text);
+            live.line(line);
         } else if self.showing == Showing::Calls {
-            let line = Style::DIM.paint(&one_line(text, columns().saturating_sub(1)), self.colour) + "\n";
             // Both standard streams may be redirected.
-            let _ = crate::sys::terminal::open().and_then(|mut tty| tty.write_all(line.as_bytes()));
+            let _ = crate::sys::terminal::open()
+                .and_then(|mut terminal| terminal.write_all(format!("{line}\n").as_bytes()));
         }
     }
+}
+
+/// A word that is the root itself stays as it is.
+fn from_root(summary: &str, root: &str) -> String {
+    let words = summary.split(' ').map(|word| word.strip_prefix(root).filter(|rest| !rest.is_empty()).unwrap_or(word));
+    words.collect::<Vec<_>>().join(" ")
 }

@@ -87,7 +87,13 @@ fn choose(caller: &dyn Caller, agents: Vec<Agent>, keyboard: Option<&Keyboard>) 
         return Err(error(what, "no agent is named", Place::Command, next_step));
     };
     let choices: Vec<_> = names.zip(1..).map(|(name, digit)| format!("[{digit}] {name}")).collect();
-    let card = Card { title: "Which agent?".into(), cause: &choices.join(" "), facts: Vec::new(), fix: None, colour: caller.colour() };
+    let card = Card {
+        title: "Which agent?".into(),
+        cause: &choices.join(" "),
+        facts: Vec::new(),
+        fix: None,
+        colour: caller.colour(),
+    };
     let keys = format!("1-{} choose · Esc skip · set analysis_agent to always use one", choices.len());
     let key = match card.ask(keyboard, &keys, None) {
         CardKey::Typed(key) => key,

@@ -46,9 +46,9 @@ fn log_and_show(shell: &dyn Interpreter, line: &FinishedLine) -> Result<()> {
 fn record_of(shell: &dyn Interpreter, line: &FinishedLine, mode: Mode) -> Result<Record> {
     let is_bound = shell.has_binding_for(&line.command);
     let (output, source) = match line.exit_code {
- 0 => (String::new(), "off"),
- _ => capture::of(shell, (!is_bound).then_some(&line.command)),
-};
+        0 => (String::new(), "off"),
+        _ => capture::of(shell, (!is_bound).then_some(&line.command)),
+    };
     let environment = environment(shell)?;
     let run = Execution {
         command: &line.command,

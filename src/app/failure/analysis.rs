@@ -1,12 +1,12 @@
 //! Asks an agent about a failure.
 
 use super::advisor::{ADD_AN_AGENT, AdviceRequest, Advisor, advisor};
-use super::log::log;
 use super::card::card_for;
+use super::log::log;
 use super::{offer, state};
+use crate::app::Result;
 use crate::app::fixes::{Interpreter, proposed_fix};
 use crate::app::turn::Turn;
-use crate::app::Result;
 use crate::failure::{Record, prompt, redact};
 use crate::text::{one_line, scrub};
 use crate::ui::card;
@@ -35,7 +35,12 @@ pub fn analyze(shell: &dyn Interpreter, request: &AdviceRequest, mut failure: Re
 }
 
 /// Streams the analysis to the terminal, and offers its fix and a follow-up.
-pub fn show(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
+pub fn show(
+    shell: &dyn Interpreter,
+    turn: &Turn,
+    failure: &mut Record,
+    mut keyboard: Option<&mut Keyboard>,
+) -> Result<()> {
     let subject = one_line(&failure.command, 32);
     card::hint(&format!("Asking {} about `{subject}` (Ctrl-C cancels)", turn.agent.name), shell.colour());
     let mut reply = turn.send(shell, &prompt(failure))?;
@@ -65,9 +70,9 @@ fn keep(shell: &dyn Interpreter, failure: &mut Record, analysis: &str) -> Result
     failure.fix = proposed.or(failure.fix.take());
     match state::last(shell).filter(|last| last.time == failure.time) {
         Some(last) => {
- let analysis = Some(redact(analysis).to_string());
- state::remember_last(shell, &Record { fix: failure.fix.clone(), analysis, ..last })
- }
+            let analysis = Some(redact(analysis).to_string());
+            state::remember_last(shell, &Record { fix: failure.fix.clone(), analysis, ..last })
+        }
         None => Ok(()),
     }
 }

@@ -10,7 +10,11 @@ use crate::sys::xdg;
 pub fn checks(caller: &dyn Caller) -> Result<Vec<Check>> {
     let mut checks = vec![("setup", setup(caller)), ("hook", hook(caller)), ("failure log", failure_log(caller)?)];
     if caller.is_hooked() {
-        checks.extend([("capture", capture(caller)), ("analyze_key", key(caller, "analyze_key", "key", "Alt-A")), ("ask_key", key(caller, "ask_key", "ask_key", "Alt-E"))]);
+        checks.extend([
+            ("capture", capture(caller)),
+            ("analyze_key", key(caller, "analyze_key", "key", "Alt-A")),
+            ("ask_key", key(caller, "ask_key", "ask_key", "Alt-E")),
+        ]);
     }
     Ok(checks.into_iter().map(|(name, (health, detail))| Check::new(name, health, detail)).collect())
 }
@@ -29,8 +33,12 @@ fn setup(caller: &dyn Caller) -> (Health, String) {
 
 fn hook(caller: &dyn Caller) -> (Health, String) {
     if let Some(problem) = caller.recall("problem") {
-        let next_step = "It tries again at the next failure. If this stays, run `nu_plugin_agent setup`, then a new shell.";
-        return (Health::Warning, format!("Its last call of the plugin failed: {}. {next_step}", problem.trim_end_matches('.')));
+        let next_step =
+            "It tries again at the next failure. If this stays, run `nu_plugin_agent setup`, then a new shell.";
+        return (
+            Health::Warning,
+            format!("Its last call of the plugin failed: {}. {next_step}", problem.trim_end_matches('.')),
+        );
     }
     match (state::mode(caller), caller.is_hooked()) {
         (Err(problem), _) => (Health::Error, problem.describe()),
@@ -66,7 +74,9 @@ fn capture(caller: &dyn Caller) -> (Health, String) {
 fn key(caller: &dyn Caller, setting: &str, field: &str, default: &str) -> (Health, String) {
     match (caller.recall(field), caller.setting(setting)) {
         (Some(key), _) => (Health::Ok, key),
-        (None, Ok(None)) => (Health::Info, format!("{default} has a binding of yours. Set `{setting}` to another key.")),
+        (None, Ok(None)) => {
+            (Health::Info, format!("{default} has a binding of yours. Set `{setting}` to another key."))
+        }
         (None, Ok(Some(setting))) if setting == "none" => (Health::Info, "None.".into()),
         (None, _) => (Health::Error, "Not a key. Use a string such as alt-a, ctrl-alt-e, f2 or none.".into()),
     }

@@ -3,7 +3,7 @@
 use super::log::log;
 use crate::app::fixes::{Interpreter, local_fix};
 use crate::app::{Caller, Result};
-use crate::failure::{Diagnosis, Disposition, Execution, Record, diagnose};
+use crate::failure::{Disposition, Execution, Record, diagnose};
 
 /// A command that the user describes to us, and that the hook did not see.
 pub struct DescribedCommand {
@@ -42,11 +42,6 @@ impl DescribedCommand {
 pub fn examine(shell: &dyn Interpreter, run: &Execution) -> Record {
     let diagnosis = diagnose(run);
     Record { fix: local_fix(shell, run, &diagnosis), ..Record::new(run, &diagnosis, Disposition::Silent) }
-}
-
-/// The cause and the redacted excerpt in what a check of the user's printed.
-pub fn explain_output(caller: &dyn Caller, exit_code: i64, output: &[u8]) -> Result<Diagnosis> {
-    Ok(diagnose(&Execution { exit_code, output, environment: &environment(caller)?, ..Execution::default() }))
 }
 
 /// The shell's variables, for [`Execution::environment`].

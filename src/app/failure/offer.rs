@@ -47,12 +47,14 @@ pub fn after_analysis(caller: &dyn Caller, turn: &Turn, failure: &Record, keys_a
 }
 
 fn follow_up(turn: &Turn, failure: &str) -> String {
-    let session = if turn.scope == Scope::Temp { String::new() } else { format!(" --session {}", word(turn.session.as_str())) };
+    let session =
+        if turn.scope == Scope::Temp { String::new() } else { format!(" --session {}", word(turn.session.as_str())) };
     format!("agent send {}{session} --failure {failure} \"\"", word(turn.agent.name.as_str()))
 }
 
 /// A name as an argument that Nushell takes as that text.
 fn word(name: &str) -> String {
-    let is_plain = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let is_plain =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     if is_plain && !matches!(name, "true" | "false" | "null") { name.to_owned() } else { format!("r#'{name}'#") }
 }

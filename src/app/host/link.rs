@@ -1,5 +1,6 @@
 //! The host's own socket, and starting a host where there is none.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -9,7 +10,7 @@ use serde_json::json;
 
 use super::env::env_for;
 use crate::abi::Name;
-use crate::abi::extension::{Control, ControlReply};
+use crate::abi::extension::{Control, ControlReply, REVISION};
 use crate::app::{Caller, Error, Result, select};
 use crate::client::{ClientError, Connection, Step};
 use crate::host::store::{Root, files};
@@ -21,6 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct HostLink<'a> {
     caller: &'a dyn Caller,
     pub root: Root,
+    /// That of the host that last answered.
+    revision: Cell<u32>,
 }
 
 /// Makes sure that the host serves every hosted agent's socket.
@@ -30,7 +33,23 @@ pub fn ensure_running(caller: &dyn Caller) -> Result<()> {
 
 impl<'a> HostLink<'a> {
     pub fn new(caller: &'a dyn Caller) -> Result<Self> {
-        Ok(Self { caller, root: Root::new(select::tree(caller)?.layout.root) })
+        Ok(Self { caller, root: Root::new(select::tree(caller)?.layout.root), revision: Cell::new(REVISION) })
+    }
+
+    /// After an upgrade, a host that has work to finish stays, and would pass over what it does not know.
+    pub fn require_current(&self) -> Result<()> {
+        if self.revision.get() >= REVISION {
+            return Ok(());
+        }
+        let fault = Fault::new("ENOSYS", "a local host from before the upgrade is still at work, and can't do this");
+        Err(fault.help("Try again when its runs have ended, or end them with `agent stop`.").into())
+    }
+
+    /// Has a host of this version answer a request.
+    pub fn ask_current(&self, request: &Control, more: &[u8]) -> Result<ControlReply> {
+        self.wake(|_| false)?;
+        self.require_current()?;
+        self.ask(request, more)
     }
 
     /// Starts a host if there is none, and has it go on with the children that the last one left.
@@ -76,7 +95,10 @@ impl<'a> HostLink<'a> {
 
     fn greet(&self, executable: &std::path::Path) -> Result<Option<Vec<Name>>> {
         Ok(match self.try_ask(&Control::Hello { build: host::build_of(executable) }, &[])? {
-            Some(ControlReply::Ready { waiting }) => Some(waiting),
+            Some(ControlReply::Ready { waiting, revision }) => {
+                self.revision.set(revision);
+                Some(waiting)
+            }
             _ => None,
         })
     }
@@ -118,7 +140,9 @@ impl<'a> HostLink<'a> {
             Err(ClientError::Missing | ClientError::Dead | ClientError::NotASocket) => return Ok(None),
             opened => opened.map_err(|problem| unusable(&problem))?,
         };
-        let deadline = Instant::now() + PATIENCE;
+        // These wait for an agent to start, or for a whole project to be read.
+        let is_slow = matches!(request, Control::Offer { .. } | Control::Spawn { .. });
+        let deadline = Instant::now() + if is_slow { PATIENCE * 5 } else { PATIENCE };
         let line = loop {
             match connection.next(Duration::from_millis(50)).map_err(|problem| unusable(&problem))? {
                 Step::Frame(frame) => break frame.line,
@@ -148,7 +172,7 @@ impl<'a> HostLink<'a> {
         }
         let (pid, log) = (files::value(&self.root.pid_file()), self.root.log_file());
         let help = format!("Look in {}. If it is stuck, end it with `kill --force {pid}`.", log.display());
-        Err(Error::from(Fault::new("ETIMEDOUT", "the local host did not answer within a minute").help(help)))
+        Err(Error::from(Fault::new("ETIMEDOUT", "the local host did not answer in time").help(help)))
     }
 
     fn cannot_start(&self, why: &dyn std::fmt::Display) -> Error {

@@ -2,7 +2,9 @@
 
 mod add;
 mod local_root;
+mod options;
 mod remove;
 
-pub use add::{AddRequest, BackendRequest, ServerRequest, add};
+pub use add::{AddRequest, ServerRequest, add, missing_program};
+pub use options::offer;
 pub use remove::{Removal, remove, stop};

@@ -1,9 +1,12 @@
 use super::local_root::writable_root;
+use crate::abi::extension::Control;
 use crate::abi::{Name, Shelf};
 use crate::app::host::HostLink;
 use crate::app::select::{self, SessionRequest};
-use crate::app::{Caller, Given, Result};
+use crate::app::{Caller, Given, Result, error};
 use crate::host::store::Definition;
+use crate::presets::Preset;
+use crate::ui;
 
 pub enum Removal {
     /// Its history stays.
@@ -16,24 +19,44 @@ pub enum Removal {
 pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal) -> Result<()> {
     let tree = select::tree(caller)?;
     let (root, link) = (writable_root(caller, &tree)?, HostLink::new(caller)?);
+    let program = agent
+        .as_ref()
+        .and_then(|name| Preset::named(&tree.agent(name.item.clone()).announcement()?.preset?))
+        .filter(|preset| preset.asking().is_some());
     let remove_agent = |name: &Name| {
         Definition::remove(&root, name)?;
         link.stop(Some(name.clone()), None).map(drop)
     };
     match removal {
-        Removal::Agent => remove_agent(&select::agent(caller, &tree, agent.as_ref())?.name),
+        Removal::Agent => remove_agent(&select::agent(caller, &tree, agent.as_ref())?.name)?,
         Removal::AgentAndHistory => {
             let name = select::agent_with_history(caller, &tree, &Shelf::Own, agent.as_ref())?;
             remove_agent(&name)?;
-            Ok(root.remove_history(&name)?)
+            root.remove_history(&name)?;
         }
         Removal::Session(session) => {
+            if let Some((program, agent)) = program.zip(agent.as_ref())
+                && !tree.session(&Shelf::Own, &agent.item, session.item.clone()).exists()
+                && select::library(caller, tree.clone()).source(&Shelf::Own, &agent.item).has(&session.item)
+            {
+                let what =
+                    format!("`{}` is in {}'s own history, which `agent rm` never deletes", session.item, program.title);
+                return Err(error(
+                    what,
+                    "nothing was removed",
+                    session.place,
+                    format!("Delete it in {}.", program.title),
+                ));
+            }
             let request = SessionRequest { agent, session: Some(session), ..SessionRequest::default() };
             let session = select::stored_session(caller, &tree, &Shelf::Own, &request)?;
-            link.stop(Some(session.agent.clone()), Some(session.name.clone()))?;
-            Ok(root.remove_session(&session.agent, &session.name)?)
+            link.ask_current(&Control::RemoveSession { agent: session.agent, session: session.name }, &[])?;
         }
     }
+    program.iter().for_each(|program| {
+        ui::warn(&format!("{}'s own history is never deleted, and stays as it is.", program.title))
+    });
+    Ok(())
 }
 
 /// Stops one agent, or all of them and the host. It gives how many runs and children were cancelled.

@@ -36,7 +36,12 @@ impl Runtime {
             return Ok(None);
         }
         let env = host::send_env(caller, agent)?;
-        self.wake(caller)?;
+        let link = HostLink::new(caller)?;
+        link.wake(|_| false)?;
+        let has_preset = agent.announcement().is_some_and(|own| own.preset.is_some() || !own.options.is_empty());
+        if has_preset || options.deny_all || !options.choices.is_empty() || !options.images.is_empty() {
+            link.require_current()?;
+        }
         Ok(Some(SendOptions { env, ..options }))
     }
 
@@ -88,6 +93,28 @@ impl Runtime {
         }
     }
 
+    /// Whether requests may carry more than v1 has.
+    pub fn has_extension(self) -> bool {
+        self == Self::Local
+    }
+
+    /// `what` is something that a send would carry, such as "a model".
+    pub fn require_extension(self, what: &str, place: Place) -> Result<()> {
+        if self.has_extension() {
+            return Ok(());
+        }
+        let next_step = "A CortexFS agent takes only text, and has its model and settings in its own control files.";
+        Err(error(format!("CortexFS's v1 ABI has no way to send {what}"), "needs the local host", place, next_step))
+    }
+
+    pub fn require_watching(self, place: Place) -> Result<()> {
+        if self.keeps_runs() {
+            return Ok(());
+        }
+        let next_step = "`agent events --follow` shows what a run stores.";
+        Err(error("CortexFS has no detached runs to watch", "needs the local host", place, next_step))
+    }
+
     pub fn require_children(self, caller: &dyn Caller, place: Place) -> Result<()> {
         if self == Self::Local {
             return Ok(());
@@ -99,9 +126,7 @@ impl Runtime {
     /// Starts a batch of children. `tasks` has a line for each.
     pub fn spawn(self, caller: &dyn Caller, batch: Batch, env: Env, tasks: &[u8]) -> Result<()> {
         self.require_children(caller, Place::Command)?;
-        let link = HostLink::new(caller)?;
-        link.wake(|_| false)?;
-        link.ask(&Control::Spawn { batch: Box::new(batch), env }, tasks).map(drop)
+        HostLink::new(caller)?.ask_current(&Control::Spawn { batch: Box::new(batch), env }, tasks).map(drop)
     }
 
     /// The next step for an agent whose socket nothing serves.

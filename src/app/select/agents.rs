@@ -3,6 +3,7 @@ use super::tree::{is_local, no_root};
 use crate::abi::{Name, Shelf};
 use crate::app::{Caller, Error, Given, Result, error};
 use crate::history::{Agent, Tree};
+use crate::presets;
 
 /// The agent that was asked for, else the default agent. It must exist.
 pub fn agent(caller: &dyn Caller, tree: &Tree, asked: Option<&Given<Name>>) -> Result<Agent> {
@@ -56,7 +57,7 @@ fn not_one_agent(caller: &dyn Caller, tree: &Tree, asked: Option<&Given<Name>>) 
         return no_root(tree);
     }
     let next_step = match (known.is_empty(), is_local) {
-        (true, true) => "Add one: `agent add coder --acp [gemini --acp]`, or see `help agent add`.".to_owned(),
+        (true, true) => presets::suggestion(|program| caller.has_program(program)),
         (true, false) => format!("{} has no agents. Check $env.CTX_ROOT.", tree.layout.root.display()),
         _ if asked.is_some() => format!("The agents are: {}.", listing(&known)),
         _ => format!("Name one of {}, or set $env.config.plugins.agent.default_agent.", listing(&known)),

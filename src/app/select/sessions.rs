@@ -2,11 +2,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::agents::agent_with_history;
-use super::names::{NameKind, listing, parse_name};
-use super::tree::existing_tree;
+use super::current::{chosen_session, newest, session};
+use super::names::listing;
+use super::tree::{existing_tree, library};
 use crate::abi::{Name, Shelf, file};
-use crate::app::{Caller, Given, Place, Result, error};
-use crate::history::{Conversation, Library, Session, Tree, files};
+use crate::app::{Caller, Error, Given, Place, Result, error};
+use crate::history::{Conversation, Library, Session, Tree, TreeError, files};
 
 #[derive(Clone, Default)]
 pub enum ShelfRequest {
@@ -42,6 +43,8 @@ pub struct SessionSelection {
     pub sessions: Vec<Conversation>,
     /// Rows can come from several sessions, and so must say which.
     pub is_many: bool,
+    /// What hid some of the sessions that were asked for.
+    pub problems: Vec<TreeError>,
 }
 
 impl SessionSelection {
@@ -70,58 +73,51 @@ pub fn shelf(tree: &Tree, asked: &ShelfRequest) -> Result<Shelf> {
     Err(error(format!("Unknown shared space `{}`", space.item), "no such space", space.place, next_step))
 }
 
-/// The session that was asked for, else `CORTEX_SESSION`.
-pub fn chosen_session(caller: &dyn Caller, asked: Option<&Given<Name>>) -> Result<Option<Name>> {
-    if let Some(name) = asked {
-        return Ok(Some(name.item.clone()));
-    }
-    let Some(variable) = caller.env_string("CORTEX_SESSION")? else { return Ok(None) };
-    let name = parse_name(NameKind::Session, &Given::unplaced(variable))
-        .map_err(|error| error.with_next_step("Correct or unset $env.CORTEX_SESSION."))?;
-    Ok(Some(name.item))
-}
-
-/// The chosen session, else the agent's current one, else `default`. It need not exist.
-pub fn session(
-    caller: &dyn Caller,
-    tree: &Tree,
-    shelf: &Shelf,
-    agent: &Name,
-    asked: Option<&Given<Name>>,
-) -> Result<Session> {
-    let name = chosen_session(caller, asked)?.or_else(|| tree.current_session(shelf, agent));
-    Ok(tree.session(shelf, agent, name.unwrap_or_else(Name::default_session)))
-}
-
-/// The one session that a table is read from. An agent that has had no send yet has an empty one.
+/// One session of the tree itself. An agent that has had no send yet has an empty one.
 pub fn stored_session(caller: &dyn Caller, tree: &Tree, shelf: &Shelf, request: &SessionRequest) -> Result<Session> {
     let asked = request.session.as_ref();
     let agent = agent_with_history(caller, tree, shelf, request.agent.as_ref())?;
     let session = session(caller, tree, shelf, &agent, asked)?;
-    if session.exists() || request.may_be_missing {
+    if session.exists() || chosen_session(caller, asked)?.is_none() {
         return Ok(session);
     }
-    let known = tree.sessions(shelf, std::slice::from_ref(&agent))?;
-    if chosen_session(caller, asked)?.is_none() {
-        // Only the agent's own shelf has an index to say which session is current.
-        return Ok(known.into_iter().next().filter(|_| *shelf != Shelf::Own).unwrap_or(session));
+    let known = tree.sessions(shelf, std::slice::from_ref(&agent))?.into_iter().map(|session| session.name);
+    Err(no_session(&session, known.collect(), Given::place_of(asked)))
+}
+
+/// The one session that a table is read from.
+fn one_session(
+    caller: &dyn Caller,
+    library: &Library,
+    shelf: &Shelf,
+    request: &SessionRequest,
+) -> Result<Conversation> {
+    let asked = request.session.as_ref();
+    let agent = agent_with_history(caller, &library.tree, shelf, request.agent.as_ref())?;
+    let session = session(caller, &library.tree, shelf, &agent, asked)?;
+    let conversation = library.conversation(shelf, &agent, session.name.clone());
+    if request.may_be_missing || conversation.source.has(&session.name) {
+        return Ok(conversation);
     }
-    let names: Vec<&Name> = known.iter().map(|session| &session.name).collect();
-    let next_step = match names.is_empty() {
+    if chosen_session(caller, asked)?.is_none() {
+        return Ok(newest(caller, library, shelf, &agent)?.unwrap_or(conversation));
+    }
+    let known = library.conversations(shelf, &[agent])?.found.into_iter().map(|session| session.name);
+    Err(no_session(&session, known.collect(), Given::place_of(asked)))
+}
+
+fn no_session(session: &Session, known: Vec<Name>, place: Place) -> Error {
+    let next_step = match known.is_empty() {
         true => "It has no sessions here yet: `agent send` starts one.".to_owned(),
-        false => format!("Its sessions are: {}.", listing(&names)),
+        false => format!("Its sessions are: {}.", listing(&known)),
     };
-    Err(error(
-        format!("`{agent}` has no session `{}`", session.name),
-        "no such session",
-        Given::place_of(asked),
-        next_step,
-    ))
+    error(format!("`{}` has no session `{}`", session.agent, session.name), "no such session", place, next_step)
 }
 
 /// All sessions, else those piped in, else one.
 pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionSelection> {
-    let library = Arc::new(Library::new(existing_tree(caller)?));
+    let library = Arc::new(library(caller, existing_tree(caller)?));
+    let mut problems = Vec::new();
     let (tree, asked) = (&library.tree, request.agent.as_ref());
     let shelf = shelf(tree, &request.shelf)?;
     let sessions = if request.all {
@@ -129,7 +125,9 @@ pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<Session
             Some(_) => vec![agent_with_history(caller, tree, &shelf, asked)?],
             None => tree.agents_with_history(&shelf)?,
         };
-        library.conversations(&shelf, &agents)?
+        let listed = library.conversations(&shelf, &agents)?;
+        problems = listed.problems;
+        listed.found
     } else if let Some(addresses) = &request.piped {
         let find = |address| session_at(caller, &library, &shelf, request, address);
         let mut sessions = addresses.iter().map(find).collect::<Result<Vec<_>>>()?;
@@ -137,10 +135,9 @@ pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<Session
         sessions.retain(|session| seen.insert(session.clone()));
         sessions
     } else {
-        let Session { agent, name, .. } = stored_session(caller, tree, &shelf, request)?;
-        vec![library.conversation(&shelf, &agent, name)]
+        vec![one_session(caller, &library, &shelf, request)?]
     };
-    Ok(SessionSelection { library, sessions, is_many: request.all || request.piped.is_some() })
+    Ok(SessionSelection { library, sessions, is_many: request.all || request.piped.is_some(), problems })
 }
 
 fn session_at(

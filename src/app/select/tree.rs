@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use crate::abi::Layout;
 use crate::app::{Caller, Error, Place, Result, error};
-use crate::history::Tree;
+use crate::history::{Library, Tree};
 use crate::sys::{user, xdg};
 
 /// Under the XDG data folder.
@@ -45,4 +45,13 @@ pub fn existing_tree(caller: &dyn Caller) -> Result<Tree> {
 pub fn no_root(tree: &Tree) -> Error {
     let what = format!("There is no agent tree at {}", tree.layout.root.display());
     error(what, "needs one", Place::Command, "Mount CortexFS there, or correct or unset $env.CTX_ROOT.")
+}
+
+/// The tree, with the histories of the coding agents in it.
+pub fn library(caller: &dyn Caller, tree: Tree) -> Library {
+    let caller = caller.share();
+    // opencode takes this one from its own folder.
+    let variable =
+        move |name: &str| if name == "OPENCODE_DB" { caller.env_folder(name) } else { caller.env_path(name).ok()? };
+    Library::new(tree, Box::new(variable))
 }

@@ -7,7 +7,15 @@ use crate::app::{Caller, Given, Result, select};
 use crate::history::{Agent, Session, Tool};
 
 pub fn agents(caller: &dyn Caller) -> Result<Vec<Agent>> {
-    Ok(select::existing_tree(caller)?.agents()?)
+    let tree = select::existing_tree(caller)?;
+    let agents = tree.agents()?;
+    if agents.is_empty() && caller.has_terminal() && select::is_local(caller, &tree.layout) {
+        crate::ui::warn(&format!(
+            "there are no agents yet. {}",
+            crate::presets::suggestion(|program| caller.has_program(program))
+        ));
+    }
+    Ok(agents)
 }
 
 pub struct AgentStatus {
@@ -30,5 +38,13 @@ pub fn tools(caller: &dyn Caller, asked: Option<&Given<Name>>) -> Result<Vec<Too
     let has_agent = asked.is_some() || select::default_agent_name(caller, &tree)?.is_some();
     let agent = has_agent.then(|| select::agent(caller, &tree, asked)).transpose()?;
     let tiers = caller.env_paths("CTX_PATH")?.unwrap_or_else(|| tree.layout.tool_tiers());
-    Ok(tree.tools(&tiers, agent.as_ref())?)
+    let mut tools = tree.tools(&tiers, agent.as_ref())?;
+    let called = agent.map(|agent| select::library(caller, tree).source(&Shelf::Own, &agent.name).tools());
+    for name in called.into_iter().flatten().filter_map(|name| Name::new(&name).ok()) {
+        if tools.iter().all(|tool| tool.name != name) {
+            let description = Some("One of the agent's own tools, from its history".to_owned());
+            tools.push(Tool { name, tier: "agent", description, status: None, shadowed: false, path: PathBuf::new() });
+        }
+    }
+    Ok(tools)
 }

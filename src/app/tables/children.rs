@@ -37,13 +37,14 @@ pub struct FoundChild {
 
 pub fn children(caller: &dyn Caller, request: ChildrenRequest) -> Result<ChildTable> {
     let ChildrenRequest { sessions, is_long, is_recursive, follows } = request;
-    let SessionSelection { library, sessions, .. } =
+    let SessionSelection { library, sessions, problems, .. } =
         select::sessions(caller, &SessionRequest { may_be_missing: follows, ..sessions })?;
     let is_hosted = select::is_local(caller, &library.tree.layout)
         || sessions.first().is_some_and(|first| library.tree.agent(first.agent.clone()).is_hosted());
     let walks = rounds(caller.share(), follows)
         .flat_map(move |()| Descendants::new(library.clone(), sessions.clone(), is_recursive));
     let (mut statuses, mut warnings) = (GivenStatuses::default(), Warnings::new(Tolerance::Files));
+    problems.iter().for_each(|problem| warnings.warn(problem));
     let rows = walks.filter_map(move |found| {
         let descendant = warnings.keep(found).filter(|found| !follows || statuses.has_changed(&found.child))?;
         let child = &descendant.child;

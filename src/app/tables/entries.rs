@@ -35,7 +35,7 @@ pub fn entries(caller: &dyn Caller, request: EntriesRequest) -> Result<SessionTa
     } else if !is_many {
         selection.sessions.iter().try_for_each(|session| session.source.check(&session.name, query.log))?;
     }
-    let warnings = if query.thorough { Warnings::new(Tolerance::Nothing) } else { Warnings::for_sessions(is_many) };
+    let warnings = if query.thorough { Warnings::new(Tolerance::Nothing) } else { Warnings::for_sessions(&selection) };
     Ok(match request.follows {
         true => SessionTable::new(is_many, warnings, LogFollower::new(caller.share(), sessions, selection, query)),
         false => SessionTable::new(is_many, warnings, read_all(selection.sessions, query)),

@@ -6,22 +6,39 @@ use serde_json::Value;
 
 use super::table::SessionTable;
 use super::warnings::Warnings;
-use crate::app::select::{self, SessionRequest, SessionSelection};
+use crate::app::select::{self, SessionRequest};
 use crate::app::{Caller, Result};
-use crate::history::{CallSummary, Conversation, Reading, RunSummary, Session};
+use crate::history::{CallSummary, RunSummary, Session, in_batches};
 
+/// Those of all sessions are in order of time.
 pub fn runs(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTable<RunSummary>> {
-    Ok(read_each(select::sessions(caller, request)?, |session| session.source.runs(&session.name)))
+    let mut selection = select::sessions(caller, request)?;
+    let warnings = Warnings::for_sessions(&selection);
+    if request.all {
+        // The runs of CortexFS have no times, and keep the order of their sessions.
+        selection.sessions.reverse();
+    }
+    let sessions = selection.sessions.into_iter().map(Arc::new).collect();
+    let runs = in_batches(sessions, 64, 1, |session| {
+        Vec::from_iter(session.source.runs(&session.name).map(|run| (session.clone(), run)))
+    })
+    .flatten();
+    if !request.all {
+        return Ok(SessionTable::new(selection.is_many, warnings, runs));
+    }
+    let mut runs: Vec<_> = runs.take_while(|_| caller.stop().is_none()).collect();
+    caller.check_interrupt()?;
+    runs.sort_by_key(|(_, run)| run.as_ref().ok().and_then(|run| run.started));
+    Ok(SessionTable::new(true, warnings, runs.into_iter()))
 }
 
 pub fn calls(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTable<CallSummary>> {
-    Ok(read_each(select::sessions(caller, request)?, |session| session.source.calls(&session.name)))
-}
-
-fn read_each<T: 'static>(selection: SessionSelection, read: fn(&Conversation) -> Reading<T>) -> SessionTable<T> {
+    let selection = select::sessions(caller, request)?;
+    let warnings = Warnings::for_sessions(&selection);
     let sessions = selection.sessions.into_iter().map(Arc::new);
-    let items = sessions.flat_map(move |session| read(&session).map(move |item| (session.clone(), item)));
-    SessionTable::new(selection.is_many, Warnings::for_sessions(selection.is_many), items)
+    let calls =
+        sessions.flat_map(move |session| session.source.calls(&session.name).map(move |call| (session.clone(), call)));
+    Ok(SessionTable::new(selection.is_many, warnings, calls))
 }
 
 pub fn latest(caller: &dyn Caller, request: &SessionRequest) -> Result<String> {

@@ -1,10 +1,14 @@
+use crate::app::select::SessionSelection;
 use crate::history::TreeError;
 use crate::ui;
+use std::collections::HashSet;
 
 /// Turns a problem that hides nothing else into a warning.
 pub struct Warnings {
     tolerance: Tolerance,
     count: usize,
+    /// The forms and files that have had their one warning.
+    told: HashSet<String>,
 }
 
 /// What may be skipped.
@@ -20,11 +24,13 @@ impl Warnings {
     const LIMIT: usize = 100;
 
     pub fn new(tolerance: Tolerance) -> Self {
-        Self { tolerance, count: 0 }
+        Self { tolerance, count: 0, told: HashSet::new() }
     }
 
-    pub fn for_sessions(is_many: bool) -> Self {
-        Self::new(if is_many { Tolerance::Files } else { Tolerance::Lines })
+    pub fn for_sessions(selection: &SessionSelection) -> Self {
+        let mut warnings = Self::new(if selection.is_many { Tolerance::Files } else { Tolerance::Lines });
+        selection.problems.iter().for_each(|problem| warnings.warn(problem));
+        warnings
     }
 
     /// Gives back a problem that must end the reading.
@@ -41,7 +47,15 @@ impl Warnings {
         read.map_err(|problem| self.warn(&problem)).ok()
     }
 
-    fn warn(&mut self, problem: &TreeError) {
+    pub fn warn(&mut self, problem: &TreeError) {
+        let subject = match problem {
+            TreeError::NotUnderstood { form, .. } => Some((*form).to_owned()),
+            TreeError::Unreadable { path, .. } => Some(path.to_string_lossy().into_owned()),
+            TreeError::Damaged { .. } => None,
+        };
+        if subject.is_some_and(|subject| !self.told.insert(subject)) {
+            return;
+        }
         self.count += 1;
         if self.count <= Self::LIMIT {
             ui::warn(&format!("warning: {problem}. It was skipped."));

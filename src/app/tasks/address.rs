@@ -4,6 +4,7 @@ use crate::app::{Place, Result, error};
 use crate::history::{Child, Session, Tree};
 
 /// The child that a piped row names.
+#[derive(Clone)]
 pub struct ChildAddress {
     pub parent_agent: Name,
     pub parent_session: Name,

@@ -6,7 +6,7 @@ use crate::app::runtime::Runtime;
 use crate::app::{Caller, Place, Result, error, select};
 
 /// As many names as are sure to fit one request.
-const NAMES_PER_REQUEST: usize = 15_000;
+pub const NAMES_PER_REQUEST: usize = 15_000;
 
 /// Cancels those that are unfinished, and gives all of them as they are afterwards.
 pub fn cancel(caller: &dyn Caller, addresses: Vec<ChildAddress>) -> Result<Family> {

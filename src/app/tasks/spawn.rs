@@ -1,17 +1,16 @@
 use serde_json::json;
+use std::path::Path;
 
 use super::address::Family;
-use crate::abi::extension::{Batch, Env, MAX_JOBS, MAX_TASK_BYTES, Task};
+use crate::abi::extension::{Batch, DEFAULT_JOBS, Env, MAX_JOBS, MAX_TASK_BYTES, Task};
 use crate::abi::{MAX_REQUEST_BYTES, Name, Shelf};
 use crate::app::host::send_env;
 use crate::app::runtime::Runtime;
-use crate::app::turn::{Approvals, working_directory};
+use crate::app::turn::{Approvals, ModelChoice, working_directory};
 use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::history::Session;
 use crate::host::fresh_child_name;
 use crate::shape::Shape;
-
-const DEFAULT_JOBS: usize = 4;
 
 pub struct SpawnRequest {
     pub agent: Option<Given<Name>>,
@@ -22,6 +21,9 @@ pub struct SpawnRequest {
     pub jobs: Option<Given<usize>>,
     pub shape: Option<Shape>,
     pub approvals: Approvals,
+    pub choice: ModelChoice,
+    /// Each child works in a checkout of its own.
+    pub in_checkouts: bool,
 }
 
 /// A spawn that has been checked, and lacks only its tasks. These may take long to read.
@@ -53,12 +55,24 @@ impl Spawning {
         if !(1..=MAX_JOBS).contains(&jobs.item) {
             return Err(error("--jobs is out of range", "here", jobs.place, format!("Give 1 to {MAX_JOBS}.")));
         }
-        let session = select::session(caller, &tree, &Shelf::Own, &parent.name, request.session.as_ref())?;
+        let cwd = working_directory(caller, &agent, request.cwd.as_ref())?;
+        let session = select::session_in(
+            caller,
+            &tree,
+            &Shelf::Own,
+            &parent.name,
+            request.session.as_ref(),
+            Some(Path::new(&cwd)),
+        )?;
+        let id = fresh_child_name();
         let env = send_env(caller, &agent)?;
         let batch = Batch {
-            id: fresh_child_name(),
+            base: request.in_checkouts.then(|| id.clone()),
+            id,
             count: 0,
-            cwd: working_directory(caller, &agent, request.cwd.as_ref())?,
+            cwd,
+            choices: request.choice.for_runtime(Runtime::Local)?,
+            retried: Vec::new(),
             agent: agent.name,
             parent_agent: parent.name,
             parent_session: session.name.clone(),

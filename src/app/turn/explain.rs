@@ -5,6 +5,7 @@ use crate::app::runtime::Runtime;
 use crate::app::{Error, Place, error};
 use crate::client::ClientError;
 use crate::history::Agent;
+use crate::host::store::CANCELLED;
 
 pub const SEND_LESS: &str = "Send less, or save it to a file and ask the agent to read that.";
 
@@ -30,6 +31,9 @@ pub fn explain(problem: ClientError, agent: &Agent, place: impl Into<Place>) -> 
         ClientError::NotASocket => (format!("{socket} is not a socket"), "not started".into(), start),
         ClientError::Forbidden => forbidden(),
         ClientError::Refused { code, message, .. } if code == "EACCES" && message == code => forbidden(),
+        ClientError::Refused { code, message, help } if code == CANCELLED && message != code => {
+            (format!("`{name}` stopped: {message}"), "cancelled".into(), help.unwrap_or(look))
+        }
         ClientError::Refused { code, message, help } => {
             let (cause, next_step) = meaning(&code);
             let cause = if message == code || message.is_empty() { cause } else { &message };

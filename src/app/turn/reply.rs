@@ -1,12 +1,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::approvals::OpenApproval;
 use super::explain::{explain, likely_eio};
+use super::open_approval::OpenApproval;
 use super::request::Turn;
-use crate::abi::extension::SendOptions;
-use crate::abi::{Approval, Event, Name, Request, SendRequest};
-use crate::app::{Caller, Error, Place, Result, Stop};
+use crate::abi::{Approval, Event, Request, Scope};
+use crate::app::{Caller, Error, Result, Stop};
 use crate::client::{AnswerText, ClientError, Exchange, Frame, Step};
 use crate::ui::{self, Consent, Keyboard, ReplyView, Showing};
 
@@ -17,40 +16,20 @@ const GRACE: Duration = Duration::from_millis(150);
 /// How much of a partial answer an error quotes, in bytes.
 const QUOTED_TAIL: usize = 2000;
 
-impl Turn {
-    pub fn send(&self, caller: &dyn Caller, prompt: &str) -> Result<Reply> {
-        let (approve, approve_all) = (self.approvals.tools.clone(), self.approvals.all);
-        let options = SendOptions { approve, approve_all, ..self.options.clone() };
-        let request = SendRequest {
-            id: Name::fresh_run(),
-            session: self.session.clone(),
-            scope: self.scope,
-            cwd: Some(self.cwd.clone()),
-            input: prompt.to_owned(),
-            ext: self.runtime.prepare(caller, &self.agent, options)?,
-        };
-        Reply::start(caller, self, Request::Send(Box::new(request)))
-    }
+/// A view for what happens between runs, or in one whose text is not shown.
+pub fn view_for(caller: &dyn Caller, turn: &Turn) -> ReplyView {
+    view(caller, turn, if caller.is_displayed() { Showing::Progress } else { calls_or_notices(caller) })
+}
 
-    /// Replays the session's stored events.
-    pub fn resume(&self, caller: &dyn Caller, after: Option<Name>) -> Result<Reply> {
-        self.runtime.wake(caller)?;
-        Reply::start(caller, self, Request::Resume { session: self.session.clone(), after })
-    }
+fn calls_or_notices(caller: &dyn Caller) -> Showing {
+    if caller.has_terminal() { Showing::Calls } else { Showing::Notices }
+}
 
-    /// Starts a run and leaves it going. It gives the run's id. `place` is where that was asked for.
-    pub fn detach(mut self, caller: &dyn Caller, prompt: &str, place: Place) -> Result<Option<String>> {
-        self.runtime.check_detach(self.scope, place)?;
-        self.options.detach = true;
-        let mut reply = self.send(caller, prompt)?;
-        while let Some(frame) = reply.next_frame()? {
-            if let Event::Start { run } = frame.event {
-                reply.exchange = None;
-                return Ok(run);
-            }
-        }
-        Err(explain(ClientError::Unfinished, &self.agent, self.place))
+fn view(caller: &dyn Caller, turn: &Turn, showing: Showing) -> ReplyView {
+    if showing == Showing::Notices {
+        return ReplyView::new(&turn.agent.name, showing, false);
     }
+    ReplyView::new(&turn.agent.name, showing, caller.colour()).in_project(&turn.project())
 }
 
 /// A reply on its way. It answers approvals, and ends the run if it is interrupted or dropped.
@@ -67,10 +46,13 @@ pub struct Reply {
     given: usize,
     view: Option<ReplyView>,
     showing: Option<Showing>,
+    starts_session: bool,
 }
 
 impl Reply {
-    fn start(caller: &dyn Caller, turn: &Turn, request: Request) -> Result<Self> {
+    pub(super) fn start(caller: &dyn Caller, turn: &Turn, request: Request) -> Result<Self> {
+        let is_stored_send = matches!(request, Request::Send(_)) && turn.scope != Scope::Temp;
+        let starts_session = is_stored_send && turn.names_new_session && !turn.has_history();
         let exchange = Exchange::start(&turn.agent.socket, &request, turn.idle_limit)
             .map_err(|problem| explain(problem, &turn.agent, turn.place))?;
         Ok(Self {
@@ -83,6 +65,7 @@ impl Reply {
             given: 0,
             view: None,
             showing: None,
+            starts_session,
         })
     }
 
@@ -115,13 +98,17 @@ impl Reply {
 
     /// For a reply whose text goes elsewhere: its tool calls still reach a terminal, if there is one.
     pub fn show_calls(&mut self) {
-        self.set_showing(if self.caller.has_terminal() { Showing::Calls } else { Showing::Notices });
+        self.set_showing(calls_or_notices(&*self.caller));
     }
 
     fn set_showing(&mut self, showing: Showing) {
-        let colour = showing != Showing::Notices && self.caller.colour();
-        self.view = Some(ReplyView::new(&self.turn.agent.name, showing, colour));
+        self.view = Some(view(&*self.caller, &self.turn, showing));
         self.showing = Some(showing);
+    }
+
+    /// Disconnects without cancelling.
+    pub(super) fn leave_running(mut self) {
+        self.exchange = None;
     }
 
     fn read_to_end(&mut self, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
@@ -159,11 +146,21 @@ impl Reply {
         let mut is_interrupted =
             self.caller.stop().is_some() || keyboard.as_mut().is_some_and(|keys| keys.interrupted());
         if !is_interrupted && let Some(approval) = self.open_approval.take() {
-            let open = OpenApproval { caller: &*self.caller, agent: &self.turn.agent.name, exchange, approval };
-            is_interrupted = open.settle(&self.turn.approvals, keyboard) == Consent::Interrupt;
+            let open = OpenApproval {
+                caller: &*self.caller,
+                turn: &self.turn,
+                project: &self.turn.project(),
+                approval: &approval,
+            };
+            is_interrupted = open.settle(exchange, keyboard) == Consent::Interrupt;
         }
         if is_interrupted {
-            return Err(Error::interrupted(self.abandon().as_deref().unwrap_or("The run was ended.")));
+            let outcome = if matches!(self.request, Request::Send(_)) {
+                "The run was ended."
+            } else {
+                "The run was left as it is."
+            };
+            return Err(Error::interrupted(self.abandon().as_deref().unwrap_or(outcome)));
         }
         let step = exchange.next(wait);
         if matches!(step, Ok(Step::End)) {
@@ -173,13 +170,23 @@ impl Reply {
     }
 
     fn take_in(&mut self, event: &Event) {
-        // A replay holds many answers, and its requests were answered long ago or are another client's to answer.
-        if !matches!(self.request, Request::Send(_)) {
-            return;
-        }
-        self.answer.push(event);
-        if let Event::ApprovalRequest(approval) = event {
-            self.open_approval = Some(approval.clone());
+        match (&self.request, event) {
+            // A replay holds many answers, and its requests were answered long ago or are another client's to answer.
+            (Request::Resume { .. }, _) => {}
+            (_, Event::ApprovalRequest(approval)) => self.open_approval = Some(approval.clone()),
+            // A run that has ended is stored as whole messages, without the breaks that were sent between them.
+            (Request::Watch { .. }, Event::Answer(message)) if !self.text().is_empty() => {
+                self.answer.push(&Event::Answer(format!("\n\n{message}")));
+            }
+            (_, Event::Retract(bytes)) => {
+                if std::mem::take(&mut self.given) > 0 && self.showing != Some(Showing::Everything) {
+                    ui::warn(
+                        "the text so far was the model's reasoning, and its answer follows. `agent latest` has the answer alone.",
+                    );
+                }
+                self.answer.retract(*bytes);
+            }
+            _ => _ = self.answer.push(event),
         }
     }
 
@@ -189,7 +196,7 @@ impl Reply {
             view.text(self.take_text());
         }
         match step {
-            Ok(Step::Frame(frame)) => view.event(&frame.event),
+            Ok(Step::Frame(frame)) => self.draw_frame(&mut view, frame),
             Ok(Step::Idle) => {}
             // Dropping the view ends its line.
             Ok(Step::End) | Err(_) => return,
@@ -198,6 +205,18 @@ impl Reply {
             view.spin();
         }
         self.view = Some(view);
+    }
+
+    fn draw_frame(&mut self, view: &mut ReplyView, frame: &Frame) {
+        let is_displayed = matches!(self.showing, Some(Showing::Progress | Showing::Everything));
+        match frame.event {
+            Event::Start { .. } if is_displayed && std::mem::take(&mut self.starts_session) => {
+                view.note(&format!("New session {}", self.turn.session));
+            }
+            Event::ToolResult => frame.tool_results().iter().for_each(|result| view.call_ended(result)),
+            _ => {}
+        }
+        view.event(&frame.event);
     }
 
     fn fail(&mut self, problem: ClientError) -> Error {

@@ -1,12 +1,13 @@
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use super::approvals::Approvals;
-use crate::abi::extension::SendOptions;
+use super::draft::Draft;
+use crate::abi::extension::{Choices, MODEL, SendOptions};
 use crate::abi::{Name, Scope, Shelf, check_cwd, file};
 use crate::app::runtime::Runtime;
 use crate::app::{Caller, Given, Place, Result, error, select};
-use crate::history::{Agent, Session, Tree};
+use crate::history::{Agent, Session, Tree, project_root};
 
 #[derive(Clone, Default)]
 pub enum SessionChoice {
@@ -30,6 +31,29 @@ pub struct TurnRequest {
     pub approvals: Approvals,
 }
 
+/// What one send, or one chat, uses in place of the agent's own settings.
+#[derive(Clone, Default)]
+pub struct ModelChoice {
+    pub model: Option<Given<String>>,
+    pub options: Option<Given<Choices>>,
+}
+
+impl ModelChoice {
+    /// The options, with the model as one of them.
+    pub fn for_runtime(self, runtime: Runtime) -> Result<Choices> {
+        let mut choices = Choices::new();
+        if let Some(options) = self.options.filter(|options| !options.item.is_empty()) {
+            runtime.require_extension("options", options.place)?;
+            choices = options.item;
+        }
+        if let Some(model) = self.model {
+            runtime.require_extension("a model", model.place)?;
+            choices.insert(MODEL.to_owned(), model.item.into());
+        }
+        Ok(choices)
+    }
+}
+
 /// Everything about a send but its prompt.
 #[derive(Clone)]
 pub struct Turn {
@@ -40,31 +64,45 @@ pub struct Turn {
     pub session: Name,
     pub scope: Scope,
     pub cwd: String,
+    /// Where the agent works, unless its session has a directory of its own.
+    asked_cwd: String,
     pub idle_limit: Option<Duration>,
     pub approvals: Approvals,
     /// For the local host. Approvals and the environment are filled in at each send.
     pub options: SendOptions,
+    /// Whether a displayed send says so when it starts a session.
+    pub names_new_session: bool,
 }
 
 impl Turn {
     pub fn new(caller: &dyn Caller, tree: Tree, agent: Agent, request: TurnRequest) -> Result<Self> {
+        let cwd = working_directory(caller, &agent, request.cwd.as_ref())?;
+        let is_fresh = matches!(request.session, SessionChoice::Fresh);
         let session = match request.session {
-            SessionChoice::Current => select::session(caller, &tree, &Shelf::Own, &agent.name, None)?.name,
+            SessionChoice::Current => {
+                select::session_in(caller, &tree, &Shelf::Own, &agent.name, None, Some(Path::new(&cwd)))?.name
+            }
             SessionChoice::Named(name) => name,
             SessionChoice::Fresh => Name::fresh_session(),
         };
-        Ok(Self {
+        let mut turn = Self {
             runtime: Runtime::of(&agent),
             place: request.place,
-            session,
+            session: session.clone(),
             scope: request.scope,
-            cwd: working_directory(caller, &agent, request.cwd.as_ref())?,
+            asked_cwd: cwd.clone(),
+            cwd,
             idle_limit: idle_limit(caller, request.timeout)?,
             approvals: request.approvals,
             options: SendOptions::default(),
+            names_new_session: true,
             tree,
             agent,
-        })
+        };
+        if !is_fresh {
+            turn.switch_session(caller, session)?;
+        }
+        Ok(turn)
     }
 
     /// A turn with the agent that was asked for, else the default one.
@@ -72,6 +110,38 @@ impl Turn {
         let tree = select::tree(caller)?;
         let agent = select::agent(caller, &tree, asked)?;
         Self::new(caller, tree, agent, TurnRequest { place: Given::place_of(asked), ..request })
+    }
+
+    pub fn choosing(mut self, choice: ModelChoice) -> Result<Self> {
+        self.options.choices = choice.for_runtime(self.runtime)?;
+        Ok(self)
+    }
+
+    /// This turn with the draft's images, and the draft's text.
+    pub fn with_draft(mut self, caller: &dyn Caller, draft: Draft) -> Result<(Self, String)> {
+        if !draft.images.is_empty() {
+            self.runtime.require_extension("images", self.place)?;
+        }
+        let prompt = draft.text(caller)?;
+        self.options.images = draft.images;
+        Ok((self, prompt))
+    }
+
+    /// A session that the agent's own program stored goes on there, in its own directory.
+    pub fn switch_session(&mut self, caller: &dyn Caller, session: Name) -> Result<()> {
+        let own_directory = select::resumable(caller, &self.tree, &self.agent, &session)?;
+        self.options.resume = own_directory.is_some().then(|| session.to_string());
+        self.cwd = own_directory.unwrap_or_else(|| self.asked_cwd.clone());
+        self.session = session;
+        Ok(())
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.options.resume.is_some() || self.stored_session().exists()
+    }
+
+    pub fn project(&self) -> PathBuf {
+        project_root(Path::new(&self.cwd))
     }
 
     /// Where the turn is stored. It need not exist yet.

@@ -17,6 +17,7 @@ pub fn ask_typed(caller: &dyn Caller, mut turn: Turn, shape: &Given<Shape>, task
     };
     // The work was done in the first turn, and must not be done twice.
     turn.approvals = Approvals::default();
+    turn.options.images.clear();
     let mut repair = turn.send(caller, &shape.repair_prompt(task, reply, &mismatch))?;
     shape.read(repair.collect()?).map_err(|mismatch| {
         let next_step =

@@ -119,5 +119,8 @@ pub fn listed(set: &ChangeSet) -> Vec<String> {
 }
 
 pub fn results(files: &[FileOutcome]) -> Vec<String> {
-    files.iter().map(|file| format!("{} {}", format!("{:?}", file.result).split('(').next().unwrap(), file.path)).collect()
+    files
+        .iter()
+        .map(|file| format!("{} {}", format!("{:?}", file.result).split('(').next().unwrap(), file.path))
+        .collect()
 }

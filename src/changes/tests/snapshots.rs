@@ -13,7 +13,8 @@ fn paths_are_from_the_root_and_ignored_files_are_left_out() {
         "mkdir src; echo a > src/a; echo b > b; echo '*.log' > .gitignore; echo t > kept.log; git add -f kept.log
          echo '*.tmp' >> .git/info/exclude; git config --global core.excludesFile ~/ignore; echo '*.swp' > ~/ignore",
     );
-    let set = project.run_in(&project.root.join("src"), "echo A > a; rm ../b; touch new x.log x.tmp x.swp; echo u > ../kept.log");
+    let set = project
+        .run_in(&project.root.join("src"), "echo A > a; rm ../b; touch new x.log x.tmp x.swp; echo u > ../kept.log");
     assert_eq!(listed(&set), ["deleted b", "modified kept.log", "modified src/a", "added src/new"]);
 }
 
@@ -108,7 +109,10 @@ fn git_applies_the_diff_and_agrees_with_the_counts() {
     let counted = counts(&project.store, &project.git, &set.files.iter().collect::<Vec<_>>()).unwrap();
     let of = |path: &str| counted[set.files.iter().position(|file| file.path.text() == path).unwrap()];
     let lines = |added, removed| Some(LineCounts { added, removed });
-    assert_eq!(["text", "binary", "mode", "gone", "empty"].map(of), [lines(3, 2), None, lines(0, 0), lines(0, 1), lines(0, 0)]);
+    assert_eq!(
+        ["text", "binary", "mode", "gone", "empty"].map(of),
+        [lines(3, 2), None, lines(0, 0), lines(0, 1), lines(0, 0)]
+    );
 
     for script in ["touch only-added", "rm only-added"] {
         let set = project.run(script);
@@ -121,7 +125,8 @@ fn a_sweep_drops_what_is_too_old_or_too_much_and_keeps_the_rest_whole() {
     let project = ScratchProject::folder("echo first-version > a");
     project.run("echo second > a");
     let last = project.run("echo third > a");
-    let stored = || project.sh_in(&project.store.part(StorePart::Git), "git --bare cat-file --batch-all-objects --batch");
+    let stored =
+        || project.sh_in(&project.store.part(StorePart::Git), "git --bare cat-file --batch-all-objects --batch");
     let sweep_at = |time, bytes| {
         // Another test's new process can hold the lock for an instant.
         let _ = std::fs::remove_file(project.store.tally());
@@ -145,6 +150,7 @@ fn a_sweep_drops_what_is_too_old_or_too_much_and_keeps_the_rest_whole() {
 fn the_store_is_private() {
     let project = ScratchProject::folder("for n in $(seq 120); do echo $n > $n; done");
     project.run("echo new > 1");
-    let open: Vec<_> = tree_of(&project.home.join("ctx")).into_iter().filter(|(_, (mode, _))| mode & 0o077 != 0).collect();
+    let open: Vec<_> =
+        tree_of(&project.home.join("ctx")).into_iter().filter(|(_, (mode, _))| mode & 0o077 != 0).collect();
     assert_eq!(open.iter().map(|(path, _)| path).collect::<Vec<_>>(), Vec::<&std::path::PathBuf>::new());
 }

@@ -1,10 +1,10 @@
 use std::fs::File;
 
 use super::project::{ScratchProject, listed, name};
+use crate::changes::ChangeOrigin;
 use crate::changes::blobs::BlobStore;
 use crate::changes::rewrite::Rewrite;
 use crate::changes::undo::{UndoNotes, revert};
-use crate::changes::ChangeOrigin;
 
 #[test]
 fn every_byte_comes_back_and_the_undo_can_be_undone() {
@@ -12,7 +12,8 @@ fn every_byte_comes_back_and_the_undo_can_be_undone() {
         "seq 5 > edited; printf '\\0\\1' > binary; echo x > script; ln -s edited link; echo f > was-file
          mkdir -p was-folder/deep private; echo d > was-folder/deep/d; echo p > private/p; chmod 700 private; mkdir empty",
     );
-    project.sh("echo staged >> edited; git add edited; echo unstaged >> edited; echo u > untracked; chmod 600 untracked");
+    project
+        .sh("echo staged >> edited; git add edited; echo unstaged >> edited; echo u > untracked; chmod 600 untracked");
     let before = project.tree();
     let set = project.run(
         "echo agent > edited; printf '\\0\\2' > binary; chmod +x script; ln -sf binary link; rm -r untracked private
@@ -52,17 +53,25 @@ fn no_setting_filter_or_hook_of_the_users_has_a_say() {
 
 #[test]
 fn later_edits_are_merged_and_conflicts_are_left_alone() {
-    let project = ScratchProject::folder("for f in apart overlap removed deleted same; do seq 9 > $f; done; printf '\\0a' > binary");
-    let set = project.run("for f in apart overlap removed same; do seq 2 9 > $f; done; rm deleted; echo a > added; printf '\\0b' > binary");
-    project.sh(
-        "echo mine >> apart; chmod +x apart; (echo mine; seq 3 9) > overlap; rm removed; echo mine > deleted
-         echo mine >> added; seq 9 > same; printf c >> binary",
+    let project = ScratchProject::folder(
+        "for f in apart overlap removed deleted same; do seq 9 > $f; done; printf '\\0a' > binary",
     );
+    let set = project.run("for f in apart overlap removed same; do seq 2 9 > $f; done; rm deleted; echo a > added; printf '\\0b' > binary");
+    project.sh("echo mine >> apart; chmod +x apart; (echo mine; seq 3 9) > overlap; rm removed; echo mine > deleted
+         echo mine >> added; seq 9 > same; printf c >> binary");
     let mut expected = project.tree();
     expected.get_mut(std::path::Path::new("apart")).unwrap().1.splice(..0, *b"1\n");
     assert_eq!(
         project.undo(&set),
-        ["Conflict added", "Merged apart", "Conflict binary", "Conflict deleted", "Conflict overlap", "Conflict removed", "Unchanged same"]
+        [
+            "Conflict added",
+            "Merged apart",
+            "Conflict binary",
+            "Conflict deleted",
+            "Conflict overlap",
+            "Conflict removed",
+            "Unchanged same"
+        ]
     );
     assert_eq!(project.tree(), expected);
     assert!(project.undo(&set).contains(&"Unchanged apart".to_owned()));
@@ -70,7 +79,8 @@ fn later_edits_are_merged_and_conflicts_are_left_alone() {
 
 #[test]
 fn nothing_is_written_through_a_symlink_or_over_a_folder_with_files() {
-    let project = ScratchProject::repository("mkdir src ~/outside; echo a > src/a; echo f > f; echo '*.log' > .gitignore");
+    let project =
+        ScratchProject::repository("mkdir src ~/outside; echo a > src/a; echo f > f; echo '*.log' > .gitignore");
     let set = project.run("rm src/a f; echo n > src/n; mkdir f; touch f/x.log");
     project.sh("mv src/n ~/outside; rmdir src; ln -s ~/outside src");
     assert_eq!(project.undo(&set), ["Conflict f", "Conflict src/a", "Unchanged src/n"]);

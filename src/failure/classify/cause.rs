@@ -25,9 +25,15 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> (String, Option
     };
     let telling = decisive.filter(|&line| evidence.says_something(line));
     let line = match class {
-        Class::BuildOrTestFailure => in_a_build(evidence).or(telling).or_else(|| last_words(evidence)).or(decisive).or_else(|| evidence.last_lines().next()),
+        Class::BuildOrTestFailure => in_a_build(evidence)
+            .or(telling)
+            .or_else(|| last_words(evidence))
+            .or(decisive)
+            .or_else(|| evidence.last_lines().next()),
         Class::GenericRuntimeFailure => at_run_time(evidence).or(telling).or_else(|| last_words(evidence)).or(decisive),
-        Class::UsageOrHelp => telling.or_else(|| around_the_help(evidence)).or(decisive).or_else(|| last_words(evidence)),
+        Class::UsageOrHelp => {
+            telling.or_else(|| around_the_help(evidence)).or(decisive).or_else(|| last_words(evidence))
+        }
         Class::AbnormalSignal | Class::UnknownFailure => decisive,
         _ => decisive.or_else(|| last_error(evidence)),
     };
@@ -67,7 +73,10 @@ fn in_a_build(evidence: &Evidence) -> Option<usize> {
 
 /// The last error is the one that stopped the program: it survived the earlier ones.
 fn at_run_time(evidence: &Evidence) -> Option<usize> {
-    explanations(evidence, phrases::EXCEPTION).pop().or_else(|| last_error(evidence)).or_else(|| fatal_warning(evidence))
+    explanations(evidence, phrases::EXCEPTION)
+        .pop()
+        .or_else(|| last_error(evidence))
+        .or_else(|| fatal_warning(evidence))
 }
 
 /// The first line of the last group of errors, whose later lines add detail.
@@ -79,7 +88,11 @@ fn last_error(evidence: &Evidence) -> Option<usize> {
     }
     match (last_group(labelled_errors(evidence)), last_group(errors)) {
         // `CONFLICT ...` or `! [rejected] ...` just above a labelled error says more than it does.
-        (Some(labelled), Some(other)) if (other..=other + GROUP_GAP).contains(&labelled) && substance(evidence.lines[other]) > 1 => Some(other),
+        (Some(labelled), Some(other))
+            if (other..=other + GROUP_GAP).contains(&labelled) && substance(evidence.lines[other]) > 1 =>
+        {
+            Some(other)
+        }
         (labelled, other) => labelled.or(other),
     }
 }

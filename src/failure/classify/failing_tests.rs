@@ -106,8 +106,15 @@ fn reported_count(lines: &[&str]) -> Option<usize> {
         let results = lines.iter().filter(|line| line.starts_with("test result: "));
         return results.filter_map(count).reduce(usize::saturating_add);
     }
-    let counts_other_things = |line: &&&str| ["Suites", "Files", "Snapshots", "ssertions:"].iter().any(|what| line.contains(what));
-    lines.iter().rev().take(SUMMARY_LINES).filter(|line| !counts_other_things(line)).filter_map(count).find(|count| *count > 0)
+    let counts_other_things =
+        |line: &&&str| ["Suites", "Files", "Snapshots", "ssertions:"].iter().any(|what| line.contains(what));
+    lines
+        .iter()
+        .rev()
+        .take(SUMMARY_LINES)
+        .filter(|line| !counts_other_things(line))
+        .filter_map(count)
+        .find(|count| *count > 0)
 }
 
 /// The texts that a form's `%` and `@` stand for, if the whole line fits it. Each is as short as it can be.

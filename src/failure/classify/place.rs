@@ -20,7 +20,8 @@ fn on_line(text: &str) -> Option<Location<'_>> {
 
 /// `--> src/main.rs:2:5`, below the message.
 fn under_an_arrow<'a>(below: &[&'a str]) -> Option<Location<'a>> {
-    let is_arrow = |line: &&&str| ["-->", "┌─", "╭─[", "╭▸", ",-["].iter().any(|arrow| line.trim_start().starts_with(arrow));
+    let is_arrow =
+        |line: &&&str| ["-->", "┌─", "╭─[", "╭▸", ",-["].iter().any(|arrow| line.trim_start().starts_with(arrow));
     on_line(below.iter().take(REACH).take_while(|line| !line.is_empty()).find(is_arrow)?)
 }
 

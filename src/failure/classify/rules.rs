@@ -52,7 +52,11 @@ pub const RULES: &[Rule] = &[
     rule("help_shown", UsageOrHelp, Check(checks::help_was_shown)),
     rule("loader_error", GenericRuntimeFailure, Line(phrases::LOADER)),
     rule("exit_code_127", CommandNotFound, Status(&[127])),
-    rule("child_exit_code_127", CommandNotFound, Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127"))),
+    rule(
+        "child_exit_code_127",
+        CommandNotFound,
+        Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127")),
+    ),
     rule("permission_exit_code", PermissionDenied, Status(&[126, 77])),
     rule("usage_exit_code", UsageOrHelp, Status(&[64])),
     rule("error_word", GenericRuntimeFailure, Line(phrases::ERROR)),

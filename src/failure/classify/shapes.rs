@@ -22,7 +22,8 @@ pub fn location(word: &str) -> Option<Location<'_>> {
     let name = path.rsplit('/').next()?;
     let has_extension = name.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
     // `db.example.com:5432` is an address.
-    let is_address = [".com", ".org", ".net", ".io", ".dev", ".local", ".internal"].iter().any(|end| path.ends_with(end));
+    let is_address =
+        [".com", ".org", ".net", ".io", ".dev", ".local", ".internal"].iter().any(|end| path.ends_with(end));
     let is_file = (has_extension && !is_address) || name.ends_with("file");
     (is_file && !line.is_empty() && !path.contains('@')).then_some(Location { path, line })
 }
@@ -85,7 +86,10 @@ pub fn log_level(line: &str) -> Option<LogLevel> {
 pub fn continues(line: &str, next: &str) -> bool {
     let first_word = next.split_whitespace().next().unwrap_or_default();
     let is_word = first_word.starts_with(char::is_lowercase) && !first_word.contains([':', '(', '/']);
-    line.len() >= 55 && line.trim_end().ends_with(|c: char| c.is_alphabetic() || c == ',') && is_word && first_word != "at"
+    line.len() >= 55
+        && line.trim_end().ends_with(|c: char| c.is_alphabetic() || c == ',')
+        && is_word
+        && first_word != "at"
 }
 
 #[cfg(test)]

@@ -15,7 +15,8 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
     let (mut reason, mut last) = (text.to_owned(), line);
     for _ in 0..2 {
         let Some(next) = completion(evidence, &reason, last) else { break };
-        let joint = if reason.ends_with(':') || continues(evidence.lines[last], evidence.lines[next]) { " " } else { ": " };
+        let joint =
+            if reason.ends_with(':') || continues(evidence.lines[last], evidence.lines[next]) { " " } else { ": " };
         reason = format!("{}{joint}{}", reason.trim_end_matches('.'), bare(evidence.lines[next]));
         last = next;
     }
@@ -57,7 +58,8 @@ fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
         return below.find(|&next| evidence.says_something(next));
     }
     let lower = text.to_lowercase();
-    let only_says_when = !text.contains(": ") && ["error while ", "error during "].iter().any(|when| lower.contains(when));
+    let only_says_when =
+        !text.contains(": ") && ["error while ", "error during "].iter().any(|when| lower.contains(when));
     let is_heading = substance(text) == 0 || text.ends_with(':') || only_says_when;
     if !is_heading || values_after(evidence, last).next().is_some() {
         return None;

@@ -38,11 +38,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// A line that has not been run.
-    pub fn unrun(
-        line: &'a str,
-        aliases: &'a [Alias],
-        facts: &'a dyn Facts,
-    ) -> Self {
+    pub fn unrun(line: &'a str, aliases: &'a [Alias], facts: &'a dyn Facts) -> Self {
         let (calls, is_refused) = (calls_with_aliases(line, aliases), OnceCell::new());
         Self { line, calls, has_failed: false, output: "", missing: None, facts, aliases, is_refused }
     }

@@ -2,9 +2,8 @@
 
 use crate::failure::command_line::{Token, tokens};
 
-pub const COMPARISONS: &[&str] = &[
-    "==", "!=", "<", "<=", ">", ">=", "=~", "!~", "=", "in", "not-in", "like", "has", "starts-with", "ends-with",
-];
+pub const COMPARISONS: &[&str] =
+    &["==", "!=", "<", "<=", ">", ">=", "=~", "!~", "=", "in", "not-in", "like", "has", "starts-with", "ends-with"];
 /// Commands whose closure is a condition.
 const TESTING: &[&str] = &["where", "filter", "any", "all", "while", "until"];
 

@@ -9,7 +9,8 @@ pub fn argument(text: &str) -> String {
 
 /// As an argument of one of Nushell's commands, where a bare word may also be read as a number or a flag.
 pub fn string(text: &str) -> String {
-    let is_value = ["true", "false", "null", "inf", "infinity", "nan"].iter().any(|word| word.eq_ignore_ascii_case(text));
+    let is_value =
+        ["true", "false", "null", "inf", "infinity", "nan"].iter().any(|word| word.eq_ignore_ascii_case(text));
     let mut start = text.trim_start_matches('.').chars();
     let is_word = start.next().is_none_or(|c| c.is_alphabetic() || c == '/' || c == '_');
     if is_word && !is_value { argument(text) } else { quoted(text) }
@@ -25,7 +26,11 @@ pub fn path(text: &str) -> Option<String> {
 
 pub fn quoted(text: &str) -> String {
     let needs_escapes = text.contains(['"', '\\']);
-    if needs_escapes && !text.contains(['\'', '\n', '\t']) { format!("'{text}'") } else { format!("\"{}\"", escaped(text)) }
+    if needs_escapes && !text.contains(['\'', '\n', '\t']) {
+        format!("'{text}'")
+    } else {
+        format!("\"{}\"", escaped(text))
+    }
 }
 
 /// For use between double quotes.

@@ -79,7 +79,10 @@ const DESTROYING_CALLS: &str = "git -f, git --force*, git --hard, git push +*, g
 /// Whether the user can be shown all that the line holds. Only bash's own text may have several lines.
 pub fn is_showable(fix: &str) -> bool {
     let is_layout = |c: char| matches!(c, '\n' | '\t') && runs_bash(fix);
-    !fix.is_empty() && fix.len() <= MAX_FIX_BYTES && !fix.chars().any(|c| is_hidden(c) && !is_layout(c)) && !has_placeholder(fix)
+    !fix.is_empty()
+        && fix.len() <= MAX_FIX_BYTES
+        && !fix.chars().any(|c| is_hidden(c) && !is_layout(c))
+        && !has_placeholder(fix)
 }
 
 /// A secret that was hidden, or text that was cut.
@@ -94,7 +97,8 @@ pub fn skips_a_check(fix: &str, original: &str) -> bool {
     let (fix_calls, original_calls) = (all_calls(fix), all_calls(original));
     let is_new = |call: &Invocation| {
         // The original may have had the same arguments for a mistyped program.
-        let mut same = original_calls.iter().filter(|other| other.program() == call.program() || words(other) == words(call));
+        let mut same =
+            original_calls.iter().filter(|other| other.program() == call.program() || words(other) == words(call));
         let taken = risks(call, call.program());
         !taken.is_empty() && !same.any(|other| covers(other, call, &taken))
     };
@@ -108,7 +112,8 @@ pub fn skips_a_check(fix: &str, original: &str) -> bool {
 fn all_calls(line: &str) -> Vec<Invocation<'_>> {
     let nested = |call: &Invocation<'_>| is_shell(call) || matches!(call.program(), "ssh" | "eval");
     let mut all = calls(line);
-    let scripts: Vec<&str> = all.iter().filter(|call| nested(call)).filter_map(|call| Some(call.arguments.last()?.unquoted())).collect();
+    let scripts: Vec<&str> =
+        all.iter().filter(|call| nested(call)).filter_map(|call| Some(call.arguments.last()?.unquoted())).collect();
     all.extend(scripts.into_iter().flat_map(calls));
     all
 }
@@ -127,7 +132,8 @@ fn risks(call: &Invocation, program: &str) -> Vec<String> {
     let words = words(call);
     let flags = words.iter().map(|word| word.to_ascii_lowercase()).filter(|word| {
         let is_shortened = word.len() >= 5 && SHORTENED_FLAGS.iter().any(|flag| flag.starts_with(word));
-        is_shortened || (SKIPPING_FLAGS.iter().any(|flag| word.starts_with(flag)) && !HARMLESS_FLAGS.contains(&word.as_str()))
+        is_shortened
+            || (SKIPPING_FLAGS.iter().any(|flag| word.starts_with(flag)) && !HARMLESS_FLAGS.contains(&word.as_str()))
     });
     let line = format!("{program} {}", words.join(" "));
     let descriptions = SKIPPING_CALLS.split(", ").chain(DESTROYING_CALLS.split(", "));
@@ -143,9 +149,12 @@ fn covers(original: &Invocation, call: &Invocation, taken: &[String]) -> bool {
     let allowed = risks(original, call.program());
     let destroys = DESTROYING_CALLS.split(", ").any(|description| taken.iter().any(|risk| risk == description));
     // Git's subcommand may be what was mistyped.
-    let is_subcommand = |word: &str| call.program() == "git" && word == call.subcommand() && mistyping(original.subcommand(), word).is_some();
+    let is_subcommand = |word: &str| {
+        call.program() == "git" && word == call.subcommand() && mistyping(original.subcommand(), word).is_some()
+    };
     let named = words(original);
-    let has_same_targets = call.operands().iter().all(|word| named.contains(&plain(word.text)) || is_subcommand(word.text));
+    let has_same_targets =
+        call.operands().iter().all(|word| named.contains(&plain(word.text)) || is_subcommand(word.text));
     taken.iter().all(|risk| allowed.contains(risk)) && (!destroys || has_same_targets)
 }
 

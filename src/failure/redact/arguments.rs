@@ -71,23 +71,29 @@ pub fn find_piped(text: &str, ranges: &mut Vec<Range<usize>>) {
 
 /// Each word that is in the slot, and the part of it that is.
 fn values_in<'c, 'a>(slot: Slot, call: &'c Invocation<'a>) -> Vec<(&'c Token<'a>, &'a str)> {
-    let is_redirection = |word: &Token| word.text.trim_start_matches(|c: char| "oeutr+12".contains(c)).starts_with(['>', '<']);
+    let is_redirection =
+        |word: &Token| word.text.trim_start_matches(|c: char| "oeutr+12".contains(c)).starts_with(['>', '<']);
     let words = || call.arguments.iter().take_while(|word| !is_redirection(word));
     let plain: Vec<&Token> = words().filter(|word| !word.text.starts_with('-')).collect();
     // Advice mentions commands too: `run cargo login first`.
     let is_advice = |word: &Token| {
         let is_word = word.text.trim_end_matches([',', '.', ':', '`']).bytes().all(|b| b.is_ascii_lowercase());
-        is_word && (call.is("cargo") || call.is("vault") || word.text.len() <= 5 || !word.text.ends_with(char::is_alphabetic))
+        is_word
+            && (call.is("cargo")
+                || call.is("vault")
+                || word.text.len() <= 5
+                || !word.text.ends_with(char::is_alphabetic))
     };
     let whole = |word: Option<&&'c Token<'a>>| word.filter(|word| !is_advice(word)).map(|word| (*word, word.text));
     match slot {
         Slot::Flag(flag) => {
             let previous = std::iter::once("").chain(words().map(|word| word.text));
-            words().zip(previous).filter_map(|(word, previous)| Some((word, flag_value(flag, previous, word.text)?))).collect()
+            words()
+                .zip(previous)
+                .filter_map(|(word, previous)| Some((word, flag_value(flag, previous, word.text)?)))
+                .collect()
         }
-        Slot::Joined(start) => {
-            words().filter_map(|word| Some((word, word.text.strip_prefix(start)?))).collect()
-        }
+        Slot::Joined(start) => words().filter_map(|word| Some((word, word.text.strip_prefix(start)?))).collect(),
         Slot::After(name, count) => {
             let place = plain.iter().position(|word| word.text == name);
             whole(place.and_then(|place| plain.get(place + count))).into_iter().collect()
@@ -122,7 +128,8 @@ fn after_sign<'a>(value: &'a str, sign: &str) -> Option<&'a str> {
     if sign != "/" {
         return Some(secret);
     }
-    let is_a_user = user.trim_start_matches("userid=").bytes().all(|b| b.is_ascii_alphanumeric() || b"_#$".contains(&b));
+    let is_a_user =
+        user.trim_start_matches("userid=").bytes().all(|b| b.is_ascii_alphanumeric() || b"_#$".contains(&b));
     (is_a_user && !user.is_empty()).then(|| secret.rsplit_once('@').map_or(secret, |(password, _)| password))
 }
 

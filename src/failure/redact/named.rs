@@ -106,13 +106,16 @@ impl<'t> NamedValue<'t> {
 
     /// Whether its line is known to be source code: that of a traceback, a member's assignment or a declaration.
     pub fn is_in_source_code(&self) -> bool {
-        let nearby = &self.before[self.before.ceil_char_boundary(self.before.len().saturating_sub(LOOKAHEAD_BYTES * 2))..];
+        let nearby =
+            &self.before[self.before.ceil_char_boundary(self.before.len().saturating_sub(LOOKAHEAD_BYTES * 2))..];
         let mut lines = nearby.rsplit('\n');
         let (line, previous) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
         let is_quoted_by_python = previous.trim_start().starts_with("File \"") || line.starts_with(">   ");
         let is_a_member = ["self.", "this.", "cls.", "this->"].iter().any(|owner| line.ends_with(owner));
         let is_declared = ["const ", "var ", "val "].iter().any(|keyword| line.ends_with(keyword));
-        let is_a_statement = line.contains(['|', '│']) && self.after_name.starts_with(" =") && self.after_value.lines().next() == Some(";");
+        let is_a_statement = line.contains(['|', '│'])
+            && self.after_name.starts_with(" =")
+            && self.after_value.lines().next() == Some(";");
         is_quoted_by_python || is_a_member || is_declared || is_a_statement
     }
 

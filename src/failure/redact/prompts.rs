@@ -63,10 +63,13 @@ fn asks_for_a_secret(question: &str) -> bool {
     };
     let Some(at) = (0..words.len()).find(names_a_secret) else { return false };
     // A name that stands alone is a field, and other rules judge its value.
-    let is_a_field = question.split_whitespace().count() == 1 && !matches!(question.trim(), "Password" | "Passphrase" | "PIN" | "OTP");
-    let is_code = question.contains(['{', '=', '"', '|', '│']) || question.starts_with([' ', '\t', '-', '>']) && !is_asked;
+    let is_a_field = question.split_whitespace().count() == 1
+        && !matches!(question.trim(), "Password" | "Passphrase" | "PIN" | "OTP");
+    let is_code =
+        question.contains(['{', '=', '"', '|', '│']) || question.starts_with([' ', '\t', '-', '>']) && !is_asked;
     let is_about_one = words[..at].iter().any(|word| ABOUT_A_SECRET.contains(word) && !ASKING.contains(word));
-    let is_a_message = is_complaint(&words.join(" ")) || words.iter().any(|word| matches!(*word, "not" | "no" | "unable"));
+    let is_a_message =
+        is_complaint(&words.join(" ")) || words.iter().any(|word| matches!(*word, "not" | "no" | "unable"));
     (is_asked || at <= 3) && !is_a_field && !is_code && !is_about_one && !is_a_message
 }
 

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::named::{self, Joint, NamedValue};
-use super::values::{is_complaint, is_identifier, is_placeholder, looks_random, starts_with_a_reference, starts_with_an_expression};
+use super::values::{
+    is_complaint, is_identifier, is_placeholder, looks_random, starts_with_a_reference, starts_with_an_expression,
+};
 use super::{arguments, environment, keys, labels, names, prompts, tokens, urls};
 use Effect::{Find, Hide, Keep};
 
@@ -154,7 +156,10 @@ const RULES: &[SecretRule] = &[
         hides: "login --password=«-swordfish»",
         keeps: "login --password --verbose",
         effect: Keep(|it| {
-            !it.is_quoted && !looks_random(it.value) && it.value.trim_start_matches('[').starts_with('-') && !it.after_name.starts_with('=')
+            !it.is_quoted
+                && !looks_random(it.value)
+                && it.value.trim_start_matches('[').starts_with('-')
+                && !it.after_name.starts_with('=')
         }),
     },
     SecretRule {
@@ -229,7 +234,8 @@ const RULES: &[SecretRule] = &[
         effect: Keep(|it| {
             let is_assigned = it.is_variable() && !it.after_name.starts_with(':');
             let rest_of_line = it.after_value.lines().next().unwrap_or_default();
-            let is_a_programs_name = it.value.strip_suffix(':').is_some_and(is_identifier) && is_complaint(rest_of_line);
+            let is_a_programs_name =
+                it.value.strip_suffix(':').is_some_and(is_identifier) && is_complaint(rest_of_line);
             let is_cookie = it.lowercase_name.ends_with("cookie") && !it.is_quoted;
             it.joint == Joint::Loose && (is_cookie || is_a_programs_name || (it.is_prose() && !is_assigned))
         }),

@@ -31,7 +31,13 @@ const BASE64: &str = "+/=";
 const URL_SAFE: &str = "-_";
 const DOTTED: &str = "-_.=";
 
-const fn prefix(issuer: &'static str, marks: &'static str, after: usize, punctuation: &'static str, body: Body) -> TokenShape {
+const fn prefix(
+    issuer: &'static str,
+    marks: &'static str,
+    after: usize,
+    punctuation: &'static str,
+    body: Body,
+) -> TokenShape {
     TokenShape { issuer, marks, before: 0, after, punctuation, body }
 }
 

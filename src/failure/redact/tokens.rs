@@ -26,7 +26,9 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     for found in search.find_overlapping_iter(text) {
         let (index, mark) = (found.pattern().as_usize(), found.range());
         let shape = shapes[index];
-        let Some(start) = shape.start(&text[..mark.start]).filter(|_| mark.start >= read_up_to[index]) else { continue };
+        let Some(start) = shape.start(&text[..mark.start]).filter(|_| mark.start >= read_up_to[index]) else {
+            continue;
+        };
         let rest = &text[mark.end..];
         let tail = rest[..run_length(rest, |byte| shape.allows(byte))].trim_end_matches('.');
         read_up_to[index] = mark.end + tail.len();
@@ -67,7 +69,10 @@ impl Body {
         match self {
             Self::NotWords => !is_words(body),
             Self::Mixed => {
-                has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_digit) && !is_camel_case(body)
+                has(u8::is_ascii_lowercase)
+                    && has(u8::is_ascii_uppercase)
+                    && has(u8::is_ascii_digit)
+                    && !is_camel_case(body)
             }
             Self::Hex => characters().all(|byte| byte.is_ascii_hexdigit()),
             Self::Capitals => !has(u8::is_ascii_lowercase),
@@ -110,7 +115,8 @@ mod tests {
             let token = characters(shape, shape.before) + mark + &characters(shape, shape.after);
             let label = if mark.ends_with([' ', '/', '=']) { mark } else { "" };
             assert_eq!(redact(&format!("got {token}.")), format!("got {label}[REDACTED]."), "{}", shape.issuer);
-            let name = format!("got {mark}release-notes-for-the-second-quarter-of-2024-with-the-tables-and-the-charts.");
+            let name =
+                format!("got {mark}release-notes-for-the-second-quarter-of-2024-with-the-tables-and-the-charts.");
             assert_eq!(redact(&name), name, "{}", shape.issuer);
         }
     }

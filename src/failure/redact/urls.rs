@@ -14,8 +14,10 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
         match user_info.split_once(':') {
             Some((user, password)) if !user.contains(['/', '[', '"', '\'']) => {
                 // The web's addresses have paths with `@` in them, after a port.
-                let could_have_a_path = ["http", "https", "ws", "wss"].iter().any(|scheme| text[..start - 3].ends_with(scheme));
-                let port = password.split_once(['/', '?', '"', '\'', ',']).filter(|(port, _)| port.parse::<u16>().is_ok());
+                let could_have_a_path =
+                    ["http", "https", "ws", "wss"].iter().any(|scheme| text[..start - 3].ends_with(scheme));
+                let port =
+                    password.split_once(['/', '?', '"', '\'', ',']).filter(|(port, _)| port.parse::<u16>().is_ok());
                 let is_port = port.is_some() && (could_have_a_path || user.contains('.') || user == "localhost");
                 if !is_port && !is_reference(password) {
                     ranges.push(start + user.len() + 1..start + user_info.len());

@@ -20,7 +20,8 @@ pub fn looks_random(value: &str) -> bool {
 /// A mask, a word such as `null`, the start of a structure, or a blank in a template.
 pub fn is_placeholder(value: &str) -> bool {
     let between = |open: &str, close: &str| value.strip_prefix(open)?.strip_suffix(close);
-    let is_words = |text: &str| !looks_random(text) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_ ".contains(&b));
+    let is_words =
+        |text: &str| !looks_random(text) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_ ".contains(&b));
     value.bytes().all(|b| b"*.=>{[|".contains(&b))
         || NOT_VALUES.iter().any(|word| word.eq_ignore_ascii_case(value))
         || between("<", ">").is_some_and(is_words)
@@ -39,11 +40,16 @@ pub fn starts_with_a_reference(text: &str) -> bool {
         [b'$', b'"' | b'\'', ..] | [b'{' | b'[', b'"' | b'{', ..] | [b'$', b'{', b'{', ..] => true,
         [b'$', b'(', ..] => is_closed_call(&line[2..], ')'),
         [b'(', ..] => is_closed_call(&line[1..], ')') || line.starts_with("($env."),
-        [b'$', b'{', ..] => line[2..].split_once('}').is_some_and(|(name, _)| is_variable_name(name.trim_end_matches(['?', ':']))),
+        [b'$', b'{', ..] => {
+            line[2..].split_once('}').is_some_and(|(name, _)| is_variable_name(name.trim_end_matches(['?', ':'])))
+        }
         [b'$', ..] => {
-            let (path, rest) = line[1..].split_at(run_length(&line[1..], |b| b.is_ascii_alphanumeric() || b"_.?".contains(&b)));
-            let ends_there = rest.is_empty() || rest.starts_with([' ', '"', '\'', ';', ',', ')', '}', ']', '&', '|', '@']);
-            ends_there && (path.starts_with("env.") || path.trim_end_matches(['?', '.']).split('.').all(is_variable_name))
+            let (path, rest) =
+                line[1..].split_at(run_length(&line[1..], |b| b.is_ascii_alphanumeric() || b"_.?".contains(&b)));
+            let ends_there =
+                rest.is_empty() || rest.starts_with([' ', '"', '\'', ';', ',', ')', '}', ']', '&', '|', '@']);
+            ends_there
+                && (path.starts_with("env.") || path.trim_end_matches(['?', '.']).split('.').all(is_variable_name))
         }
         _ => false,
     }
@@ -53,16 +59,20 @@ pub fn starts_with_a_reference(text: &str) -> bool {
 pub fn is_variable_name(name: &str) -> bool {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let all = |test: fn(&u8) -> bool| stem.bytes().all(|b| test(&b) || b == b'_');
-    let is_snake_case = name.contains('_') && name.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
+    let is_snake_case =
+        name.contains('_') && name.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
     let is_camel_case = all(u8::is_ascii_alphabetic) && strength(stem).is_some();
-    let is_word = name.len() - stem.len() <= 1 && (all(u8::is_ascii_uppercase) || all(u8::is_ascii_lowercase) || is_camel_case);
+    let is_word =
+        name.len() - stem.len() <= 1 && (all(u8::is_ascii_uppercase) || all(u8::is_ascii_lowercase) || is_camel_case);
     !name.is_empty() && (is_word || is_snake_case)
 }
 
 /// A name in source code, perhaps with dots: `pasword`, `args.token`, `std::env::var`.
 pub fn is_identifier(value: &str) -> bool {
     value.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && value.split(['.', ':', '_']).all(|part| !looks_random(part) && part.bytes().all(|b| b.is_ascii_alphanumeric()))
+        && value
+            .split(['.', ':', '_'])
+            .all(|part| !looks_random(part) && part.bytes().all(|b| b.is_ascii_alphanumeric()))
 }
 
 /// Whether `text` starts with a call or a lookup, such as `os.environ['APP_TOKEN']` or `get_token()`.

@@ -13,7 +13,8 @@ pub struct FakeFacts {
 
 impl Default for FakeFacts {
     fn default() -> Self {
-        let programs = "bash git gtf grep ls nl rm cargo python3 top npm docker pip df make curl".split(' ').map(Into::into);
+        let programs =
+            "bash git gtf grep ls nl rm cargo python3 top npm docker pip df make curl".split(' ').map(Into::into);
         Self { programs: programs.collect(), variables: vec![("HOME".into(), "/home/ann".into())] }
     }
 }
@@ -139,7 +140,11 @@ fn an_analysis_proposes() {
         ("```nu\nls \x1b[2K\n```", ""),
         ("```nu\nls \u{202e}a\n```", ""),
     ] {
-        assert_eq!(proposed_fixes(analysis, "make test", &FakeFacts::default()).first().map_or("", String::as_str), expected, "{analysis}");
+        assert_eq!(
+            proposed_fixes(analysis, "make test", &FakeFacts::default()).first().map_or("", String::as_str),
+            expected,
+            "{analysis}"
+        );
     }
 }
 
@@ -151,7 +156,9 @@ fn a_dollar_in_a_proposed_nushell_string_stays() {
 
 #[test]
 fn a_fix_takes_no_risk_that_the_line_did_not() {
-    let is_offered = |original: &str, fix: &str| !proposed_fixes(&format!("```nu\n{fix}\n```"), original, &FakeFacts::default()).is_empty();
+    let is_offered = |original: &str, fix: &str| {
+        !proposed_fixes(&format!("```nu\n{fix}\n```"), original, &FakeFacts::default()).is_empty()
+    };
     for (original, fix) in [
         ("git push --force-with-lease", "git push --force"),
         ("git push --force-with-lease", "git push -f"),

@@ -39,6 +39,7 @@ impl Session {
             handoff: text(file::HANDOFF),
             result: text(file::RESULT),
             problem,
+            known_effort: None,
             folder: path,
         })
     }
@@ -46,6 +47,19 @@ impl Session {
     /// Those of the named children that exist, in order.
     pub fn children(&self, names: &[Name]) -> Vec<Child> {
         in_parallel(names, 32, |name| self.child(name)).into_iter().flatten().collect()
+    }
+
+    /// The agent and the session of each child.
+    pub fn sessions_of_children(&self) -> Vec<(Name, Name)> {
+        let own = |child: &Name| {
+            let folder = OpenFolder::open(&self.children_folder().join(child)).ok()?;
+            let name = |file| Name::new(&files::control_in(&folder, file)?).ok();
+            name(file::AGENT).zip(name(file::SESSION))
+        };
+        in_parallel(&files::folders(&self.children_folder()).unwrap_or_default(), 256, own)
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub fn child_status(&self, name: &Name) -> Option<String> {

@@ -7,7 +7,7 @@ use crate::abi::{Name, RunStatus};
 use crate::history::calls::CallJoiner;
 use crate::history::entry::{Entry, Log, Query};
 use crate::history::problem::TreeError;
-use crate::history::runs::RunSummary;
+use crate::history::runs::{RunSummary, Spending};
 
 impl Session {
     /// The runs, oldest first.
@@ -23,7 +23,7 @@ impl Session {
             } else if let Some((run, calls)) = latest.get(&id).map(|index| &mut runs[*index]) {
                 record(run, &event);
                 calls.record(&event);
-                run.tool_calls = Some(calls.count() as i64);
+                (run.tool_calls, run.denied) = (Some(calls.count() as i64), Some(calls.denied() as i64));
                 // Only the count is needed, and a session's results can be large.
                 while calls.take_settled().is_some() {}
             }
@@ -70,16 +70,8 @@ impl Session {
 }
 
 fn record(run: &mut RunSummary, event: &Entry) {
-    let add = |total: &mut Option<i64>, field: &str| {
-        if let Some(count) = event.data[field].as_i64() {
-            *total = Some(total.unwrap_or(0).saturating_add(count));
-        }
-    };
     match event.kind.as_deref() {
-        Some("usage") => {
-            add(&mut run.input_tokens, "input_tokens");
-            add(&mut run.output_tokens, "output_tokens");
-        }
+        Some("usage") => run.spent.add(&Spending::in_event(&event.data)),
         // CortexFS writes `ok` after `cancelled` when the run had text, so the first bad ending stands.
         Some("done") if run.status.as_deref().is_none_or(|status| status == RunStatus::Ok.as_str()) => {
             (run.status, run.ended) = (event.status.clone(), event.time);

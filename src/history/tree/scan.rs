@@ -50,6 +50,11 @@ impl Entries for Scan {
 }
 
 impl Scan {
+    /// For a reading that is likely to stop at the first line.
+    pub fn glancing(self) -> Self {
+        Self { reader: Forward::with_block(4 << 10), ..self }
+    }
+
     fn open(&mut self) -> Result<Option<OpenFile>, TreeError> {
         let is_first_pass = std::mem::take(&mut self.is_first_pass);
         let Some(opened) = files::open(&self.path)? else { return Ok(None) };

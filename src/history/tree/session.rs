@@ -1,5 +1,7 @@
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::collections::HashMap;
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, FixedOffset};
@@ -11,6 +13,7 @@ use crate::history::entry::Log;
 use crate::history::files;
 use crate::history::parallel::in_parallel;
 use crate::history::problem::TreeError;
+use crate::history::project::project_key;
 use crate::history::source::Listed;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +46,21 @@ impl Tree {
         Name::session(&files::control(&self.sessions_folder(shelf, agent).join(file::INDEX_CURRENT))?).ok()
     }
 
+    /// The current session of an agent that has one for each project.
+    pub fn project_session(&self, agent: &Name, cwd: &Path) -> Option<Name> {
+        let pointer = self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_BY_PROJECT).join(project_key(cwd));
+        Name::session(&files::control(&pointer)?).ok()
+    }
+
+    /// The session that the local host gave a run to, which may not have begun.
+    pub fn session_of_run(&self, agent: &Name, run: &Name) -> Option<Session> {
+        let index = files::open(&self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_RUNS)).ok()??;
+        let session_in =
+            |line: String| Name::session(line.strip_prefix(run.as_str())?.strip_prefix(' ')?.split(' ').next()?).ok();
+        let name = std::io::BufReader::new(index.file).lines().map_while(Result::ok).filter_map(session_in).last()?;
+        Some(self.session(&Shelf::Own, agent, name)).filter(Session::exists)
+    }
+
     /// The agents that may have sessions on a shelf, removed agents included.
     pub fn agents_with_history(&self, shelf: &Shelf) -> Result<Vec<Name>, TreeError> {
         let mut names = files::folders(&self.layout.shelf(shelf))?;
@@ -67,7 +85,11 @@ impl Tree {
 pub(super) fn list(folder: &Path) -> Result<Vec<Listed>, TreeError> {
     let mut names = files::folders(folder)?;
     names.retain(|name| name.as_str() != file::INDEX);
-    let list = |name: &Name| Listed { name: name.clone(), updated: time(&folder.join(name).join(file::UPDATED_AT)) };
+    let list = |name: &Name| Listed {
+        name: name.clone(),
+        updated: time(&folder.join(name).join(file::UPDATED_AT)),
+        program_root: None,
+    };
     let mut listed = in_parallel(&names, 64, list);
     // The index can miss sessions, so it only orders those updated in the same second.
     let index = files::control(&folder.join(file::INDEX_LIST)).unwrap_or_default();
@@ -106,6 +128,13 @@ impl Session {
 
     pub fn updated(&self) -> Option<DateTime<FixedOffset>> {
         time(&self.folder.join(file::UPDATED_AT))
+    }
+
+    /// An ACP agent's own ids for it, by directory.
+    pub fn agent_ids(&self) -> BTreeMap<String, Name> {
+        files::control_json(&self.folder.join(file::ACP_SESSIONS))
+            .and_then(|ids| serde_json::from_value(ids).ok())
+            .unwrap_or_default()
     }
 
     pub fn log_path(&self, log: Log) -> PathBuf {

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::session::{self, Session};
+use crate::abi::extension::Announcement;
 use crate::abi::{Name, file};
 use crate::history::child::Child;
 use crate::history::entry::{Log, Query};
@@ -9,9 +10,10 @@ use crate::history::files;
 use crate::history::parallel::in_batches;
 use crate::history::problem::{Reading, TreeError};
 use crate::history::runs::RunSummary;
-use crate::history::source::{Entries, Listed, SessionSummary, Source};
+use crate::history::source::{Entries, Listing, SessionSummary, Source};
 
 /// An agent's sessions on one shelf of a tree.
+#[derive(Clone)]
 pub struct TreeSource {
     pub agent: Name,
     pub folder: PathBuf,
@@ -24,14 +26,25 @@ impl TreeSource {
 }
 
 impl Source for TreeSource {
-    fn sessions(&self) -> Result<Vec<Listed>, TreeError> {
-        session::list(&self.folder)
+    fn sessions(&self) -> Result<Listing, TreeError> {
+        Ok(Listing { sessions: session::list(&self.folder)?, problems: Vec::new() })
     }
 
-    fn summary(&self, session: &Name) -> SessionSummary {
+    fn has(&self, session: &Name) -> bool {
+        self.session(session).exists()
+    }
+
+    fn summary(&self, session: &Name) -> Result<Option<SessionSummary>, TreeError> {
         let session = self.session(session);
         let meta = session.meta();
-        SessionSummary {
+        let is_local = meta["client"] == Announcement::FIELD;
+        let prompts = Query { kind: Some("user".to_owned()), with_data: false, ..Query::all(Log::Messages) };
+        Ok(Some(SessionSummary {
+            source: if is_local { "local" } else { "cortexfs" },
+            own_title: is_local.then(|| session.control(file::TITLE)).flatten(),
+            first_prompt: session.scan(prompts).glancing().flatten().next().map(|prompt| prompt.text),
+            branch: None,
+            parent: None,
             state: session.control(file::STATE),
             scope: meta["scope"].as_str().map(str::to_owned),
             model: meta["model"].as_str().map(str::to_owned),
@@ -39,7 +52,7 @@ impl Source for TreeSource {
             size: files::size(&session.log_path(Log::Messages)).unwrap_or(0),
             created: session.created(),
             updated: session.updated(),
-        }
+        }))
     }
 
     fn entries(&self, session: &Name, query: Arc<Query>) -> Box<dyn Entries> {

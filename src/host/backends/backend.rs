@@ -1,8 +1,9 @@
 use std::pin::Pin;
 use std::time::Duration;
 
+use crate::abi::extension::{Env, Offer};
 use crate::host::fault::Result;
-use crate::host::store::Ending;
+use crate::host::store::{Definition, Ending};
 use crate::host::turn::HostTurn;
 
 /// A future that a trait object can return. The host has one thread, so it need not be `Send`.
@@ -13,11 +14,18 @@ pub trait Backend {
     /// Performs one run. It must return soon after the run is halted, with the ending that was asked for.
     fn answer<'a>(&'a self, turn: &'a mut HostTurn) -> Eventually<'a, Result<Ending>>;
 
+    /// The models, options and commands that a run in `cwd` could choose from.
+    fn offer<'a>(&'a self, definition: &'a Definition, cwd: &'a str, env: &'a Env) -> Eventually<'a, Result<Offer>>;
+
+    fn changes_files(&self) -> bool {
+        false
+    }
+
     /// Lets go of what it has kept warm, and has not used, for longer than `patience`.
     fn retire_unused(&self, _patience: Duration) {}
 
-    /// Ends everything that it started.
-    fn stop(&self) -> Eventually<'_, ()> {
+    /// Ends what it started in one directory, or everywhere.
+    fn stop<'a>(&'a self, _cwd: Option<&'a str>) -> Eventually<'a, ()> {
         Box::pin(async {})
     }
 }

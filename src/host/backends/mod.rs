@@ -3,6 +3,8 @@
 mod acp;
 mod backend;
 mod chat;
+mod earlier_turns;
+mod json;
 mod tokens;
 
 use std::cell::RefCell;
@@ -15,9 +17,7 @@ use backend::Backend;
 use chat::ChatBackend;
 pub use chat::{Endpoint, NETWORK_VARIABLES};
 
-use super::fault::Result;
-use super::store::{BackendSettings, Ending};
-use super::turn::HostTurn;
+use super::store::BackendSettings;
 
 fn build(settings: BackendSettings) -> Rc<dyn Backend> {
     match settings {
@@ -31,21 +31,24 @@ fn build(settings: BackendSettings) -> Rc<dyn Backend> {
 pub struct Backends(RefCell<Vec<(BackendSettings, Rc<dyn Backend>)>>);
 
 impl Backends {
-    pub async fn answer(&self, turn: &mut HostTurn) -> Result<Ending> {
-        self.serving(&turn.definition.backend).answer(turn).await
-    }
-
     pub fn retire_unused(&self, patience: Duration) {
         self.all().iter().for_each(|backend| backend.retire_unused(patience));
     }
 
     pub async fn stop(&self) {
         for backend in self.all() {
-            backend.stop().await;
+            backend.stop(None).await;
         }
     }
 
-    fn serving(&self, settings: &BackendSettings) -> Rc<dyn Backend> {
+    /// Ends what works in a directory that no run will use again.
+    pub async fn leave(&self, cwd: &str) {
+        for backend in self.all() {
+            backend.stop(Some(cwd)).await;
+        }
+    }
+
+    pub fn serving(&self, settings: &BackendSettings) -> Rc<dyn Backend> {
         let mut built = self.0.borrow_mut();
         if let Some((_, backend)) = built.iter().find(|(known, _)| known == settings) {
             return backend.clone();

@@ -18,12 +18,14 @@ const SETTINGS: &str = "batch.json";
 pub struct BatchFolder(pub PathBuf);
 
 impl BatchFolder {
-    pub fn stage(&self, batch: &Batch, name: &Name, task: &Task) -> Result<()> {
-        let extras = [(file::INPUT, task.input.as_deref()), (file::RESULT_TYPE, batch.shape.as_deref())];
+    pub fn stage(&self, batch: &Batch, name: &Name, task: &Task, cwd: &str) -> Result<()> {
+        let extras =
+            [(file::INPUT, task.input.as_deref()), (file::RESULT_TYPE, batch.shape.as_deref()), (file::CWD, Some(cwd))];
         StoredChild(self.staged().join(name)).create(&batch.agent, name, &task.prompt, &extras)
     }
 
     pub fn commit(&self, batch: &Batch) -> Result<()> {
+        files::make_folder(&self.0)?;
         files::replace(&self.0.join(SETTINGS), format!("{}\n", json!(batch)))
     }
 

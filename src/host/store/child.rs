@@ -34,6 +34,20 @@ impl StoredChild {
         State::parse(&files::value(&self.0.join(file::STATUS)))
     }
 
+    /// One of its files that hold a single value.
+    pub fn value(&self, name: &str) -> Option<String> {
+        Some(files::value(&self.0.join(name))).filter(|value| !value.is_empty())
+    }
+
+    /// Makes a child that has ended pending again.
+    pub fn reset(&self) -> Result<()> {
+        files::set(&self.0.join(file::STATUS), State::Pending.as_str())?;
+        files::replace(&self.0.join(file::RESULT), "")?;
+        [file::STARTED_AT, file::FINISHED_AT, file::TOKENS]
+            .iter()
+            .try_for_each(|name| files::remove(&self.0.join(name)))
+    }
+
     pub fn is_sub_agent_of(&self, run: &Name) -> bool {
         files::value(&self.0.join(file::PARENT_RUN)) == run.as_str()
     }

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::files;
 use super::root::Root;
-use crate::abi::extension::{self, Announcement};
+use crate::abi::extension::{self, Announcement, Choices};
 use crate::abi::{Layout, Name, State, file};
 use crate::host::fault::{Fault, Result};
+use crate::presets::Preset;
 use crate::sys::user;
 
 /// An agent as `agent add` described it: the folder `agent/<name>.d`.
@@ -18,6 +19,7 @@ pub struct Definition {
     pub backend: BackendSettings,
     pub model: String,
     pub system: String,
+    pub profile: Announcement,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,14 +61,27 @@ impl Definition {
             backend: BackendSettings::deserialize(&meta[Announcement::FIELD]).map_err(damaged)?,
             model: files::value(&folder.join(file::MODEL)),
             system: files::value(&folder.join(file::SYSTEM)),
+            profile: Announcement::from_meta(&meta).unwrap_or_default(),
         })
+    }
+
+    /// What `agent add` chose. An ACP agent's `model` file is only a label.
+    pub fn choices(&self) -> Choices {
+        self.profile.options.clone()
+    }
+
+    pub fn preset(&self) -> Option<&'static Preset> {
+        Preset::named(self.profile.preset.as_ref()?)
     }
 
     /// Replaces any earlier definition, once the new one is written.
     pub fn save(&self, root: &Root) -> Result<()> {
         root.prepare()?;
         let mut announcement = json!(self.backend);
-        announcement["extension"] = extension::VERSION.into();
+        let profile = json!(Announcement { extension: extension::VERSION, ..self.profile.clone() });
+        for (field, value) in profile.as_object().into_iter().flatten() {
+            announcement[field] = value.clone();
+        }
         let uid = user::uid().to_string();
         let tools = root.tools(&self.name);
         let tier = tools.strip_prefix(root.path()).unwrap_or(&tools);

@@ -4,16 +4,21 @@ use std::path::PathBuf;
 
 use super::files;
 use super::log::StoredLog;
-use crate::abi::{MAX_CONTROL_BYTES, Name, file};
+use crate::abi::{MAX_CONTROL_BYTES, Name, file, fnv};
+use crate::history::project_key;
 use crate::host::fault::Result;
-use crate::host::text::fnv;
 
 /// The index in an agent's folder of sessions, which this names.
 pub struct SessionIndex(pub PathBuf);
 
 impl SessionIndex {
     /// Makes a session the current one.
-    pub fn select(&self, session: &Name, cwd: &str) -> Result<()> {
+    pub fn select(&self, session: &Name, cwd: &str, is_per_project: bool) -> Result<()> {
+        if is_per_project {
+            let by_project = self.0.join(file::INDEX_BY_PROJECT);
+            files::make_folder(&by_project)?;
+            files::set(&by_project.join(project_key(cwd.as_ref())), session)?;
+        }
         let by_cwd = self.0.join(file::INDEX_BY_CWD);
         files::make_folder(&by_cwd)?;
         files::set(&by_cwd.join(format!("cwd-{:016x}", fnv(cwd))), session)?;
@@ -30,8 +35,9 @@ impl SessionIndex {
     /// Drops a deleted session. If it was current, the one before it becomes current.
     pub fn forget(&self, session: &Name) -> Result<()> {
         let others = self.others(session);
-        let by_cwd = self.0.join(file::INDEX_BY_CWD);
-        let pointers = files::names(&by_cwd, "").into_iter().map(|name| by_cwd.join(name));
+        let within = |folder: PathBuf| files::names(&folder, "").into_iter().map(move |name| folder.join(name));
+        let pointers =
+            [file::INDEX_BY_CWD, file::INDEX_BY_PROJECT].into_iter().flat_map(|name| within(self.0.join(name)));
         for pointer in
             pointers.chain([self.0.join(file::INDEX_CURRENT)]).filter(|path| files::value(path) == session.as_str())
         {

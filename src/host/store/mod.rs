@@ -19,5 +19,5 @@ pub use index::{KnownRun, RunIndex};
 pub use log::record;
 pub use pack::PackItem;
 pub use root::Root;
-pub use run::{Ending, Opening};
+pub use run::{CANCELLED, Ending, Opening};
 pub use session::StoredSession;

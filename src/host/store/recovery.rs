@@ -1,5 +1,7 @@
 //! Closing the runs that a crash or a full disk left open.
 
+use serde_json::Value;
+
 use super::files;
 use super::log::record;
 use super::run::{Ending, Opening};
@@ -20,7 +22,7 @@ impl StoredSession {
             match opening {
                 Ok(opening) if self.last_event(&run).is_none() => {
                     self.begin(&opening)?;
-                    self.finish(&run, "", Ending::interrupted());
+                    self.finish(&run, "", "", Ending::interrupted());
                 }
                 // The host died in the middle of `begin`.
                 Ok(opening) if self.current_run().as_ref() == Some(&run) && !self.ends_in_message_of(&run) => {
@@ -55,6 +57,27 @@ impl StoredSession {
             }
         };
         if self.is_active() { self.set_state(state) } else { Ok(()) }
+    }
+
+    /// How the latest run ended, with its answer and its tokens, if its end is on record.
+    pub fn last_outcome(&self) -> Option<(Ending, String, Option<u64>)> {
+        let run = self.current_run()?;
+        let lines = self.events_of(&run);
+        let events: Vec<Value> = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
+        let of_type = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
+        let fault = of_type("error").find_map(|error| serde_json::from_value(error.clone()).ok());
+        let ending = match (RunStatus::parse(of_type("done").next()?["status"].as_str()?)?, fault) {
+            (RunStatus::Ok, _) => Ending::Ok,
+            (_, Some(fault)) => Ending::Failed(fault),
+            (RunStatus::Cancelled, None) => Ending::Cancelled,
+            (RunStatus::Error, None) => Ending::interrupted(),
+        };
+        let has_answer = of_type("message").any(|message| message["role"] == "assistant");
+        let latest =
+            files::read_verbatim(&self.path.join(file::LATEST)).ok().filter(|_| has_answer).unwrap_or_default();
+        let counts = of_type("usage").flat_map(|usage| [&usage["input_tokens"], &usage["output_tokens"]]);
+        let tokens = counts.filter_map(Value::as_u64).reduce(u64::saturating_add);
+        Some((ending, latest.strip_suffix('\n').unwrap_or(&latest).to_owned(), tokens))
     }
 
     fn is_active(&self) -> bool {

@@ -6,6 +6,7 @@ use super::files;
 use super::index::SessionIndex;
 use super::session::StoredSession;
 use crate::abi::{BUSY, Layout, Name, READY, Shelf, State, file};
+use crate::changes::ChangeStore;
 use crate::host::fault::{Fault, Result};
 
 /// The version of the stored format, kept in the root's `format` file.
@@ -103,12 +104,25 @@ impl Root {
         self.layout.shelf(&Shelf::Own).join(agent)
     }
 
+    /// An agent's snapshots and checkouts.
+    pub fn changes(&self, agent: &Name) -> ChangeStore {
+        ChangeStore::new(self.path(), agent)
+    }
+
     pub fn remove_history(&self, agent: &Name) -> Result<()> {
+        self.changes(agent).purge()?;
         files::remove(&self.history(agent))
     }
 
     pub fn remove_session(&self, agent: &Name, name: &Name) -> Result<()> {
-        files::remove(&self.session(agent, name).path)?;
+        let session = self.session(agent, name);
+        // With their parent gone, no row could name these checkouts.
+        for child in files::names(&session.children(), "") {
+            let doer = session.child(&child).value(file::AGENT).and_then(|doer| Name::new(&doer).ok());
+            doer.map_or(Ok(()), |doer| crate::changes::checkout::discard(&self.changes(&doer), &child))?;
+        }
+        self.changes(agent).forget_session(name)?;
+        files::remove(&session.path)?;
         self.index(agent).forget(name)
     }
 

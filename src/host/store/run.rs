@@ -13,7 +13,13 @@ pub struct Opening {
     pub run: Name,
     pub input: String,
     pub cwd: String,
+    /// The names of the images that came with the prompt. Their bytes are not kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<String>,
 }
+
+/// The code of a fault that is only the reason for a cancel.
+pub const CANCELLED: &str = "ECANCELED";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -31,6 +37,7 @@ impl Ending {
         match self {
             Self::Ok => RunStatus::Ok,
             Self::Cancelled => RunStatus::Cancelled,
+            Self::Failed(fault) if fault.code == CANCELLED => RunStatus::Cancelled,
             Self::Failed(_) => RunStatus::Error,
         }
     }
@@ -51,6 +58,19 @@ impl Ending {
 }
 
 impl Opening {
+    pub fn new(run: Name, input: String, cwd: String) -> Self {
+        Self { run, input, cwd, images: Vec::new() }
+    }
+
+    /// The prompt as a message's `content`.
+    pub(super) fn content(&self) -> Value {
+        if self.images.is_empty() {
+            return self.input.as_str().into();
+        }
+        let images = self.images.iter().map(|name| json!({"type": "image", "path": name}));
+        std::iter::once(json!({"type": "text", "text": self.input})).chain(images).collect()
+    }
+
     pub fn start(&self) -> Vec<u8> {
         stamped(self.start_frame(), &self.run)
     }

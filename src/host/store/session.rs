@@ -7,6 +7,7 @@ use super::child::StoredChild;
 use super::files;
 use super::log::{StoredLog, record};
 use super::run::{Ending, Opening};
+use crate::abi::extension::Batch;
 use crate::abi::{Name, Scope, State, file};
 use crate::history::lines::trim;
 use crate::host::fault::{Fault, Result};
@@ -81,7 +82,7 @@ impl StoredSession {
     }
 
     pub(super) fn add_prompt(&self, opening: &Opening) -> Result<()> {
-        self.messages().append(&stamped(json!({"role": "user", "content": opening.input}), &opening.run))
+        self.messages().append(&stamped(json!({"role": "user", "content": opening.content()}), &opening.run))
     }
 
     /// Closes a run whose `begin` failed, as far as the disk allows.
@@ -114,13 +115,13 @@ impl StoredSession {
         message
     }
 
-    /// Stores the answer and the ending. What can't be stored turns the ending into an error.
-    pub fn finish(&self, run: &Name, answer: &str, ending: Ending) -> Ending {
+    /// Stores the whole answer's last message, and the ending. What can't be stored turns the ending into an error.
+    pub fn finish(&self, run: &Name, last_message: &str, answer: &str, ending: Ending) -> Ending {
         let or_failed = |ending: Ending, stored: Result<()>| match (ending, stored) {
             (ending @ Ending::Failed(_), _) | (ending, Ok(())) => ending,
             (_, Err(fault)) => Ending::Failed(fault),
         };
-        let ending = or_failed(ending, self.add_answer(run, answer));
+        let ending = or_failed(ending, self.add_answer(run, last_message).and_then(|()| self.set_latest(answer)));
         let stored = self.events().append(&ending.lines(run));
         let ending = or_failed(ending, stored);
         // The logs have the ending by now, and it is too late to change it.
@@ -128,12 +129,28 @@ impl StoredSession {
         ending
     }
 
-    fn add_answer(&self, run: &Name, answer: &str) -> Result<()> {
-        if answer.is_empty() {
+    pub fn add_answer(&self, run: &Name, text: &str) -> Result<()> {
+        if text.is_empty() {
             return Ok(());
         }
-        self.add_message(run, json!({"role": "assistant", "content": [{"type": "text", "text": answer}]}))?;
-        files::replace(&self.path.join(file::LATEST), format!("{answer}\n"))
+        self.add_message(run, json!({"role": "assistant", "content": [{"type": "text", "text": text}]}))
+    }
+
+    fn set_latest(&self, answer: &str) -> Result<()> {
+        if answer.is_empty() { Ok(()) } else { files::replace(&self.path.join(file::LATEST), format!("{answer}\n")) }
+    }
+
+    pub fn set_title(&self, title: &str) -> Result<()> {
+        files::set(&self.path.join(file::TITLE), title)
+    }
+
+    pub fn keep_spawn(&self, batch: &Batch) -> Result<()> {
+        files::make_folder(&self.path.join(file::SPAWNS))?;
+        files::replace(&self.path.join(file::SPAWNS).join(&batch.id), json!(batch).to_string())
+    }
+
+    pub fn spawn_of(&self, child: &Name) -> Option<Batch> {
+        serde_json::from_str(&files::value(&self.path.join(file::SPAWNS).join(Batch::id_of(child)))).ok()
     }
 
     pub(super) fn set_state(&self, state: State) -> Result<()> {
@@ -148,7 +165,10 @@ impl StoredSession {
 
     pub fn set_acp_session(&self, cwd: &str, id: &str) -> Result<()> {
         let mut ids = self.acp_sessions();
-        ids.insert(cwd.to_owned(), id.to_owned());
+        // The agent's history still has the session that this one replaces, and readers must know that it is ours.
+        if let Some(replaced) = ids.insert(cwd.to_owned(), id.to_owned()).filter(|earlier| earlier != id) {
+            ids.insert(format!("before {id}"), replaced);
+        }
         files::set(&self.path.join(file::ACP_SESSIONS), &json!(ids).to_string())
     }
 

@@ -1,5 +1,7 @@
 //! One file for each command.
 
+mod changes;
+mod complete;
 mod display;
 mod doctor;
 mod failure;
@@ -13,10 +15,11 @@ use super::command::Command;
 
 pub fn all() -> Vec<Box<dyn Command>> {
     let mut commands: Vec<Box<dyn Command>> =
-        vec![Box::new(help::Help), Box::new(doctor::Doctor), Box::new(display::Display)];
+        vec![Box::new(help::Help), Box::new(doctor::Doctor), Box::new(display::Display), Box::new(complete::Complete)];
     commands.extend(tables::commands());
     commands.extend(socket::commands());
     commands.extend(host::commands());
     commands.extend(failure::commands());
+    commands.extend(changes::commands());
     commands
 }

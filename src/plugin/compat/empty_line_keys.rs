@@ -28,7 +28,8 @@ pub fn tab(config: &Config, text: &str) -> Value {
 fn binding(config: &Config, name: &str, key: &str, when_empty: Value, default: Value) -> Value {
     let mode = insert_mode(config);
     let theirs = config.keybindings.iter().rfind(|other| binds(other, key, mode) && !is_named(other, name));
-    let usual = theirs.map_or(default, |theirs| if theirs.event.is_nothing() { send("none") } else { theirs.event.clone() });
+    let usual =
+        theirs.map_or(default, |theirs| if theirs.event.is_nothing() { send("none") } else { theirs.event.clone() });
     let open_menu = record! {"send" => string("menu"), "name" => string(PROBE_MENU)}.into_value(SPAN);
     let probe = all([insert(""), until([send("menuleft"), when_empty]), send("esc"), usual]);
     // While a menu of the user's is open, each of its keys does as usual.

@@ -1,9 +1,11 @@
 //! Every work-around for Nushell. Each has a test that fails if Nushell stops behaving as it assumes.
 
 pub mod builtin;
+pub mod check_runner;
 pub mod deferred;
 pub mod editor_keys;
-pub mod hidden;
 pub mod empty_line_keys;
+pub mod hidden;
+pub mod killed_job;
 pub mod module_facts;
 pub mod wire;

@@ -24,9 +24,18 @@ pub fn draw(shell: &Shell, mut data: PipelineData) -> std::result::Result<Pipeli
             Err(PipelineData::value(Value::record(filled, shell.head), None).into())
         }
         (View::Markdown { digest: tagged }, PipelineData::Value(Value::String { val, .. }, _))
-            if digest(&val) == tagged =>
+            if digest(val.as_bytes()) == tagged =>
         {
             Live::new(shell.colour()).text(&val);
+            Ok(PipelineData::empty())
+        }
+        (View::Diff { digest: tagged }, PipelineData::Value(patch, _))
+            if patch.coerce_binary().is_ok_and(|bytes| digest(bytes) == tagged) =>
+        {
+            ui::emit(&ui::coloured_diff(
+                &String::from_utf8_lossy(patch.coerce_binary().unwrap_or_default()),
+                shell.colour(),
+            ));
             Ok(PipelineData::empty())
         }
         (View::Deferred { ticket }, PipelineData::ByteStream(text, _)) => Ok(streamed_markdown(shell, ticket, text)),

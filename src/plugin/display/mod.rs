@@ -9,4 +9,4 @@ mod layout;
 mod view;
 
 pub use drawing::{draw, print};
-pub use view::{View, markdown, shown, tagged};
+pub use view::{View, diff, markdown, shown, tagged};

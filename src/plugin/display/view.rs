@@ -21,6 +21,9 @@ pub enum View {
     Markdown {
         digest: u64,
     },
+    Diff {
+        digest: u64,
+    },
     /// The text of a command that shows itself once the display claims it. See [`crate::plugin::compat::deferred`].
     Deferred {
         ticket: u64,
@@ -80,11 +83,19 @@ pub fn tagged(shell: &Shell, view: &View, mut data: PipelineData) -> PipelineDat
 
 /// The exact string, which is rendered if it is displayed.
 pub fn markdown(shell: &Shell, text: String) -> PipelineData {
-    let view = View::Markdown { digest: digest(&text) };
+    let view = View::Markdown { digest: digest(text.as_bytes()) };
     tagged(shell, &view, PipelineData::value(Value::string(text, shell.head), None))
 }
 
-pub(super) fn digest(text: &str) -> u64 {
+/// The exact patch, which is coloured if it is displayed. It is binary only if it is not UTF-8.
+pub fn diff(shell: &Shell, patch: Vec<u8>) -> PipelineData {
+    let view = View::Diff { digest: digest(&patch) };
+    let value = String::from_utf8(patch)
+        .map_or_else(|other| Value::binary(other.into_bytes(), shell.head), |text| Value::string(text, shell.head));
+    tagged(shell, &view, PipelineData::value(value, None))
+}
+
+pub(super) fn digest(text: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
     hasher.finish()

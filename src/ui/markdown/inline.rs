@@ -118,7 +118,8 @@ fn parse(text: &str, first: char, previous: [char; 2], is_whole: bool) -> Inline
 fn backslash(text: &str, previous: char) -> InlineStep<'_> {
     match text[1..].chars().next() {
         None => InlineStep::Open,
-        Some('*') if previous.is_whitespace() => match text[2..].split_once(|c: char| !c.is_alphanumeric() && c != ' ') {
+        Some('*') if previous.is_whitespace() => match text[2..].split_once(|c: char| !c.is_alphanumeric() && c != ' ')
+        {
             None => InlineStep::Open,
             Some((words, _)) => match &text[2 + words.len()..] {
                 "\\" => InlineStep::Open,

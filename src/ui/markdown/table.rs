@@ -50,7 +50,11 @@ fn split(line: &str, has_code: bool) -> Vec<String> {
             '\\' if rest.starts_with("\\|") => 2,
             _ => c.len_utf8(),
         };
-        if c == '|' { texts.push(std::mem::take(&mut text)) } else { text += &rest[..length].replace("\\|", "|") }
+        if c == '|' {
+            texts.push(std::mem::take(&mut text))
+        } else {
+            text += &rest[..length].replace("\\|", "|")
+        }
         rest = &rest[length..];
     }
     texts.extend((!text.is_empty()).then_some(text));

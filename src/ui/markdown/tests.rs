@@ -173,7 +173,8 @@ fn documents() -> impl Strategy<Value = String> {
 fn notation() -> impl Strategy<Value = String> {
     let name = "[a-z]{1,4}|[α-ω]|[0-9]{1,2}";
     let expression = name.prop_recursive(3, 12, 2, |part| {
-        let operator = prop::sample::select(["*", "**", " * ", " ** ", "+", "_", "^", "~", "/", ".*", "*/", "\\"].as_slice());
+        let operator =
+            prop::sample::select(["*", "**", " * ", " ** ", "+", "_", "^", "~", "/", ".*", "*/", "\\"].as_slice());
         prop_oneof![
             4 => (part.clone(), operator, part.clone()).prop_map(|(a, operator, b)| format!("{a}{operator}{b}")),
             2 => part.clone().prop_map(|inner| format!("({inner})")),

@@ -60,8 +60,8 @@ fn a_success_does_not_start_the_plugin() {
     let user = Installed::new();
     let terminal = user.start();
     for line in ["^true", "ls | where size > 1kb", "if 3 > 2 { ^echo '>' \"&\" }", "echo (2 > 1) '>'", "^true o> out"] {
- terminal.run(line);
-}
+        terminal.run(line);
+    }
     assert_eq!(user.ask(&terminal, "(plugin list).0.status"), "loaded");
     assert!(!user.path("home/.local/state").exists());
 }

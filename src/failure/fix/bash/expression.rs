@@ -37,7 +37,9 @@ impl<'a> Expressions<'a> {
 
     /// A path for one of Nushell's commands, which would read these characters in it even in quotes.
     pub fn path(&self, word: &BashWord) -> Option<String> {
-        let is_special = |text: String| text.is_empty() || text.starts_with(['~', '-']) || text.contains(['*', '?', '[']) || text.contains("...");
+        let is_special = |text: String| {
+            text.is_empty() || text.starts_with(['~', '-']) || text.contains(['*', '?', '[']) || text.contains("...")
+        };
         if word.text().is_some_and(is_special) {
             return None;
         }
@@ -74,7 +76,8 @@ impl<'a> Expressions<'a> {
             };
             for (at, piece) in text.split(':').enumerate() {
                 folders.extend((at > 0).then(Vec::new));
-                let piece = (!piece.is_empty()).then(|| WordPart { kind: PartKind::Text(piece.to_owned()), is_quoted: true });
+                let piece =
+                    (!piece.is_empty()).then(|| WordPart { kind: PartKind::Text(piece.to_owned()), is_quoted: true });
                 folders.last_mut()?.extend(piece);
             }
         }
@@ -90,7 +93,8 @@ impl<'a> Expressions<'a> {
     fn spell(&self, word: &BashWord, as_literal: fn(&str) -> String) -> Option<String> {
         let typed = &word.typed;
         if let Some(text) = word.text() {
-            let is_one_string = *typed == format!("'{text}'") || (*typed == format!("\"{text}\"") && !text.contains('\\'));
+            let is_one_string =
+                *typed == format!("'{text}'") || (*typed == format!("\"{text}\"") && !text.contains('\\'));
             return Some(if is_one_string && !text.contains(['\n', '\t']) { typed.clone() } else { as_literal(&text) });
         }
         if typed == "~" || (typed.starts_with("~/") && literal::path(typed).is_some()) {
@@ -135,7 +139,8 @@ impl<'a> Expressions<'a> {
         }
         let is_date = command.strip_prefix("date +").is_some_and(|format| {
             // The other formats may have spaces.
-            literal::argument(format) == format && format.split('%').skip(1).all(|rest| rest.starts_with(|c| "YymdHMSFTs".contains(c)))
+            literal::argument(format) == format
+                && format.split('%').skip(1).all(|rest| rest.starts_with(|c| "YymdHMSFTs".contains(c)))
         });
         let program = BashScript::parse(command)?.single()?.name().to_owned();
         let is_known = (is_date || ONE_WORD.contains(&command)) && self.attempt.facts.program(&program).is_some();

@@ -12,14 +12,19 @@ const REDIRECTIONS: &[(&str, &str)] =
 const ACTIONS: &[&str] = &["cd", "mkdir", "touch", "rm", "mv", "save", "print", "sleep", "clear"];
 
 pub fn habits(attempt: &Attempt) -> Option<String> {
-    let is_nushells = |call: &Invocation| attempt.facts.declares(call.head.text) && !vocabulary::has("shadowing", call.head.text) && !vocabulary::has("bash", call.head.text);
+    let is_nushells = |call: &Invocation| {
+        attempt.facts.declares(call.head.text)
+            && !vocabulary::has("shadowing", call.head.text)
+            && !vocabulary::has("bash", call.head.text)
+    };
     if runs_bash(attempt.line) || !attempt.calls.iter().any(is_nushells) {
         return None;
     }
     let mut replacements = Vec::new();
     for (token, _) in conditions(attempt.line).iter().filter(|(_, in_condition)| !in_condition) {
         let call = attempt.calls.iter().rfind(|call| call.head.start < token.start);
-        replacements.extend(call.and_then(|call| chain(attempt, call, token).or_else(|| redirection(attempt, call, token))));
+        replacements
+            .extend(call.and_then(|call| chain(attempt, call, token).or_else(|| redirection(attempt, call, token))));
     }
     if attempt.is_refused() {
         replacements.extend(conditions(attempt.line).iter().filter_map(|(token, _)| substitution(attempt, token)));
@@ -30,7 +35,9 @@ pub fn habits(attempt: &Attempt) -> Option<String> {
 fn is_program(attempt: &Attempt, call: &Invocation) -> bool {
     let name = call.head.text;
     let is_declared = || vocabulary::has("nushell", name) || matches!(name, "true" | "false");
-    name.starts_with('^') || name.starts_with("./") || (!is_declared() && attempt.facts.program(call.program()).is_some())
+    name.starts_with('^')
+        || name.starts_with("./")
+        || (!is_declared() && attempt.facts.program(call.program()).is_some())
 }
 
 /// `a; b` stops if `a` fails. But a value such as `false` or an empty table is no failure.
@@ -52,7 +59,8 @@ fn redirection(attempt: &Attempt, call: &Invocation, token: &Token) -> Option<Re
             false => (previous.span().end..token.span().end, String::new()),
         });
     }
-    let (operator, target) = REDIRECTIONS.iter().find_map(|(bash, nushell)| Some((*nushell, token.text.strip_prefix(bash)?)))?;
+    let (operator, target) =
+        REDIRECTIONS.iter().find_map(|(bash, nushell)| Some((*nushell, token.text.strip_prefix(bash)?)))?;
     // `to json` gives text, which a file can take as it is.
     if target.starts_with(['&', '=']) || !(is_program(attempt, call) || call.head.text == "to") {
         return None;

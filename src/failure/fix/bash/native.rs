@@ -22,7 +22,9 @@ pub fn native(attempt: &Attempt, script: &BashScript) -> Option<String> {
     match (script.single(), &script.pipelines[..]) {
         (Some(command), _) if command.words.is_empty() => translator.shell_variable(command),
         (Some(command), _) if command.name() == "alias" => translator.alias(command),
-        (_, [first, fallback @ BashPipeline { runs: RunsWhen::AfterFailure, .. }]) => translator.or_else(first, fallback),
+        (_, [first, fallback @ BashPipeline { runs: RunsWhen::AfterFailure, .. }]) => {
+            translator.or_else(first, fallback)
+        }
         (_, pipelines) => translator.sequence(pipelines),
     }
 }
@@ -55,7 +57,12 @@ impl Translator<'_> {
             true => self.exists(command.name()),
             false => self.attempt.facts.program(command.name()).is_some(),
         };
-        if !is_there || command.redirects.iter().any(|redirect| !redirect.to_string().ends_with("/dev/null") && !redirect.to_string().ends_with('1')) {
+        if !is_there
+            || command
+                .redirects
+                .iter()
+                .any(|redirect| !redirect.to_string().ends_with("/dev/null") && !redirect.to_string().ends_with('1'))
+        {
             return None;
         }
         let tried = self.programs(&first.stages)?;
@@ -78,9 +85,12 @@ impl Translator<'_> {
     /// A command for which Nushell has one that does the same.
     fn built_in(&mut self, command: &SimpleCommand, is_last: bool) -> Option<String> {
         let is_flag = |word: &BashWord| word.typed.starts_with('-');
-        let (flags, operands) = command.arguments().split_at(command.arguments().iter().take_while(|word| is_flag(word)).count());
+        let (flags, operands) =
+            command.arguments().split_at(command.arguments().iter().take_while(|word| is_flag(word)).count());
         let flags: Vec<&str> = flags.iter().map(|flag| flag.typed.as_str()).collect();
-        let paths = || operands.iter().map(|word| self.words.path(word)).collect::<Option<Vec<_>>>().map(|paths| paths.join(" "));
+        let paths = || {
+            operands.iter().map(|word| self.words.path(word)).collect::<Option<Vec<_>>>().map(|paths| paths.join(" "))
+        };
         match (command.name(), &flags[..], operands) {
             ("cd", [], []) => Some("cd".to_owned()),
             (_, _, []) => None,
@@ -132,7 +142,8 @@ impl Translator<'_> {
             return self.export(&BashWord::parse(&format!("{name}={}", value.typed)));
         }
         let number = value.text().filter(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text));
-        let by_bash = || format!("(agent bash {})", literal::raw(&format!("value={}; printf %s \"$value\"", value.typed)));
+        let by_bash =
+            || format!("(agent bash {})", literal::raw(&format!("value={}; printf %s \"$value\"", value.typed)));
         Some(format!("let {name} = {}", number.or_else(|| self.words.value(value)).unwrap_or_else(by_bash)))
     }
 
@@ -171,14 +182,16 @@ impl Translator<'_> {
     fn program(&self, command: &SimpleCommand) -> Option<String> {
         let name = command.name();
         // The `echo` of macOS has no `-e`, and `printf -v` sets a variable.
-        let has_own_flag = matches!(name, "echo" | "printf") && command.arguments().first().is_some_and(|word| word.typed.starts_with('-') && word.typed != "-n");
+        let has_own_flag = matches!(name, "echo" | "printf")
+            && command.arguments().first().is_some_and(|word| word.typed.starts_with('-') && word.typed != "-n");
         if vocabulary::has("bash", name) || has_own_flag || literal::path(name)? != name {
             return None;
         }
         let mut words = Vec::new();
         for (variable, value) in &command.assignments {
             // In bash a later value can use an earlier one, and PATH must stay a list.
-            let is_safe = variable != "PATH" && self.is_ordinary(variable) && (words.is_empty() || value.text().is_some());
+            let is_safe =
+                variable != "PATH" && self.is_ordinary(variable) && (words.is_empty() || value.text().is_some());
             let value = value.text().map(|text| literal::argument(&text)).or_else(|| self.words.value(value));
             words.push(format!("{variable}={}", value.filter(|_| is_safe)?));
         }
@@ -228,7 +241,9 @@ impl Translator<'_> {
         let flags_take_values = !matches!(name, "cat" | "du" | "ls" | "wc");
         let is_there = |pair: &[BashWord]| {
             pair[1].typed.starts_with('-')
-                || (flags_take_values && pair[0].typed.starts_with('-') && (name == "find" || !pair[1].typed.contains('.')))
+                || (flags_take_values
+                    && pair[0].typed.starts_with('-')
+                    && (name == "find" || !pair[1].typed.contains('.')))
                 || pair[1].text().is_some_and(|path| self.exists(&path))
         };
         RELIABLE.contains(&name) && (!reads_files || command.words.windows(2).all(is_there))

@@ -80,7 +80,8 @@ fn redirects(attempt: &Attempt, command: &SimpleCommand) -> bool {
     };
     // These may well be asked about a `>`, as in `grep -c > genes.fa`.
     let has_operand = command.arguments().iter().any(|word| !word.typed.starts_with('-'));
-    let is_argument = matches!(command.name(), "expr" | "test") || (matches!(command.name(), "grep" | "rg") && !has_operand);
+    let is_argument =
+        matches!(command.name(), "expr" | "test") || (matches!(command.name(), "grep" | "rg") && !has_operand);
     !is_argument && tokens(attempt.line).iter().any(|token| is_operator(token.text))
 }
 
@@ -90,7 +91,11 @@ fn calls_bash_itself(attempt: &Attempt, script: &BashScript, command: &SimpleCom
         ("cd" | "true" | "false" | "test" | "exit", _) => false,
         // A script that is not there is a mistyped path.
         ("source" | ".", Some(_)) => command.arguments().first().is_some_and(|script| {
-            script.typed.contains('$') || attempt.facts.absolute(&script.text().unwrap_or(script.typed.clone())).is_some_and(|path| path.exists())
+            script.typed.contains('$')
+                || attempt
+                    .facts
+                    .absolute(&script.text().unwrap_or(script.typed.clone()))
+                    .is_some_and(|path| path.exists())
         }),
         (name, Some(_)) => USEFUL_ALONE.contains(&name) && !command.arguments().is_empty(),
         (name, None) => vocabulary::has("bash", name) && (attempt.missing == Some(name) || attempt.is_refused()),
@@ -102,15 +107,19 @@ fn is_expanded(attempt: &Attempt, command: &SimpleCommand, word: &BashWord) -> b
     let by_dollar = word.parts.iter().any(|part| match &part.kind {
         // A name in lower case is one of Nushell's, mistyped.
         PartKind::Variable(name) if !part.is_quoted => {
-            (is_set(name) || !name.contains(char::is_lowercase)) && (attempt.is_refused() || !word.typed.starts_with('$'))
+            (is_set(name) || !name.contains(char::is_lowercase))
+                && (attempt.is_refused() || !word.typed.starts_with('$'))
         }
-        PartKind::Status | PartKind::Output(_) | PartKind::Expansion => word.typed.contains('$') && !part.is_quoted && attempt.is_refused(),
+        PartKind::Status | PartKind::Output(_) | PartKind::Expansion => {
+            word.typed.contains('$') && !part.is_quoted && attempt.is_refused()
+        }
         _ => false,
     });
     // Many programs expand braces themselves, and Nushell has records.
-    let takes_braces_as_text = matches!(command.name(), "mkdir" | "touch" | "echo" | "cp" | "mv") && !word.typed.contains([':', '|']);
-    let by_braces = word.has_brace_list()
-        && (takes_braces_as_text || (attempt.has_failed && attempt.output.contains(&word.typed)));
+    let takes_braces_as_text =
+        matches!(command.name(), "mkdir" | "touch" | "echo" | "cp" | "mv") && !word.typed.contains([':', '|']);
+    let by_braces =
+        word.has_brace_list() && (takes_braces_as_text || (attempt.has_failed && attempt.output.contains(&word.typed)));
     by_dollar || by_braces
 }
 
@@ -118,8 +127,11 @@ fn is_expanded(attempt: &Attempt, command: &SimpleCommand, word: &BashWord) -> b
 pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
     let in_word = |command: &SimpleCommand, word: &BashWord| {
         let is_echo = matches!(command.name(), "echo" | "printf");
-        let is_plain_text = |typed: &str| is_echo || (attempt.has_failed && attempt.output.contains(typed.trim_matches(['"', '`'])));
-        let is_escaped = attempt.has_failed && ["\\ ", "\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape)) && !word.typed.contains(['\'', '"']);
+        let is_plain_text =
+            |typed: &str| is_echo || (attempt.has_failed && attempt.output.contains(typed.trim_matches(['"', '`'])));
+        let is_escaped = attempt.has_failed
+            && ["\\ ", "\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape))
+            && !word.typed.contains(['\'', '"']);
         is_escaped
             || word.parts.iter().any(|part| match &part.kind {
                 PartKind::Text(_) | PartKind::Home => false,
@@ -134,7 +146,11 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
                 PartKind::Variable(name) => {
                     part.is_quoted && (name == "PATH" || attempt.variable(name).is_some()) && is_plain_text(&word.typed)
                 }
-                _ => part.is_quoted && ["$(", "${", "$?"].iter().any(|start| word.typed.contains(start)) && is_plain_text(&word.typed),
+                _ => {
+                    part.is_quoted
+                        && ["$(", "${", "$?"].iter().any(|start| word.typed.contains(start))
+                        && is_plain_text(&word.typed)
+                }
             })
     };
     script.commands().any(|command| command.all_words().any(|word| in_word(command, word)))
@@ -147,9 +163,9 @@ pub fn suits_the_programs(attempt: &Attempt, script: &BashScript) -> bool {
         let name = command.name();
         name.contains('/') || vocabulary::has("bash", name) || attempt.facts.program(name).is_some()
     };
-    let uses_nushells_variable = script.commands().flat_map(SimpleCommand::all_words).flat_map(|word| &word.parts).any(|part| {
-        matches!(&part.kind, PartKind::Variable(name) if !part.is_quoted && attempt.variable(name).is_none())
-    });
+    let uses_nushells_variable = script.commands().flat_map(SimpleCommand::all_words).flat_map(|word| &word.parts).any(
+        |part| matches!(&part.kind, PartKind::Variable(name) if !part.is_quoted && attempt.variable(name).is_none()),
+    );
     let got_text = attempt.has_failed && attempt.says(INPUT_ERRORS) && script.commands().any(is_shadowed);
     let is_untimed = attempt.missing == Some("time");
     (got_text || is_untimed || attempt.is_refused())
@@ -164,13 +180,18 @@ fn would_take(attempt: &Attempt, command: &SimpleCommand) -> bool {
         let known = flags_in_program(attempt.facts, command.name());
         long_flags.all(|flag| known.iter().any(|known| Some(known.as_str()) == flag.split('=').next()))
     };
-    let mut operands = words.windows(2).filter(|pair| !pair.iter().any(|word| word.starts_with('-'))).map(|pair| pair[1]);
-    let is_file = |word: &str| word.contains('*') || attempt.facts.absolute(word.trim_matches(['"', '\''])).is_some_and(|path| path.exists());
+    let mut operands =
+        words.windows(2).filter(|pair| !pair.iter().any(|word| word.starts_with('-'))).map(|pair| pair[1]);
+    let is_file = |word: &str| {
+        word.contains('*') || attempt.facts.absolute(word.trim_matches(['"', '\''])).is_some_and(|path| path.exists())
+    };
     knows_flags
         && match command.name() {
             // Nushell's take a column.
             "sort" | "uniq" => operands.next().is_none_or(is_file),
-            "date" | "kill" | "sleep" | "split" => words.iter().any(|word| word.starts_with(['-', '+'])) || words.len() == 1,
+            "date" | "kill" | "sleep" | "split" => {
+                words.iter().any(|word| word.starts_with(['-', '+'])) || words.len() == 1
+            }
             _ => true,
         }
 }

@@ -48,17 +48,24 @@ fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
     let is_absent = |name: &str| !vocabulary::has("bash", name) && attempt.facts.program(name).is_none();
     let lacks_a_program = attempt.missing.is_some_and(|missing| {
         let is_name = missing.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-        is_name && is_absent(missing) && !script.has_keyword && script.commands().any(|command| command.name() == missing)
+        is_name
+            && is_absent(missing)
+            && !script.has_keyword
+            && script.commands().any(|command| command.name() == missing)
     });
     // In `ls | wehre size > 1kb`, the `>` compares.
     let has_mistyped_stage = script.pipelines.iter().flat_map(|pipeline| pipeline.stages.iter().skip(1)).any(|stage| {
-        vocabulary::words("nushell").iter().any(|name| mistyping(stage.name(), name).is_some()) && is_absent(stage.name())
+        vocabulary::words("nushell").iter().any(|name| mistyping(stage.name(), name).is_some())
+            && is_absent(stage.name())
     });
     // To bash, `<url>` and `requests>=2` are redirections.
     let has_false_redirection = script.commands().any(|command| !command.redirects.is_empty())
         && !attempt.line.contains("<<")
         && tokens(attempt.line).iter().filter(|token| !token.text.contains(['"', '\''])).any(|token| {
-            let is_blank = token.text.split_once('<').is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) && rest.contains('>'));
+            let is_blank = token
+                .text
+                .split_once('<')
+                .is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) && rest.contains('>'));
             is_blank || token.text.contains(">=") || token.text.contains("<=")
         });
     lacks_a_program || has_mistyped_stage || has_false_redirection
@@ -67,7 +74,9 @@ fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
 fn by_bash(attempt: &Attempt, script: &BashScript) -> Option<String> {
     // Only exported variables come back.
     let is_lost = script.only_defines_functions
-        || script.single().is_some_and(|command| command.name() == "alias" || (command.name().is_empty() && command.redirects.is_empty()));
+        || script.single().is_some_and(|command| {
+            command.name() == "alias" || (command.name().is_empty() && command.redirects.is_empty())
+        });
     let destroys = DESTROYING.iter().any(|word| places_of(word, attempt.line).next().is_some());
     // Bash sees none of Nushell's own variables.
     let lacks_a_value = unset_variables(attempt).any(|name| destroys || attempt.facts.parses(&format!("${name}")));
@@ -80,7 +89,8 @@ fn unset_variables<'a>(attempt: &'a Attempt) -> impl Iterator<Item = &'a str> {
     let line = attempt.line;
     let names = line.split('$').skip(1).filter_map(|rest| {
         let rest = rest.trim_start_matches('{');
-        let (name, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()));
+        let (name, after) =
+            rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()));
         let has_default = [":-", ":=", ":?"].iter().any(|operator| after.starts_with(operator));
         (is_variable_name(name) && !has_default).then_some(name)
     });

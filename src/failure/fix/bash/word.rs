@@ -40,7 +40,8 @@ impl BashWord {
     /// `NAME=value`. The value is one word whatever it holds, as if it were quoted.
     pub fn assignment(typed: &str) -> Option<(String, Self)> {
         let (name, value) = assignment(typed).filter(|(_, value)| !value.starts_with('('))?;
-        let mut value = Self::parse_with(value, &ParserOptions { tilde_expansion_after_colon: true, ..Default::default() });
+        let mut value =
+            Self::parse_with(value, &ParserOptions { tilde_expansion_after_colon: true, ..Default::default() });
         value.parts.iter_mut().for_each(|part| part.is_quoted = true);
         Some((name.to_owned(), value))
     }
@@ -93,7 +94,9 @@ fn add_parts(parts: &mut Vec<WordPart>, pieces: Vec<WordPieceWithSource>, in_quo
                 continue;
             }
             WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => PartKind::Text(text),
-            WordPiece::EscapeSequence(escape) => PartKind::Text(escape.chars().skip(1).filter(|&c| c != '\n').collect()),
+            WordPiece::EscapeSequence(escape) => {
+                PartKind::Text(escape.chars().skip(1).filter(|&c| c != '\n').collect())
+            }
             WordPiece::TildeExpansion(TildeExpr::Home) => PartKind::Home,
             WordPiece::ParameterExpansion(ParameterExpr::Parameter { parameter, indirect: false }) => match parameter {
                 Parameter::Named(name) => PartKind::Variable(name),

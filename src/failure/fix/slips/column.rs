@@ -8,7 +8,8 @@ use crate::failure::fix::{files, vocabulary};
 pub fn mistyped(attempt: &Attempt) -> Option<String> {
     let (typed, meant) = match attempt.quoted("did you mean '", "'").filter(|_| attempt.says(&["name_not_found"])) {
         Some(meant) => {
-            let close = names(attempt.line).filter(|name| mistyping(name, meant).is_some() && uses(attempt, name).next().is_some());
+            let close = names(attempt.line)
+                .filter(|name| mistyping(name, meant).is_some() && uses(attempt, name).next().is_some());
             (only(close)?, meant.to_owned())
         }
         None => {
@@ -35,14 +36,22 @@ fn uses(attempt: &Attempt, name: &str) -> impl Iterator<Item = std::ops::Range<u
         let Some(at) = words.iter().position(|word| word.span().contains(&span.start)) else { return false };
         let is_command = attempt.calls.iter().any(|call| call.head.span() == *span);
         let previous = words[..at].last().map_or("", |word| word.text);
-        !is_command && !["open", "save", "ls", "==", "!=", "=~"].contains(&previous) && names(words[at].text).any(|whole| whole == name)
+        !is_command
+            && !["open", "save", "ls", "==", "!=", "=~"].contains(&previous)
+            && names(words[at].text).any(|whole| whole == name)
     })
 }
 
 /// Nushell does not suggest a column for a table, so these are the ones that its sources are known to have.
 fn known_columns(attempt: &Attempt, typed: &str) -> Vec<String> {
     if attempt.line.contains(&format!("$env.{typed}")) {
-        return attempt.facts.variables().iter().map(|(name, _)| name.clone()).chain(["PATH".into(), "config".into()]).collect();
+        return attempt
+            .facts
+            .variables()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .chain(["PATH".into(), "config".into()])
+            .collect();
     }
     let mut columns = Vec::new();
     for call in &attempt.calls {
@@ -51,13 +60,19 @@ fn known_columns(attempt: &Attempt, typed: &str) -> Vec<String> {
         columns.extend(in_file(attempt, call).unwrap_or_default());
     }
     // A record, or the header of a table, on the line itself
-    let header = attempt.line.split_once("[[").and_then(|(_, rest)| rest.split_once(']')).map_or("", |(header, _)| header);
+    let header =
+        attempt.line.split_once("[[").and_then(|(_, rest)| rest.split_once(']')).map_or("", |(header, _)| header);
     columns.extend(keys(attempt.line).chain(names(header)).map(str::to_owned));
     columns
 }
 
 fn in_file(attempt: &Attempt, call: &Invocation) -> Option<Vec<String>> {
-    let path = call.arguments.iter().find(|word| !word.text.starts_with('-')).filter(|_| matches!(call.program(), "open" | "cat"))?.unquoted();
+    let path = call
+        .arguments
+        .iter()
+        .find(|word| !word.text.starts_with('-'))
+        .filter(|_| matches!(call.program(), "open" | "cat"))?
+        .unquoted();
     let text = files::text_of(&attempt.locate(call, path)?);
     let columns: Vec<&str> = match path.rsplit_once('.')?.1 {
         "csv" | "tsv" => text.lines().next()?.split([',', '\t', ';']).map(|name| name.trim_matches('"')).collect(),

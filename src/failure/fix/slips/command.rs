@@ -14,13 +14,15 @@ pub fn mistyped(attempt: &Attempt) -> Option<String> {
     let typed = attempt.missing.filter(|name| !name.contains('/'))?;
     let call = attempt.calls.iter().find(|call| call.head.text.trim_start_matches('^') == typed)?;
     let span = call.head.span().end - typed.len()..call.head.span().end;
-    let finder = CommandFinder { attempt, takes_nushells: !call.head.text.starts_with('^') && !runs_bash(attempt.line) };
+    let finder =
+        CommandFinder { attempt, takes_nushells: !call.head.text.starts_with('^') && !runs_bash(attempt.line) };
     if attempt.locate(call, typed).is_some_and(|file| is_executable(&file)) {
         return Some(attempt.replace(span, &format!("./{typed}")));
     }
     // `group by`, `gi tstatus`
     if let Some(next) = call.arguments.first() {
-        let hyphenated = Some(format!("{typed}-{}", next.text)).filter(|name| finder.takes_nushells && attempt.facts.declares(name));
+        let hyphenated =
+            Some(format!("{typed}-{}", next.text)).filter(|name| finder.takes_nushells && attempt.facts.declares(name));
         if let Some(words) = hyphenated.or_else(|| finder.two_words(&format!("{typed}{}", next.text))) {
             return Some(attempt.replace(span.start..next.span().end, &words));
         }
@@ -37,7 +39,8 @@ fn subcommand_too(call: &Invocation, program: &str) -> Option<(std::ops::Range<u
     let word = call.arguments.first()?;
     let meant = nearest(word.text, vocabulary::words(program))?;
     // Any other word may be a subcommand that is not listed.
-    (mistyping(word.text, meant) == Some(Mistyping::Swap) || word.text.len() >= 5).then(|| (word.span(), meant.to_owned()))
+    (mistyping(word.text, meant) == Some(Mistyping::Swap) || word.text.len() >= 5)
+        .then(|| (word.span(), meant.to_owned()))
 }
 
 struct CommandFinder<'a> {
@@ -90,7 +93,9 @@ impl CommandFinder<'_> {
         let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         let close: Vec<_> = (on_path.chain(nushells).chain(common.iter().copied()))
             .filter_map(|name| Some((rank(typed, name, &common).filter(|_| is_word(name))?, name)))
-            .filter_map(|(rank, name)| Some((rank, self.exists(name).then(|| name.to_owned()).or_else(|| self.other_name(name))?)))
+            .filter_map(|(rank, name)| {
+                Some((rank, self.exists(name).then(|| name.to_owned()).or_else(|| self.other_name(name))?))
+            })
             .collect();
         let best = close.iter().map(|(rank, _)| *rank).min()?;
         only(close.into_iter().filter(|(rank, _)| *rank == best)).map(|(_, name)| name)

@@ -30,10 +30,11 @@ fn typed(attempt: &Attempt) -> Option<String> {
 }
 
 fn called_by_a_script(attempt: &Attempt) -> Option<String> {
-    let is_argument = |path: &str| attempt.calls.iter().flat_map(|call| &call.arguments).any(|word| word.unquoted() == path);
-    let path = denied_paths(attempt).filter(|path| path.contains('/') && !is_argument(path)).find(|path| {
-        attempt.facts.absolute(path).is_some_and(|file| !is_executable(&file) && is_program(&file))
-    })?;
+    let is_argument =
+        |path: &str| attempt.calls.iter().flat_map(|call| &call.arguments).any(|word| word.unquoted() == path);
+    let path = denied_paths(attempt)
+        .filter(|path| path.contains('/') && !is_argument(path))
+        .find(|path| attempt.facts.absolute(path).is_some_and(|file| !is_executable(&file) && is_program(&file)))?;
     Some(format!("chmod +x {}; {}", literal::path(path)?, attempt.line))
 }
 

@@ -28,7 +28,10 @@ const COMPLAINTS: &[&str] = &[
 /// `sort-by --revrse`
 pub fn of_nushell(attempt: &Attempt) -> Option<String> {
     let command = attempt.quoted("The `", "` command doesn't have flag")?;
-    let call = attempt.calls.iter().rfind(|call| attempt.line[call.head.start..].starts_with(command) && flags(call).next().is_some())?;
+    let call = attempt
+        .calls
+        .iter()
+        .rfind(|call| attempt.line[call.head.start..].starts_with(command) && flags(call).next().is_some())?;
     if command == "find" && flags(call).any(|(_, flag)| !flag.starts_with("--")) {
         return predicates(attempt, call);
     }
@@ -37,7 +40,9 @@ pub fn of_nushell(attempt: &Attempt) -> Option<String> {
     let systems = if is_shadowing { flags_in_program(attempt.facts, command) } else { Vec::new() };
     // A flag that the system's program has is no slip.
     let unknown = flags(call).filter(|(_, flag)| !own.iter().chain(&systems).any(|known| known == flag));
-    attempt.replace_all(unknown.filter_map(|(word, flag)| respelled(word, flag, &own).or_else(|| respelled(word, flag, &systems).filter(|_| flag.starts_with("--")))))
+    attempt.replace_all(unknown.filter_map(|(word, flag)| {
+        respelled(word, flag, &own).or_else(|| respelled(word, flag, &systems).filter(|_| flag.starts_with("--")))
+    }))
 }
 
 /// `grep --recursvie`, `python3 -version`
@@ -45,21 +50,30 @@ pub fn of_program(attempt: &Attempt) -> Option<String> {
     if !attempt.says(COMPLAINTS) {
         return None;
     }
-    attempt.calls.iter().filter(|call| !attempt.is_internal(call) || attempt.facts.program(call.program()).is_some()).find_map(|call| {
-        if call.program() == "find" {
-            return predicates(attempt, call);
-        }
-        // A program reads `-version` as letters, and names only one of them.
-        let named = flags(call).find(|(_, flag)| attempt.blames(flag.trim_start_matches('-'), COMPLAINTS));
-        let (word, flag) = named.or_else(|| flags(call).find(|(_, flag)| !flag.starts_with("--") && flag.len() > 4))?;
-        let program = call.program().trim_end_matches('3');
-        let lists = ["flags".to_owned(), format!("flags of {program}"), format!("flags of {program} {}", call.subcommand())];
-        let mut listed = long_flags(attempt.output.as_bytes());
-        listed.extend(lists.iter().flat_map(|list| vocabulary::words(list)).map(str::to_owned));
-        listed.retain(|known| known != flag);
-        let in_file = || respelled(word, flag, &flags_in_program(attempt.facts, call.typed_name()));
-        attempt.replace_all(respelled(word, flag, &listed).or_else(in_file))
-    })
+    attempt
+        .calls
+        .iter()
+        .filter(|call| !attempt.is_internal(call) || attempt.facts.program(call.program()).is_some())
+        .find_map(|call| {
+            if call.program() == "find" {
+                return predicates(attempt, call);
+            }
+            // A program reads `-version` as letters, and names only one of them.
+            let named = flags(call).find(|(_, flag)| attempt.blames(flag.trim_start_matches('-'), COMPLAINTS));
+            let (word, flag) =
+                named.or_else(|| flags(call).find(|(_, flag)| !flag.starts_with("--") && flag.len() > 4))?;
+            let program = call.program().trim_end_matches('3');
+            let lists = [
+                "flags".to_owned(),
+                format!("flags of {program}"),
+                format!("flags of {program} {}", call.subcommand()),
+            ];
+            let mut listed = long_flags(attempt.output.as_bytes());
+            listed.extend(lists.iter().flat_map(|list| vocabulary::words(list)).map(str::to_owned));
+            listed.retain(|known| known != flag);
+            let in_file = || respelled(word, flag, &flags_in_program(attempt.facts, call.typed_name()));
+            attempt.replace_all(respelled(word, flag, &listed).or_else(in_file))
+        })
 }
 
 /// The words that may be long flags, each with its name: the part before any `=`.
@@ -101,9 +115,12 @@ fn recursive(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let complaints = ["is a directory", "omitting directory", "resolves to a directory", "not a regular file"];
     let operands = call.operands();
     let sources = if call.program().ends_with("cp") { operands.split_last()?.1 } else { &operands };
-    let is_folder = |word: &&Token| word.text.contains('*') || attempt.locate(call, word.unquoted()).is_some_and(|path| path.is_dir());
+    let is_folder = |word: &&Token| {
+        word.text.contains('*') || attempt.locate(call, word.unquoted()).is_some_and(|path| path.is_dir())
+    };
     let is_recursive = ["* -r", "* -R", "* --recursive"].iter().any(|flag| call.is(flag));
-    (attempt.says(&complaints) && !is_recursive && sources.iter().any(is_folder)).then(|| attempt.insert(&call.head, "-r"))
+    (attempt.says(&complaints) && !is_recursive && sources.iter().any(is_folder))
+        .then(|| attempt.insert(&call.head, "-r"))
 }
 
 fn archive(attempt: &Attempt, call: &Invocation) -> Option<String> {
@@ -111,14 +128,20 @@ fn archive(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let is_archive = [".tar", ".tgz"].iter().any(|ending| file.text.contains(ending));
     let lacks_it = letters.text.trim_start_matches('-').chars().all(|c| "cxtvzjJap".contains(c));
     let end = letters.span().end;
-    (is_archive && lacks_it && call.arguments.iter().all(|word| word.text != "-f")).then(|| attempt.replace(end..end, "f"))
+    (is_archive && lacks_it && call.arguments.iter().all(|word| word.text != "-f"))
+        .then(|| attempt.replace(end..end, "f"))
 }
 
 /// clap's "to pass '--nocapture' as a value, use '-- --nocapture'". All that follows goes to the program too.
 fn separator(attempt: &Attempt, call: &Invocation) -> Option<String> {
-    let at = call.arguments.iter().position(|word| attempt.output.contains(&format!("use '-- {}", word.text.split('=').next().unwrap_or_default())) && word.text.starts_with('-'))?;
+    let at = call.arguments.iter().position(|word| {
+        attempt.output.contains(&format!("use '-- {}", word.text.split('=').next().unwrap_or_default()))
+            && word.text.starts_with('-')
+    })?;
     let own = vocabulary::words("flags of cargo");
-    let is_cargos = |word: &Token| word.text == "--" || own.iter().any(|flag| *flag == word.text || mistyping(word.text, flag).is_some());
+    let is_cargos = |word: &Token| {
+        word.text == "--" || own.iter().any(|flag| *flag == word.text || mistyping(word.text, flag).is_some())
+    };
     let passes_on = matches!(call.subcommand(), "run" | "r" | "test" | "t" | "bench" | "clippy");
     let start = call.arguments[at].start;
     (passes_on && !call.arguments[at..].iter().any(is_cargos)).then(|| attempt.replace(start..start, "-- "))

@@ -19,7 +19,8 @@ const UNKNOWN_REF: &[&str] = &[
     "is not a commit",
 ];
 /// With a guessed name, these would destroy something that the user never named.
-const DESTROYING: &[&str] = &["git -d", "git -D", "git --delete", "git -f", "git --force*", "git --hard", "git rm", "git restore"];
+const DESTROYING: &[&str] =
+    &["git -d", "git -D", "git --delete", "git -f", "git --force*", "git --hard", "git rm", "git restore"];
 
 fn git_calls<'c, 'a>(attempt: &'c Attempt<'a>) -> impl Iterator<Item = &'c Invocation<'a>> {
     attempt.calls.iter().filter(|call| call.program() == "git")
@@ -59,7 +60,9 @@ pub fn state(attempt: &Attempt) -> Option<String> {
 fn push(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let operands = parts(call).1;
     let last = call.arguments.last().unwrap_or(&call.head);
-    if let Some(advice) = attempt.quoted("git push --set-upstream ", "\n").filter(|_| attempt.says(&["has no upstream branch"])) {
+    if let Some(advice) =
+        attempt.quoted("git push --set-upstream ", "\n").filter(|_| attempt.says(&["has no upstream branch"]))
+    {
         let (remote, branch) = advice.trim().split_once(' ')?;
         let flag = if call.is("git -u") || call.is("git --set-upstream") { "" } else { "--set-upstream " };
         let remote = if operands.is_empty() { literal::argument(remote) + " " } else { String::new() };
@@ -90,7 +93,8 @@ fn pull(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let names = repository(attempt, call)?;
     let branch = names.current_branch()?;
     let remote_branches = names.refs("remotes");
-    let upstream = only(remote_branches.iter().filter(|name| name.split_once('/').is_some_and(|(_, name)| name == branch)))?;
+    let upstream =
+        only(remote_branches.iter().filter(|name| name.split_once('/').is_some_and(|(_, name)| name == branch)))?;
     let flag = literal::argument(&format!("--set-upstream-to={upstream}"));
     attempt.run_first(&format!("git branch {flag} {}", literal::argument(&branch)), call)
 }
@@ -98,16 +102,21 @@ fn pull(attempt: &Attempt, call: &Invocation) -> Option<String> {
 fn commit(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let (subcommand, operands) = parts(call);
     let has_added = git_calls(attempt).any(|other| other.subcommand() == "add");
-    let message = call.arguments.iter().position(|word| word.text == "--message" || (word.text.ends_with('m') && word.text.starts_with('-') && !word.text.starts_with("--")));
+    let message = call.arguments.iter().position(|word| {
+        word.text == "--message"
+            || (word.text.ends_with('m') && word.text.starts_with('-') && !word.text.starts_with("--"))
+    });
     let is_unknown = |word: &Token| attempt.blames(word.unquoted(), &["did not match any"]);
     let exists = |word: &Token| attempt.locate(call, word.unquoted()).is_some_and(|path| path.exists());
     // `git commit -m fix the docs`
     if let Some(at) = message {
-        let words: Vec<&Token> = call.arguments[at + 1..].iter().take_while(|word| !word.text.starts_with('-')).collect();
+        let words: Vec<&Token> =
+            call.arguments[at + 1..].iter().take_while(|word| !word.text.starts_with('-')).collect();
         let is_bare = words.iter().all(|word| !word.text.contains(['"', '\'', '$']));
         if let [first, .., last] = words[..]
             && is_bare
-            && (words[1..].iter().any(|word| is_unknown(word) && !exists(word)) || attempt.says(&["with -a does not make sense"]))
+            && (words[1..].iter().any(|word| is_unknown(word) && !exists(word))
+                || attempt.says(&["with -a does not make sense"]))
         {
             let span = first.start..last.span().end;
             return Some(attempt.replace(span.clone(), &literal::quoted(&attempt.line[span])));
@@ -119,12 +128,20 @@ fn commit(attempt: &Attempt, call: &Invocation) -> Option<String> {
     if has_added || call.is("git -C") {
         return None;
     }
-    if attempt.says(&["no changes added to commit"]) && !call.is("git -a") && operands.len() == usize::from(message.is_some()) {
+    if attempt.says(&["no changes added to commit"])
+        && !call.is("git -a")
+        && operands.len() == usize::from(message.is_some())
+    {
         return Some(attempt.insert(subcommand, "-a"));
     }
     // Of several new files, any may be meant to stay out.
-    let untracked = attempt.output.split_once("Untracked files:").filter(|_| attempt.says(&["nothing added to commit"]))?.1;
-    let listed = untracked.lines().filter(|line| line.starts_with([' ', '\t'])).map(str::trim).filter(|line| !line.starts_with('('));
+    let untracked =
+        attempt.output.split_once("Untracked files:").filter(|_| attempt.says(&["nothing added to commit"]))?.1;
+    let listed = untracked
+        .lines()
+        .filter(|line| line.starts_with([' ', '\t']))
+        .map(str::trim)
+        .filter(|line| !line.starts_with('('));
     let file = only(listed).filter(|file| !file.starts_with(['.', '"']) && !file.ends_with('/'))?;
     attempt.run_first(&format!("git add {}", literal::path(file)?), call)
 }
@@ -136,7 +153,10 @@ fn switch(attempt: &Attempt, call: &Invocation) -> Option<String> {
     if attempt.says(&["a branch is expected, got remote branch"]) {
         return Some(attempt.replace(branch.span(), branch.text.split_once('/')?.1));
     }
-    let flag = call.arguments.iter().find(|word| matches!(word.text, "-b" | "-c" | "--create") && word.start < branch.start)?;
+    let flag = call
+        .arguments
+        .iter()
+        .find(|word| matches!(word.text, "-b" | "-c" | "--create") && word.start < branch.start)?;
     attempt.blames(branch.unquoted(), &["already exists"]).then(|| attempt.replace(flag.start..branch.start, ""))
 }
 
@@ -147,7 +167,8 @@ pub fn name(attempt: &Attempt) -> Option<String> {
 
 fn remote(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let operands = parts(call).1;
-    let is_blamed = |word: &Token| attempt.blames(word.text, &["does not appear to be a git repository", "no such remote"]);
+    let is_blamed =
+        |word: &Token| attempt.blames(word.text, &["does not appear to be a git repository", "no such remote"]);
     let word = operands.iter().find(|word| is_blamed(word)).filter(|_| !call.is("git remove"))?;
     let names = repository(attempt, call)?;
     let remotes = names.remotes();
@@ -158,7 +179,9 @@ fn remote(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let meant = match word.text.split_once('/') {
         _ if operands.len() > 1 => return None,
         Some((remote, branch)) if remotes.iter().any(|known| known == remote) => format!("{remote} {branch}"),
-        _ if names.refs("heads").iter().any(|branch| branch == word.text) => format!("{} {}", literal::argument(only(&remotes)?), word.text),
+        _ if names.refs("heads").iter().any(|branch| branch == word.text) => {
+            format!("{} {}", literal::argument(only(&remotes)?), word.text)
+        }
         _ => return None,
     };
     Some(attempt.replace(word.span(), &meant))
@@ -167,7 +190,9 @@ fn remote(attempt: &Attempt, call: &Invocation) -> Option<String> {
 fn reference(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let operands = parts(call).1;
     let word = operands.iter().rfind(|word| attempt.blames(word.text, UNKNOWN_REF))?;
-    if matches!(call.subcommand(), "add" | "commit" | "mv" | "stash") || call.arguments.iter().any(|other| other.text == "--" && other.start < word.start) {
+    if matches!(call.subcommand(), "add" | "commit" | "mv" | "stash")
+        || call.arguments.iter().any(|other| other.text == "--" && other.start < word.start)
+    {
         return None;
     }
     let names = repository(attempt, call)?;
@@ -204,7 +229,8 @@ fn nearest_branch<'k>(typed: &str, known: &[&'k str]) -> Option<&'k str> {
     });
     // `login` for `feature/login`, which its remote has too
     let with_folder = || {
-        let full = known.iter().copied().filter(|name| name.strip_suffix(typed).is_some_and(|folder| folder.ends_with('/')));
+        let full =
+            known.iter().copied().filter(|name| name.strip_suffix(typed).is_some_and(|folder| folder.ends_with('/')));
         let shortest = full.clone().min_by_key(|name| name.len())?;
         full.clone().all(|name| name.ends_with(shortest)).then_some(shortest)
     };

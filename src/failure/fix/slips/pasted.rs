@@ -42,7 +42,8 @@ fn with_plain_spaces_and_quotes(line: &str) -> String {
     let mut open: Option<(char, char)> = None;
     for (at, c) in line.char_indices() {
         let starts_word = plain.is_empty() || plain.ends_with([' ', '=']);
-        let curly = CURLY_QUOTES.iter().find(|&&(left, right, _)| c == left && starts_word && line[at..].contains(right));
+        let curly =
+            CURLY_QUOTES.iter().find(|&&(left, right, _)| c == left && starts_word && line[at..].contains(right));
         match (open, c) {
             (Some((closing, straight)), _) if c == closing => {
                 plain.push(straight);
@@ -76,7 +77,8 @@ fn flag(program: &str, word: &Token) -> Option<String> {
         || (letters > 2 && dashes == "—")
         || name[letters..].starts_with(['-', '='])
         || vocabulary::has("short words in flags", name);
-    let has_one_dash = matches!(program, "find" | "java" | "go" | "ffmpeg" | "openssl") || (program == "tar" && name.ends_with('f'));
+    let has_one_dash =
+        matches!(program, "find" | "java" | "go" | "ffmpeg" | "openssl") || (program == "tar" && name.ends_with('f'));
     let is_long = dashes.chars().count() > 1 || (is_word && !has_one_dash);
     Some(format!("{}{name}", if is_long { "--" } else { "-" }))
 }

@@ -25,8 +25,20 @@ const NO_FILE: &[&str] = &[
 const ON_FILES: &[&str] = &["cd", "cp", "du", "ls", "mv", "open", "save", "source", "start", "touch", "use"];
 /// With a guessed path, these would destroy something that the user never named.
 const DESTROYING: &[&str] = &[
-    "rm", "rmdir", "unlink", "shred", "truncate", "dd", "git rm", "git checkout", "git restore", "git reset", "git clean",
-    "find -delete", "rsync --delete", "sed -i*",
+    "rm",
+    "rmdir",
+    "unlink",
+    "shred",
+    "truncate",
+    "dd",
+    "git rm",
+    "git checkout",
+    "git restore",
+    "git reset",
+    "git clean",
+    "find -delete",
+    "rsync --delete",
+    "sed -i*",
 ];
 /// The word after one of these is written to.
 const BEFORE_OUTPUT: &[&str] = &["o>", "e>", "o>>", "e>>", "out>", "err>", "o+e>", "o+e>>", "-o", "--output"];
@@ -93,9 +105,13 @@ fn respelled(attempt: &Attempt, call: &Invocation, word: &Token) -> Option<Repla
     let typed = word.unquoted();
     let meant = match typed.rsplit_once('/') {
         // A new file's own name is right, and a fix must not lead to overwriting one.
-        Some((folder, name)) if is_written(call, word) => Some(format!("{}/{name}", existing(attempt, call, folder, true)?))
-            .filter(|path| name.is_empty() || attempt.locate(call, path).is_some_and(|path| !path.exists()))?,
-        _ => existing(attempt, call, typed, call.program() == "cd").or_else(|| one_folder_down(attempt, call, typed))?,
+        Some((folder, name)) if is_written(call, word) => {
+            Some(format!("{}/{name}", existing(attempt, call, folder, true)?))
+                .filter(|path| name.is_empty() || attempt.locate(call, path).is_some_and(|path| !path.exists()))?
+        }
+        _ => {
+            existing(attempt, call, typed, call.program() == "cd").or_else(|| one_folder_down(attempt, call, typed))?
+        }
     };
     if call.arguments.iter().any(|other| other.unquoted() == meant) {
         return None;
@@ -117,7 +133,9 @@ fn existing(attempt: &Attempt, call: &Invocation, typed: &str, wants_folder: boo
         let entries = files::entries(&attempt.locate(call, if path.is_empty() { "." } else { &path })?);
         let must_be_folder = wants_folder || part.ends_with('/');
         let names = entries.iter().filter(|entry| entry.is_folder || !must_be_folder).map(|entry| entry.name.as_str());
-        let with_extension = names.clone().filter(|entry| entry.rsplit_once('.').is_some_and(|(stem, _)| stem.eq_ignore_ascii_case(name)));
+        let with_extension = names
+            .clone()
+            .filter(|entry| entry.rsplit_once('.').is_some_and(|(stem, _)| stem.eq_ignore_ascii_case(name)));
         path += match with_extension.clone().next() {
             Some(_) if !must_be_folder => only(with_extension)?,
             _ => nearest(name, names)?,
@@ -130,9 +148,13 @@ fn existing(attempt: &Attempt, call: &Invocation, typed: &str, wants_folder: boo
 /// `main.py` for `src/main.py`
 fn one_folder_down(attempt: &Attempt, call: &Invocation, typed: &str) -> Option<String> {
     let here = attempt.locate(call, ".").filter(|_| !typed.contains('/') && call.program() != "mv")?;
-    let folders: Vec<_> = files::entries(&here).into_iter().filter(|entry| entry.is_folder && !entry.name.starts_with('.')).collect();
+    let folders: Vec<_> =
+        files::entries(&here).into_iter().filter(|entry| entry.is_folder && !entry.name.starts_with('.')).collect();
     let fits = |path: &Path| if call.program() == "cd" { path.is_dir() } else { path.is_file() };
-    let paths = folders.iter().filter(|_| folders.len() <= MAX_FOLDERS_SEARCHED).map(|folder| format!("{}/{typed}", folder.name));
+    let paths = folders
+        .iter()
+        .filter(|_| folders.len() <= MAX_FOLDERS_SEARCHED)
+        .map(|folder| format!("{}/{typed}", folder.name));
     only(paths.filter(|path| fits(&here.join(path))))
 }
 
@@ -158,6 +180,7 @@ fn unquoted_spaces(attempt: &Attempt, call: &Invocation) -> Option<String> {
     runs.find_map(|words| {
         let span = words[0].start..words.last()?.span().end;
         let path = &attempt.line[span.clone()];
-        (!path.starts_with('~') && exists(path) && !words.iter().all(|word| exists(word.text))).then(|| attempt.replace(span, &literal::quoted(path)))
+        (!path.starts_with('~') && exists(path) && !words.iter().all(|word| exists(word.text)))
+            .then(|| attempt.replace(span, &literal::quoted(path)))
     })
 }

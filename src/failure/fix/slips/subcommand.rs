@@ -15,12 +15,21 @@ const COMPLAINTS: &[&str] = &[
     "unknown verb",
 ];
 /// A complaint also has one of these.
-const DENIALS: &[&str] = &["unknown", "not a", "no such", "unrecognized", "invalid", "unexpected", "not found", "not defined"];
+const DENIALS: &[&str] =
+    &["unknown", "not a", "no such", "unrecognized", "invalid", "unexpected", "not found", "not defined"];
 
 /// `str lenght`, `sort by size`
 pub fn of_nushell(attempt: &Attempt) -> Option<String> {
-    let group = attempt.quoted("Usage: ", "\n").or_else(|| Some(attempt.output.rsplit_once("Usage: ")?.1))?.split(' ').next()?;
-    let calls = attempt.calls.iter().enumerate().filter(|(_, call)| call.head.text == group && attempt.says(&["nu::parser::extra_positional"]));
+    let group = attempt
+        .quoted("Usage: ", "\n")
+        .or_else(|| Some(attempt.output.rsplit_once("Usage: ")?.1))?
+        .split(' ')
+        .next()?;
+    let calls = attempt
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| call.head.text == group && attempt.says(&["nu::parser::extra_positional"]));
     let replacements = calls.filter_map(|(at, call)| {
         let word = call.arguments.iter().find(|word| !word.text.starts_with('-'))?;
         let exists = |name: &str| attempt.facts.declares(&format!("{group} {name}"));
@@ -32,7 +41,11 @@ pub fn of_nushell(attempt: &Attempt) -> Option<String> {
         }
         // Nushell's `sort` takes no column, and the system's takes a file.
         if matches!(group, "sort" | "uniq") && at > 0 && attempt.is_internal(&attempt.calls[at - 1]) {
-            return word.text.chars().all(|c| c.is_alphabetic() || c == '_').then(|| (call.head.span(), format!("{group}-by")));
+            return word
+                .text
+                .chars()
+                .all(|c| c.is_alphabetic() || c == '_')
+                .then(|| (call.head.span(), format!("{group}-by")));
         }
         let listed = nearest_or_longer(word.text, &vocabulary::words(&format!("nushell {group}"))).map(str::to_owned);
         Some((word.span(), listed.into_iter().chain(undo_slips(word.text)).find(|name| exists(name))?))
@@ -57,23 +70,29 @@ fn in_call(attempt: &Attempt, call: &Invocation) -> Option<String> {
     };
     // A complaint about `docker compose upp` may repeat `compose`.
     let program = call.program().trim_end_matches('3');
-    let at = (0..operands.len().min(2)).find(|&at| is_refused(operands[at].text) && (at > 0 || !vocabulary::has(program, operands[0].text)))?;
+    let at = (0..operands.len().min(2))
+        .find(|&at| is_refused(operands[at].text) && (at > 0 || !vocabulary::has(program, operands[0].text)))?;
     let word = operands[at];
     if word.text == program {
-        return Some(attempt.replace(call.head.span().end..word.span().end, "")).filter(|_| call.arguments.first() == Some(word) && operands.len() > 1);
+        return Some(attempt.replace(call.head.span().end..word.span().end, ""))
+            .filter(|_| call.arguments.first() == Some(word) && operands.len() > 1);
     }
     let list = if at == 0 { program.to_owned() } else { format!("{program} {}", operands[0].text) };
     let mut names = vocabulary::words(&list);
     if names.is_empty() || nearest_or_longer(word.text, &names).is_none() {
         names.extend(offered(attempt.output).filter(|name| *name != word.text));
     }
-    let meant = vocabulary::meaning(&format!("short for {list}"), word.text).or_else(|| nearest_or_longer(word.text, &names))?;
+    let meant = vocabulary::meaning(&format!("short for {list}"), word.text)
+        .or_else(|| nearest_or_longer(word.text, &names))?;
     Some(attempt.replace(word.span(), meant))
 }
 
 /// The words that a program lists after its complaint, or quotes in it.
 fn offered(output: &str) -> impl Iterator<Item = &str> {
-    let listed = output.lines().filter(|line| line.starts_with([' ', '\t'])).filter_map(|line| line.split_whitespace().next());
+    let listed =
+        output.lines().filter(|line| line.starts_with([' ', '\t'])).filter_map(|line| line.split_whitespace().next());
     let quoted = output.split(['\'', '"', '`', '{', '}', ',']).map(str::trim);
-    listed.chain(quoted).filter(|name| name.starts_with(char::is_lowercase) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+    listed.chain(quoted).filter(|name| {
+        name.starts_with(char::is_lowercase) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    })
 }

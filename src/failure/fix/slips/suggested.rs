@@ -33,7 +33,9 @@ pub fn spelling(attempt: &Attempt) -> Option<String> {
     let lines: Vec<&str> = attempt.output.lines().collect();
     let words: Vec<&Token> = attempt.calls.iter().flat_map(|call| &call.arguments).collect();
     let suggestions = (0..lines.len()).flat_map(|at| spellings(&lines[at..]));
-    let pairs = suggestions.filter(|suggestion| words.iter().all(|word| word.text != *suggestion)).flat_map(|suggestion| words.iter().map(move |word| (word, suggestion)));
+    let pairs = suggestions
+        .filter(|suggestion| words.iter().all(|word| word.text != *suggestion))
+        .flat_map(|suggestion| words.iter().map(move |word| (word, suggestion)));
     // Tools suggest their nearest word however far off it is.
     let close = pairs.filter_map(|(word, suggestion)| {
         let typed = if suggestion.contains('=') { word.text } else { word.text.split('=').next()? };
@@ -67,7 +69,9 @@ fn spellings<'a>(lines: &[&'a str]) -> Vec<&'a str> {
 pub fn command(attempt: &Attempt) -> Option<String> {
     let lines: Vec<&str> = attempt.output.lines().collect();
     let suggested = (0..lines.len()).flat_map(|at| suggested_commands(&lines, at)).filter(|text| {
-        text.chars().all(|c| c.is_alphanumeric() || " -_./:=@+".contains(c)) && !text.contains("...") && !text.contains("  ")
+        text.chars().all(|c| c.is_alphanumeric() || " -_./:=@+".contains(c))
+            && !text.contains("...")
+            && !text.contains("  ")
     });
     only(suggested.filter_map(|text| remedy(attempt, text))).filter(|_| attempt.missing.is_none())
 }
@@ -75,7 +79,9 @@ pub fn command(attempt: &Attempt) -> Option<String> {
 fn remedy(attempt: &Attempt, text: &str) -> Option<String> {
     let [suggested] = &calls(text)[..] else { return None };
     let has = |call: &Invocation, word: &Token| call.arguments.iter().any(|own| own.text == word.text);
-    let asks_for_help = ["--help", "-h", "help", "--usage", "--list", "--explain"].iter().any(|word| text.split(' ').any(|own| own == *word));
+    let asks_for_help = ["--help", "-h", "help", "--usage", "--list", "--explain"]
+        .iter()
+        .any(|word| text.split(' ').any(|own| own == *word));
     // Git's advice lists what could be done next, and its states have their own rules.
     let same = attempt.calls.iter().rfind(|call| call.typed_name() == suggested.head.text && call.program() != "git");
     match same {
@@ -85,7 +91,8 @@ fn remedy(attempt: &Attempt, text: &str) -> Option<String> {
             Some(attempt.replace(call.head.start..call.arguments.last()?.span().end, text))
         }
         Some(call) => {
-            let prepares = suggested.operands().iter().take(2).any(|word| PREPARING.contains(&word.text) && !has(call, word));
+            let prepares =
+                suggested.operands().iter().take(2).any(|word| PREPARING.contains(&word.text) && !has(call, word));
             attempt.run_first(text, call).filter(|_| prepares)
         }
         None => {

@@ -13,18 +13,23 @@ const DURATIONS: &[(&str, &str)] = &[("s", "sec"), ("m", "min"), ("h", "hr"), ("
 /// `=` for `==`, or `&&` for `and`, in a condition.
 pub fn operators(attempt: &Attempt) -> Option<String> {
     let words = conditions(attempt.line);
-    let replacements = words.iter().enumerate().filter(|(_, (_, in_condition))| *in_condition).filter_map(|(at, (word, _))| {
-        // `where type=dir`
-        if let Some((column, value)) = word.text.split_once('=').filter(|_| attempt.output.contains(&format!("column '{}'", word.text))) {
-            return is_variable_name(column).then(|| (word.span(), format!("{column} == {}", value.trim_start_matches('='))));
-        }
-        let (_, nushell) = OPERATORS.iter().find(|(other, _)| *other == word.text && attempt.is_refused())?;
-        // In `where size > 1kb && make`, what follows is a command. And `{||` starts a closure.
-        let mut following = words[at + 1..].iter().map(|(word, _)| word).take_while(|word| !word.is_separator || word.text == "(");
-        let joins_conditions = words[..at].last()?.0.text != "{"
-            && following.any(|word| COMPARISONS.contains(&word.text) || word.text.starts_with(['$', '(']));
-        (!word.is_separator || joins_conditions).then(|| (word.span(), (*nushell).to_owned()))
-    });
+    let replacements =
+        words.iter().enumerate().filter(|(_, (_, in_condition))| *in_condition).filter_map(|(at, (word, _))| {
+            // `where type=dir`
+            if let Some((column, value)) =
+                word.text.split_once('=').filter(|_| attempt.output.contains(&format!("column '{}'", word.text)))
+            {
+                return is_variable_name(column)
+                    .then(|| (word.span(), format!("{column} == {}", value.trim_start_matches('='))));
+            }
+            let (_, nushell) = OPERATORS.iter().find(|(other, _)| *other == word.text && attempt.is_refused())?;
+            // In `where size > 1kb && make`, what follows is a command. And `{||` starts a closure.
+            let mut following =
+                words[at + 1..].iter().map(|(word, _)| word).take_while(|word| !word.is_separator || word.text == "(");
+            let joins_conditions = words[..at].last()?.0.text != "{"
+                && following.any(|word| COMPARISONS.contains(&word.text) || word.text.starts_with(['$', '(']));
+            (!word.is_separator || joins_conditions).then(|| (word.span(), (*nushell).to_owned()))
+        });
     attempt.replace_all(replacements).filter(|fix| attempt.facts.parses(fix))
 }
 
@@ -40,13 +45,18 @@ pub fn assignment(attempt: &Attempt) -> Option<String> {
             "let" if attempt.says(&["assignment to an immutable variable"]) => {
                 let name = format!("${}", first.text);
                 let is_assigned = attempt.calls.iter().any(|other| {
-                    other.head.text == name && other.arguments.first().is_some_and(|word| ["=", "+=", "-=", "*=", "++="].contains(&word.text))
+                    other.head.text == name
+                        && other
+                            .arguments
+                            .first()
+                            .is_some_and(|word| ["=", "+=", "-=", "*=", "++="].contains(&word.text))
                 });
                 is_assigned.then(|| (head.span(), "mut".to_owned()))
             }
             name if first.text == "=" && is_variable_name(name) && attempt.says(&["assignment_requires_variable"]) => {
                 // A name in capitals may be meant for the environment.
-                (!attempt.facts.declares(name) && name.contains(char::is_lowercase)).then(|| (head.span(), format!("let {name}")))
+                (!attempt.facts.declares(name) && name.contains(char::is_lowercase))
+                    .then(|| (head.span(), format!("let {name}")))
             }
             _ => None,
         }
@@ -63,12 +73,16 @@ pub fn units(attempt: &Attempt) -> Option<String> {
     };
     let words = tokens(attempt.line);
     if attempt.says(&["types 'filesize' and"]) {
-        let is_size = |word: &Token| ["size", "mem", "virtual", "physical", "apparent"].iter().any(|column| word.text.ends_with(column));
+        let is_size = |word: &Token| {
+            ["size", "mem", "virtual", "physical", "apparent"].iter().any(|column| word.text.ends_with(column))
+        };
         let compared = words.windows(3).filter(|words| is_size(&words[0]) && COMPARISONS.contains(&words[1].text));
         return attempt.replace_all(compared.filter_map(|words| with_unit(&words[2], SIZES)));
     }
     let durations = words.windows(2).filter_map(|pair| match pair[0].text {
-        "sleep" if attempt.says(&["expected duration"]) => with_unit(&pair[1], DURATIONS).or_else(|| with_unit(&pair[1], &[("", "sec")])),
+        "sleep" if attempt.says(&["expected duration"]) => {
+            with_unit(&pair[1], DURATIONS).or_else(|| with_unit(&pair[1], &[("", "sec")]))
+        }
         "+" | "-" if attempt.says(&["'datetime' and 'string'"]) => with_unit(&pair[1], DURATIONS),
         _ => None,
     });
@@ -78,7 +92,11 @@ pub fn units(attempt: &Attempt) -> Option<String> {
 /// Nushell names the variable that it thinks was meant.
 pub fn variable(attempt: &Attempt) -> Option<String> {
     let meant = attempt.quoted("Did you mean '$", "'")?;
-    let names = attempt.line.split('$').skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next());
+    let names = attempt
+        .line
+        .split('$')
+        .skip(1)
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next());
     let typed = only(names.filter(|name| mistyping(name, meant).is_some()))?;
     let uses = places_of(typed, attempt.line).filter(|span| attempt.line[..span.start].ends_with('$'));
     attempt.replace_all(uses.map(|span| (span, meant.to_owned())))

@@ -14,7 +14,9 @@ pub fn package_script(attempt: &Attempt) -> Option<String> {
     calls.find_map(|call| {
         let has_run = matches!(call.subcommand(), "run" | "run-script");
         let operands = call.operands();
-        let word = operands.get(usize::from(has_run && call.implied.is_empty())).filter(|word| attempt.blames(word.text, NO_SCRIPT))?;
+        let word = operands
+            .get(usize::from(has_run && call.implied.is_empty()))
+            .filter(|word| attempt.blames(word.text, NO_SCRIPT))?;
         let folder = attempt.locate(call, ".")?;
         let manifest = folder.ancestors().map(|folder| folder.join("package.json")).find(|file| file.is_file())?;
         let manifest: Value = serde_json::from_str(&files::text_of(&manifest)).ok()?;
@@ -35,14 +37,20 @@ pub fn package_script(attempt: &Attempt) -> Option<String> {
 
 pub fn make_target(attempt: &Attempt) -> Option<String> {
     attempt.calls.iter().filter(|call| matches!(call.program(), "make" | "gmake")).find_map(|call| {
-        let is_blamed = |word: &&Token| attempt.lines_saying(&["no rule to make target"]).any(|line| line.contains(&format!("{}'.", word.text)));
+        let is_blamed = |word: &&Token| {
+            attempt.lines_saying(&["no rule to make target"]).any(|line| line.contains(&format!("{}'.", word.text)))
+        };
         let word = call.arguments.iter().find(is_blamed)?;
         let folder = attempt.locate(call, value_of(call, "-C").unwrap_or("."))?;
         let mut makefiles = value_of(call, "-f").into_iter().chain(["GNUmakefile", "makefile", "Makefile"]);
         let text = files::text_of(&makefiles.find_map(|name| Some(folder.join(name)).filter(|file| file.is_file()))?);
         let rules = text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
-        let targets = rules.filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('=')).flat_map(|(targets, _)| targets.split_whitespace());
-        let targets: Vec<&str> = targets.filter(|target| !target.starts_with('.') && literal::argument(target) == *target && !target.contains('%')).collect();
+        let targets = rules
+            .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
+            .flat_map(|(targets, _)| targets.split_whitespace());
+        let targets: Vec<&str> = targets
+            .filter(|target| !target.starts_with('.') && literal::argument(target) == *target && !target.contains('%'))
+            .collect();
         Some(attempt.replace(word.span(), nearest_or_longer(word.text, &targets)?))
     })
 }
@@ -61,7 +69,8 @@ pub fn python_module(attempt: &Attempt) -> Option<String> {
         return None;
     }
     let entries = files::entries(&attempt.facts.absolute(".")?);
-    let local = entries.iter().filter_map(|entry| entry.name.strip_suffix(".py").or(entry.is_folder.then_some(&entry.name)));
+    let local =
+        entries.iter().filter_map(|entry| entry.name.strip_suffix(".py").or(entry.is_folder.then_some(&entry.name)));
     let meant = nearest(module.text, local.chain(vocabulary::words("python -m")))?;
     Some(attempt.replace(module.span(), &literal::argument(meant)))
 }

@@ -1,12 +1,15 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::path::Path;
 
-use super::protocol::content::CallContent;
-use super::protocol::updates::{CallUpdate, CommonArguments, Progress};
+use super::file_diff::{EditPlace, unified_diff};
+use super::protocol::content::{CallContent, text_of};
+use super::protocol::updates::{CallUpdate, CommandExit, CommonArguments, Progress};
 use crate::abi::Name;
 use crate::host::text::clip;
 
 const MAX_RESULT_BYTES: usize = 64 << 10;
+const CUT_MARK: &str = "[truncated]\n";
 const MAX_ARGUMENT_BYTES: usize = 128 << 10;
 
 /// The kinds of tool that ACP defines. They serve as names: every agent has the same ones, and a
@@ -27,6 +30,10 @@ pub struct AcpCall {
     known: CallUpdate,
     /// Its first title, which in some agents is the tool's own name.
     first_title: Option<String>,
+    content: Vec<CallContent>,
+    /// Gemini CLI says where a command runs only in words.
+    described_cwd: Option<String>,
+    terminal_output: String,
 }
 
 impl AcpCall {
@@ -37,9 +44,28 @@ impl AcpCall {
         known.title = update.title.or(known.title.take());
         known.kind = update.kind.or(known.kind.take());
         known.status = update.status.or(known.status);
-        known.meta.tool_name = update.meta.tool_name.or(known.meta.tool_name.take());
-        if !update.content.is_empty() {
-            known.content = update.content;
+        let (meta, claude) = (&mut known.meta, update.meta.claude_code);
+        meta.tool_name = update.meta.tool_name.or(claude.tool_name).or(meta.tool_name.take());
+        meta.claude_code.tool_response = claude.tool_response.or(meta.claude_code.tool_response.take());
+        meta.terminal_exit.exit_code = update.meta.terminal_exit.exit_code.or(meta.terminal_exit.exit_code);
+        meta.is_mcp |= update.meta.is_mcp;
+        if !update.locations.is_empty() {
+            known.locations = update.locations;
+        }
+        match update.content {
+            Some(content) if !content.is_empty() => self.content = content,
+            // What described the call is not its result.
+            Some(_) if update.status.is_some_and(Progress::has_ended) => self.content.retain(CallContent::is_diff),
+            _ => {}
+        }
+        if !known.status.is_some_and(Progress::has_ended) {
+            self.described_cwd = self.content.first().and_then(described_cwd).or(self.described_cwd.take());
+        }
+        self.terminal_output += &update.meta.terminal_output.data;
+        // The end of a long output says how it went.
+        let excess = self.terminal_output.len().saturating_sub(MAX_RESULT_BYTES - CUT_MARK.len());
+        if excess > 0 {
+            self.terminal_output.replace_range(..self.terminal_output.ceil_char_boundary(excess), CUT_MARK);
         }
         if !is_empty(&update.raw_input) {
             known.raw_input = update.raw_input;
@@ -66,7 +92,92 @@ impl AcpCall {
     }
 
     fn is_of_kind(&self, kind: &str) -> bool {
-        self.known.kind.as_deref() == Some(kind)
+        // Codex gives this kind to the tools of MCP servers too.
+        self.known.kind.as_deref() == Some(kind) && !self.known.meta.is_mcp
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.is_of_kind("execute")
+    }
+
+    pub fn has_arguments(&self) -> bool {
+        !self.input().is_null()
+    }
+
+    pub fn runs_in_background(&self) -> bool {
+        self.known.meta.claude_code.tool_response.as_ref().is_some_and(|response| response.is_async)
+    }
+
+    /// Whether an update with another id is surely about this call.
+    pub fn is_described_by(&self, update: &CallUpdate) -> bool {
+        match self.has_arguments() && update.raw_input.as_object().is_some_and(|input| !input.is_empty()) {
+            true => {
+                *self.input() == update.raw_input
+                    || update.raw_input["command"].is_string() && update.raw_input["command"] == self.input()["command"]
+            }
+            false => update.title.is_some() && update.title.as_deref() == self.title(),
+        }
+    }
+
+    /// Whether an update with another id says nothing against being about this call.
+    pub fn may_be(&self, update: &CallUpdate) -> bool {
+        let both_have_input =
+            self.has_arguments() && update.raw_input.as_object().is_some_and(|input| !input.is_empty());
+        !both_have_input && (update.kind.is_none() || update.kind == self.known.kind)
+    }
+
+    /// The whole command line, if the call runs one.
+    pub fn command(&self) -> Option<String> {
+        match &self.input()["command"] {
+            _ if !self.is_command() => None,
+            Value::String(line) if self.subject().iter().skip(1).all(|rest| is_harmless(rest)) => Some(line.clone()),
+            _ => Some(self.subject().join(" ")),
+        }
+    }
+
+    pub fn cwd(&self) -> Option<String> {
+        self.common().cwd.or_else(|| self.described_cwd.clone())
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        let named = ["file_path", "filePath", "notebook_path"].into_iter().filter_map(|key| self.input()[key].as_str());
+        let located = self.known.locations.iter().map(|location| location.path.as_str());
+        let mut paths: Vec<String> = Vec::new();
+        for path in self.diffs().map(|diff| diff.path.as_str()).chain(located).chain(named) {
+            if !path.is_empty() && !paths.iter().any(|known| known == path) {
+                paths.push(path.to_owned());
+            }
+        }
+        paths
+    }
+
+    pub fn exit_code(&self) -> Option<i64> {
+        if !self.is_command() {
+            return None;
+        }
+        let raw = CommandExit::deserialize(&self.known.raw_output).unwrap_or_default();
+        let stated = self.known.meta.terminal_exit.exit_code.or(raw.exit_code).or_else(|| raw.metadata?.exit_code);
+        stated.or_else(|| self.exit_code_in_words())
+    }
+
+    /// Claude Code starts a failure with the code, and Qwen Code puts it after the output.
+    fn exit_code_in_words(&self) -> Option<i64> {
+        let texts: Vec<String> =
+            self.content.iter().map(|part| text_of(&part.content)).chain([text_of(&self.known.raw_output)]).collect();
+        if self.status() == Progress::Failed
+            && let Some(code) =
+                texts.iter().find_map(|text| text.strip_prefix("Exit code ")?.lines().next()?.parse().ok())
+        {
+            return Some(code);
+        }
+        if let Some(response) = &self.known.meta.claude_code.tool_response {
+            let has_exited = response.interrupted == Some(false) && response.background_task_id.is_none();
+            return has_exited.then(|| response.return_code_interpretation.is_some().into());
+        }
+        texts
+            .iter()
+            .filter(|text| text.starts_with("Command: "))
+            .find_map(|text| text.rsplit_once("\nExit Code: ")?.1.lines().next()?.parse().ok())
     }
 
     fn kind(&self) -> Option<(&'static str, &'static str)> {
@@ -90,9 +201,22 @@ impl AcpCall {
     /// The arguments as they are stored.
     pub fn arguments(&self) -> Value {
         match self.input().to_string() {
-            _ if self.input().is_null() => json!({}),
+            _ if self.input().is_null() => self.described_arguments(),
             json if json.len() > MAX_ARGUMENT_BYTES => json!({"truncated": clip(&json, MAX_ARGUMENT_BYTES)}),
             _ => self.input().clone(),
+        }
+    }
+
+    /// For an agent that sends no arguments.
+    fn described_arguments(&self) -> Value {
+        match (self.title().filter(|_| self.is_command()), self.paths().as_slice()) {
+            (Some(command), _) => match self.cwd() {
+                Some(cwd) => json!({"command": command, "cwd": cwd}),
+                None => json!({"command": command}),
+            },
+            (None, []) => json!({}),
+            (None, [path]) => json!({"path": path}),
+            (None, paths) => json!({"paths": paths}),
         }
     }
 
@@ -117,34 +241,67 @@ impl AcpCall {
     }
 
     fn diffs(&self) -> impl Iterator<Item = &CallContent> {
-        self.known.content.iter().filter(|part| part.is_diff())
+        self.content.iter().filter(|part| part.is_diff())
     }
 
-    pub fn diff(&self) -> Option<String> {
-        self.diffs().map(unified_diff).reduce(|all, next| all + &next)
+    fn place<'a>(&self, cwd: &'a Path) -> EditPlace<'a> {
+        EditPlace { cwd, is_applied: self.status() == Progress::Completed, replaces_all: self.common().replace_all }
     }
 
-    pub fn result(&self) -> String {
-        let text = |part: &CallContent| if part.is_diff() { unified_diff(part) } else { part.content.text() };
-        let parts: Vec<_> = self.known.content.iter().map(text).filter(|text| !text.is_empty()).collect();
-        let text = match &self.known.raw_output {
-            Value::String(output) if parts.is_empty() => output.clone(),
-            output if parts.is_empty() && !output.is_null() => output.to_string(),
-            _ => parts.join("\n"),
+    pub fn diff(&self, cwd: &Path) -> Option<String> {
+        self.diffs().map(|edit| unified_diff(edit, self.place(cwd))).reduce(|all, next| all + &next)
+    }
+
+    pub fn result(&self, cwd: &Path) -> String {
+        if !self.terminal_output.is_empty() {
+            return self.terminal_output.clone();
+        }
+        let text = |part: &CallContent| match part.is_diff() {
+            true => unified_diff(part, self.place(cwd)),
+            false => unfenced(&text_of(&part.content)).to_owned(),
+        };
+        let parts: Vec<_> = self.content.iter().map(text).filter(|text| !text.is_empty()).collect();
+        let output = &self.known.raw_output;
+        let said = ["formatted_output", "output", "error"].into_iter().find_map(|key| output[key].as_str());
+        let text = match output {
+            _ if !parts.is_empty() => parts.join("\n"),
+            Value::Object(fields) if said.is_none() && fields.keys().any(|key| key != "exit_code") => {
+                output.to_string()
+            }
+            Value::Object(_) => said.unwrap_or_default().to_owned(),
+            _ => text_of(output),
         };
         clip(&text, MAX_RESULT_BYTES)
     }
 }
 
-fn unified_diff(part: &CallContent) -> String {
-    let (path, old) = (part.path.as_str(), part.old_text.as_deref());
-    // Past the deadline the diff is longer than it need be, but still right.
-    similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_millis(200))
-        .diff_lines(old.unwrap_or_default(), &part.new_text)
-        .unified_diff()
-        .header(if old.is_some() { path } else { "/dev/null" }, path)
-        .to_string()
+impl Progress {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
+}
+
+/// Whether a command's other arguments, as JSON, only say where it runs and for how long.
+fn is_harmless(arguments: &str) -> bool {
+    let keys = ["cwd", "directory", "dir_path", "workdir", "timeout"];
+    serde_json::from_str::<serde_json::Map<_, _>>(arguments)
+        .is_ok_and(|rest| rest.keys().all(|key| keys.contains(&key.as_str())))
+}
+
+fn described_cwd(part: &CallContent) -> Option<String> {
+    let text = text_of(&part.content);
+    let rest = text.strip_prefix("[current working directory ").or_else(|| text.strip_prefix("[in "))?;
+    Some(rest.split_once("] ").map_or(rest.trim_end_matches(']'), |(cwd, _)| cwd).to_owned())
+}
+
+/// Claude Code puts a tool's whole output in a code block, for an editor to show.
+fn unfenced(text: &str) -> &str {
+    let inside = || {
+        let (opening, rest) = text.trim_end().split_once('\n')?;
+        let fence = &opening[..opening.len() - opening.trim_start_matches('`').len()];
+        rest.strip_suffix(fence)?.strip_suffix('\n').filter(|inside| fence.len() >= 3 && !inside.contains(fence))
+    };
+    inside().unwrap_or(text)
 }
 
 #[cfg(test)]
@@ -162,6 +319,8 @@ mod tests {
         assert_eq!(call(json!({"kind": "execute", "title": "read"})).name(), "execute");
         assert_eq!(call(json!({"kind": "other", "title": "read"})).name(), "other");
         assert_eq!(call(json!({"kind": "other", "title": "todowrite"})).name(), "todowrite");
+        let mcp = json!({"kind": "execute", "title": "mcp.db.drop", "_meta": {"is_mcp_tool_call": true}});
+        assert_eq!(call(mcp).name(), "mcp.db.drop");
     }
 
     #[test]
@@ -179,6 +338,6 @@ mod tests {
     #[test]
     fn a_new_file_is_a_diff_from_nothing() {
         let call = call(json!({"content": [{"type": "diff", "path": "/a", "oldText": null, "newText": "x\n"}]}));
-        assert_eq!(call.diff().unwrap(), "--- /dev/null\n+++ /a\n@@ -0,0 +1 @@\n+x\n");
+        assert_eq!(call.diff(Path::new("/")).unwrap(), "--- /dev/null\n+++ /a\n@@ -0,0 +1 @@\n+x\n");
     }
 }

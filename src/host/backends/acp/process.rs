@@ -1,5 +1,6 @@
 //! An ACP agent's process, and JSON-RPC over its standard input and output.
 
+use std::cell::RefMut;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::process::Stdio;
@@ -7,16 +8,18 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::spawn_local;
 use tokio::time::timeout;
 
+use super::framing::{Framing, Printed};
 use super::guard;
 use super::protocol::requests::RpcMethod;
 use super::protocol::rpc::{AUTH_REQUIRED, METHOD_NOT_FOUND, RpcError, RpcFrame};
 use super::protocol::updates::{PermissionParams, SessionUpdate, UpdateParams};
+use super::session::{SessionStage, SessionState};
 use crate::abi::MAX_LINE_BYTES;
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
@@ -25,11 +28,19 @@ use crate::host::wire::read_line;
 use crate::sys;
 
 const STDERR_TAIL_BYTES: usize = 2000;
+/// How long the rest of a frame that was cut at a line's end may take.
+const REST_OF_FRAME: Duration = Duration::from_millis(500);
+const INVALID_REQUEST: i64 = -32600;
 
 /// What the agent sends about one of its sessions.
 pub enum AgentMessage {
     Update(SessionUpdate),
-    Permission { request: Value, params: Box<PermissionParams> },
+    Permission {
+        request: Value,
+        params: Box<PermissionParams>,
+    },
+    /// Something came that could not be used.
+    Lost(&'static str),
 }
 
 pub struct AgentProcess {
@@ -38,6 +49,7 @@ pub struct AgentProcess {
     last_id: Cell<u64>,
     calls: RefCell<HashMap<u64, oneshot::Sender<Result<Value>>>>,
     listeners: RefCell<HashMap<String, mpsc::UnboundedSender<AgentMessage>>>,
+    sessions: RefCell<HashMap<String, SessionState>>,
     /// The end of its stderr, and of any stdout that was not JSON-RPC.
     chatter: RefCell<Vec<u8>>,
     stopping: Cell<bool>,
@@ -80,6 +92,7 @@ impl AgentProcess {
             last_id: Cell::new(0),
             calls: RefCell::default(),
             listeners: RefCell::default(),
+            sessions: RefCell::default(),
             chatter: RefCell::default(),
             stopping: Cell::new(false),
             stop: Notify::new(),
@@ -124,6 +137,10 @@ impl AgentProcess {
         listeners.retain(|_, listener| !listener.is_closed());
         listeners.insert(session.to_owned(), sender);
         receiver
+    }
+
+    pub fn session(&self, id: &str) -> RefMut<'_, SessionState> {
+        RefMut::map(self.sessions.borrow_mut(), |sessions| sessions.entry(id.to_owned()).or_default())
     }
 
     pub fn is_usable(&self) -> bool {
@@ -194,51 +211,104 @@ impl AgentProcess {
     }
 
     async fn read_stdout(self: Rc<Self>, stdout: ChildStdout) -> Option<&'static str> {
-        let mut stdout = BufReader::new(stdout);
+        let (mut stdout, mut framing) = (BufReader::new(stdout), Framing::default());
         loop {
+            if framing.is_holding() && timeout(REST_OF_FRAME, stdout.fill_buf()).await.is_err() {
+                self.take(framing.give_up());
+            }
             let Ok(next) = read_line(&mut stdout, MAX_LINE_BYTES).await else {
                 return Some("sent a message longer than 16 MiB");
             };
-            let next = next?;
-            match serde_json::from_slice(&next) {
-                Ok(frame @ Value::Object(_)) => self.dispatch(serde_json::from_value(frame).unwrap_or_default()),
-                _ => self.keep_chatter(&next),
-            }
+            let Some(next) = next else {
+                self.take(framing.give_up());
+                return None;
+            };
+            framing.take(&next).into_iter().for_each(|printed| self.take(printed));
             // Turns take each message before the next is read, so a flood can't pile up in memory.
             tokio::task::yield_now().await;
         }
     }
 
-    fn dispatch(&self, RpcFrame { id, method, params, result, error }: RpcFrame) {
-        match method.as_deref() {
-            Some("session/update") => {
-                let UpdateParams { session_id, update } = serde_json::from_value(params).unwrap_or_default();
-                self.deliver(&session_id, AgentMessage::Update(update));
+    fn take(&self, printed: Printed) {
+        match printed {
+            Printed::Frame(frame) => self.dispatch(serde_json::from_value(frame).unwrap_or_default()),
+            Printed::Chatter(bytes) => self.keep_chatter(&bytes),
+            Printed::Spoiled { id, has_method: false } => {
+                let fault =
+                    Fault::new("EIO", format!("the agent ({}) sent an answer that is not valid JSON", self.program));
+                self.answer(&id.unwrap_or_default(), Err(fault.help("Try again. What it said before that is kept.")));
             }
-            Some("session/request_permission") => {
-                let params: Box<PermissionParams> = serde_json::from_value(params).unwrap_or_default();
-                if !self.deliver(&params.session_id.clone(), AgentMessage::Permission { request: id.clone(), params }) {
-                    self.permit(&id, None);
-                }
-            }
-            Some(_) if id.is_null() => {}
-            Some(_) => {
-                let error = json!({"code": METHOD_NOT_FOUND, "message": "Method not found"});
-                self.send(json!({"jsonrpc": "2.0", "id": id, "error": error}));
-            }
-            None => {
-                let Some(caller) = id.as_u64().and_then(|id| self.calls.borrow_mut().remove(&id)) else { return };
-                let _ = caller.send(match error {
-                    Value::Null => Ok(result),
-                    error => Err(self.refusal(&serde_json::from_value(error).unwrap_or_default())),
-                });
+            Printed::Spoiled { id, has_method: true } => {
+                id.iter().for_each(|id| self.decline(id, INVALID_REQUEST, "Not valid JSON"));
+                self.tell_all("a message that is not valid JSON");
             }
         }
     }
 
-    /// False if no turn listens to that session.
-    fn deliver(&self, session: &str, message: AgentMessage) -> bool {
-        self.listeners.borrow().get(session).is_some_and(|turn| turn.send(message).is_ok())
+    fn dispatch(&self, RpcFrame { id, method, params, result, error }: RpcFrame) {
+        match method.as_deref() {
+            Some("session/update") => self.update(serde_json::from_value(params).unwrap_or_default()),
+            Some("session/request_permission") => {
+                let params: Box<PermissionParams> = serde_json::from_value(params).unwrap_or_default();
+                // A sub-agent may ask under a session id of its own.
+                let is_foreign = self.session(&params.session_id).stage == SessionStage::Foreign;
+                let listener = if is_foreign { self.only_listener() } else { self.listener(&params.session_id) };
+                match listener {
+                    Some(turn) => drop(turn.send(AgentMessage::Permission { request: id, params })),
+                    None => self.permit(&id, None),
+                }
+            }
+            Some(_) if id.is_null() => {}
+            Some(_) => self.decline(&id, METHOD_NOT_FOUND, "Method not found"),
+            None if error.is_null() => self.answer(&id, Ok(result)),
+            None => {
+                let bare = RpcError { message: error.as_str().map(str::to_owned), ..RpcError::default() };
+                self.answer(&id, Err(self.refusal(&serde_json::from_value(error).unwrap_or(bare))));
+            }
+        }
+    }
+
+    fn update(&self, UpdateParams { session_id, update }: UpdateParams) {
+        let mut session = self.session(&session_id);
+        session.note(&update);
+        match if session_id.is_empty() { self.only_listener() } else { self.listener(&session_id) } {
+            Some(turn) => drop(turn.send(AgentMessage::Update(update))),
+            None if session.stage == SessionStage::Foreign && matches!(update, SessionUpdate::AgentMessageChunk(_)) => {
+                self.tell_all("text for a session that it was never asked to open");
+            }
+            None => session.note_stray(&update),
+        }
+    }
+
+    /// An answer with no id can only be for the one request that is open.
+    fn answer(&self, id: &Value, answer: Result<Value>) {
+        let mut calls = self.calls.borrow_mut();
+        calls.retain(|_, caller| !caller.is_closed());
+        let only = calls.keys().next().copied().filter(|_| id.is_null() && calls.len() == 1);
+        let number = id.as_f64().map(|number| number as u64).or_else(|| id.as_str()?.parse().ok()).or(only);
+        if let Some(caller) = number.and_then(|number| calls.remove(&number)) {
+            drop(caller.send(answer));
+        } else if id.is_null() {
+            self.tell_all("an answer that names no request");
+        }
+    }
+
+    fn decline(&self, request: &Value, code: i64, message: &str) {
+        self.send(json!({"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}));
+    }
+
+    fn listener(&self, session: &str) -> Option<mpsc::UnboundedSender<AgentMessage>> {
+        self.listeners.borrow().get(session).filter(|turn| !turn.is_closed()).cloned()
+    }
+
+    fn only_listener(&self) -> Option<mpsc::UnboundedSender<AgentMessage>> {
+        let listeners = self.listeners.borrow();
+        let mut open = listeners.values().filter(|turn| !turn.is_closed());
+        open.next().filter(|_| open.next().is_none()).cloned()
+    }
+
+    fn tell_all(&self, lost: &'static str) {
+        self.listeners.borrow().values().for_each(|turn| drop(turn.send(AgentMessage::Lost(lost))));
     }
 
     fn refusal(&self, error: &RpcError) -> Fault {

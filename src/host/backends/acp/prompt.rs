@@ -1,113 +1,218 @@
-//! One `session/prompt`: its updates, its permission requests and its cancellation.
+//! One run's `session/prompt`: its updates, its cancellation, and a second one if a denial calls for it.
 
-use std::collections::VecDeque;
-use std::future::pending;
 use std::pin::pin;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep_until};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until, timeout};
 
+use super::own_history::OwnHistory;
+use super::permission::{Denial, Permissions};
 use super::process::{AgentMessage, AgentProcess};
 use super::protocol::content::PromptBlock;
-use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt, StopReason};
-use super::protocol::updates::{PermissionKind, PermissionOption, PermissionParams};
-use super::report::CallLedger;
-use crate::abi::Decision;
+use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt};
+use super::report::RunReport;
+use crate::abi::extension::MODEL;
 use crate::host::fault::{Fault, Result};
-use crate::host::store::Ending;
+use crate::host::store::{CANCELLED, Ending};
 use crate::host::turn::HostTurn;
+use crate::text::one_line;
 
 /// How long an agent has to obey a cancel before its process is stopped.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
+/// Some agents answer a prompt before they have sent its last updates. The run ends after this much silence.
+const LINGER: Duration = Duration::from_millis(80);
+const MAX_LINGER: Duration = Duration::from_secs(2);
+const WITHOUT_TOOLS: &str = "No tool may be used now. Answer the last request from what you already know.";
 
-struct PromptExchange<'a> {
+pub struct PromptExchange<'a> {
     process: &'a AgentProcess,
     session: &'a str,
-    report: CallLedger<'a>,
-    /// Permission requests with no answer yet. The user was asked in this order.
-    questions: VecDeque<OpenPermission>,
+    report: RunReport<'a>,
+    permissions: Permissions<'a>,
     /// How the run ends, once the agent has been told to cancel, and how long it has.
     halt: Option<(Ending, Instant)>,
 }
 
-struct OpenPermission {
-    request: Value,
-    options: Vec<PermissionOption>,
-    call: usize,
-    name: String,
-    decision: oneshot::Receiver<Decision>,
-}
-
-pub async fn run<'a>(process: &'a AgentProcess, session: &'a str, turn: &'a mut HostTurn) -> Result<Ending> {
-    let mut prompt =
-        PromptExchange { process, session, report: CallLedger::new(turn), questions: VecDeque::new(), halt: None };
-    prompt.report.write_pack()?;
-    let mut incoming = process.listen(session);
-    let ending = prompt.follow(&mut incoming).await.unwrap_or_else(Ending::Failed);
-    prompt.withdraw_questions();
-    let closed = prompt.report.close(&ending);
-    match ending {
-        Ending::Failed(fault) => Err(fault),
-        ending => closed.map(|()| ending),
+impl<'a> PromptExchange<'a> {
+    pub fn new(
+        process: &'a AgentProcess,
+        session: &'a str,
+        turn: &'a mut HostTurn,
+        history: Option<OwnHistory>,
+    ) -> Self {
+        Self {
+            process,
+            session,
+            report: RunReport::new(turn, history),
+            permissions: Permissions::new(process),
+            halt: None,
+        }
     }
-}
 
-impl PromptExchange<'_> {
-    async fn follow(&mut self, incoming: &mut mpsc::UnboundedReceiver<AgentMessage>) -> Result<Ending> {
+    /// `preface` is what the agent has to know before it reads the prompt.
+    pub async fn run(mut self, preface: &str) -> Result<Ending> {
+        self.report.write_pack()?;
+        let mut incoming = self.process.listen(self.session);
+        let ending = self.converse(preface, &mut incoming).await.unwrap_or_else(Ending::Failed);
+        drop(incoming);
+        self.process.session(self.session).unsettle();
+        self.permissions.withdraw();
+        let closed = self.report.calls.close(self.report.turn, &ending).and(self.record_session());
+        match ending {
+            Ending::Failed(fault) if fault.code != CANCELLED => Err(fault),
+            ending => closed.map(|()| ending),
+        }
+    }
+
+    async fn converse(
+        &mut self,
+        preface: &str,
+        incoming: &mut mpsc::UnboundedReceiver<AgentMessage>,
+    ) -> Result<Ending> {
+        let mut text = format!("{preface}{}", self.report.turn.input());
+        let mut images = std::mem::take(&mut self.report.turn.options.images);
+        loop {
+            let pictures =
+                images.iter().map(|image| PromptBlock::Image { data: &image.base64, mime_type: &image.mime_type });
+            let prompt: Vec<_> = std::iter::once(PromptBlock::Text { text: &text }).chain(pictures).collect();
+            let answer = self.follow(&prompt, incoming).await?;
+            self.linger(incoming).await;
+            let stop_reason = self.report.conclude(answer);
+            if let Some((ending, _)) = self.halt.take() {
+                return Ok(ending);
+            }
+            // Codex can refuse a call only by ending its turn.
+            let was_cancelled = stop_reason.as_ref().is_ok_and(|reason| reason.as_deref() == Some("cancelled"));
+            text = match self.permissions.denial.take() {
+                Some(Denial { call, message: Some(message), .. }) => {
+                    self.report.turn.notice(&format!("The agent was told: {message}"))?;
+                    format!("I did not allow `{call}`: {message}")
+                }
+                Some(_) if was_cancelled && self.report.turn.options.deny_all && text != WITHOUT_TOOLS => {
+                    WITHOUT_TOOLS.to_owned()
+                }
+                Some(Denial { call, reason, .. }) if was_cancelled => {
+                    let fault = Fault::new(
+                        CANCELLED,
+                        format!("the agent ended its turn because `{call}` was denied: {reason}"),
+                    );
+                    return Ok(Ending::Failed(fault.help("Send another prompt to say what it should do instead.")));
+                }
+                _ => return self.ending_for(stop_reason?.as_deref()),
+            };
+            images.clear();
+            self.report.turn.end_message()?;
+        }
+    }
+
+    async fn follow(
+        &mut self,
+        prompt: &[PromptBlock<'_>],
+        incoming: &mut mpsc::UnboundedReceiver<AgentMessage>,
+    ) -> Result<Result<PromptAnswer>> {
         let (run, process) = (self.report.turn.run.clone(), self.process);
-        let prompt = [PromptBlock::Text { text: &run.opening.input }];
-        let mut answer = pin!(process.call(SendPrompt { session_id: self.session, prompt: &prompt }));
+        let mut answer = pin!(process.call(SendPrompt { session_id: self.session, prompt }));
         loop {
             let deadline = self.halt.as_ref().map(|(_, deadline)| *deadline);
-            let handled = tokio::select! {
+            tokio::select! {
                 biased;
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                     return Err(self.give_up().await);
                 }
-                ending = run.halted(), if deadline.is_none() => {
-                    self.cancel(ending);
-                    Ok(())
+                ending = run.halted(), if deadline.is_none() => self.cancel(ending),
+                answer = self.permissions.next_answer() => {
+                    let has_message = answer.as_ref().is_some_and(|answer| answer.message.is_some());
+                    let taken = self.permissions.take_answer(&mut self.report, answer);
+                    self.cancel_if_failed(taken);
+                    // ACP's denial has no room for words, so they go in a prompt of their own.
+                    if has_message && self.permissions.denial.as_ref().is_some_and(|denial| denial.message.is_some()) {
+                        self.interrupt();
+                    }
                 }
-                decision = next_decision(&mut self.questions) => self.take_decision(decision),
                 // Updates come before the answer that follows them.
-                Some(message) = incoming.recv() => match message {
-                    AgentMessage::Update(_) if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
-                    AgentMessage::Update(update) => self.report.update(update),
-                    AgentMessage::Permission { request, params } => self.ask(request, *params),
-                },
-                answer = &mut answer => return self.conclude(answer),
-            };
-            // What can't be recorded must not go on unseen.
-            if let Err(fault) = handled {
-                self.cancel(Ending::Failed(fault));
+                Some(message) = incoming.recv() => self.take(message).await,
+                answer = &mut answer => return Ok(answer),
             }
         }
     }
 
-    fn conclude(&mut self, answer: Result<PromptAnswer>) -> Result<Ending> {
-        if let (Ok(answer), None) = (&answer, self.report.turn.tokens) {
-            self.report.usage(&answer.usage)?;
+    async fn linger(&mut self, incoming: &mut mpsc::UnboundedReceiver<AgentMessage>) {
+        let deadline = Instant::now() + MAX_LINGER;
+        while Instant::now() < deadline
+            && let Ok(Some(message)) = timeout(LINGER, incoming.recv()).await
+        {
+            match message {
+                AgentMessage::Permission { request, .. } => self.process.permit(&request, None),
+                update => self.take(update).await,
+            }
         }
-        if let Some((ending, _)) = self.halt.take() {
-            return Ok(ending);
+    }
+
+    async fn take(&mut self, message: AgentMessage) {
+        let handled = match message {
+            AgentMessage::Permission { request, params } => {
+                self.permissions.ask(&mut self.report, request, *params, self.halt.is_some())
+            }
+            _ if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
+            AgentMessage::Update(update) => self.report.update(update).await,
+            AgentMessage::Lost(what) => self.report.lose(what),
+        };
+        self.cancel_if_failed(handled);
+    }
+
+    /// What can't be recorded must not go on unseen.
+    fn cancel_if_failed(&mut self, handled: Result<()>) {
+        if let Err(fault) = handled {
+            self.cancel(Ending::Failed(fault));
         }
-        match answer?.stop_reason {
-            StopReason::Cancelled => return Ok(Ending::Cancelled),
-            StopReason::Refusal => return Err(Fault::new("EACCES", "the agent refused the prompt").help("Reword it.")),
-            StopReason::MaxTokens => self.report.turn.notice("The reply was cut short at the model's token limit.")?,
-            StopReason::MaxTurnRequests => self.report.turn.notice("The agent stopped at its limit of steps.")?,
-            StopReason::EndTurn => {}
+    }
+
+    fn ending_for(&self, stop_reason: Option<&str>) -> Result<Ending> {
+        let turn = &self.report.turn;
+        match stop_reason {
+            None | Some("end_turn") => {}
+            Some("cancelled") => return Ok(Ending::Cancelled),
+            Some("refusal") => return Err(Fault::new("EACCES", "the agent refused the prompt").help("Reword it.")),
+            Some("error") => {
+                return Err(Fault::new("EIO", "the agent stopped with an error, and gave no reason").help("Try again."));
+            }
+            Some("max_tokens") => turn.notice("The reply was cut short at the model's token limit.")?,
+            Some("max_turn_requests") => turn.notice("The agent stopped at its limit of steps.")?,
+            Some(other) => turn.notice(&format!(
+                "The agent stopped for the reason `{}`, so its reply may be cut short.",
+                one_line(other, 60)
+            ))?,
         }
         Ok(Ending::Ok)
+    }
+
+    /// Stores what the run cost, and what the agent now calls the session.
+    fn record_session(&mut self) -> Result<()> {
+        let (mut state, report) = (self.process.session(self.session), &mut self.report);
+        report.spent.cost =
+            report.session_cost.zip(state.billed).map(|(now, before)| now - before).filter(|cost| *cost >= 0.0);
+        state.billed = report.session_cost.or(state.billed);
+        if report.spent.input_tokens.is_some() || report.spent.cost.is_some() {
+            let chosen = state.settings.find(MODEL).and_then(|model| model.value.as_str().map(str::to_owned));
+            report.spent.model = report.spent.model.take().or(chosen);
+            report.turn.spend(&report.spent)?;
+        }
+        match (state.title.take(), report.turn.session()) {
+            (Some(title), Some(session)) if !title.trim().is_empty() => session.set_title(&one_line(&title, 200)),
+            _ => Ok(()),
+        }
+    }
+
+    fn interrupt(&mut self) {
+        self.process.notify(CancelPrompt { session_id: self.session });
+        self.permissions.withdraw();
     }
 
     fn cancel(&mut self, ending: Ending) {
         if self.halt.is_none() {
             self.halt = Some((ending, Instant::now() + CANCEL_GRACE));
-            self.process.notify(CancelPrompt { session_id: self.session });
-            self.withdraw_questions();
+            self.interrupt();
         }
     }
 
@@ -118,80 +223,5 @@ impl PromptExchange<'_> {
             Some((Ending::Failed(fault), _)) => fault,
             _ => self.process.fault("ignored the cancel, and was stopped").help("The next send starts it again."),
         }
-    }
-
-    fn withdraw_questions(&mut self) {
-        self.questions.drain(..).for_each(|question| self.process.permit(&question.request, None));
-    }
-
-    fn ask(&mut self, request: Value, params: PermissionParams) -> Result<()> {
-        let call = self.report.track(params.tool_call, true);
-        let name = self.report.announce(call).inspect_err(|_| self.process.permit(&request, None))?;
-        let (tracked, turn) = (self.report.call(call), &*self.report.turn);
-        if self.halt.is_some() {
-            self.process.permit(&request, None);
-            return Ok(());
-        }
-        let options = params.options;
-        if turn.options.approve_all || turn.options.approve.contains(&name) {
-            return self.decide(&request, &options, call, &name, Ok("it was approved ahead"));
-        }
-        let mut frame =
-            json!({"type": "approval_request", "id": tracked.id, "name": name, "args": tracked.call.subject()});
-        if let Some(diff) = tracked.call.diff() {
-            frame["diff"] = diff.into();
-        }
-        let decision = turn.run.ask(&tracked.id, frame);
-        self.questions.push_back(OpenPermission { request, options, call, name, decision });
-        Ok(())
-    }
-
-    fn take_decision(&mut self, decision: Option<Decision>) -> Result<()> {
-        let Some(OpenPermission { request, options, call, name, .. }) = self.questions.pop_front() else {
-            return Ok(());
-        };
-        let verdict = match decision {
-            Some(Decision::AllowOnce) => Ok("the user allowed it"),
-            Some(Decision::Deny) => Err("the user did not allow it"),
-            None => Err("nobody was there to approve it"),
-        };
-        self.decide(&request, &options, call, &name, verdict)
-    }
-
-    /// Records a verdict with its reason, and then passes it on.
-    fn decide(
-        &mut self,
-        request: &Value,
-        options: &[PermissionOption],
-        call: usize,
-        name: &str,
-        verdict: Result<&str, &str>,
-    ) -> Result<()> {
-        let option = |kind| Some(&options.iter().find(|option| option.kind == Some(kind))?.option_id);
-        // The "always" options would change the agent's own settings, which the user did not ask for.
-        let verdict = verdict.and_then(|reason| {
-            option(PermissionKind::AllowOnce).map(|_| reason).ok_or("it can't be allowed just once")
-        });
-        let (decision, kind, reason) = match verdict {
-            Ok(reason) => (Decision::AllowOnce, PermissionKind::AllowOnce, reason),
-            Err(reason) => (Decision::Deny, PermissionKind::RejectOnce, reason),
-        };
-        let id = &self.report.call(call).id;
-        let result = json!({"type": "approval_result", "id": id, "name": name, "decision": decision, "reason": reason});
-        self.report.turn.record(result).inspect_err(|_| self.process.permit(request, None))?;
-        self.process.permit(request, option(kind));
-        if decision == Decision::AllowOnce {
-            return Ok(());
-        }
-        let denial = format!("Denied: {reason}.");
-        self.report.finish_call(call, Ending::Failed(Fault::new("EACCES", &denial)), &denial)
-    }
-}
-
-/// The answer to the oldest open question, or None if its client has left.
-async fn next_decision(questions: &mut VecDeque<OpenPermission>) -> Option<Decision> {
-    match questions.front_mut() {
-        Some(question) => (&mut question.decision).await.ok(),
-        None => pending().await,
     }
 }

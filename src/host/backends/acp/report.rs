@@ -1,149 +1,191 @@
-//! Turns what an agent reports during a prompt into v1 events and files.
+//! Turns what an agent reports during a run into v1 events and files.
 
-use serde_json::json;
-
-use super::call::AcpCall;
-use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TokenCounts};
-use super::sub_agent::SubAgent;
-use crate::abi::Name;
+use super::ledger::{CallLedger, CallNews};
+use super::own_history::OwnHistory;
+use super::protocol::content::text_of;
+use super::protocol::requests::PromptAnswer;
+use super::protocol::rpc::plain_reason;
+use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TextChunk, TokenCounts};
 use crate::abi::file;
+use crate::history::Spending;
 use crate::host::backends::tokens::estimate;
 use crate::host::fault::{Fault, Result};
-use crate::host::store::{Ending, PackItem};
+use crate::host::store::PackItem;
 use crate::host::text::clip;
 use crate::host::turn::HostTurn;
 
-pub struct CallLedger<'a> {
+/// Claude Code says this as if it were the answer, and then fails the prompt with the same words.
+const API_ERROR: &str = "API Error";
+
+pub struct RunReport<'a> {
     pub turn: &'a mut HostTurn,
-    calls: Vec<TrackedCall>,
-    /// Text after a tool call is a new paragraph, though agents send no break.
-    after_call: bool,
+    pub calls: CallLedger,
+    pub spent: Spending,
+    /// What the session has cost so far, if the agent has said.
+    pub session_cost: Option<f64>,
+    own_history: Option<OwnHistory>,
+    counts_by_chunk: bool,
+    message: Option<String>,
+    /// Text that is the answer only if the prompt does not fail.
+    doubtful: String,
+    /// What Codex has said since its thread failed.
+    failure: Option<String>,
+    losses: Vec<&'static str>,
 }
 
-#[derive(Default)]
-pub struct TrackedCall {
-    pub id: String,
-    pub call: AcpCall,
-    /// Set once the call is on record, and the same from then on.
-    name: Option<String>,
-    is_delegating: bool,
-    sub_agent: Option<SubAgent>,
-    has_result: bool,
-}
-
-impl<'a> CallLedger<'a> {
-    pub fn new(turn: &'a mut HostTurn) -> Self {
-        Self { turn, calls: Vec::new(), after_call: false }
+impl<'a> RunReport<'a> {
+    pub fn new(turn: &'a mut HostTurn, own_history: Option<OwnHistory>) -> Self {
+        Self {
+            turn,
+            own_history,
+            calls: CallLedger::default(),
+            spent: Spending::default(),
+            session_cost: None,
+            counts_by_chunk: false,
+            message: None,
+            doubtful: String::new(),
+            failure: None,
+            losses: Vec::new(),
+        }
     }
 
-    pub fn update(&mut self, update: SessionUpdate) -> Result<()> {
+    pub async fn update(&mut self, update: SessionUpdate) -> Result<()> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
-                self.text(&chunk.content.text())?;
-                self.usage(&chunk.meta.usage)
+                self.count_chunk(&chunk);
+                self.text(chunk)
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
-                self.turn.think(&chunk.content.text())?;
-                self.usage(&chunk.meta.usage)
+                self.count_chunk(&chunk);
+                self.turn.think(&text_of(&chunk.content))
             }
             SessionUpdate::Plan(plan) => self.plan(plan.entries),
-            SessionUpdate::ToolCall(update) => self.tool_call(*update, true),
-            SessionUpdate::ToolCallUpdate(update) => self.tool_call(*update, false),
-            SessionUpdate::Other => Ok(()),
+            SessionUpdate::ToolCall(update) => self.tool_call(*update, CallNews::Start).await,
+            SessionUpdate::ToolCallUpdate(update) => self.tool_call(*update, CallNews::Update).await,
+            SessionUpdate::Notice(notice) => {
+                let parts: Vec<String> = notice.title.into_iter().chain(notice.description).collect();
+                self.turn.notice(&clip(&parts.join(": "), 2000))
+            }
+            SessionUpdate::UsageUpdate(usage) => {
+                self.session_cost = usage.cost.amount.or(self.session_cost);
+                self.calls.announce_waiting(self.turn)
+            }
+            SessionUpdate::SessionInfoUpdate(info) => {
+                self.thread_status(info.meta.codex.thread_status.r#type.as_deref())
+            }
+            _ => Ok(()),
         }
     }
 
-    pub fn usage(&mut self, usage: &TokenCounts) -> Result<()> {
-        usage.input_tokens.zip(usage.output_tokens).map_or(Ok(()), |(input, output)| self.turn.usage(input, output))
-    }
-
-    fn text(&mut self, text: &str) -> Result<()> {
-        // Qwen Code streams a sub-agent's words as if they were the answer.
-        if self.calls.iter().any(|tracked| tracked.is_delegating && !tracked.has_result) {
-            return self.turn.think(text);
-        }
-        let answer = &self.turn.answer.text;
-        if !text.is_empty() && std::mem::take(&mut self.after_call) && !answer.is_empty() && !text.starts_with('\n') {
-            let newlines = answer.bytes().rev().take(2).take_while(|byte| *byte == b'\n').count();
-            self.turn.say(&"\n\n"[newlines..])?;
-        }
-        self.turn.say(text)
-    }
-
-    fn tool_call(&mut self, update: CallUpdate, starts_anew: bool) -> Result<()> {
-        let position = self.track(update, starts_anew);
-        let TrackedCall { call, has_result: false, .. } = &self.calls[position] else { return Ok(()) };
-        let ending = match call.status() {
-            // Its arguments may be incomplete so far.
-            Progress::Pending => return Ok(()),
-            Progress::Completed => Ending::Ok,
-            Progress::Failed => Ending::Failed(Fault::new("EIO", call.result())),
-            _ => return self.announce(position).map(drop),
-        };
-        if ending == Ending::Ok {
-            self.plan(call.common().todos)?;
-        }
-        self.finish_call(position, ending, &call.result())
-    }
-
-    /// Adds what `update` says to its call, and gives that call's position.
-    pub fn track(&mut self, update: CallUpdate, starts_anew: bool) -> usize {
-        let id = update.tool_call_id.as_deref().unwrap_or("call");
-        // Some models number their calls afresh at each step.
-        let known = self.calls.iter().rposition(|tracked| tracked.id == id);
-        let position = known.filter(|known| !(starts_anew && self.calls[*known].has_result)).unwrap_or_else(|| {
-            self.calls.push(TrackedCall { id: id.to_owned(), ..TrackedCall::default() });
-            self.calls.len() - 1
-        });
-        self.calls[position].call.merge(update);
-        position
-    }
-
-    pub fn call(&self, position: usize) -> &TrackedCall {
-        &self.calls[position]
-    }
-
-    /// Puts a call on record if it is not yet, and gives its name.
-    pub fn announce(&mut self, position: usize) -> Result<String> {
-        let (turn, tracked) = (&*self.turn, &mut self.calls[position]);
-        if let Some(name) = &tracked.name {
-            return Ok(name.clone());
-        }
-        let (call, name) = (&tracked.call, tracked.name.insert(tracked.call.name()));
-        self.after_call = true;
-        let mut frame = json!({"type": "tool_call", "id": tracked.id, "name": name, "arguments": call.arguments()});
-        if let Some(title) = call.title().filter(|title| title != name) {
-            frame["title"] = clip(title, 1000).into();
-        }
-        turn.record(frame)?;
-        if let (Some(_), Ok(tool)) = (turn.session(), Name::new(name)) {
-            turn.definition.note_tool(&turn.root, &tool, call.description())?;
-        }
-        tracked.is_delegating = SubAgent::is_started_by(call);
-        if tracked.is_delegating {
-            tracked.sub_agent = SubAgent::start(turn, call)?;
-        }
-        Ok(name.clone())
-    }
-
-    pub fn finish_call(&mut self, position: usize, ending: Ending, result: &str) -> Result<()> {
-        if self.calls[position].has_result {
+    pub fn lose(&mut self, what: &'static str) -> Result<()> {
+        if self.losses.contains(&what) {
             return Ok(());
         }
-        let name = self.announce(position)?;
-        let tracked = &mut self.calls[position];
-        (tracked.has_result, tracked.call) = (true, AcpCall::default());
-        let failed = ending != Ending::Ok;
-        tracked.sub_agent.take().map_or(Ok(()), |sub_agent| sub_agent.finish(ending, result))?;
-        self.turn.tool_result(&tracked.id, &name, result, failed)
+        self.losses.push(what);
+        self.turn.notice(&format!("The agent sent {what}, so part of its reply may be missing."))
     }
 
-    /// Gives a result to each call that the agent left without one.
-    pub fn close(&mut self, ending: &Ending) -> Result<()> {
-        let reason = "The turn ended before this call did.";
-        let ending = if *ending == Ending::Ok { Ending::Failed(Fault::new("EIO", reason)) } else { ending.clone() };
-        let closed = (0..self.calls.len()).map(|position| self.finish_call(position, ending.clone(), reason));
-        closed.collect::<Vec<_>>().into_iter().collect()
+    fn thread_status(&mut self, status: Option<&str>) -> Result<()> {
+        match status {
+            Some("systemError") => drop(self.failure.get_or_insert_default()),
+            // It has got over the failure.
+            Some("active") => {
+                if let Some(said) = self.failure.take().filter(|said| !said.is_empty()) {
+                    self.turn.notice(&plain_reason(&said))?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, chunk: TextChunk) -> Result<()> {
+        let text = text_of(&chunk.content);
+        if let Some(call) = &chunk.meta.claude_code.parent_tool_use_id {
+            self.calls.hear_sub_agent(call, chunk.message_id, &text);
+            return self.turn.think(&text);
+        }
+        if let Some(failure) = &mut self.failure {
+            *failure = clip(&format!("{failure}{text}"), 8000);
+            return Ok(());
+        }
+        // Qwen Code streams a sub-agent's words as if they were the answer. An agent with ids says whose they are.
+        if chunk.message_id.is_none() && self.calls.is_delegating() {
+            return self.turn.think(&text);
+        }
+        self.say_doubtful()?;
+        if chunk.message_id.is_some() && chunk.message_id != self.message {
+            self.message = chunk.message_id;
+            self.turn.end_message()?;
+            if text.starts_with(API_ERROR) {
+                self.doubtful = text;
+                return Ok(());
+            }
+        }
+        self.turn.say(&text)
+    }
+
+    fn say_doubtful(&mut self) -> Result<()> {
+        self.turn.say(&std::mem::take(&mut self.doubtful))
+    }
+
+    /// Takes the answer to a prompt, which may hide a failure, and gives why the agent stopped.
+    pub fn conclude(&mut self, answer: Result<PromptAnswer>) -> Result<Option<String>> {
+        if answer.as_ref().is_err_and(|fault| fault.message.contains(self.doubtful.trim())) {
+            self.doubtful.clear();
+        }
+        self.say_doubtful()?;
+        let PromptAnswer { stop_reason, usage, meta } = answer?;
+        if !self.counts_by_chunk {
+            self.count(if usage.input_tokens.is_some() { &usage } else { &meta.quota.token_count });
+        }
+        self.spent.model =
+            self.spent.model.take().or_else(|| meta.quota.model_usage.into_iter().find_map(|usage| usage.model));
+        match self.failure.take() {
+            Some(said) => {
+                let reason = if said.trim().is_empty() {
+                    "it gave no reason".to_owned()
+                } else {
+                    clip(&plain_reason(&said), 2000)
+                };
+                Err(Fault::new("EIO", format!("the agent failed: {reason}"))
+                    .help("Check the agent's own settings, such as its model and key, or try again later."))
+            }
+            None => Ok(stop_reason),
+        }
+    }
+
+    fn count_chunk(&mut self, chunk: &TextChunk) {
+        self.counts_by_chunk |= chunk.meta.usage.input_tokens.is_some();
+        self.count(&chunk.meta.usage);
+    }
+
+    fn count(&mut self, counts: &TokenCounts) {
+        if let Some(spending) = spending(counts, self.counts_by_chunk) {
+            self.spent.add(&spending);
+        }
+    }
+
+    async fn tool_call(&mut self, update: CallUpdate, news: CallNews) -> Result<()> {
+        self.say_doubtful()?;
+        if let (Some(parent), CallNews::Start) = (&update.meta.claude_code.parent_tool_use_id, news) {
+            self.calls.forget_sub_agent_message(parent);
+        }
+        let position = self.calls.track(update, news);
+        let tracked = self.calls.call(position);
+        match tracked.call.status() {
+            _ if !self.calls.is_open(position) => return Ok(()),
+            // Its arguments may be incomplete so far.
+            Progress::Pending => return Ok(()),
+            Progress::Completed => self.plan(tracked.call.common().todos)?,
+            Progress::Failed => {}
+            _ => return self.calls.announce(self.turn, position).map(drop),
+        }
+        let exit_code = match (tracked.call.exit_code(), &self.own_history) {
+            (None, Some(history)) if tracked.call.is_command() => history.exit_code(&tracked.id).await,
+            (stated, _) => stated,
+        };
+        self.calls.finish(self.turn, position, exit_code)
     }
 
     fn plan(&self, entries: Option<Vec<PlanEntry>>) -> Result<()> {
@@ -170,9 +212,54 @@ impl<'a> CallLedger<'a> {
             tokens: estimate(&text),
             text,
         };
-        let plan = session.plan();
-        let prompt = item("recent_messages", "messages.jsonl", Some(1), format!("user: {}", self.turn.input()));
-        let items: Vec<_> = plan.map(|plan| item("todo", file::TODO, None, plan)).into_iter().chain([prompt]).collect();
-        session.write_pack(0, &items)
+        let plan = session.plan().map(|plan| item("todo", file::TODO, None, plan));
+        let prompt = item("recent_messages", file::MESSAGES, Some(1), format!("user: {}", self.turn.input()));
+        session.write_pack(0, &plan.into_iter().chain([prompt]).collect::<Vec<_>>())
+    }
+}
+
+/// ACP counts cached tokens apart from the input, and thoughts apart from the output. Some agents count them in.
+/// Only the total tells which, and `usually_within` decides where there is none.
+fn spending(counts: &TokenCounts, usually_within: bool) -> Option<Spending> {
+    let count = |tokens: Option<u32>| tokens.map_or(0, i64::from);
+    let (input, output) = (i64::from(counts.input_tokens?), count(counts.output_tokens));
+    let cache = count(counts.cached_read_tokens) + count(counts.cached_write_tokens);
+    let thoughts = count(counts.thought_tokens);
+    let total = counts.total_tokens.map(i64::from);
+    let is_within = cache <= input
+        && total.map_or(usually_within, |total| {
+            total == input + output || total == input + output + thoughts && thoughts != cache
+        });
+    let input = if is_within { input } else { input + cache };
+    let output = if total == Some(input + output + thoughts) { output + thoughts } else { output };
+    Some(Spending {
+        input_tokens: Some(input),
+        cached_tokens: counts.cached_read_tokens.map(i64::from),
+        output_tokens: Some(output),
+        ..Spending::default()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_input_is_whole_however_an_agent_counts_its_cache() {
+        for counts in [
+            json!({"inputTokens": 4, "cachedReadTokens": 20000, "cachedWriteTokens": 500, "outputTokens": 10, "totalTokens": 20514}),
+            json!({"inputTokens": 4, "cachedReadTokens": 20000, "cachedWriteTokens": 500, "outputTokens": 10}),
+            json!({"inputTokens": 20504, "cachedReadTokens": 20000, "outputTokens": 10, "totalTokens": 20514}),
+            json!({"inputTokens": 20504, "cachedReadTokens": 20000, "outputTokens": 7, "thoughtTokens": 3, "totalTokens": 20514}),
+        ] {
+            let spent = spending(&serde_json::from_value(counts.clone()).unwrap(), false).unwrap();
+            assert_eq!(
+                [spent.input_tokens, spent.cached_tokens, spent.output_tokens],
+                [20504, 20000, 10].map(Some),
+                "{counts}"
+            );
+        }
     }
 }

@@ -20,7 +20,7 @@ impl SubAgent {
         let Some(parent) = turn.session() else { return Ok(None) };
         let name = fresh_child_name();
         let input = call.common().prompt.as_deref().or(call.title()).unwrap_or_default().to_owned();
-        let opening = Opening { run: name.clone(), input, cwd: turn.run.opening.cwd.clone() };
+        let opening = Opening::new(name.clone(), input, turn.run.opening.cwd.clone());
         let (child, session) = (parent.child(&name), turn.root.session(&parent.agent, &name));
         session.create(&turn.definition.model, Scope::Private, &opening.cwd)?;
         child.create(&parent.agent, &name, &opening.input, &[(file::PARENT_RUN, Some(turn.run.id()))])?;
@@ -31,7 +31,7 @@ impl SubAgent {
 
     pub fn finish(self, ending: Ending, answer: &str) -> Result<()> {
         let answer = if ending == Ending::Ok { answer } else { "" };
-        let ending = self.session.finish(&self.session.name, answer, ending);
+        let ending = self.session.finish(&self.session.name, answer, answer, ending);
         self.child.finish(&ending, answer, None)
     }
 }

@@ -1,49 +1,91 @@
-use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::cell::Cell;
+
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::sync::watch;
 use tokio::task::spawn_local;
 
 use super::process::AgentProcess;
 use super::protocol::requests::{
-    self, AgentCapabilities, CloseSession, Initialize, ListSessions, LoadSession, NewSession, PROTOCOL_VERSION,
-    RpcMethod,
+    self, AgentCapabilities, CloseSession, DeleteSession, Greeting, Initialize, ListSessions, LoadSession, NewSession,
+    OpenedSession, PROTOCOL_VERSION, ResumeSession, RpcMethod, SetConfigOption, SetMode, SetModel,
 };
-use crate::abi::extension::Env;
+use super::session::{SessionStage, SessionState};
+use super::settings::{Lever, SessionSetting, SessionSettings};
+use crate::abi::Name;
+use crate::abi::extension::{Choices, Env, MODE, MODEL};
 use crate::host::fault::{Fault, Result};
-use crate::host::store::StoredSession;
-use crate::host::turn::HostTurn;
+use crate::host::store::files;
+use crate::presets::{Asking, Preset};
 
 /// How long an agent may take to start or to open a session. A launcher may download it first.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// A warm process in one directory, and the sessions that it has open.
+/// How long a run's end waits for the agent to delete a session.
+const TIDYING: Duration = Duration::from_secs(3);
+const MAX_SETTLING: Duration = Duration::from_secs(5);
+
+/// What a process is started for. Runs that want the same share one.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Workplace {
+    /// With the variable that makes the agent ask, if it takes one and has to ask.
+    Directory(String, Option<Asking>),
+    /// An empty folder, where whatever the agent does unasked does no harm.
+    Scratch,
+}
+
+/// A warm process in one directory.
 pub struct AcpWorker {
     pub process: Rc<AgentProcess>,
+    pub place: Workplace,
     pub cwd: String,
+    scratch: Option<TempDir>,
     env: Env,
-    /// What the agent can do, once it has said.
-    capabilities: watch::Receiver<Option<Result<AgentCapabilities>>>,
-    open: RefCell<HashSet<String>>,
+    /// Who the agent is and what it can do, once it has said.
+    greeting: watch::Receiver<Option<Result<Greeting>>>,
+    has_opened: Cell<bool>,
     last_used: Cell<Instant>,
     failed: Cell<bool>,
 }
 
 impl AcpWorker {
-    pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Self> {
-        let process = AgentProcess::start(command, cwd, env)?;
-        let (sender, capabilities) = watch::channel(None);
+    pub fn start(command: &[String], place: Workplace, env: &Env) -> Result<Self> {
+        let mut own_env = env.clone();
+        let (cwd, scratch) = match &place {
+            Workplace::Directory(cwd, asking) => {
+                if let Some(Asking::Variable(name, value)) = asking {
+                    own_env.insert((*name).to_owned(), (*value).to_owned());
+                }
+                (cwd.clone(), None)
+            }
+            Workplace::Scratch => {
+                let folder = tempfile::Builder::new().prefix("nu_plugin_agent-").tempdir();
+                let folder = folder.map_err(|error| Fault::file("make a folder in", &std::env::temp_dir(), &error))?;
+                (folder.path().to_string_lossy().into_owned(), Some(folder))
+            }
+        };
+        if Preset::started_by(command).is_some_and(|preset| preset.name == "opencode") {
+            // It also serves HTTP on loopback, to any user who needs no password.
+            own_env
+                .entry("OPENCODE_SERVER_PASSWORD".to_owned())
+                .or_insert_with(|| format!("{}{}", Name::fresh_run(), Name::fresh_run()));
+        }
+        let process = AgentProcess::start(command, &cwd, &own_env)?;
+        let (sender, greeting) = watch::channel(None);
         let starting = process.clone();
         // A task of its own, so that cancelling the first turn leaves the process fit for the next.
         spawn_local(async move { sender.send(Some(initialize(&starting).await.inspect_err(|_| starting.stop()))) });
         Ok(Self {
             process,
-            cwd: cwd.to_owned(),
+            place,
+            cwd,
+            scratch,
             env: env.clone(),
-            capabilities,
-            open: RefCell::default(),
+            greeting,
+            has_opened: Cell::new(false),
             last_used: Cell::new(Instant::now()),
             failed: Cell::new(false),
         })
@@ -60,47 +102,142 @@ impl AcpWorker {
 
     /// Whether its last turn failed, and a new process with `env` might do better.
     pub fn has_failed_without(&self, env: &Env) -> bool {
-        self.failed.get() && (self.env != *env || self.open.borrow().is_empty())
+        self.failed.get() && (self.env != *env || !self.has_opened.get())
     }
 
-    /// The agent's id for the turn's session in this directory: open already, reloaded, or new.
-    pub async fn open_session(&self, turn: &HostTurn) -> Result<String> {
-        let said = self.capabilities.clone().wait_for(Option::is_some).await.ok().and_then(|said| said.clone());
-        let capabilities = said.unwrap_or_else(|| Err(self.process.fault("did not start")))?;
-        let ids = turn.session().map(StoredSession::acp_sessions).unwrap_or_default();
-        if let Some(id) = ids.get(&self.cwd) {
-            if self.open.borrow().contains(id) || self.reload(id, &capabilities).await? {
-                self.open.borrow_mut().insert(id.clone());
-                return Ok(id.clone());
-            }
-            turn.notice("The agent could not reload this session, and starts without its earlier turns.")?;
+    pub async fn greeting(&self) -> Result<Greeting> {
+        let said = self.greeting.clone().wait_for(Option::is_some).await.ok().and_then(|said| said.clone());
+        said.unwrap_or_else(|| Err(self.process.fault("did not start")))
+    }
+
+    pub async fn new_session(&self, denies_all: bool) -> Result<String> {
+        let is_claude =
+            Preset::greeting_as(&self.greeting().await?.agent_info.name).is_some_and(|preset| preset.name == "claude");
+        // In any mode, Claude Code does what the user's settings allow without asking.
+        let changing = ["Bash", "Edit", "Write", "NotebookEdit", "mcp__*"];
+        let meta = (denies_all && is_claude).then(|| json!({"claudeCode": {"options": {"disallowedTools": changing}}}));
+        if let Some(scratch) = &self.scratch {
+            std::fs::read_dir(scratch)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .try_for_each(|left| files::remove(&left.path()))?;
         }
-        let opened = setup(&self.process, NewSession { cwd: &self.cwd, mcp_servers: [] }).await?;
-        let id = opened.session_id.as_deref().ok_or_else(|| self.process.fault("opened a session with no id"))?;
-        self.open.borrow_mut().insert(id.to_owned());
-        turn.session().map_or(Ok(()), |session| session.set_acp_session(&self.cwd, id))?;
-        Ok(id.to_owned())
+        let opened = setup(&self.process, NewSession { cwd: &self.cwd, mcp_servers: [], meta }).await?;
+        let id = opened.session_id.clone().ok_or_else(|| self.process.fault("opened a session with no id"))?;
+        self.note_open(&id, &opened).billed = Some(0.0);
+        Ok(id)
     }
 
-    /// Lets the agent free a session that no turn will use again.
-    pub fn close_session(&self, id: &str) {
-        self.open.borrow_mut().remove(id);
-        if matches!(&*self.capabilities.borrow(), Some(Ok(can)) if can.session_capabilities.close.is_some()) {
-            let (process, id) = (self.process.clone(), id.to_owned());
-            spawn_local(async move { process.call(CloseSession { session_id: &id }).await });
+    fn note_open(&self, id: &str, opened: &OpenedSession) -> std::cell::RefMut<'_, SessionState> {
+        self.has_opened.set(true);
+        let mut state = self.process.session(id);
+        (state.stage, state.settings) = (SessionStage::Open, SessionSettings::of(opened));
+        state
+    }
+
+    /// Opens an earlier session again, unless it is open. The inner error says why the agent can't.
+    pub async fn reopen(&self, id: &str) -> Result<Result<(), String>> {
+        let can = self.greeting().await?.agent_capabilities;
+        if self.process.session(id).stage == SessionStage::Open {
+            return Ok(Ok(()));
         }
-    }
-
-    async fn reload(&self, id: &str, capabilities: &AgentCapabilities) -> Result<bool> {
+        if !can.load_session && can.session_capabilities.resume.is_none() {
+            return Ok(Err("it can't reopen sessions".to_owned()));
+        }
         // Qwen Code loads a session that it does not have without complaint, so the list comes first.
-        let is_unknown = capabilities.session_capabilities.list.is_some() && self.is_unlisted(id).await;
-        if !capabilities.load_session || is_unknown {
-            return Ok(false);
+        if can.session_capabilities.list.is_some() && self.is_unlisted(id).await {
+            return Ok(Err("it does not have that session".to_owned()));
+        }
+        self.process.session(id).stage = SessionStage::Loading;
+        match self.load(id, &can).await {
+            Ok(opened) => {
+                let mut state = self.note_open(id, &opened);
+                (state.late_text, state.billed) = (String::new(), None);
+                Ok(Ok(()))
+            }
+            Err(fault) if !self.process.is_usable() => Err(fault),
+            Err(fault) => Ok(Err(fault.message)),
+        }
+    }
+
+    async fn load(&self, id: &str, can: &AgentCapabilities) -> Result<OpenedSession> {
+        let (session_id, cwd) = (id, self.cwd.as_str());
+        if !can.load_session {
+            return setup(&self.process, ResumeSession { session_id, cwd, mcp_servers: [] }).await;
         }
         // Nobody listens for this session yet, so the history that the agent replays is dropped.
-        match setup(&self.process, LoadSession { session_id: id, cwd: &self.cwd, mcp_servers: [] }).await {
-            Err(fault) if !self.process.is_usable() || fault.code == "EACCES" => Err(fault),
-            loaded => Ok(loaded.is_ok()),
+        let opened = setup(&self.process, LoadSession { session_id, cwd, mcp_servers: [] }).await?;
+        // Some go on replaying after they have answered.
+        self.process.session(id).unsettle();
+        self.settle(id).await;
+        Ok(opened)
+    }
+
+    /// Waits until the agent has stopped sending what belongs to an earlier turn.
+    pub async fn settle(&self, id: &str) {
+        let deadline = tokio::time::Instant::now() + MAX_SETTLING;
+        let unsettled = || self.process.session(id).unsettled_until.map(|until| until.min(deadline));
+        while let Some(until) = unsettled().filter(|until| *until > tokio::time::Instant::now()) {
+            tokio::time::sleep_until(until).await;
+        }
+    }
+
+    /// Gives a session these choices, and takes back those of earlier turns.
+    pub async fn choose(&self, id: &str, choices: &Choices) -> Result<()> {
+        let outdated = self.process.session(id).settings.take_outdated(choices);
+        for (name, value) in &outdated {
+            let setting =
+                self.process.session(id).settings.setting(name).filter(|setting| setting.offered.value != *value);
+            if let Some(setting) = setting {
+                self.set(id, &setting, value).await?;
+            }
+        }
+        // The model decides which other options there are, and may reset the mode.
+        let mut choices: Vec<_> = choices.iter().collect();
+        choices.sort_by_key(|(name, _)| (*name != MODEL, *name == MODE));
+        for (name, wanted) in choices {
+            let change = self.process.session(id).settings.change(name, wanted)?;
+            if let Some((setting, value)) = change {
+                self.process.session(id).settings.keep_default(&setting);
+                self.set(id, &setting, &value).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn set(&self, session_id: &str, setting: &SessionSetting, value: &Value) -> Result<()> {
+        let (process, config_id) = (&self.process, setting.offered.option.as_str());
+        match setting.lever {
+            Lever::Mode => setup(process, SetMode { session_id, mode_id: value }).await?,
+            Lever::Model => setup(process, SetModel { session_id, model_id: value }).await?,
+            Lever::ConfigOption => {
+                let r#type = value.is_boolean().then_some("boolean");
+                let now = setup(process, SetConfigOption { session_id, config_id, value, r#type }).await?;
+                process.session(session_id).settings.update(&now.config_options);
+            }
+        }
+        process.session(session_id).settings.note(config_id, value);
+        Ok(())
+    }
+
+    /// Has the agent free a session that no turn will use again, and delete it from its history.
+    pub async fn discard(&self, session_id: &str) {
+        *self.process.session(session_id) = SessionState { stage: SessionStage::Closed, ..SessionState::default() };
+        let Ok(greeting) = self.greeting().await else { return };
+        let can = greeting.agent_capabilities.session_capabilities;
+        let (process, id) = (self.process.clone(), session_id.to_owned());
+        let deletes = can.delete.is_some();
+        let tidying = spawn_local(async move {
+            if can.close.is_some() {
+                drop(process.call(CloseSession { session_id: &id }).await);
+            }
+            if deletes {
+                drop(process.call(DeleteSession { session_id: &id }).await);
+            }
+        });
+        if deletes {
+            drop(tokio::time::timeout(TIDYING, tidying).await);
         }
     }
 
@@ -111,7 +248,7 @@ impl AcpWorker {
     }
 }
 
-async fn initialize(process: &AgentProcess) -> Result<AgentCapabilities> {
+async fn initialize(process: &AgentProcess) -> Result<Greeting> {
     let (client_info, client_capabilities) = (&requests::client_info(), &requests::client_capabilities());
     let params = Initialize { protocol_version: PROTOCOL_VERSION, client_info, client_capabilities };
     let answer = setup(process, params).await?;
@@ -119,7 +256,7 @@ async fn initialize(process: &AgentProcess) -> Result<AgentCapabilities> {
         let message = format!("the agent speaks ACP version {}, and the host speaks 1", answer.protocol_version);
         return Err(Fault::new("ENOSYS", message).help("Use a release of the agent that offers version 1."));
     }
-    Ok(answer.agent_capabilities)
+    Ok(answer)
 }
 
 async fn setup<M: RpcMethod>(process: &AgentProcess, params: M) -> Result<M::Answer> {

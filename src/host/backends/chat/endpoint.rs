@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use reqwest::{Certificate, Client, NoProxy, Proxy, Url};
+use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url};
 
 use super::failure::cause;
 use crate::abi::extension::Env;
@@ -57,6 +57,28 @@ impl Endpoint {
         let base = url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
         url.set_path(&format!("{base}/chat/completions"));
         Ok(Self { url, socket })
+    }
+
+    pub fn models_url(&self) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}/models", self.url.path().trim_end_matches("/chat/completions")));
+        url
+    }
+
+    /// Puts the key where this server looks for it.
+    pub fn with_key(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        match key {
+            None => request,
+            // Azure takes a key in this header, and only a sign-in token, which is a JWT, as a bearer.
+            Some(key) if self.url.path().contains("/openai/deployments/") && !key.starts_with("eyJ") => {
+                request.header("api-key", key)
+            }
+            // Only its chat completions take a bearer. Its list of models does not.
+            Some(key) if self.url.host_str() == Some("api.anthropic.com") => {
+                request.bearer_auth(key).header("x-api-key", key).header("anthropic-version", "2023-06-01")
+            }
+            Some(key) => request.bearer_auth(key),
+        }
     }
 
     fn is_local(&self) -> bool {

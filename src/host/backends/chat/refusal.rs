@@ -5,6 +5,7 @@ use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use serde_json::Value;
 
 use crate::abi::Name;
+use crate::host::backends::json;
 use crate::host::fault::Fault;
 use crate::host::store::ChatSettings;
 use crate::host::text::clip;
@@ -13,6 +14,8 @@ use crate::host::text::clip;
 pub struct ServerRefusal {
     pub status: Option<u16>,
     pub retry_after: Option<Duration>,
+    /// What the server itself says of another try.
+    should_retry: Option<bool>,
     /// The model's context size, where the server gives it.
     pub context_size: Option<usize>,
     reason: String,
@@ -24,23 +27,34 @@ impl ServerRefusal {
     pub fn from_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let text = || String::from_utf8_lossy(body).split_whitespace().collect::<Vec<_>>().join(" ").into();
-        let mut refusal = Self::from_json(&serde_json::from_slice(body).unwrap_or_else(|_| text()));
+        let mut refusal = Self::from_json(&json::value(body).unwrap_or_else(text));
         if let Some(location) = header(LOCATION).filter(|_| status.is_redirection()) {
             refusal.reason = format!("it redirects to {location}");
         } else if refusal.reason.is_empty() {
             status.canonical_reason().unwrap_or("no reason given").clone_into(&mut refusal.reason);
         }
-        Self { status: Some(status.as_u16()), retry_after: header(RETRY_AFTER).and_then(parse_delay), ..refusal }
+        let in_milliseconds =
+            headers.get("retry-after-ms").and_then(|value| parse_delay(value.to_str().ok()?)).map(|delay| delay / 1000);
+        let retry_after = in_milliseconds.or_else(|| header(RETRY_AFTER).and_then(parse_delay));
+        let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
+        Self { status: Some(status.as_u16()), retry_after, should_retry, ..refusal }
     }
 
     pub fn from_json(body: &Value) -> Self {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
         let reason = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str);
-        let reason = reason.map_or_else(|| error.to_string(), str::to_owned);
+        let mut reason = reason.map_or_else(|| error.to_string(), str::to_owned);
+        // OpenRouter's own message only says that a provider failed.
+        let raw = &error["metadata"]["raw"];
+        if !raw.is_null() {
+            let inner = raw.as_str().and_then(|text| json::value(text.as_bytes()));
+            reason = format!("{reason}: {}", Self::from_json(inner.as_ref().unwrap_or(raw)).reason);
+        }
         Self {
             status: error["code"].as_u64().and_then(|code| code.try_into().ok()),
             retry_after: None,
+            should_retry: None,
             context_size: error["n_ctx"].as_u64().and_then(|size| size.try_into().ok()),
             words: format!("{reason} {} {} {}", error["type"], error["code"], error["param"]).to_lowercase(),
             reason,
@@ -51,19 +65,42 @@ impl ServerRefusal {
         self.words.contains(word)
     }
 
-    pub fn is_busy(&self) -> bool {
-        matches!(self.status, Some(429 | 503))
+    /// Whether the same request may do better later, by the rule of OpenAI's own clients.
+    pub fn is_passing(&self) -> bool {
+        let is_permanent = self.is_out_of_credit() || self.is_overflow();
+        !is_permanent
+            && self.should_retry.unwrap_or_else(|| match self.status {
+                Some(status) => matches!(status, 408 | 409 | 429 | 500..),
+                None => self.mentions("overloaded"),
+            })
+    }
+
+    fn is_out_of_credit(&self) -> bool {
+        self.status == Some(402) || self.mentions("insufficient_quota")
     }
 
     pub fn is_overflow(&self) -> bool {
         let phrases = ["context length", "context_length", "context size", "context_size", "context window"];
         let more = ["prompt is too long", "input is too long", "too many tokens", "maximum number of tokens"];
-        self.status == Some(413) || !self.is_busy() && phrases.iter().chain(&more).any(|phrase| self.mentions(phrase))
+        self.status == Some(413)
+            || self.mentions("request too large")
+            || !matches!(self.status, Some(429 | 503))
+                && phrases.iter().chain(&more).any(|phrase| self.mentions(phrase))
     }
 
     /// Whether the server may have objected to an optional field. Few of them say which.
-    pub fn is_bad_request(&self) -> bool {
+    fn is_bad_request(&self) -> bool {
         matches!(self.status, None | Some(400 | 422 | 500 | 501))
+    }
+
+    /// A 500 that does not speak of the schema is only worth another try.
+    pub fn may_be_about_schema(&self) -> bool {
+        let names_it = ["schema", "format", "grammar"].iter().any(|word| self.mentions(word));
+        self.is_bad_request() && !self.is_overflow() && (self.status != Some(500) || names_it)
+    }
+
+    pub fn may_be_about_strictness(&self) -> bool {
+        ["strict", "invalid schema", "additionalproperties"].iter().any(|word| self.mentions(word))
     }
 
     /// The server's reason, without the key if it was quoted, and the next step.
@@ -74,10 +111,18 @@ impl ServerRefusal {
             _ if self.is_overflow() => {
                 ("EMSGSIZE", "Send less text, or use a model or server setting with a larger context.".to_owned())
             }
+            _ if self.is_out_of_credit() => {
+                ("EDQUOT", "The account is out of credit. Check its plan and billing.".to_owned())
+            }
+            _ if self.is_bad_request() && ["image", "multimodal", "vision"].iter().any(|word| self.mentions(word)) => {
+                ("EINVAL", "This model may take no images. Send it text, or choose another with --model.".to_owned())
+            }
             (Some(401 | 403), Some(name)) => ("EACCES", format!("Check the key in $env.{name}.")),
             (Some(401 | 403), None) => ("EACCES", format!("Name the key's variable with --key-env, in {again}.")),
             (Some(429), _) => ("EAGAIN", "Try again later, or check the account's rate limit and quota.".to_owned()),
-            (Some(503), _) => ("EAGAIN", "The server is busy or still loading. Try again later.".to_owned()),
+            (Some(502..=504 | 529), _) => {
+                ("EAGAIN", "The server is busy or still loading. Try again later.".to_owned())
+            }
             _ if self.mentions("model") && is_about_model.iter().any(|phrase| self.mentions(phrase)) => {
                 ("ENOENT", format!("Give --model a model that the server has, in {again}."))
             }

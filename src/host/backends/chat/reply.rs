@@ -8,6 +8,8 @@ use super::refusal::ServerRefusal;
 use super::sse;
 use super::think::{ThinkSplit, ThinkSplitter};
 use crate::abi::MAX_LINE_BYTES;
+use crate::history::Spending;
+use crate::host::backends::json;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::clip;
 use crate::host::turn::HostTurn;
@@ -19,27 +21,54 @@ struct ChatReply {
     unshown: ThinkSplit,
     finish_reason: Option<String>,
     /// Some servers repeat a running total, so only the last one counts.
-    usage: Option<(u64, u64)>,
+    usage: Option<Spending>,
+    model: Option<String>,
+    refusal: String,
     saw_end_mark: bool,
 }
 
-pub async fn read(response: Response, turn: &mut HostTurn, patience: Patience) -> Result<(), RequestFailure> {
-    let mut reply = ChatReply::default();
+/// Gives how many tokens the server says that it read.
+pub async fn read(
+    response: Response,
+    turn: &mut HostTurn,
+    patience: Patience,
+    model: &str,
+    splitter: ThinkSplitter,
+) -> Result<Option<i64>, RequestFailure> {
+    let mut reply = ChatReply { splitter, ..ChatReply::default() };
     let read = reply.read(response, turn, patience).await;
     let rest = reply.splitter.finish();
     reply.add(rest);
     reply.show(turn)?;
-    if let Some((input, output)) = reply.usage {
-        turn.usage(input, output)?;
+    if let Some(usage) = &mut reply.usage {
+        usage.model = reply.model.or_else(|| Some(model.to_owned()));
+        turn.spend(usage)?;
     }
     read?;
-    match reply.finish_reason.as_deref() {
-        Some("length") => turn.notice("The reply was cut short at the model's token limit.")?,
-        Some("content_filter") => turn.notice("The reply was cut short by the server's content filter.")?,
-        Some("error") => return Err(broken("ended the reply with an error, and gave no reason").into()),
-        _ => {}
+    if !reply.refusal.is_empty() || reply.finish_reason.as_deref() == Some("refusal") {
+        let reason = if reply.refusal.is_empty() { "it gave no reason" } else { &reply.refusal };
+        return Err(Fault::new("EACCES", format!("the model refused: {}", clip(reason, 1000)))
+            .help("Reword the prompt.")
+            .into());
     }
-    Ok(())
+    match reply.finish_reason.map(|reason| reason.to_lowercase()).as_deref() {
+        None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete" | "end") => {}
+        Some("length" | "max_tokens" | "model_length") => {
+            turn.notice("The reply was cut short at the model's token limit.")?
+        }
+        Some("content_filter") => turn.notice("The reply was cut short by the server's content filter.")?,
+        Some("tool_calls" | "function_call") => {
+            turn.notice("The model stopped to call a tool, and a chat agent has none.")?
+        }
+        Some("error") => return Err(broken("ended the reply with an error, and gave no reason").into()),
+        Some(other) => {
+            turn.notice(&format!("The reply was cut short by the server, for the reason `{}`.", clip(other, 100)))?
+        }
+    }
+    if turn.answer.text.trim().is_empty() && !turn.reasoning.text.is_empty() {
+        turn.notice("The model gave only reasoning, and no answer. `agent events` has the reasoning.")?;
+    }
+    Ok(reply.usage.and_then(|usage| usage.input_tokens))
 }
 
 fn broken(how: &str) -> Fault {
@@ -97,8 +126,8 @@ impl ChatReply {
     }
 
     fn take_body(&mut self, body: &[u8]) -> Result<(), RequestFailure> {
-        match serde_json::from_slice::<Value>(body) {
-            Ok(whole) if whole["choices"].is_array() || !whole["error"].is_null() => self.take(&whole),
+        match json::value(body) {
+            Some(whole) if whole["choices"].is_array() || !whole["error"].is_null() => self.take(&whole),
             _ => Err(broken(&format!("sent something other than a chat completion: {}", sample(body)))
                 .help("Check the agent's --url, which usually ends in /v1.")
                 .into()),
@@ -110,21 +139,36 @@ impl ChatReply {
         if self.saw_end_mark {
             return Ok(());
         }
-        let chunk = serde_json::from_str(&String::from_utf8_lossy(data));
-        self.take(&chunk.map_err(|_| broken(&format!("sent an event that is not JSON: {}", sample(data))))?)
+        let chunks =
+            json::values(data).map_err(|_| broken(&format!("sent an event that is not JSON: {}", sample(data))))?;
+        chunks.iter().try_for_each(|chunk| self.take(chunk))
     }
 
     fn take(&mut self, chunk: &Value) -> Result<(), RequestFailure> {
         if !chunk["error"].is_null() || chunk["object"] == "error" {
             return Err(RequestFailure::Refused(ServerRefusal::from_json(chunk)));
         }
-        let count = |name: &str| chunk["usage"][name].as_u64();
-        self.usage = count("prompt_tokens").zip(count("completion_tokens")).or(self.usage);
+        let usage = &chunk["usage"];
+        if let input_tokens @ Some(_) = usage["prompt_tokens"].as_i64() {
+            let cached_tokens =
+                usage["prompt_tokens_details"]["cached_tokens"].as_i64().or(usage["prompt_cache_hit_tokens"].as_i64());
+            self.usage = Some(Spending {
+                input_tokens,
+                cached_tokens,
+                output_tokens: usage["completion_tokens"].as_i64(),
+                cost: usage["cost"].as_f64(),
+                model: None,
+            });
+        }
+        if self.model.is_none() {
+            self.model = chunk["model"].as_str().filter(|model| !model.is_empty()).map(str::to_owned);
+        }
         let choice = &chunk["choices"][0];
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         self.unshown.reasoning.extend(delta["reasoning_content"].as_str().or(delta["reasoning"].as_str()));
         let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
-        for text in [&delta["content"], &delta["refusal"]].into_iter().chain(parts).filter_map(Value::as_str) {
+        self.refusal.extend(delta["refusal"].as_str());
+        for text in std::iter::once(&delta["content"]).chain(parts).filter_map(Value::as_str) {
             let split = self.splitter.feed(text);
             self.add(split);
         }
@@ -135,12 +179,19 @@ impl ChatReply {
     }
 
     fn add(&mut self, split: ThinkSplit) {
+        if split.retracts {
+            self.unshown.retracts = true;
+            self.unshown.reasoning += &std::mem::take(&mut self.unshown.answer);
+        }
         self.unshown.reasoning += &split.reasoning;
         self.unshown.answer += &split.answer;
     }
 
     fn show(&mut self, turn: &mut HostTurn) -> Result<()> {
-        let ThinkSplit { reasoning, answer } = std::mem::take(&mut self.unshown);
+        let ThinkSplit { reasoning, answer, retracts } = std::mem::take(&mut self.unshown);
+        if retracts {
+            turn.retract()?;
+        }
         turn.think(&reasoning)?;
         turn.say(&answer)
     }

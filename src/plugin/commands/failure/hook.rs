@@ -2,7 +2,7 @@ use nu_protocol::{FromValue, PipelineData, Signature, Type, Value};
 
 use crate::app::Result;
 use crate::app::failure::after_command::{FinishedLine, report};
-fn report_detached(_: &Shell) {}
+use crate::app::turn::report_detached;
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 
@@ -23,7 +23,7 @@ impl Command for Hook {
 
     fn signature(&self, base: Signature) -> Signature {
         base.switch("detached", "Say which of the runs that this shell detached have ended.", None)
-.input_output_type(Type::Any, Type::Nothing)
+            .input_output_type(Type::Any, Type::Nothing)
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {

@@ -1,13 +1,15 @@
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
+use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
 
-use crate::app::manage::{self, AddRequest, BackendRequest, ServerRequest};
+use crate::app::manage::{self, AddRequest, ServerRequest};
 use crate::app::select::{NameKind, parse_name};
 use crate::app::{Given, Result, error};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::Command;
+use crate::plugin::commands::turn::flags;
 use crate::plugin::shell::Shell;
+use crate::presets::PRESETS;
 
-const CHAT_FLAGS: [&str; 5] = ["model", "key-env", "system", "context", "timeout"];
+const CHAT_FLAGS: [&str; 4] = ["key-env", "system", "context", "timeout"];
 
 pub struct Add;
 
@@ -17,25 +19,32 @@ impl Command for Add {
     }
 
     fn description(&self) -> &'static str {
-        "Add an agent to the local host: a coding agent that speaks ACP, or a model server."
+        "Add an agent to the local host: a preset, a coding agent that speaks ACP, or a model server."
     }
 
     fn extra_description(&self) -> &'static str {
-        "Nothing is started or contacted until the first send.
-An ACP agent's own settings decide whether it asks before it edits a file or runs a command."
+        "The presets are claude, codex, gemini, qwen, opencode, ollama, openai, anthropic and openrouter. Other flags override one.
+Nothing is downloaded, and nothing is started or contacted until the first send."
     }
 
     fn signature(&self, base: Signature) -> Signature {
         let words = SyntaxShape::List(Box::new(SyntaxShape::String));
-        base.required("name", SyntaxShape::String, "What to call the agent.")
-            .named("acp", words, "The command that starts an ACP agent, as a list.", None)
+        let presets =
+            Completion::List(nu_utils::NuCow::Owned(PRESETS.iter().map(|preset| preset.name.to_owned()).collect()));
+        let preset =
+            Flag::new("preset").short('p').arg(SyntaxShape::String).desc("The preset. Default: the one of that name.");
+        let name =
+            nu_protocol::PositionalArg::new("name", SyntaxShape::String).desc("A preset, or what to call the agent.");
+        let mut base = flags::choice_flags(base.param(preset.completion(presets.clone())));
+        base.required_positional.push(name.completion(presets));
+        base.named("acp", words, "The command that starts an ACP agent, as a list.", None)
             .named(
                 "url",
                 SyntaxShape::String,
                 "The base of an OpenAI-compatible API: https://, http:// or unix:.",
                 None,
             )
-            .named("model", SyntaxShape::String, "The model to ask that server for.", Some('m'))
+            .switch("per-project", "Keep a current session for each project. It is on for coding presets.", None)
             .named("key-env", SyntaxShape::String, "The name of the variable that holds the server's key.", None)
             .named("system", SyntaxShape::String, "The system prompt.", None)
             .named("context", SyntaxShape::Int, "The tokens to trim the history to. Default: 16000.", None)
@@ -46,11 +55,16 @@ An ACP agent's own settings decide whether it asks before it edits a file or run
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
         &[
-            ("Add a coding agent", "agent add gemini --acp [gemini --acp]"),
-            ("Add a local model", "agent add ollama --url http://localhost:11434/v1 --model qwen2.5-coder"),
+            ("Add Claude Code", "agent add claude"),
             (
-                "Add a hosted model",
-                "agent add gpt --url https://api.openai.com/v1 --model gpt-4o --key-env OPENAI_API_KEY",
+                "Add Codex under another name, with an option",
+                "agent add reviewer --preset codex --options {effort: high}",
+            ),
+            ("Add a local model", "agent add ollama --model qwen2.5-coder"),
+            ("Add any other coding agent", "agent add other --acp [gemini --acp]"),
+            (
+                "Add any other server",
+                "agent add mistral --url https://api.mistral.ai/v1 --model codestral-latest --key-env MISTRAL_API_KEY",
             ),
         ]
     }
@@ -59,36 +73,43 @@ An ACP agent's own settings decide whether it asks before it edits a file or run
         let args = &shell.args;
         let name = parse_name(NameKind::Agent, &args.given("name")?.unwrap_or(Given::unplaced(String::new())))?;
         args.at_most_one(&["acp", "url"])?;
-        let backend = match (args.given("acp")?, args.given("url")?) {
-            (Some(words), _) => acp(args, words)?,
-            (_, Some(url)) => chat(args, url)?,
-            _ => {
-                let next_step = "Give --acp [gemini --acp], or --url and --model. See `help agent add`.";
-                return Err(error("An agent needs a back end", "no --acp or --url", shell.head, next_step));
-            }
+        let choice = flags::choices(shell)?;
+        let request = AddRequest {
+            name,
+            preset: args.given("preset")?,
+            acp: args.given("acp")?.map(words).transpose()?,
+            server: server(args)?,
+            model: choice.model,
+            options: choice.options.map(|options| options.item).unwrap_or_default(),
+            per_project: args.get("per-project")?,
+            replaces: args.switch("force"),
         };
-        let system = args.get("system")?.unwrap_or_default();
-        manage::add(shell, AddRequest { name, backend, system, replaces: args.switch("force") })?;
-        Ok(PipelineData::empty())
+        manage::add(shell, request).map(|()| PipelineData::empty())
     }
 }
 
-fn acp(args: &Arguments, words: Given<Vec<Value>>) -> Result<BackendRequest> {
-    for flag in CHAT_FLAGS {
-        let next_step = format!("--{flag} goes with --url. An ACP agent takes its own flags, inside the list.");
-        args.at_most_one(&["acp", flag]).map_err(|problem| problem.with_next_step(next_step))?;
-    }
-    let item = words.item.into_iter().map(|word| Ok(word.coerce_into_string()?)).collect::<Result<_>>()?;
-    Ok(BackendRequest::Acp(Given { item, place: words.place }))
+fn words(list: Given<Vec<Value>>) -> Result<Given<Vec<String>>> {
+    let item = list.item.into_iter().map(|word| Ok(word.coerce_into_string()?)).collect::<Result<_>>()?;
+    Ok(Given { item, place: list.place })
 }
 
-fn chat(args: &Arguments, url: Given<String>) -> Result<BackendRequest> {
+fn server(args: &Arguments) -> Result<ServerRequest> {
     let (context_tokens, timeout) = (args.count("context")?, args.duration("timeout")?);
     let zeroes =
         [("context", context_tokens == Some(0)), ("timeout", timeout.is_some_and(|time| time.as_millis() == 0))];
     if let Some((flag, _)) = zeroes.into_iter().find(|(_, is_zero)| *is_zero) {
         return Err(error(format!("--{flag} is zero"), "here", args.span_of(flag), "Give a positive amount."));
     }
-    let (model, key_env) = (args.given("model")?, args.given("key-env")?);
-    Ok(BackendRequest::Chat(ServerRequest { url, model, key_env, context_tokens, timeout }))
+    let first_flag = CHAT_FLAGS
+        .into_iter()
+        .find(|flag| args.is_given(flag))
+        .map(|item| Given { item, place: args.span_of(item).into() });
+    Ok(ServerRequest {
+        url: args.given("url")?,
+        key_env: args.given("key-env")?,
+        system: args.get("system")?,
+        context_tokens,
+        timeout,
+        first_flag,
+    })
 }

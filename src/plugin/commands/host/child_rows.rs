@@ -6,16 +6,17 @@ use crate::app::runtime::Runtime;
 use crate::app::select::NameKind;
 use crate::app::tasks::{self, ChildAddress, Family};
 use crate::app::{Place, Result, error};
-use crate::plugin::commands::tables::children::columns;
+use crate::history::Session;
+use crate::plugin::commands::tables::child_columns::{columns, inputs};
 use crate::plugin::rows;
 use crate::plugin::selection::name_in;
 use crate::plugin::shell::Shell;
 
 pub fn addresses(rows: PipelineData) -> Result<Vec<ChildAddress>> {
-    rows.into_iter().map(|row| address_in(&row.unwrap_error()?)).collect()
+    rows.into_iter().map(|row| child_address(&row.unwrap_error()?)).collect()
 }
 
-fn address_in(row: &Value) -> Result<ChildAddress> {
+pub fn child_address(row: &Value) -> Result<ChildAddress> {
     let name = |column: &str, kind: NameKind| {
         name_in(row, column, kind)?.ok_or_else(|| {
             let next_step = "Pipe in rows from `agent spawn` or `agent children`, with their `name`, \
@@ -32,8 +33,14 @@ fn address_in(row: &Value) -> Result<ChildAddress> {
 
 pub fn family_rows(shell: &Shell, Family { runtime, children }: Family) -> PipelineData {
     let span = shell.head;
-    let row = move |(parent, child)| Ok(Value::record(columns(&child, &parent, runtime == Runtime::Local, span), span));
-    rows::stream(shell, children.into_iter().map(row))
+    let inputs = inputs(shell, &Vec::from_iter(children.iter().map(|(_, child)| child)));
+    let row = move |((parent, child), input): ((Session, _), _)| {
+        Ok(Value::record(
+            columns(&child, (&parent.agent, &parent.name), (runtime == Runtime::Local).then_some(input), span),
+            span,
+        ))
+    };
+    rows::stream(shell, children.into_iter().zip(inputs).map(row))
 }
 
 /// `agent cancel` with child rows piped in. It gives the rows as they are afterwards.

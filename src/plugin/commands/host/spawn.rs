@@ -46,7 +46,9 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             )
             .named("cwd", SyntaxShape::String, "Where the children work. Default: here.", None)
             .named("max-rows", SyntaxShape::Int, "Refuse more rows than this. Default: 10000.", None);
-        flags::approval_flags(flags::type_flag(base)).input_output_type(Type::Any, Type::table())
+        let base =
+            base.switch("worktree", "Give each child its own checkout of the project, for `agent apply`.", Some('w'));
+        flags::approval_flags(flags::type_flag(flags::choice_flags(base))).input_output_type(Type::Any, Type::table())
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -76,6 +78,8 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             cwd: args.given("cwd")?,
             jobs: args.count("jobs")?.map(|item| Given { item, place: args.span_of("jobs").into() }),
             approvals: flags::approvals(shell)?,
+            choice: flags::choices(shell)?,
+            in_checkouts: args.switch("worktree"),
         };
         let spawning = Spawning::new(shell, request)?;
         let (prompt, mut tasks) = (args.get::<String>("prompt")?, TaskLines::default());

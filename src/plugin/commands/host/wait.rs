@@ -1,19 +1,18 @@
-use nu_plugin::EvaluatedCall;
 use nu_protocol::{PipelineData, Record, Signature, Span, SyntaxShape, Type, Value};
 
 use super::child_rows::addresses;
-use crate::abi::file;
-use crate::app::Result;
-use crate::app::select::SessionRequest;
-use crate::app::tasks::{self, Awaited, ChildOutcome, Family};
-use crate::history::{Child, files};
+use crate::app::runtime::Runtime;
+use crate::app::select::{self, NameKind, RunAddress, SessionRequest, parse_name};
+use crate::app::tasks::{self, Awaited, ChildOutcome, EndedRun, Family};
+use crate::app::{Given, Result};
+use crate::history::Child;
 use crate::plugin::command::Command;
-use crate::plugin::commands::tables::children::columns;
+use crate::plugin::commands::tables::child_columns::{columns, inputs};
+use crate::plugin::commands::tables::runs::run_columns;
 use crate::plugin::display::View;
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, run_address};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
-use crate::ui;
 
 pub struct Wait;
 
@@ -23,7 +22,7 @@ impl Command for Wait {
     }
 
     fn description(&self) -> &'static str {
-        "Wait for the child rows piped in, or for a session's unfinished children, and give their results."
+        "Wait for the children or runs piped in, or for a session's unfinished children, and give their results."
     }
 
     fn extra_description(&self) -> &'static str {
@@ -33,6 +32,7 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
 
     fn signature(&self, base: Signature) -> Signature {
         base.agent_arg()
+            .optional("run", SyntaxShape::String, "A run to wait for. Its id may also stand alone.")
             .session_flag()
             .named("timeout", SyntaxShape::Duration, "Give the rows as they are after this long.", Some('t'))
             .input_output_type(Type::Any, Type::table())
@@ -52,6 +52,15 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
         Some(View::table(
             &["status", "input", "result", "error"],
             &[
+                "prompt",
+                "run",
+                "denied",
+                "tool_calls",
+                "input_tokens",
+                "output_tokens",
+                "cached_tokens",
+                "model",
+                "cost",
                 "name",
                 "duration",
                 "tokens",
@@ -67,6 +76,15 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let (shell, limit) = (&shell.minding_job(), shell.args.duration("timeout")?);
+        let input = match input {
+            PipelineData::Empty => input,
+            rows => PipelineData::value(rows.into_value(shell.head)?, None),
+        };
+        if let Some(runs) = named_runs(shell, &input)? {
+            let (ended, span) = (tasks::wait_for_runs(shell, &runs, limit)?, shell.head);
+            return Ok(rows::stream(shell, ended.into_iter().map(move |run| Ok(run_row(run, span)))));
+        }
         let awaited = match input {
             // Inside `each`, the current item is piped in unasked.
             PipelineData::Empty | PipelineData::Value(Value::Nothing { .. } | Value::String { .. }, _) => {
@@ -75,32 +93,58 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
             }
             rows => Awaited::Children(addresses(rows)?),
         };
-        let Family { runtime, children } = tasks::wait(shell, awaited, shell.args.duration("timeout")?)?;
+        let Family { runtime, children } = tasks::wait(shell, awaited, limit)?;
         let (inputs, span) = (inputs(shell, &Vec::from_iter(children.iter().map(|(_, child)| child))), shell.head);
         let rows = children.into_iter().zip(inputs).map(move |((parent, child), input)| {
-            let columns = columns(&child, &parent, runtime == crate::app::runtime::Runtime::Local, span);
+            let columns = columns(
+                &child,
+                (&parent.agent, &parent.name),
+                (runtime == Runtime::Local).then(|| input.clone()),
+                span,
+            );
             Ok(Value::record(with_outcome(columns, &child, input, span), span))
         });
         Ok(rows::stream(shell, rows))
     }
 }
 
-/// Each child's input row. They are read in one call, unless one of them is damaged.
-fn inputs(shell: &Shell, children: &[&Child]) -> Vec<Value> {
-    let stored = |child: &Child| files::text(&child.folder.join(file::INPUT)).ok().flatten();
-    let texts: Vec<String> = children.iter().map(|child| stored(child).unwrap_or_else(|| "null".into())).collect();
-    let parse = |nuon: &str| {
-        let nuon = PipelineData::value(Value::string(nuon, shell.head), None);
-        shell.call("from nuon", EvaluatedCall::new(shell.head), nuon).ok()?.into_value(shell.head).ok()
+/// The runs that the arguments or the input name, if they name any.
+fn named_runs(shell: &Shell, input: &PipelineData) -> Result<Option<Vec<RunAddress>>> {
+    let (agent, tree) = (shell.args.agent()?, select::tree(shell)?);
+    let is_agent = |name: &Given<_>| tree.agent(Clone::clone(&name.item)).exists();
+    let as_run = |run: Given<_>| {
+        (!is_agent(&run) && select::run(shell, &tree, None, &run).is_ok())
+            .then(|| vec![RunAddress { agent: None, run }])
     };
-    let parse_one = |(text, child): (&String, &&Child)| {
-        parse(text).unwrap_or_else(|| {
-            ui::warn(&format!("warning: {} is damaged.", child.folder.join(file::INPUT).display()));
-            Value::nothing(shell.head)
-        })
-    };
-    let all = parse(&format!("[{}]", texts.join(","))).and_then(|list| Some(list.as_list().ok()?.to_vec()));
-    all.filter(|all| all.len() == texts.len()).unwrap_or_else(|| texts.iter().zip(children).map(parse_one).collect())
+    if let Some(run) = shell.args.name("run", NameKind::Run)? {
+        return Ok(Some(vec![RunAddress { agent, run }]));
+    }
+    let is_run = |item: &Value| item.as_str().is_ok() || item.get_data_by_key("run").is_some();
+    match input {
+        PipelineData::Value(Value::List { vals, .. }, _) if vals.first().is_some_and(is_run) => {
+            vals.iter().map(run_address).collect::<Result<_>>().map(Some)
+        }
+        PipelineData::Value(row @ Value::Record { .. }, _) if is_run(row) => Ok(Some(vec![run_address(row)?])),
+        // Inside `each`, the current item is piped in unasked, and may be any text.
+        PipelineData::Value(Value::String { val, .. }, _) => {
+            let piped = parse_name(NameKind::Run, &Given::unplaced(val.trim().to_owned())).ok();
+            match piped.clone().and_then(as_run).or_else(|| agent.and_then(as_run)) {
+                None if val.starts_with("run-") => Ok(piped.map(|run| vec![RunAddress { agent: None, run }])),
+                runs => Ok(runs),
+            }
+        }
+        _ => Ok(agent.and_then(as_run)),
+    }
+}
+
+fn run_row(EndedRun { session, summary, result, error }: EndedRun, span: Span) -> Value {
+    let mut row = Record::new();
+    row.push("agent", Value::string(session.agent.as_str(), span));
+    row.push("session", Value::string(session.name.as_str(), span));
+    row.extend(run_columns(summary, span));
+    row.push("result", values::text(result, span));
+    row.push("error", values::text(error, span));
+    Value::record(row, span)
 }
 
 /// Leads a child row with what the waiting was for. A failed child's `result` is null, so that
@@ -117,6 +161,6 @@ fn with_outcome(mut rest: Record, child: &Child, input: Value, span: Span) -> Re
     row.push("input", input);
     row.push("result", result);
     row.push("error", values::text(error, span));
-    row.extend(rest.into_iter().filter(|(column, _)| column != "result"));
+    row.extend(rest.into_iter().filter(|(column, _)| column != "result" && column != "input"));
     row
 }

@@ -1,11 +1,11 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value, record};
 
-use crate::app::select::{NameKind, parse_name};
+use crate::app::Result;
+use crate::app::select::{NameKind, RunAddress};
 use crate::app::turn::{self, CancelRequest};
-use crate::app::{Given, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::commands::host;
-use crate::plugin::selection::{SelectionFlags, name_in};
+use crate::plugin::selection::{SelectionFlags, is_child_row, run_address};
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
 
@@ -39,7 +39,7 @@ impl Command for Cancel {
         shell.args.refuse_null("run")?;
         let is_many = matches!(input, PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. }, _));
         let items: Vec<Value> = input.into_iter().filter(|item| !item.is_nothing()).collect();
-        if items.iter().any(|row| row.get_data_by_key("parent_session").is_some()) {
+        if items.iter().any(is_child_row) {
             return host::cancel_children(shell, PipelineData::value(Value::list(items, shell.head), None));
         }
         let args = &shell.args;
@@ -62,14 +62,8 @@ impl Command for Cancel {
 
 /// A run's id, or a row with a `run`.
 fn piped_request(shell: &Shell, item: Value) -> Result<CancelRequest> {
-    let item = item.unwrap_error()?;
-    let Ok(run) = item.get_data_by_key("run").unwrap_or_else(|| item.clone()).into_string() else {
-        let next_step = "Pipe in run ids, rows of `agent runs`, or rows of `agent children`.";
-        return Err(error("A row that was piped in is no run and no child", "not cancelled", shell.head, next_step));
-    };
-    let agent = name_in(&item, "agent", NameKind::Agent)?.map(Given::unplaced).or(shell.args.agent()?);
-    let run = parse_name(NameKind::Run, &Given { item: run, place: item.span().into() })?;
-    Ok(CancelRequest { agent, session: None, run: Some(run) })
+    let RunAddress { agent, run } = run_address(&item.unwrap_error()?)?;
+    Ok(CancelRequest { agent: agent.or(shell.args.agent()?), session: None, run: Some(run) })
 }
 
 fn cancel(shell: &Shell, request: &CancelRequest) -> Result<Value> {

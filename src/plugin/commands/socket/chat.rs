@@ -1,14 +1,16 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
 use crate::abi::Name;
-use crate::app::turn::{Turn, chat};
-use crate::app::{Caller, Result, error};
+use crate::app::select::NameKind;
+use crate::app::turn::chat::{self, ChatStart};
+use crate::app::turn::{Draft, SessionChoice, Turn};
+use crate::app::{Caller, Given, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables;
 use crate::plugin::commands::turn::flags;
-use crate::plugin::commands::turn::input::piped_text;
+use crate::plugin::commands::turn::input::{attach, attachment_flags, piped_text};
 use crate::plugin::display;
-use crate::plugin::selection::SelectionFlags;
+use crate::plugin::selection::{SelectionFlags, name_in};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
@@ -25,11 +27,13 @@ impl Command for ChatCommand {
 
     fn extra_description(&self) -> &'static str {
         "Alt-Enter adds a line, Ctrl-C ends the turn, Ctrl-D leaves, and /help lists the slash commands.
+A session's row can be piped in, to go on with that session.
 Piped lines are sent one by one, and give rows of `prompt` and `reply`."
     }
 
     fn signature(&self, base: Signature) -> Signature {
-        flags::turn_flags(base.agent_arg()).input_output_type(Type::Any, Type::Any)
+        attachment_flags(flags::choice_flags(flags::turn_flags(base.agent_arg())))
+            .input_output_type(Type::Any, Type::Any)
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -40,21 +44,42 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let turn = Turn::with_agent(shell, shell.args.agent()?.as_ref(), flags::turn_request(shell)?)?;
-        if input.is_nothing() {
+        let (mut agent, mut request) = (shell.args.agent()?, flags::turn_request(shell)?);
+        let is_talk = input.is_nothing();
+        let mut prompts = prompts(input, shell).peekable();
+        let row = prompts
+            .next_if(|first| !is_talk && first.get_data_by_key("session").is_some() && !shell.args.is_given("session"));
+        if let Some(row) = &row {
+            if prompts.next().is_some() {
+                return Err(error(
+                    "Several sessions were piped in",
+                    "goes on with one",
+                    shell.head,
+                    "Pick it with `first`, or with `input list`.",
+                ));
+            }
+            agent = name_in(row, "agent", NameKind::Agent)?.map(Given::unplaced).or(agent);
+            request.session = name_in(row, "session", NameKind::Session)?.map_or(request.session, SessionChoice::Named);
+        }
+        let turn = Turn::with_agent(shell, agent.as_ref(), request)?.choosing(flags::choices(shell)?)?;
+        let mut attached = attach(shell, Draft::default())?;
+        if is_talk || row.is_some() {
             let Some(keyboard) = shell.writes_to_terminal().then(|| shell.keyboard()).flatten() else {
                 let next_step = "Pipe the prompts in, a line each, or use `agent send`.";
                 return Err(error("A chat needs a terminal", "there is none", shell.head, next_step));
             };
             let print_table =
                 |name: &str, agent: &Name, session: &Name, last| print_table(shell, name, agent, session, last);
-            return chat::hold(shell, turn, keyboard, &print_table).map(|()| PipelineData::empty());
+            return chat::hold(shell, ChatStart { turn, attached, keyboard, print_table: &print_table })
+                .map(|()| PipelineData::empty());
         }
         let (caller, span) = (shell.clone(), shell.head);
-        let rows = prompts(input, shell).filter_map(move |prompt| {
+        let rows = prompts.filter_map(move |prompt| {
             let prompt = piped_text(&caller, PipelineData::value(prompt, None)).transpose()?;
             let ask = |prompt: String| {
-                let reply = values::text(Some(turn.send(&caller, &prompt)?.collect()?), span);
+                let (turn, whole) = turn.clone().with_draft(&caller, attached.clone().lead_with(&prompt))?;
+                attached = attached.emptied();
+                let reply = values::text(Some(turn.send(&caller, &whole)?.collect()?), span);
                 Ok(Value::record(record! { "prompt" => Value::string(prompt, span), "reply" => reply }, span))
             };
             (!prompt.as_ref().is_ok_and(|prompt| prompt.trim().is_empty())).then(|| prompt.and_then(ask))

@@ -1,11 +1,12 @@
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
-use crate::app::turn::{Turn, ask_typed};
-use crate::app::{Caller, Result};
+use crate::abi::Name;
+use crate::app::turn::{DEFAULT_TRIES, Turn, Until, ask_typed};
+use crate::app::{Caller, Given, Result, error};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
-use crate::plugin::commands::turn::input::prompt_with_input;
-use crate::plugin::commands::turn::{flags, output};
+use crate::plugin::commands::turn::{flags, input, output};
+use crate::plugin::compat::check_runner;
 use crate::plugin::display;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
@@ -27,12 +28,17 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
     }
 
     fn signature(&self, base: Signature) -> Signature {
-        let base = base.required("agent", SyntaxShape::String, "The agent.").optional(
-            "prompt",
-            SyntaxShape::String,
-            "What to ask. Default: what is piped in.",
-        );
-        flags::type_flag(flags::turn_flags(base))
+        let base = base
+            .optional("agent", SyntaxShape::String, "The agent. Default: the `default_agent` setting, or the only one.")
+            .optional("prompt", SyntaxShape::String, "What to ask. Default: what is piped in.");
+        flags::type_flag(input::attachment_flags(flags::choice_flags(flags::turn_flags(base))))
+            .named(
+                "until",
+                SyntaxShape::Closure(None),
+                "Send again, with its output, for as long as this check fails.",
+                Some('u'),
+            )
+            .named("tries", SyntaxShape::Int, "The most runs for --until. Default: 3.", None)
             .switch("events", "Give a row for each event.", Some('e'))
             .switch("raw", "Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.", Some('r'))
             .switch("detach", "Give the run's id at once, and leave it running in the local host.", Some('d'))
@@ -48,6 +54,7 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
                 "Get the answer as data",
                 r#"git log -20 --oneline | agent send coder "group by theme" --as 'table<theme: string, commits: int>' | sort-by commits"#,
             ),
+            ("Go on until a check passes", r#"agent send coder "add a README" --until { ls | is-not-empty }"#),
             ("See which tools it calls", r#"agent send coder "fix tests" --events | where type == tool_call"#),
         ]
     }
@@ -63,12 +70,20 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let args = &shell.args;
         args.at_most_one(&["as", "events", "raw", "detach"])?;
+        args.at_most_one(&["until", "events", "raw", "detach"])?;
         let shape = flags::shape(shell)?;
-        let turn = Turn::with_agent(shell, args.agent()?.as_ref(), flags::turn_request(shell)?)?;
-        let prompt = prompt_with_input(shell, input)?;
+        let (agent, words) = agent_and_words(args)?;
+        let turn =
+            Turn::with_agent(shell, agent.as_ref(), flags::turn_request(shell)?)?.choosing(flags::choices(shell)?)?;
+        let (turn, prompt) = turn.with_draft(shell, input::draft(shell, words, input)?)?;
         if let Some(shape) = shape {
-            let value = ask_typed(shell, turn, &shape, &prompt)?;
+            let shell = &shell.minding_job();
+            let value =
+                until_checked(shell, turn, &prompt, |turn, prompt| ask_typed(shell, turn.clone(), &shape, prompt))?;
             return Ok(PipelineData::value(values::typed(value, shell.head), None));
+        }
+        if args.is_given("until") || args.is_given("tries") {
+            return checked_text(&shell.minding_job(), turn, &prompt);
         }
         if args.switch("detach") {
             let run = turn.detach(shell, &prompt, args.span_of("detach").into())?;
@@ -76,15 +91,72 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         }
         let is_raw =
             args.switch("raw") || matches!(shell.env_string("CORTEX_RAW_EVENTS")?.as_deref(), Some("1" | "true"));
-        let mut reply = turn.send(shell, &prompt)?;
+        let reply = turn.send(shell, &prompt)?;
         if args.switch("events") {
             Ok(output::event_rows(shell, reply))
         } else if is_raw {
             Ok(output::lines(shell, reply))
-        } else if shell.is_displayed() {
-            reply.show(None).map(|()| display::shown(shell, reply.text()))
         } else {
-            Ok(output::text(shell, reply))
+            output::shown_or_text(shell, reply)
         }
     }
+}
+
+/// A first argument that can't be a name is the prompt.
+fn agent_and_words(args: &Arguments) -> Result<(Option<Given<Name>>, Option<String>)> {
+    match (args.get::<String>("agent")?, args.get::<String>("prompt")?) {
+        (Some(first), None) if Name::new(&first).is_err() => Ok((None, Some(first))),
+        (_, words) => Ok((args.agent()?, words)),
+    }
+}
+
+/// The last answer, once the check has passed.
+fn checked_text(shell: &Shell, turn: Turn, prompt: &str) -> Result<PipelineData> {
+    let answer = until_checked(shell, turn, prompt, |turn, prompt| {
+        let mut reply = turn.send(shell, prompt)?;
+        if shell.is_displayed() {
+            reply.show(None)?
+        } else {
+            _ = reply.collect()?
+        }
+        Ok(reply.text().to_owned())
+    })?;
+    Ok(if shell.is_displayed() {
+        display::shown(shell, &answer)
+    } else {
+        PipelineData::value(Value::string(answer, shell.head), None)
+    })
+}
+
+/// Sends once, or with `--until` for as long as that asks.
+fn until_checked<T>(
+    shell: &Shell,
+    turn: Turn,
+    prompt: &str,
+    mut send: impl FnMut(&Turn, &str) -> Result<T>,
+) -> Result<T> {
+    let (tries, place) = (shell.args.count("tries")?, shell.args.span_of("tries"));
+    let Some(check) = shell.args.given::<Value>("until")? else {
+        return match tries {
+            Some(_) => Err(error(
+                "--tries counts the runs of --until",
+                "there is no --until",
+                place,
+                "Add a check: --until { cargo test }",
+            )),
+            None => send(&turn, prompt),
+        };
+    };
+    if tries == Some(0) {
+        return Err(error("--tries is zero", "here", place, "Give 1 or more."));
+    }
+    let source = String::from_utf8_lossy(&shell.engine.get_span_contents(check.item.span())?).into_owned();
+    let source = source.strip_prefix('{').and_then(|inside| inside.strip_suffix('}')).unwrap_or(&source);
+    let until = Until {
+        source: source.trim().trim_start_matches("||").trim().to_owned(),
+        place: check.place,
+        tries: tries.unwrap_or(DEFAULT_TRIES),
+        check: &|| check_runner::run(&shell.engine, &check.item),
+    };
+    until.run(shell, turn, prompt, send)
 }

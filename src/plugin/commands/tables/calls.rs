@@ -54,6 +54,7 @@ pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
             "arguments" => values::safe_json(call.arguments, span),
             "status" => values::text(call.status.map(CallStatus::as_str), span),
             "result" => values::text(call.result, span),
+            "exit_code" => values::int(call.exit_code, span),
         }
     });
     Ok(rows::stream(shell, rows))

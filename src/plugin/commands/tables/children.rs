@@ -1,15 +1,14 @@
 use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
-use crate::abi::{Name, file};
+use super::child_columns::{columns, inputs};
 use crate::app::Result;
 use crate::app::tables::{self, ChildrenRequest, FoundChild};
-use crate::history::{Child, Descendant, Session};
+use crate::history::Descendant;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
-use crate::text::one_line;
 
 pub struct Children;
 
@@ -23,7 +22,7 @@ impl Command for Children {
     }
 
     fn extra_description(&self) -> &'static str {
-        "`agent` and `session` name the child's own session. The local host adds `started`, `duration` and `tokens`."
+        "`agent` and `session` name the child's own session. The local host adds `started`, `duration`, `tokens`, `input` and `cwd`."
     }
 
     fn signature(&self, base: Signature) -> Signature {
@@ -86,9 +85,19 @@ pub fn table(shell: &Shell, request: ChildrenRequest) -> Result<PipelineData> {
     let ChildrenRequest { is_long, is_recursive, follows, .. } = request;
     let (table, span) = (tables::children(shell, request)?, shell.head);
     let is_hosted = table.is_hosted;
-    let rows = table.rows.map(move |found| {
+    // Inputs are parsed by the shell, so several go at a time, unless rows are waited for.
+    let (mut found, caller) = (table.rows, shell.clone());
+    let batches = std::iter::from_fn(move || {
+        Some(Vec::from_iter(found.by_ref().take(if follows { 1 } else { 256 }))).filter(|batch| !batch.is_empty())
+    });
+    let with_inputs = batches.flat_map(move |batch| {
+        let children: Vec<_> = batch.iter().filter(|_| is_hosted).map(|found| &found.descendant.child).collect();
+        let mut inputs = inputs(&caller, &children).into_iter();
+        batch.into_iter().map(move |found| (found, inputs.next()))
+    });
+    let rows = with_inputs.map(move |(found, input)| {
         let Descendant { child, parent, depth } = &found.descendant;
-        let mut columns = columns_under(child, &parent.agent, &parent.name, is_hosted, span);
+        let mut columns = columns(child, (&parent.agent, &parent.name), input, span);
         let depth = is_recursive.then(|| ("depth".to_owned(), Value::int(*depth as i64, span)));
         if is_long {
             columns.extend(long_columns(found, span));
@@ -97,32 +106,6 @@ pub fn table(shell: &Shell, request: ChildrenRequest) -> Result<PipelineData> {
         Ok(Value::record(columns, span))
     });
     Ok(rows::packed(shell, !(is_long || follows || is_hosted), rows))
-}
-
-/// A child row.
-pub fn columns(child: &Child, parent: &Session, is_hosted: bool, span: Span) -> Record {
-    columns_under(child, &parent.agent, &parent.name, is_hosted, span)
-}
-
-fn columns_under(child: &Child, agent: &Name, session: &Name, is_hosted: bool, span: Span) -> Record {
-    let task = child.handoff.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let mut columns = record! {
-        "name" => Value::string(child.name.as_str(), span),
-        "status" => values::text(child.status.as_deref(), span),
-        "agent" => values::text(child.agent.as_deref(), span),
-        "session" => values::text(child.session.as_deref(), span),
-        "task" => Value::string(one_line(task, 200), span),
-        "result" => values::text(Some(&child.result).filter(|result| !result.is_empty()), span),
-        "parent_agent" => Value::string(agent.as_str(), span),
-        "parent_session" => Value::string(session.as_str(), span),
-    };
-    if is_hosted {
-        let started = child.time(file::STARTED_AT);
-        columns.push("started", values::time(started, span));
-        columns.push("duration", values::elapsed(started, child.time(file::FINISHED_AT), span));
-        columns.push("tokens", values::int(child.control(file::TOKENS).and_then(|count| count.parse().ok()), span));
-    }
-    columns
 }
 
 fn long_columns(FoundChild { descendant, refs, artifacts }: FoundChild, span: Span) -> Record {

@@ -2,16 +2,18 @@
 
 mod calls;
 mod chat;
-pub mod children;
+pub mod child_columns;
+mod children;
 mod entries;
 pub mod events;
 mod latest;
 mod list;
 mod messages;
 mod pack;
-mod runs;
+pub mod runs;
 mod session_rows;
 mod sessions;
+mod show;
 mod status;
 mod tools;
 
@@ -33,5 +35,6 @@ pub fn commands() -> Vec<Box<dyn Command>> {
         Box::new(children::Children),
         Box::new(runs::Runs),
         Box::new(calls::Calls),
+        Box::new(show::Show),
     ]
 }

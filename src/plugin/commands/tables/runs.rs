@@ -1,8 +1,9 @@
-use nu_protocol::{PipelineData, Signature, Type, Value, record};
+use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
 use super::session_rows::session_rows;
 use crate::app::select::SessionRequest;
 use crate::app::{Result, tables};
+use crate::history::RunSummary;
 use crate::plugin::command::Command;
 use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, session_request};
@@ -60,17 +61,22 @@ impl Command for Runs {
 }
 
 pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
-    let rows = session_rows(tables::runs(shell, request)?, shell.head, |run, span| {
-        record! {
-            "run" => Value::string(run.id, span),
-            "status" => values::text(run.status, span),
-            "prompt" => values::text(run.prompt, span),
-            "started" => values::time(run.started, span),
-            "duration" => values::elapsed(run.started, run.ended, span),
-            "input_tokens" => values::int(run.input_tokens, span),
-            "output_tokens" => values::int(run.output_tokens, span),
-            "tool_calls" => values::int(run.tool_calls, span),
-        }
-    });
-    Ok(rows::stream(shell, rows))
+    Ok(rows::stream(shell, session_rows(tables::runs(shell, request)?, shell.head, run_columns)))
+}
+
+pub fn run_columns(run: RunSummary, span: Span) -> Record {
+    record! {
+        "run" => values::text(Some(run.id), span),
+        "status" => values::text(run.status, span),
+        "prompt" => values::text(run.prompt, span),
+        "started" => values::time(run.started, span),
+        "duration" => values::elapsed(run.started, run.ended, span),
+        "input_tokens" => values::int(run.spent.input_tokens, span),
+        "output_tokens" => values::int(run.spent.output_tokens, span),
+        "tool_calls" => values::int(run.tool_calls, span),
+        "cached_tokens" => values::int(run.spent.cached_tokens, span),
+        "model" => values::text(run.spent.model, span),
+        "cost" => run.spent.cost.map_or(Value::nothing(span), |cost| Value::float((cost * 1e9).round() / 1e9, span)),
+        "denied" => values::int(run.denied, span),
+    }
 }

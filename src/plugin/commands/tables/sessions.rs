@@ -62,6 +62,7 @@ pub fn table(shell: &Shell, agent: Option<Given<Name>>, shelf: ShelfRequest) -> 
 }
 
 fn row(SessionListing { session, summary, is_current }: SessionListing, span: Span) -> Value {
+    let title = summary.title();
     let mut columns = record! {
         "agent" => Value::string(session.agent.as_str(), span),
         "session" => Value::string(session.name.as_str(), span),
@@ -73,6 +74,10 @@ fn row(SessionListing { session, summary, is_current }: SessionListing, span: Sp
         "size" => Value::filesize(summary.size as i64, span),
         "created" => values::time(summary.created, span),
         "updated" => values::time(summary.updated, span),
+        "title" => values::text(title, span),
+        "parent" => values::text(summary.parent.as_deref(), span),
+        "source" => Value::string(summary.source, span),
+        "branch" => values::text(summary.branch, span),
     };
     // These let the next command in a pipeline find the session again.
     match &session.shelf {

@@ -60,7 +60,7 @@ pub fn table(shell: &Shell, agent: Option<&Given<Name>>, is_long: bool) -> Resul
             "description" => values::text(tool.description, span),
             "status" => values::text(tool.status, span),
             "shadowed" => Value::bool(tool.shadowed, span),
-            "path" => values::path(&tool.path, span),
+            "path" => values::text(tool.path.to_str().filter(|path| !path.is_empty()), span),
         };
         columns.extend(schema);
         Ok(Value::record(columns, span))

@@ -1,9 +1,13 @@
 //! The flags that describe a turn.
 
-use nu_protocol::{Completion, Flag, Signature, Span, SyntaxShape};
+use std::sync::Arc;
 
+use nu_protocol::{Completion, Flag, Record, Signature, Span, SyntaxShape, Value};
+
+use super::approve_if::ApproveIf;
 use crate::abi::Scope;
-use crate::app::turn::{Approvals, SessionChoice, TurnRequest};
+use crate::abi::extension::Choices;
+use crate::app::turn::{Approvals, ModelChoice, SessionChoice, TurnRequest};
 use crate::app::{Given, Result, error};
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
@@ -52,7 +56,40 @@ pub fn approval_flags(signature: Signature) -> Signature {
 
 pub fn approvals(shell: &Shell) -> Result<Approvals> {
     let tools = shell.args.get("approve")?.unwrap_or_default();
-    Ok(Approvals { tools, all: shell.args.switch("approve-all"), ask: true })
+    let (all, rule) = (shell.args.switch("approve-all"), Arc::new(ApproveIf(shell.clone())));
+    Ok(Approvals { tools, all, ask: true, rule: Some(rule), ..Approvals::default() })
+}
+
+pub fn choice_flags(signature: Signature) -> Signature {
+    let description = "The agent's options, such as {effort: high}. `agent options` lists them.";
+    let signature = signature.named("model", SyntaxShape::String, "The model, in place of the agent's own.", Some('m'));
+    signature.named("options", SyntaxShape::Record(Default::default()), description, None)
+}
+
+pub fn choices(shell: &Shell) -> Result<ModelChoice> {
+    let to_choices = |record: Given<Record>| Ok(Given { item: json_object(&record.item)?, place: record.place });
+    let options: Option<Result<_>> = shell.args.given("options")?.map(to_choices);
+    Ok(ModelChoice { model: shell.args.given("model")?, options: options.transpose()? })
+}
+
+fn json_object(record: &Record) -> Result<Choices> {
+    record.iter().map(|(name, value)| Ok((name.clone(), json_of(value)?))).collect()
+}
+
+fn json_of(value: &Value) -> Result<serde_json::Value> {
+    Ok(match value {
+        Value::Nothing { .. } => serde_json::Value::Null,
+        Value::Bool { val, .. } => (*val).into(),
+        Value::Int { val, .. } => (*val).into(),
+        Value::Float { val, .. } => (*val).into(),
+        Value::String { val, .. } => val.as_str().into(),
+        Value::List { vals, .. } => vals.iter().map(json_of).collect::<Result<_>>()?,
+        Value::Record { val, .. } => json_object(val)?.into(),
+        other => {
+            let what = format!("An option can't be a {}", other.get_type());
+            return Err(error(what, "here", other.span(), "Use a string, a number, a bool, a list or a record."));
+        }
+    })
 }
 
 pub fn timeout_flag(signature: Signature) -> Signature {

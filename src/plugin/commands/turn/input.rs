@@ -1,77 +1,110 @@
-//! Pipeline input as prompt text.
+//! What goes into a prompt: pipeline input, files and a failure.
 
 use std::io::Read;
 
 use nu_plugin::EvaluatedCall;
-use nu_protocol::{PipelineData, ShellError, Value};
 
-use crate::abi::MAX_REQUEST_BYTES;
-use crate::app::turn::SEND_LESS;
-use crate::app::{Error, Result, error};
+use nu_protocol::{ByteStream, PipelineData, Signature, SyntaxShape, Value};
+
+use crate::abi::{Image, MAX_IMAGE_BYTES, MAX_REQUEST_BYTES};
+use crate::app::turn::{Draft, text_of, too_large};
+use crate::app::{Given, Place, Result, error, failure};
 use crate::plugin::errors::read_error;
 use crate::plugin::shell::Shell;
 
 /// Values that take more memory than this can't fit a request, so an endless stream is cut here.
 const MAX_VALUE_BYTES: usize = 32 * MAX_REQUEST_BYTES;
 
-/// The `prompt` argument, then whatever is piped in.
-pub fn prompt_with_input(shell: &Shell, input: PipelineData) -> Result<String> {
-    let prompt = shell.args.get::<String>("prompt")?;
-    let piped = piped_text(shell, input)?;
-    if prompt.is_some() && piped.as_ref().is_some_and(|text| text.trim().is_empty()) {
-        crate::ui::warn("the piped input was empty, so the prompt goes alone.");
+/// The flags that `attach` reads.
+pub fn attachment_flags(signature: Signature) -> Signature {
+    let paths = SyntaxShape::List(Box::new(SyntaxShape::Filepath));
+    let id = SyntaxShape::OneOf(vec![SyntaxShape::Int, SyntaxShape::String]);
+    signature
+        .named("files", paths, "Add these text files and images to the prompt.", Some('f'))
+        .named("failure", id, "Add a failed command to the prompt: its id, or `last`.", None)
+        .switch("redact", "Hide secrets in the prompt, as the failure log does.", None)
+}
+
+pub fn attach(shell: &Shell, mut draft: Draft) -> Result<Draft> {
+    let args = &shell.args;
+    for file in args.get::<Vec<Value>>("files")?.unwrap_or_default() {
+        draft.add_file(shell, &Given { place: args.span_of("files").into(), item: file.coerce_into_string()? })?;
     }
-    let parts: Vec<String> = [prompt, piped].into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
-    if parts.is_empty() {
+    if let Some(Given { item, place }) = args.given::<Value>("failure")? {
+        draft.add_text(failure::context(shell, &Given { item: item.coerce_into_string()?, place })?);
+    }
+    draft.redacts = args.switch("redact");
+    Ok(draft)
+}
+
+/// The user's words, then whatever is piped in, then what the flags attach.
+pub fn draft(shell: &Shell, words: Option<String>, input: PipelineData) -> Result<Draft> {
+    let mut draft = Draft::default();
+    draft.add_text(words.unwrap_or_default());
+    match piped(shell, input)? {
+        Some(value) if value.coerce_binary().is_ok_and(|bytes| bytes.trim_ascii().is_empty()) && draft.has_text() => {
+            crate::ui::warn("the piped input was empty, so the prompt goes alone.");
+        }
+        Some(Value::Binary { val, .. }) => draft.add_piped_bytes(&val)?,
+        Some(value) => draft.add_text(text_in(shell, value)?),
+        None => {}
+    }
+    let draft = attach(shell, draft)?;
+    if !draft.has_text() {
         let next_step = "Give one after the agent's name, or pipe it in: `agent send coder \"fix tests\"`.";
         return Err(error("There is no prompt", "nothing to send", shell.args.span_of("prompt"), next_step));
     }
-    Ok(parts.join("\n\n"))
+    Ok(draft)
 }
 
 /// Text as it is, and any other value as NUON.
 pub fn piped_text(shell: &Shell, input: PipelineData) -> Result<Option<String>> {
-    let value = match input {
-        PipelineData::Empty | PipelineData::Value(Value::Nothing { .. }, _) => return Ok(None),
-        PipelineData::Value(value, _) => value,
-        PipelineData::ByteStream(stream, _) => {
-            let mut bytes = Vec::new();
-            if let Some(reader) = stream.reader() {
-                let read = reader.take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes);
-                read.map_err(read_error)?;
-            }
-            Value::binary(bytes, shell.head)
-        }
+    piped(shell, input)?.map(|value| text_in(shell, value)).transpose()
+}
+
+fn text_in(shell: &Shell, value: Value) -> Result<String> {
+    match value {
+        Value::String { val, .. } => Ok(val),
+        Value::Binary { val, .. } => text_of("The input", &val, Place::Command),
+        value => to_nuon(shell, value),
+    }
+}
+
+/// The input as one value. No more of a stream is read than could be sent.
+fn piped(shell: &Shell, input: PipelineData) -> Result<Option<Value>> {
+    Ok(match input {
+        PipelineData::Empty | PipelineData::Value(Value::Nothing { .. }, _) => None,
+        PipelineData::Value(value, _) => Some(value.unwrap_error()?),
+        PipelineData::ByteStream(stream, _) => Some(Value::binary(bytes_of(stream)?, shell.head)),
         PipelineData::ListStream(stream, _) => {
             let mut size = 0;
             let bounded = stream.into_iter().map(|value| {
                 size += value.memory_size();
-                if size > MAX_VALUE_BYTES { Err(too_large(shell)) } else { Ok(value.unwrap_error()?) }
+                if size > MAX_VALUE_BYTES {
+                    Err(too_large("The input", Place::Command))
+                } else {
+                    Ok(value.unwrap_error()?)
+                }
             });
-            Value::list(bounded.collect::<Result<_>>()?, shell.head)
+            Some(Value::list(bounded.collect::<Result<_>>()?, shell.head))
         }
+    })
+}
+
+fn bytes_of(stream: ByteStream) -> Result<Vec<u8>> {
+    let (Some(mut reader), mut bytes) = (stream.reader(), Vec::new()) else { return Ok(Vec::new()) };
+    let mut read_up_to = |limit: usize, bytes: &mut Vec<u8>| {
+        let read = reader.by_ref().take((limit + 1 - bytes.len()) as u64).read_to_end(bytes);
+        read.map_err(read_error)
     };
-    match value {
-        Value::String { val, .. } => Ok(Some(val)),
-        Value::Binary { val, .. } if val.len() > MAX_REQUEST_BYTES => Err(too_large(shell)),
-        Value::Binary { val, .. } => std::str::from_utf8(&val).map(|text| Some(text.to_owned())).map_err(|_| {
-            error(
-                "The input is not UTF-8 text",
-                "needs text",
-                shell.head,
-                "Convert it first, with `decode` or `encode base64`.",
-            )
-        }),
-        Value::Error { error, .. } => Err(ShellError::clone(&error).into()),
-        value => to_nuon(shell, value).map(Some),
+    read_up_to(MAX_REQUEST_BYTES, &mut bytes)?;
+    if Image::new("", &bytes[..bytes.len().min(64)]).is_some() {
+        read_up_to(MAX_IMAGE_BYTES, &mut bytes)?;
     }
+    Ok(bytes)
 }
 
 pub fn to_nuon(shell: &Shell, value: Value) -> Result<String> {
     let nuon = shell.call("to nuon", EvaluatedCall::new(shell.head), PipelineData::value(value, None))?;
     Ok(nuon.into_value(shell.head)?.coerce_into_string()?)
-}
-
-fn too_large(shell: &Shell) -> Error {
-    error("The input is over the 1 MiB limit of a request", "nothing was sent", shell.head, SEND_LESS)
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use nu_protocol::{ByteStreamType, PipelineData, Value};
 
-use crate::app::Caller;
 use crate::app::turn::{Reply, TICK};
+use crate::app::{Caller, Result};
 use crate::client::{Frame, Step};
 use crate::history::{Log, Query};
 use crate::plugin::commands::tables::events;
@@ -13,19 +13,29 @@ use crate::plugin::compat::wire;
 use crate::plugin::display;
 use crate::plugin::rows;
 use crate::plugin::shell::Shell;
+use crate::text::escape_hazards;
 
 /// Frames that are already waiting are joined, up to this size: each chunk costs a round trip.
 const CHUNK: usize = 8192;
 
+/// The reply on the terminal if the call is displayed, and else its text.
+pub fn shown_or_text(shell: &Shell, mut reply: Reply) -> Result<PipelineData> {
+    if shell.is_displayed() {
+        reply.show(None).map(|()| display::shown(shell, reply.text()))
+    } else {
+        Ok(text(shell, reply))
+    }
+}
+
 /// The exact answer text.
-pub fn text(shell: &Shell, mut reply: Reply) -> PipelineData {
+fn text(shell: &Shell, mut reply: Reply) -> PipelineData {
     reply.show_calls();
     bytes(shell, reply, |reply, _, chunk| chunk.extend(reply.take_text().as_bytes()))
 }
 
 /// The frames as they came, a line each.
 pub fn lines(shell: &Shell, reply: Reply) -> PipelineData {
-    bytes(shell, reply, |_, frame, chunk| chunk.extend(frame.line.iter().chain(b"\n")))
+    bytes(shell, reply, |_, frame, chunk| chunk.extend(escape_hazards(&frame.line).iter().chain(b"\n")))
 }
 
 fn bytes(shell: &Shell, mut reply: Reply, write: fn(&mut Reply, &Frame, &mut Vec<u8>)) -> PipelineData {

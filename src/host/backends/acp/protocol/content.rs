@@ -1,13 +1,15 @@
 //! What messages and tool calls hold.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::tolerant::tolerant;
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum PromptBlock<'a> {
     Text { text: &'a str },
+    Image { data: &'a str, mime_type: &'a str },
 }
 
 tolerant! {
@@ -25,17 +27,25 @@ tolerant! {
     /// A block, or a file's diff.
     struct CallContent {
         r#type: String,
-        content: ContentBlock,
+        content: Value,
         path: String,
         old_text: Option<String>,
         new_text: String,
     }
 }
 
-impl ContentBlock {
-    pub fn text(&self) -> String {
-        let text = self.text.as_ref().or(self.resource.text.as_ref()).or(self.uri.as_ref());
-        text.cloned().or_else(|| self.r#type.as_ref().map(|kind| format!("[{kind}]"))).unwrap_or_default()
+/// The text of a block. Some agents send a list of blocks, or a bare string, where one is due.
+pub fn text_of(content: &Value) -> String {
+    match content {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) => blocks.iter().map(text_of).collect(),
+        Value::Object(_) => {
+            let block: ContentBlock = serde_json::from_value(content.clone()).unwrap_or_default();
+            let text = block.text.or(block.resource.text).or(block.uri);
+            text.or_else(|| block.r#type.map(|kind| format!("[{kind}]"))).unwrap_or_default()
+        }
+        other => other.to_string(),
     }
 }
 

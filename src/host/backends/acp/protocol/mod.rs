@@ -4,6 +4,7 @@
 //! a default, and one of the wrong type costs only itself.
 
 pub mod content;
+pub mod options;
 pub mod requests;
 pub mod rpc;
 mod tolerant;

@@ -1,10 +1,11 @@
 //! What the host asks of an agent, and the answers.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::content::PromptBlock;
+use super::options::{ConfigOption, ConfigOptions, Menu};
 use super::tolerant::tolerant;
 use super::updates::TokenCounts;
 
@@ -33,10 +34,26 @@ macro_rules! methods {
 
 methods! {
     "initialize": Initialize { protocol_version: u64, client_info: &'a Value, client_capabilities: &'a Value } -> Greeting;
-    "session/new": NewSession { cwd: &'a str, mcp_servers: [(); 0] } -> OpenedSession;
+    "session/new": NewSession {
+        cwd: &'a str,
+        mcp_servers: [(); 0],
+        #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+        meta: Option<Value>,
+    } -> OpenedSession;
+    "session/resume": ResumeSession { session_id: &'a str, cwd: &'a str, mcp_servers: [(); 0] } -> OpenedSession;
     "session/load": LoadSession { session_id: &'a str, cwd: &'a str, mcp_servers: [(); 0] } -> OpenedSession;
     "session/list": ListSessions { cwd: &'a str } -> SessionPage;
     "session/close": CloseSession { session_id: &'a str } -> ();
+    "session/delete": DeleteSession { session_id: &'a str } -> ();
+    "session/set_mode": SetMode { session_id: &'a str, mode_id: &'a Value } -> ();
+    "session/set_model": SetModel { session_id: &'a str, model_id: &'a Value } -> ();
+    "session/set_config_option": SetConfigOption {
+        session_id: &'a str,
+        config_id: &'a str,
+        value: &'a Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        r#type: Option<&'a str>,
+    } -> ConfigOptions;
     "session/prompt": SendPrompt { session_id: &'a str, prompt: &'a [PromptBlock<'a>] } -> PromptAnswer;
     "session/cancel": CancelPrompt { session_id: &'a str } -> ();
 }
@@ -46,18 +63,14 @@ pub fn client_info() -> Value {
 }
 
 pub fn client_capabilities() -> Value {
-    json!({"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false})
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StopReason {
-    #[default]
-    EndTurn,
-    Cancelled,
-    Refusal,
-    MaxTokens,
-    MaxTurnRequests,
+    json!({
+        "fs": {"readTextFile": false, "writeTextFile": false},
+        "terminal": false,
+        // Without this, warnings come as part of the answer.
+        "session": {"notices": {}},
+        // Without this, Claude Code never sends a background sub-agent's answer.
+        "_meta": {"subagent-transcript": true},
+    })
 }
 
 tolerant! {
@@ -65,16 +78,28 @@ tolerant! {
     struct Greeting {
         protocol_version: Value,
         agent_capabilities: AgentCapabilities,
+        agent_info: AgentInfo,
+    }
+
+    struct AgentInfo {
+        name: String,
+    }
+
+    struct PromptCapabilities {
+        image: bool,
     }
 
     struct AgentCapabilities {
         load_session: bool,
+        prompt_capabilities: PromptCapabilities,
         session_capabilities: SessionCapabilities,
     }
 
     struct SessionCapabilities {
         list: Option<Supported>,
         close: Option<Supported>,
+        resume: Option<Supported>,
+        delete: Option<Supported>,
     }
 
     /// An object whose presence is all that it says.
@@ -82,6 +107,9 @@ tolerant! {
 
     struct OpenedSession {
         session_id: Option<String>,
+        config_options: Vec<ConfigOption>,
+        modes: Menu,
+        models: Menu,
     }
 
     struct SessionPage {
@@ -90,7 +118,25 @@ tolerant! {
     }
 
     struct PromptAnswer {
-        stop_reason: StopReason,
+        stop_reason: Option<String>,
         usage: TokenCounts,
+        #[serde(rename = "_meta")]
+        meta: AnswerMeta,
+    }
+
+    struct AnswerMeta {
+        quota: Quota,
+    }
+
+    struct Quota {
+        /// Older versions of Gemini CLI count only here.
+        #[serde(rename = "token_count")]
+        token_count: TokenCounts,
+        #[serde(rename = "model_usage")]
+        model_usage: Vec<ModelUsage>,
+    }
+
+    struct ModelUsage {
+        model: Option<String>,
     }
 }

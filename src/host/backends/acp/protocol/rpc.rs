@@ -33,6 +33,16 @@ impl RpcError {
     pub fn reason(&self) -> String {
         let data: RpcErrorData = serde_json::from_value(self.data.clone()).unwrap_or_default();
         let details = self.data.as_str().or(data.details.as_deref()).or(data.message.as_deref());
-        self.message.as_deref().into_iter().chain(details).collect::<Vec<_>>().join(": ")
+        self.message.as_deref().into_iter().chain(details).map(plain_reason).collect::<Vec<_>>().join(": ")
+    }
+}
+
+/// Agents pass on the body of their API's error. This gives its code and message, where it is JSON.
+pub fn plain_reason(text: &str) -> String {
+    let body: Value = serde_json::from_str(text).unwrap_or_default();
+    match (body["error"]["code"].as_u64(), body["error"]["message"].as_str()) {
+        (Some(code), Some(message)) => format!("{code} {message}"),
+        (None, Some(message)) => message.to_owned(),
+        _ => text.trim().to_owned(),
     }
 }

@@ -3,8 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::content::{CallContent, ContentBlock};
+use super::content::CallContent;
+use super::options::{ConfigOptions, Menu};
 use super::tolerant::tolerant;
+use crate::abi::extension::SlashCommand;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(tag = "sessionUpdate", rename_all = "snake_case")]
@@ -14,6 +16,12 @@ pub enum SessionUpdate {
     Plan(PlanUpdate),
     ToolCall(Box<CallUpdate>),
     ToolCallUpdate(Box<CallUpdate>),
+    Notice(AgentNotice),
+    UsageUpdate(UsageUpdate),
+    SessionInfoUpdate(SessionInfo),
+    ConfigOptionUpdate(ConfigOptions),
+    CurrentModeUpdate(Menu),
+    AvailableCommandsUpdate(CommandList),
     #[default]
     #[serde(other)]
     Other,
@@ -35,6 +43,7 @@ pub enum Progress {
 #[serde(rename_all = "snake_case")]
 pub enum PermissionKind {
     AllowOnce,
+    AllowAlways,
     RejectOnce,
 }
 
@@ -45,7 +54,8 @@ tolerant! {
     }
 
     struct TextChunk {
-        content: ContentBlock,
+        content: Value,
+        message_id: Option<String>,
         #[serde(rename = "_meta")]
         meta: ChunkMeta,
     }
@@ -53,11 +63,70 @@ tolerant! {
     struct ChunkMeta {
         /// Qwen Code counts each model call here.
         usage: TokenCounts,
+        claude_code: ClaudeMeta,
+    }
+
+    struct ClaudeMeta {
+        tool_name: Option<String>,
+        /// The call that started the sub-agent that this comes from.
+        parent_tool_use_id: Option<String>,
+        tool_response: Option<ClaudeToolResponse>,
+    }
+
+    struct ClaudeToolResponse {
+        is_async: bool,
+        interrupted: Option<bool>,
+        background_task_id: Option<String>,
+        /// Why an exit code of 1, as from `grep`, is no error.
+        return_code_interpretation: Option<String>,
     }
 
     struct TokenCounts {
-        input_tokens: Option<u64>,
-        output_tokens: Option<u64>,
+        #[serde(alias = "input_tokens")]
+        input_tokens: Option<u32>,
+        #[serde(alias = "output_tokens")]
+        output_tokens: Option<u32>,
+        cached_read_tokens: Option<u32>,
+        cached_write_tokens: Option<u32>,
+        thought_tokens: Option<u32>,
+        total_tokens: Option<u32>,
+    }
+
+    struct UsageUpdate {
+        /// For the whole session so far.
+        cost: SessionCost,
+    }
+
+    struct SessionCost {
+        amount: Option<f64>,
+    }
+
+    struct AgentNotice {
+        title: Option<String>,
+        #[serde(alias = "message")]
+        description: Option<String>,
+    }
+
+    struct SessionInfo {
+        title: Option<String>,
+        #[serde(rename = "_meta")]
+        meta: InfoMeta,
+    }
+
+    struct InfoMeta {
+        codex: CodexMeta,
+    }
+
+    struct CodexMeta {
+        thread_status: ThreadStatus,
+    }
+
+    struct ThreadStatus {
+        r#type: Option<String>,
+    }
+
+    struct CommandList {
+        available_commands: Vec<SlashCommand>,
     }
 
     struct PlanUpdate {
@@ -75,15 +144,39 @@ tolerant! {
         title: Option<String>,
         kind: Option<String>,
         status: Option<Progress>,
-        content: Vec<CallContent>,
+        content: Option<Vec<CallContent>>,
+        locations: Vec<CallLocation>,
         raw_input: Value,
         raw_output: Value,
         #[serde(rename = "_meta")]
         meta: CallMeta,
     }
 
+    struct CallLocation {
+        path: String,
+    }
+
     struct CallMeta {
         tool_name: Option<String>,
+        claude_code: ClaudeMeta,
+        /// The rest is from Codex.
+        #[serde(rename = "terminal_output_delta", alias = "terminal_output")]
+        terminal_output: TerminalOutput,
+        #[serde(rename = "terminal_exit")]
+        terminal_exit: CommandExit,
+        #[serde(rename = "is_mcp_tool_call", alias = "is_mcp_tool_approval")]
+        is_mcp: bool,
+    }
+
+    struct TerminalOutput {
+        data: String,
+    }
+
+    /// Where agents put an exit code in a call's raw output.
+    struct CommandExit {
+        #[serde(alias = "exit_code", alias = "exit")]
+        exit_code: Option<i64>,
+        metadata: Option<Box<CommandExit>>,
     }
 
     /// The arguments that mean the same in several agents' tools.
@@ -92,6 +185,10 @@ tolerant! {
         #[serde(rename = "subagent_type")]
         subagent_type: Option<String>,
         prompt: Option<String>,
+        #[serde(alias = "directory", alias = "dir_path", alias = "workdir")]
+        cwd: Option<String>,
+        #[serde(alias = "replace_all")]
+        replace_all: bool,
         /// opencode keeps its plan with a tool.
         todos: Option<Vec<PlanEntry>>,
     }
@@ -99,6 +196,8 @@ tolerant! {
     struct PermissionParams {
         session_id: String,
         tool_call: CallUpdate,
+        #[serde(rename = "_meta")]
+        meta: CallMeta,
         options: Vec<PermissionOption>,
     }
 

@@ -1,0 +1,9 @@
+//! What runs did to a project's files: listing it, undoing it, and applying a child's work.
+
+mod listing;
+mod rewrite;
+mod selection;
+
+pub use listing::{ChangeRow, diff, rows};
+pub use rewrite::{RewrittenFile, apply, undo};
+pub use selection::{ChangeAddress, ChangesRequest};

@@ -1,0 +1,152 @@
+//! Conversations to read: on the terminal as they looked live, or as Markdown.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use super::warnings::{Tolerance, Warnings};
+use crate::app::select::{self, RunAddress, SessionRequest};
+use crate::app::turn::fenced;
+use crate::app::{Caller, Result};
+use crate::history::transcript::{PastTurn, TurnPart, turns};
+use crate::history::{Conversation, project_root};
+use crate::text::{one_line, scrub};
+use crate::ui::{ReplyView, Showing, ending_of};
+
+#[derive(Default)]
+pub struct TranscriptRequest {
+    pub sessions: SessionRequest,
+    /// The runs of piped rows that name no session.
+    pub strays: Vec<RunAddress>,
+    /// If there are any, only these runs are shown.
+    pub runs: Vec<String>,
+    pub last: Option<usize>,
+    /// With reasoning and what tools gave.
+    pub is_long: bool,
+}
+
+pub struct Transcript {
+    sessions: Vec<Conversation>,
+    runs: Vec<String>,
+    last: Option<usize>,
+    is_long: bool,
+}
+
+impl Transcript {
+    pub fn select(caller: &dyn Caller, request: TranscriptRequest) -> Result<Self> {
+        let TranscriptRequest { sessions, strays, runs, last, is_long } = request;
+        let select::SessionSelection { library, mut sessions, .. } = select::sessions(caller, &sessions)?;
+        for stray in strays {
+            let is_in = |session: &Conversation| {
+                session.source.runs(&session.name).flatten().any(|run| run.id == stray.run.item.as_str())
+            };
+            if !sessions.last().is_some_and(is_in) {
+                let session = select::conversation_of_run(caller, &library, &stray)?;
+                sessions.retain(|known| *known != session);
+                sessions.push(session);
+            }
+        }
+        Ok(Self { sessions, runs, last, is_long })
+    }
+
+    fn turns_of(&self, session: &Conversation) -> Box<dyn Iterator<Item = PastTurn> + Send> {
+        let (mut warnings, runs) = (Warnings::new(Tolerance::Files), self.runs.clone());
+        let is_wanted =
+            move |turn: &PastTurn| runs.is_empty() || turn.run.as_ref().is_none_or(|run| runs.contains(run));
+        let wanted = turns(session).filter_map(move |turn| warnings.keep(turn)).filter(is_wanted);
+        let Some(last) = self.last else { return Box::new(wanted) };
+        let mut kept = VecDeque::new();
+        for turn in wanted {
+            kept.push_back(turn);
+            kept.drain(..kept.len().saturating_sub(last));
+        }
+        Box::new(kept.into_iter())
+    }
+
+    /// A piece of Markdown for each turn.
+    pub fn markdown(self) -> impl Iterator<Item = String> + Send {
+        self.sessions.clone().into_iter().flat_map(move |session| {
+            let heading = (self.sessions.len() > 1).then(|| format!("# {} {}\n\n", session.agent, session.name));
+            let is_long = self.is_long;
+            heading.into_iter().chain(self.turns_of(&session).map(move |turn| markdown(&turn, &session.agent, is_long)))
+        })
+    }
+
+    pub fn show(&self, caller: &dyn Caller) -> Result<()> {
+        for session in &self.sessions {
+            let mut view =
+                ReplyView::new(&session.agent, Showing::Everything, caller.colour()).in_project(&project_of(session));
+            if self.sessions.len() > 1 {
+                view.note(&format!("── {} {}", session.agent, session.name));
+            }
+            for turn in self.turns_of(session) {
+                caller.check_interrupt()?;
+                turn.parts.iter().for_each(|part| show(&mut view, part, self.is_long));
+                view.note("");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn project_of(session: &Conversation) -> PathBuf {
+    let cwd = session.source.summary(&session.name).ok().flatten().and_then(|summary| summary.cwd);
+    cwd.map(|cwd| project_root(Path::new(&cwd))).unwrap_or_default()
+}
+
+fn show(view: &mut ReplyView, part: &TurnPart, is_long: bool) {
+    match part {
+        TurnPart::Prompt(text) => view.prompt(text),
+        TurnPart::Answer(text) => {
+            view.text(text);
+            view.end_line();
+        }
+        TurnPart::Reasoning(text) if is_long => view.aside(text),
+        TurnPart::Reasoning(_) => {}
+        TurnPart::Call { summary, result, .. } => view.past_call(summary, result.as_ref(), is_long),
+        TurnPart::Remark(text) => view.notice(text),
+        TurnPart::Changes(files) => view.changes(files),
+    }
+}
+
+fn markdown(turn: &PastTurn, agent: &str, is_long: bool) -> String {
+    let quoted = |text: &str| text.trim().lines().map(|line| format!("> {line}\n")).collect::<String>();
+    let mut blocks = Vec::new();
+    let mut is_agents = false;
+    for part in &turn.parts {
+        let block = match part {
+            TurnPart::Prompt(text) => format!("## You\n\n{text}"),
+            TurnPart::Answer(text) => text.clone(),
+            TurnPart::Reasoning(text) if is_long => quoted(text),
+            TurnPart::Reasoning(_) => continue,
+            TurnPart::Call { summary, result, .. } => {
+                let line = format!(
+                    "- {} {}",
+                    code_span(&one_line(summary, 200)),
+                    result.as_ref().map(ending_of).unwrap_or_default()
+                );
+                match result.as_ref().filter(|result| is_long && !result.text.trim().is_empty()) {
+                    Some(result) => format!("{line}\n\n{}", fenced(&scrub(result.text.as_str()))),
+                    None => line,
+                }
+            }
+            TurnPart::Remark(text) => quoted(text),
+            TurnPart::Changes(files) => files
+                .iter()
+                .map(|file| format!("- {} {}\n", file.status, code_span(&one_line(&file.path, 200))))
+                .collect(),
+        };
+        let was_agents = std::mem::replace(&mut is_agents, !matches!(part, TurnPart::Prompt(_)));
+        if is_agents && !was_agents {
+            blocks.push(format!("## {agent}\n\n"));
+        }
+        blocks.push(format!("{}\n\n", block.trim_end()));
+    }
+    blocks.concat()
+}
+
+fn code_span(text: &str) -> String {
+    match text.split(|c| c != '`').map(str::len).max().unwrap_or(0) {
+        0 => format!("`{text}`"),
+        longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),
+    }
+}

@@ -1,0 +1,51 @@
+use std::collections::BTreeMap;
+
+use super::address::{ChildAddress, ChildRef, Family};
+use super::cancel::NAMES_PER_REQUEST;
+use crate::abi::extension::Control;
+use crate::abi::{Name, State, file};
+use crate::app::host::{HostLink, send_env};
+use crate::app::runtime::Runtime;
+use crate::app::turn::Approvals;
+use crate::app::{Caller, Place, Result, error, select};
+
+/// Runs those that failed or were cancelled again, and gives them. The others are left out.
+pub fn retry(caller: &dyn Caller, addresses: Vec<ChildAddress>, approvals: &Approvals) -> Result<Family> {
+    let tree = select::tree(caller)?;
+    let mut retried = Vec::new();
+    let mut groups = BTreeMap::<(Name, Name, Name), Vec<Name>>::new();
+    for reference in addresses.into_iter().map(|address| ChildRef::at(&tree, address)) {
+        let (child, parent) = (reference.read()?, &reference.parent);
+        Runtime::of(&tree.agent(parent.agent.clone())).require_children(caller, Place::Command)?;
+        if !matches!(child.status.as_deref().and_then(State::parse), Some(State::Error | State::Cancelled)) {
+            continue;
+        }
+        let Some((agent, _)) = child.own_session().filter(|_| child.control(file::PARENT_RUN).is_none()) else {
+            let next_step = "Only the agent can start it again. Ask it to, with `agent send`.";
+            return Err(error(
+                format!("`{}` is a sub-agent inside a run", child.name),
+                "nothing was started",
+                Place::Command,
+                next_step,
+            ));
+        };
+        groups.entry((parent.agent.clone(), parent.name.clone(), agent)).or_default().push(child.name);
+        retried.push(reference);
+    }
+    let link = HostLink::new(caller)?;
+    for ((parent_agent, parent_session, agent), names) in groups {
+        let env = send_env(caller, &tree.agent(agent))?;
+        for names in names.chunks(NAMES_PER_REQUEST / 2) {
+            let request = Control::Retry {
+                parent_agent: parent_agent.clone(),
+                parent_session: parent_session.clone(),
+                names: names.to_vec(),
+                approve: approvals.tools.clone(),
+                approve_all: approvals.all,
+                env: env.clone(),
+            };
+            link.ask_current(&request, &[])?;
+        }
+    }
+    Family::read(Runtime::Local, retried)
+}

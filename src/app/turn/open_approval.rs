@@ -1,0 +1,116 @@
+//! Answers one request to use a tool.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use super::approvals::RequestedCall;
+use super::grants::{Grant, Grants};
+use super::request::Turn;
+use crate::abi::{Approval, Decision, Scope};
+use crate::app::Caller;
+use crate::client::Exchange;
+use crate::text::one_line;
+use crate::ui::{self, ApprovalQuestion, Consent, Keyboard, approval};
+
+pub struct OpenApproval<'a> {
+    pub caller: &'a dyn Caller,
+    pub turn: &'a Turn,
+    pub project: &'a Path,
+    pub approval: &'a Approval,
+}
+
+impl OpenApproval<'_> {
+    /// Decides, and tells the agent. With no `keyboard`, the terminal is taken for the question alone.
+    pub fn settle(&self, exchange: &mut Exchange, keyboard: Option<&mut Keyboard>) -> Consent {
+        let consent = self.standing_answer().unwrap_or_else(|| self.answer_of_user(exchange, keyboard));
+        match &consent {
+            Consent::Allow | Consent::AllowAgain => exchange.approve(self.approval, Decision::AllowOnce, None),
+            Consent::Deny | Consent::Interrupt => exchange.approve(self.approval, Decision::Deny, None),
+            Consent::DenyWith(message) => exchange.approve(self.approval, Decision::Deny, Some(message.clone())),
+            Consent::Expired => {}
+        }
+        consent
+    }
+
+    fn standing_answer(&self) -> Option<Consent> {
+        let approvals = &self.turn.approvals;
+        if approvals.allows(&self.approval.name) {
+            return Some(Consent::Allow);
+        }
+        if !approvals.ask {
+            return Some(Consent::Deny);
+        }
+        match approvals.rule.as_ref()?.judge(&self.call()) {
+            Ok(verdict) => verdict.map(|is_allowed| if is_allowed { Consent::Allow } else { Consent::Deny }),
+            Err(problem) => {
+                ui::warn(&format!("approve_if failed, and decides nothing: {}", problem.what));
+                None
+            }
+        }
+    }
+
+    fn call(&self) -> RequestedCall<'_> {
+        let Approval { name, args, command, paths, cwd, .. } = self.approval;
+        // CortexFS sends only the tool's arguments.
+        let from_args = || (cwd.is_none() && !args.is_empty()).then(|| args.join(" "));
+        RequestedCall {
+            agent: &self.turn.agent.name,
+            tool: name,
+            command: command.clone().or_else(from_args),
+            paths,
+            cwd: self.cwd(),
+        }
+    }
+
+    fn cwd(&self) -> &str {
+        self.approval.cwd.as_deref().unwrap_or(&self.turn.cwd)
+    }
+
+    fn answer_of_user(&self, exchange: &mut Exchange, keyboard: Option<&mut Keyboard>) -> Consent {
+        // Sends that run side by side take turns, and one's grant may answer the next.
+        static ASKING: Mutex<()> = Mutex::new(());
+        let _turn = ASKING.lock();
+        let is_stored = self.turn.scope != Scope::Temp;
+        let grants = Grants::of(self.caller, &self.turn.approvals.memory, &self.turn.stored_session(), is_stored);
+        let grant = Grant::like(self.approval, self.cwd(), self.project);
+        let consent = match keyboard {
+            _ if self.caller.stop().is_some() => Consent::Interrupt,
+            _ if grants.has(&grant) => Consent::Allow,
+            Some(keyboard) => self.ask(&grant, exchange, keyboard),
+            None => self.take_the_terminal_and_ask(&grant, exchange),
+        };
+        if consent == Consent::AllowAgain
+            && let Err(problem) = grants.add(&grant)
+        {
+            ui::warn(&format!("the next send will ask again, as this can't be stored: {problem}"));
+        }
+        consent
+    }
+
+    fn take_the_terminal_and_ask(&self, grant: &Grant, exchange: &mut Exchange) -> Consent {
+        let Some(mut keyboard) = self.caller.keyboard() else {
+            let tool = one_line(&self.approval.name, 64);
+            ui::warn(&format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."));
+            return Consent::Deny;
+        };
+        let consent = self.ask(grant, exchange, &mut keyboard);
+        drop(keyboard);
+        if consent == Consent::Interrupt {
+            self.caller.interrupt();
+        }
+        consent
+    }
+
+    fn ask(&self, grant: &Grant, exchange: &mut Exchange, keyboard: &mut Keyboard) -> Consent {
+        let question = ApprovalQuestion {
+            agent: &self.turn.agent.name,
+            approval: self.approval,
+            cwd: self.cwd(),
+            project: self.project,
+            again: grant.description,
+            takes_message: self.turn.runtime.has_extension(),
+            colour: self.caller.colour(),
+        };
+        approval::ask(keyboard, &question, || exchange.awaits(self.approval) && self.caller.stop().is_none())
+    }
+}

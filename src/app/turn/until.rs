@@ -1,0 +1,113 @@
+//! Sends again for as long as the user's check fails.
+
+use super::draft::fenced;
+use super::reply::view_for;
+use super::request::Turn;
+use crate::abi::{Scope, ToolResult};
+use crate::app::{Caller, Error, Place, Result, error};
+use crate::failure::{Disposition, Execution, Record, diagnose};
+use crate::text::one_line;
+
+pub const DEFAULT_TRIES: usize = 3;
+
+/// How one run of the check went wrong.
+pub struct CheckFailure {
+    pub exit_code: Option<i64>,
+    pub output: Vec<u8>,
+}
+
+pub struct Until<'a> {
+    /// The check as the user wrote it.
+    pub source: String,
+    pub place: Place,
+    /// The most runs of the agent.
+    pub tries: usize,
+    pub check: &'a dyn Fn() -> Result<Option<CheckFailure>>,
+}
+
+impl Until<'_> {
+    /// `send` holds one turn. The result is that of the turn after which the check passed.
+    pub fn run<T>(
+        &self,
+        caller: &dyn Caller,
+        mut turn: Turn,
+        task: &str,
+        mut send: impl FnMut(&Turn, &str) -> Result<T>,
+    ) -> Result<T> {
+        let mut prompt = task.to_owned();
+        let mut tried = 0;
+        loop {
+            let answer = send(&turn, &prompt)?;
+            tried += 1;
+            let Some(failure) = self.check_once(caller, &turn, tried)? else { return Ok(answer) };
+            if tried >= self.tries {
+                return Err(self.given_up(&failure));
+            }
+            prompt = follow_up(&failure);
+            // A temp run has no history to remember the task by.
+            match turn.scope {
+                Scope::Temp => prompt = format!("{task}\n\nYou have tried this already. {prompt}"),
+                _ => turn.options.images.clear(),
+            }
+        }
+    }
+
+    /// A failure comes back redacted, and cut to what matters.
+    fn check_once(&self, caller: &dyn Caller, turn: &Turn, tried: usize) -> Result<Option<Record>> {
+        let mut view = view_for(caller, turn);
+        view.call_began(None, format!("check {tried} of {}: {}", self.tries, self.source));
+        let failure = (self.check)()?;
+        caller.check_interrupt()?;
+        let Some(CheckFailure { exit_code, output }) = failure else {
+            view.end_line();
+            view.call_ended(&ToolResult::default());
+            return Ok(None);
+        };
+        let environment: Vec<_> = caller.exported_env()?.into_iter().collect();
+        let run = Execution {
+            command: &self.source,
+            exit_code: exit_code.unwrap_or(1),
+            output: &output,
+            not_found: None,
+            by_agent: false,
+            environment: &environment,
+        };
+        let record = Record::new(&run, &diagnose(&run), Disposition::Silent);
+        // The check may have printed, so its ending goes on a line of its own.
+        view.end_line();
+        view.call_ended(&ToolResult { failed: true, exit_code, text: record.excerpt.clone(), ..ToolResult::default() });
+        Ok(Some(record))
+    }
+
+    fn given_up(&self, failure: &Record) -> Error {
+        let runs = if self.tries == 1 { "1 run".to_owned() } else { format!("{} runs", self.tries) };
+        let what = format!("The check still fails after {runs}: {}", one_line(&cause(failure), 300));
+        error(
+            what,
+            "this check",
+            self.place,
+            "What the agent changed is kept. Send again with a hint, or raise --tries.",
+        )
+    }
+}
+
+fn cause(failure: &Record) -> String {
+    let last_line = failure.excerpt.lines().rfind(|line| !line.trim().is_empty());
+    match last_line {
+        Some(line) if !failure.excerpt.contains(failure.reason.as_str()) => line.to_owned(),
+        Some(_) => failure.reason.clone(),
+        None => format!("exit code {}", failure.exit_code),
+    }
+}
+
+fn follow_up(failure: &Record) -> String {
+    let Record { command, exit_code, excerpt, .. } = failure;
+    let output = match excerpt.trim() {
+        "" => String::new(),
+        _ => format!("\n\nIts output:\n{}", fenced(excerpt)),
+    };
+    format!(
+        "This check still fails, with exit code {exit_code}:\n{}{output}\n\nFind the cause and fix it. Do not weaken the check.",
+        fenced(command)
+    )
+}

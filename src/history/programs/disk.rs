@@ -1,0 +1,126 @@
+//! Finding a program's files, and reading their records in order.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::format::{BadRecord, Moment, Moments};
+use super::jsonl::Records;
+use crate::history::files;
+use crate::history::problem::{Reading, TreeError};
+
+/// Lists folders, and keeps the problems that it meets.
+#[derive(Default)]
+pub struct Walker {
+    problems: Vec<TreeError>,
+}
+
+impl Walker {
+    /// A folder's entries, by name. What is missing, or is no folder, has none.
+    pub fn entries(&mut self, folder: &Path) -> Vec<(String, PathBuf)> {
+        let entries = files::entries(folder).map_err(|problem| self.problems.push(problem)).unwrap_or_default();
+        entries.into_iter().map(|(name, entry)| (name, entry.path())).collect()
+    }
+
+    /// The entries with a dot in their names, in a folder and down to `depth` folders below it.
+    pub fn files_under(&mut self, folder: &Path, depth: usize) -> Vec<(String, PathBuf)> {
+        let (mut files, folders): (Vec<_>, Vec<_>) =
+            self.entries(folder).into_iter().partition(|(name, _)| name.contains('.'));
+        for (_, folder) in folders.into_iter().filter(|_| depth > 0) {
+            files.extend(self.files_under(&folder, depth - 1));
+        }
+        files
+    }
+
+    pub fn finish<T>(self, found: impl IntoIterator<Item = T>) -> Vec<Result<T, TreeError>> {
+        found.into_iter().map(Ok).chain(self.problems.into_iter().map(Err)).collect()
+    }
+}
+
+/// What was worked out from each file, for those that many sessions refer to.
+pub struct PerFile<T>(Mutex<HashMap<PathBuf, Arc<OnceLock<Arc<T>>>>>);
+
+impl<T> PerFile<T> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    pub fn get(&self, path: &Path, read: impl FnOnce(&Path) -> T) -> Arc<T> {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_owned()).or_default().clone();
+        cell.get_or_init(|| Arc::new(read(path))).clone()
+    }
+}
+
+/// Makes moments of a file's lines, in order.
+pub trait LineReader: Send + 'static {
+    /// What the files are called in a warning.
+    const FORM: &str;
+
+    /// Gives whether it knew the kind of record. A file with none that it knows gets a warning.
+    fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord>;
+}
+
+pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<Moment> {
+    match Records::open(path) {
+        Ok(records) => {
+            let (path, told) = (path.to_owned(), Vec::new().into_iter());
+            Box::new(LineMoments { path, records: Some(records), reader, told, is_understood: None })
+        }
+        Err(error) => Box::new(std::iter::once(Err(TreeError::unreadable(path, error)))),
+    }
+}
+
+struct LineMoments<R> {
+    path: PathBuf,
+    /// `None` once the file has ended.
+    records: Option<Records>,
+    reader: R,
+    told: std::vec::IntoIter<Moment>,
+    /// `None` until there has been a record.
+    is_understood: Option<bool>,
+}
+
+impl<R: LineReader> LineMoments<R> {
+    fn read_line(&mut self, mut records: Records) -> Result<(), TreeError> {
+        let unknown = |form| TreeError::NotUnderstood { form, path: self.path.clone() };
+        let Some(line) = records.read().map_err(|error| TreeError::unreadable(&self.path, error))? else {
+            return if self.is_understood == Some(false) { Err(unknown(R::FORM)) } else { Ok(()) };
+        };
+        let mut moments = Moments::default();
+        let outcome = match line.text.map_err(BadRecord::from) {
+            Ok(text) if text.trim_start().is_empty() => Ok(()),
+            text => match text.and_then(|text| self.reader.line(&text, &mut moments)) {
+                Ok(is_known) => {
+                    *self.is_understood.get_or_insert(false) |= is_known;
+                    Ok(())
+                }
+                Err(BadRecord::Damaged(_)) if !line.is_closed => Ok(()),
+                Err(BadRecord::Damaged(error)) => {
+                    Err(TreeError::Damaged { path: self.path.clone(), line: line.number, error })
+                }
+                Err(BadRecord::Unknown(form)) => {
+                    self.is_understood = Some(true);
+                    Err(unknown(form))
+                }
+            },
+        };
+        (self.records, self.told) = (Some(records), moments.told.into_iter());
+        outcome
+    }
+}
+
+impl<R: LineReader> Iterator for LineMoments<R> {
+    type Item = Result<Moment, TreeError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(moment) = self.told.next() {
+                return Some(Ok(moment));
+            }
+            let records = self.records.take()?;
+            if let Err(problem) = self.read_line(records) {
+                return Some(Err(problem));
+            }
+        }
+    }
+}

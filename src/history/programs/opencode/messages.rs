@@ -1,0 +1,111 @@
+//! What each message and its parts tell.
+
+use std::path::Path;
+
+use super::storage::{FORM, Storage};
+use crate::abi::{CallStatus, RunStatus};
+use crate::history::problem::TreeError;
+use crate::history::programs::format::{CallEnding, Happening, Moments};
+use crate::history::programs::lazy::{IMAGE, LazyObject};
+use crate::history::programs::prompts;
+use crate::history::runs::Spending;
+
+const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+
+/// `path` is for a warning.
+pub fn read(storage: &dyn Storage, path: &Path, session: &str, id: &str) -> Result<Moments, TreeError> {
+    let unknown = || TreeError::NotUnderstood { form: FORM, path: path.to_owned() };
+    let data = storage.message(session, id)?;
+    let message = LazyObject::parse(&data).map_err(|_| unknown())?;
+    let each_part = |visit: &mut dyn FnMut(&LazyObject)| {
+        storage.each_part(id, &mut |part| LazyObject::parse(part).iter().for_each(&mut *visit))
+    };
+    let mut moments = Moments { time: message.get("time").get("created").time(), ..Moments::default() };
+    match message.get("role").word() {
+        "user" => {
+            let mut texts = Vec::new();
+            each_part(&mut |part| texts.extend(typed(part)))?;
+            if let Some(text) = prompts::typed(texts, &[]) {
+                moments.prompt(id.to_owned(), text);
+            }
+        }
+        // Compaction is no part of the conversation.
+        "assistant" if message.get("summary").is_true() => {}
+        "assistant" => {
+            each_part(&mut |part| response_part(part, &mut moments))?;
+            moments.time = message.get("time").get("completed").time().or(moments.time);
+            finish(&message, &mut moments);
+        }
+        "" => return Err(unknown()),
+        _ => {}
+    }
+    Ok(moments)
+}
+
+fn typed(part: &LazyObject) -> Option<String> {
+    match part.get("type").word() {
+        "text" if !part.get("synthetic").is_true() && !part.get("ignored").is_true() => {
+            Some(unquoted(&part.get("text").string()))
+        }
+        "file" if part.get("mime").word().starts_with("image") => Some(IMAGE.to_owned()),
+        _ => None,
+    }
+}
+
+/// `opencode run` puts quotes around an argument that has spaces.
+fn unquoted(text: &str) -> String {
+    let inner = text.trim_end().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let is_one_argument = |inner: &&str| inner.contains(' ') && !inner.replace("\\\"", "").contains('"');
+    inner
+        .filter(is_one_argument)
+        .map_or_else(|| text.trim_end_matches('\n').to_owned(), |inner| inner.replace("\\\"", "\""))
+}
+
+fn response_part(part: &LazyObject, moments: &mut Moments) {
+    moments.time = part.get("time").get("end").time().or(moments.time);
+    match part.get("type").word() {
+        "text" if !part.get("synthetic").is_true() => moments.answer(part.get("text").string()),
+        "reasoning" => moments.reasoning(part.get("text").string()),
+        "tool" => call(part, moments),
+        _ => {}
+    }
+}
+
+fn call(part: &LazyObject, moments: &mut Moments) {
+    let (id, tool, state) = (part.get("callID").string(), part.get("tool").string(), part.get("state").object());
+    let error = state.get("error").string();
+    let status = match state.get("status").word() {
+        "error" if REFUSALS.iter().any(|refusal| error.starts_with(refusal)) => Some(CallStatus::Denied),
+        "error" => Some(CallStatus::Error),
+        // A call of a tool that does not exist is stored as a completed call of this one.
+        "completed" => Some(if tool == "invalid" { CallStatus::Error } else { CallStatus::Ok }),
+        _ => None,
+    };
+    moments.time = state.get("time").get("start").time().or(moments.time);
+    moments.tell(Happening::Call { id: id.clone(), tool, arguments: state.get("input").value() });
+    if let Some(status) = status {
+        let (text, exit_code) =
+            (state.get("output").filled().unwrap_or(error), state.get("metadata").get("exit").int());
+        moments.time = state.get("time").get("end").time().or(moments.time);
+        moments.tell(Happening::Returned(CallEnding::new(id, text, status, exit_code)));
+    }
+}
+
+fn finish(message: &LazyObject, moments: &mut Moments) {
+    if message.has("tokens") {
+        let tokens = message.get("tokens").object();
+        let [cached, written] = ["read", "write"].map(|key| tokens.get("cache").get(key).count());
+        let (input, total) = (tokens.get("input").count() + cached + written, tokens.get("total").count());
+        // Whether reasoning is inside the output count depends on the version.
+        let output =
+            if total > input { total - input } else { tokens.get("output").count() + tokens.get("reasoning").count() };
+        let spending = Spending::tokens(input, cached, output, message.get("modelID").filled());
+        moments.tell(Happening::Spent(Spending { cost: message.get("cost").float(), ..spending }));
+    }
+    let error = message.get("error").object();
+    match error.get("name").word() {
+        "" => {}
+        "MessageAbortedError" => moments.tell(Happening::Ended(RunStatus::Cancelled)),
+        name => moments.tell(Happening::Failed(error.get("data").get("message").filled().unwrap_or(name.to_owned()))),
+    }
+}

@@ -1,0 +1,26 @@
+//! What counts as one project: a git checkout, or else a directory.
+
+use std::path::{Path, PathBuf};
+
+use crate::abi::{Name, fnv};
+
+pub fn project_root(cwd: &Path) -> PathBuf {
+    cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).to_owned()
+}
+
+/// The same by whichever link the project is reached.
+pub fn project_key(cwd: &Path) -> String {
+    let real = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
+    format!("{:016x}", fnv(&project_root(&real).to_string_lossy()))
+}
+
+/// The name of a project's first session. Commands that run side by side all arrive at it.
+pub fn first_session_of(cwd: &Path) -> Name {
+    let real = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
+    let folder = project_root(&real).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let plain: String = folder.chars().filter(|c| c.is_ascii_alphanumeric() || "_-".contains(*c)).take(24).collect();
+    let name = format!("{}-{}", plain.trim_start_matches(['_', '-']), &project_key(cwd)[10..]);
+    Name::session(&name)
+        .or_else(|_| Name::session(&format!("project{name}")))
+        .unwrap_or_else(|_| Name::default_session())
+}

@@ -1,0 +1,127 @@
+//! A conversation as the turns that its user saw.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::entry::{Entry, Log, Query};
+use super::problem::{Reading, TreeError};
+use super::runs::REWOUND;
+use super::source::Conversation;
+use crate::abi::{ChangedFile, Event, Fields, RunStatus, ToolResult, tool_results};
+
+#[derive(Default)]
+pub struct PastTurn {
+    pub run: Option<String>,
+    pub parts: Vec<TurnPart>,
+    is_rewound: bool,
+}
+
+pub enum TurnPart {
+    Prompt(String),
+    Answer(String),
+    Reasoning(String),
+    Call {
+        id: Option<String>,
+        summary: String,
+        result: Option<ToolResult>,
+    },
+    /// A notice, an error, or that the run was cancelled.
+    Remark(String),
+    Changes(Vec<ChangedFile>),
+}
+
+/// The turns, oldest first. Only the one in hand is held in memory.
+pub fn turns(session: &Conversation) -> Reading<PastTurn> {
+    let read = |query: Query| session.source.entries(&session.name, query.into());
+    let mut prompts = HashMap::<Option<String>, VecDeque<String>>::new();
+    for prompt in read(Query { kind: Some("user".to_owned()), with_data: false, ..Query::all(Log::Messages) }).flatten()
+    {
+        prompts.entry(prompt.run).or_default().push_back(prompt.text);
+    }
+    // CortexFS stores no run with a message, and nothing in its events that the messages lack.
+    let has_runs = !prompts.contains_key(&None) && read(Query::all(Log::Events)).next().is_some();
+    let log = if has_runs { Log::Events } else { Log::Messages };
+    let mut reader = TurnReader { log, entries: read(Query::all(log)), prompts, open: PastTurn::default() };
+    let turns = std::iter::from_fn(move || reader.next_turn());
+    Box::new(turns.filter(|turn| !turn.as_ref().is_ok_and(|turn| turn.is_rewound || turn.parts.is_empty())))
+}
+
+struct TurnReader {
+    log: Log,
+    entries: Reading<Entry>,
+    prompts: HashMap<Option<String>, VecDeque<String>>,
+    open: PastTurn,
+}
+
+impl TurnReader {
+    fn next_turn(&mut self) -> Option<Result<PastTurn, TreeError>> {
+        loop {
+            let entry = match self.entries.next() {
+                Some(Ok(entry)) => entry,
+                Some(Err(problem)) => return Some(Err(problem)),
+                None => return Some(std::mem::take(&mut self.open)).filter(|last| !last.parts.is_empty()).map(Ok),
+            };
+            let prompt = match (self.log, entry.kind.as_deref()) {
+                (Log::Messages, Some("user")) => Some(entry.text),
+                (Log::Events, Some("start")) => self.prompts.get_mut(&entry.run).and_then(VecDeque::pop_front),
+                _ => {
+                    self.open.add(entry);
+                    continue;
+                }
+            };
+            let next = PastTurn {
+                run: entry.run,
+                parts: prompt.map(TurnPart::Prompt).into_iter().collect(),
+                is_rewound: false,
+            };
+            return Some(Ok(std::mem::replace(&mut self.open, next)));
+        }
+    }
+}
+
+impl PastTurn {
+    fn add(&mut self, entry: Entry) {
+        let kind = entry.kind.as_deref().unwrap_or_default();
+        let part = match if kind == "message" { entry.data["role"].as_str().unwrap_or("assistant") } else { kind } {
+            "user" if matches!(&self.parts[..], [TurnPart::Prompt(first)] if *first == entry.text) => return,
+            "user" => TurnPart::Prompt(entry.text),
+            "assistant" if !entry.text.trim().is_empty() => TurnPart::Answer(entry.text),
+            "reasoning_message" => TurnPart::Reasoning(entry.text),
+            "notice" | "error" => TurnPart::Remark(entry.text),
+            "tool_call" | "tool.call" => {
+                TurnPart::Call { id: entry.data["id"].as_str().map(str::to_owned), summary: entry.text, result: None }
+            }
+            "tool" => return self.add_results(&entry),
+            "changes" => {
+                match Fields::parse(entry.data.to_string().as_bytes()).map(|fields| Event::from_fields(&fields)) {
+                    Ok(Event::Changes(files)) => TurnPart::Changes(files),
+                    _ => return,
+                }
+            }
+            "done" if entry.status.as_deref() == Some(RunStatus::Cancelled.as_str()) => {
+                TurnPart::Remark("The run was cancelled.".to_owned())
+            }
+            _ => return self.is_rewound |= entry.status.as_deref() == Some(REWOUND),
+        };
+        self.parts.push(part);
+    }
+
+    fn add_results(&mut self, entry: &Entry) {
+        let mut results = serde_json::value::to_raw_value(&entry.data["content"])
+            .map(|content| tool_results(&content))
+            .unwrap_or_default();
+        if results.is_empty() {
+            results.push(ToolResult { text: entry.text.clone(), ..ToolResult::default() });
+        }
+        for ended in results {
+            let awaits_it =
+                |part: &&mut TurnPart| matches!(part, TurnPart::Call { id, result: None, .. } if *id == ended.call_id);
+            match self.parts.iter_mut().rfind(awaits_it) {
+                Some(TurnPart::Call { result, .. }) => *result = Some(ended),
+                _ => {
+                    let summary = entry.data["name"].as_str().unwrap_or("tool").to_owned();
+                    self.parts.push(TurnPart::Call { id: None, summary, result: Some(ended) });
+                }
+            }
+        }
+    }
+}

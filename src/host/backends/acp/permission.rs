@@ -1,0 +1,151 @@
+//! An agent's permission requests, from the question to the answer that it is given.
+
+use std::collections::VecDeque;
+use std::future::pending;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::ledger::CallNews;
+use super::process::AgentProcess;
+use super::protocol::updates::{PermissionKind, PermissionOption, PermissionParams};
+use super::report::RunReport;
+use crate::abi::Decision;
+use crate::host::fault::Result;
+use crate::host::run::UserAnswer;
+use crate::text::one_line;
+
+pub struct Permissions<'a> {
+    process: &'a AgentProcess,
+    /// The requests with no answer yet. The user was asked in this order.
+    open: VecDeque<(PermissionRequest, oneshot::Receiver<UserAnswer>)>,
+    /// The latest denial of this prompt.
+    pub denial: Option<Denial>,
+}
+
+pub struct Denial {
+    /// The call in a few words.
+    pub call: String,
+    pub reason: &'static str,
+    /// What the user wants the agent to be told.
+    pub message: Option<String>,
+}
+
+struct PermissionRequest {
+    id: Value,
+    options: Vec<PermissionOption>,
+    call: usize,
+    name: String,
+}
+
+impl PermissionRequest {
+    fn option(&self, kind: PermissionKind) -> Option<&Value> {
+        Some(&self.options.iter().find(|option| option.kind == Some(kind))?.option_id)
+    }
+
+    /// "Always" changes the agent's own settings, so it is taken only where there is no "once".
+    fn allowing(&self) -> Option<&Value> {
+        self.option(PermissionKind::AllowOnce).or_else(|| self.option(PermissionKind::AllowAlways))
+    }
+}
+
+impl<'a> Permissions<'a> {
+    pub fn new(process: &'a AgentProcess) -> Self {
+        Self { process, open: VecDeque::new(), denial: None }
+    }
+
+    pub fn ask(
+        &mut self,
+        report: &mut RunReport,
+        id: Value,
+        mut params: PermissionParams,
+        is_halted: bool,
+    ) -> Result<()> {
+        params.tool_call.meta.is_mcp |= params.meta.is_mcp;
+        let call = report.calls.track(params.tool_call, CallNews::Permission);
+        report.calls.announce(report.turn, call).inspect_err(|_| self.process.permit(&id, None))?;
+        if is_halted {
+            self.process.permit(&id, None);
+            return Ok(());
+        }
+        let (tracked, options) = (report.calls.call(call), &report.turn.options);
+        let request = PermissionRequest { id, options: params.options, call, name: tracked.call.name() };
+        if options.deny_all {
+            return self.decide(report, &request, Err("this turn may change nothing"));
+        }
+        if options.approve_all || options.approve.contains(&request.name) {
+            return self.decide(report, &request, Ok("it was approved ahead"));
+        }
+        let cwd = Path::new(&report.turn.run.opening.cwd);
+        let mut frame = json!({
+            "type": "approval_request", "id": tracked.id, "name": request.name, "args": tracked.call.subject(),
+            "paths": tracked.call.paths(), "cwd": tracked.call.cwd().map_or(cwd.to_owned(), |own| cwd.join(own)),
+        });
+        for (field, value) in [("diff", tracked.call.diff(cwd)), ("command", tracked.call.command())] {
+            value.into_iter().for_each(|value| frame[field] = value.into());
+        }
+        if request.option(PermissionKind::AllowOnce).is_none() {
+            frame["lasting"] = true.into();
+        }
+        self.open.push_back((request, report.turn.run.ask(&tracked.id, frame)));
+        Ok(())
+    }
+
+    /// The answer to the oldest open question, or None if nobody is left to give one.
+    pub async fn next_answer(&mut self) -> Option<UserAnswer> {
+        match self.open.front_mut() {
+            Some((_, answer)) => answer.await.ok(),
+            None => pending().await,
+        }
+    }
+
+    pub fn take_answer(&mut self, report: &mut RunReport, answer: Option<UserAnswer>) -> Result<()> {
+        let Some((request, _)) = self.open.pop_front() else { return Ok(()) };
+        let Some(UserAnswer { decision, message }) = answer else {
+            return self.decide(report, &request, Err("nobody was there to approve it"));
+        };
+        if decision == Decision::AllowOnce {
+            return self.decide(report, &request, Ok("the user allowed it"));
+        }
+        self.decide(report, &request, Err("the user did not allow it"))?;
+        if let (Some(denial), Some(message)) = (&mut self.denial, message.filter(|message| !message.trim().is_empty()))
+        {
+            denial.message = Some(message);
+        }
+        Ok(())
+    }
+
+    pub fn withdraw(&mut self) {
+        self.open.drain(..).for_each(|(request, _)| self.process.permit(&request.id, None));
+    }
+
+    /// Records a verdict with its reason, and then passes it on.
+    fn decide(
+        &mut self,
+        report: &mut RunReport,
+        request: &PermissionRequest,
+        verdict: Result<&'static str, &'static str>,
+    ) -> Result<()> {
+        let (decision, option, reason) = match (verdict, request.allowing()) {
+            (Ok(reason), Some(option)) => (Decision::AllowOnce, Some(option), reason),
+            (verdict, _) => (
+                Decision::Deny,
+                request.option(PermissionKind::RejectOnce),
+                verdict.err().unwrap_or("the agent offered no way to allow it"),
+            ),
+        };
+        let tracked = report.calls.call(request.call);
+        let result = json!({"type": "approval_result", "id": tracked.id, "name": request.name, "decision": decision, "reason": reason});
+        report.turn.record(result).inspect_err(|_| self.process.permit(&request.id, None))?;
+        self.process.permit(&request.id, option);
+        if decision == Decision::AllowOnce {
+            return Ok(());
+        }
+        let subject =
+            tracked.call.command().unwrap_or_else(|| format!("{} {}", request.name, tracked.call.subject().join(" ")));
+        let message = self.denial.take().and_then(|earlier| earlier.message);
+        self.denial = Some(Denial { call: one_line(&subject, 200), reason, message });
+        report.calls.deny(report.turn, request.call, reason)
+    }
+}

@@ -1,0 +1,221 @@
+use std::cell::RefCell;
+use std::time::Duration;
+
+use reqwest::header::HeaderValue;
+use serde_json::Value;
+
+use super::context::ChatContext;
+use super::endpoint::{Endpoint, NETWORK_VARIABLES};
+use super::failure::RequestFailure;
+use super::refusal::ServerRefusal;
+use super::server::ChatServer;
+use crate::abi::extension::{AgentOption, Env, MODEL, Offer, spelled};
+use crate::host::backends::backend::{Backend, Eventually};
+use crate::host::fault::{Fault, Result};
+use crate::host::store::{ChatSettings, Definition, Ending};
+use crate::host::text::clip;
+use crate::host::turn::HostTurn;
+
+const DEFAULT_CONTEXT_TOKENS: usize = 16_000;
+const MAX_RETRIES: u32 = 4;
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+/// The fields of a request that the host can't work without.
+const OWN_FIELDS: [&str; 2] = ["messages", "stream"];
+
+pub struct ChatBackend {
+    settings: ChatSettings,
+    server: RefCell<Option<ChatServer>>,
+}
+
+impl Backend for ChatBackend {
+    fn answer<'a>(&'a self, turn: &'a mut HostTurn) -> Eventually<'a, Result<Ending>> {
+        let run = turn.run.clone();
+        Box::pin(async move {
+            tokio::select! {
+                biased;
+                ending = run.halted() => Ok(ending),
+                answered = self.complete(turn) => answered.map(|()| Ending::Ok).map_err(|fault| with_install_line(fault, turn)),
+            }
+        })
+    }
+
+    fn offer<'a>(&'a self, definition: &'a Definition, _: &'a str, env: &'a Env) -> Eventually<'a, Result<Offer>> {
+        Box::pin(async move {
+            let choices = self.models(&self.server(&definition.model, env)?, definition, env).await?;
+            let value = if definition.model.is_empty() { Value::Null } else { definition.model.as_str().into() };
+            let model = AgentOption {
+                option: MODEL.to_owned(),
+                value,
+                choices: choices.into_iter().map(Value::from).collect(),
+            };
+            let fields = definition.choices().into_iter().filter(|(field, _)| field != MODEL);
+            let fields = fields.map(|(option, value)| AgentOption { option, value, choices: Vec::new() });
+            Ok(Offer { options: std::iter::once(model).chain(fields).collect(), commands: Vec::new() })
+        })
+    }
+}
+
+impl ChatBackend {
+    pub fn new(settings: ChatSettings) -> Self {
+        Self { settings, server: RefCell::default() }
+    }
+
+    async fn complete(&self, turn: &mut HostTurn) -> Result<()> {
+        let key = self.settings.key(&turn.options.env)?;
+        let mut server = self.chosen_server(turn).await?;
+        let budget = self.settings.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS).min(server.context_limit);
+        let mut context = ChatContext::build(turn, budget);
+        if context.damaged_lines > 0 {
+            turn.notice("Damaged lines of the history were left out. `agent messages` says which.")?;
+        }
+        let mut retries = 0;
+        let read_tokens = loop {
+            turn.session().map_or(Ok(()), |session| context.write_pack(session))?;
+            let refusal = match server.ask(turn, key.as_deref(), &context).await {
+                Ok(read_tokens) => break read_tokens,
+                Err(RequestFailure::Broken(fault)) => return Err(fault),
+                Err(RequestFailure::Refused(refusal)) => refusal,
+            };
+            let fault = refusal.explain(&turn.definition.name, &self.settings, key.as_deref());
+            if turn.has_shown_text() {
+                return Err(fault);
+            } else if refusal.is_overflow() && context.history_tokens > 0 {
+                context = ChatContext::build(turn, shrink(&mut server, &context, &refusal));
+            } else if refusal.mentions("stream_options") && !server.refuses_usage {
+                server.refuses_usage = true;
+            } else if refusal.may_be_about_schema()
+                && server.relax_schema(turn.options.schema.as_ref(), refusal.may_be_about_strictness())
+            {
+                continue;
+            } else if refusal.is_passing() && retries < MAX_RETRIES {
+                wait_to_retry(turn, &refusal, fault, retries).await?;
+                retries += 1;
+            } else {
+                return Err(fault);
+            }
+        };
+        if let Some(read) =
+            read_tokens.and_then(|read| usize::try_from(read).ok()).filter(|read| was_cut(*read, &context))
+        {
+            server.context_limit = read / 4 * 3;
+            turn.notice(&format!(
+                "The server read only {read} tokens of about {}, so the start of the prompt was probably dropped. \
+                 Raise its context size: for Ollama, start it with OLLAMA_CONTEXT_LENGTH set higher.",
+                context.tokens()
+            ))?;
+        }
+        server.opens_thinking = turn.has_retracted;
+        self.server.replace(Some(server));
+        Ok(())
+    }
+
+    /// The server for the run's model. One that the run chose must be on offer, if the server lists any.
+    async fn chosen_server(&self, turn: &HostTurn) -> Result<ChatServer> {
+        let (choices, definition, env) = (turn.choices(), &turn.definition, &turn.options.env);
+        if let Some(field) = OWN_FIELDS.iter().find(|field| choices.contains_key(**field)) {
+            return Err(
+                Fault::invalid(format!("`{field}` can't be an option, since the host sets it")).help("Leave it out.")
+            );
+        }
+        let model = choices.get(MODEL).map_or_else(|| definition.model.clone(), spelled);
+        let server = self.server(&model, env)?;
+        let (problem, offered) = if model.is_empty() {
+            (format!("`{}` has no model yet", definition.name), self.models(&server, definition, env).await?)
+        } else if model != definition.model
+            && let Ok(offered) = self.models(&server, definition, env).await
+            && !is_among(&model, &offered)
+        {
+            (format!("the server has no model `{model}`"), offered)
+        } else {
+            return Ok(server);
+        };
+        let list = if offered.is_empty() {
+            "The server lists no models.".to_owned()
+        } else {
+            format!("The server has {}.", clip(&offered.join(", "), 2000))
+        };
+        Err(Fault::invalid(problem).help(format!(
+            "{list}\nChoose one with --model, on this send or in `agent add {} --force`.",
+            definition.name
+        )))
+    }
+
+    async fn models(&self, server: &ChatServer, definition: &Definition, env: &Env) -> Result<Vec<String>> {
+        let key = self.settings.key(env)?;
+        server.models(key.as_deref()).await.map_err(|failure| match failure {
+            RequestFailure::Broken(fault) => fault,
+            RequestFailure::Refused(refusal) => refusal.explain(&definition.name, &self.settings, key.as_deref()),
+        })
+    }
+
+    fn server(&self, model: &str, env: &Env) -> Result<ChatServer> {
+        let mut route = env.clone();
+        route.retain(|name, _| NETWORK_VARIABLES.contains(&name.as_str()));
+        let identity = (Endpoint::parse(&self.settings.url)?, model.to_owned(), route);
+        if let Some(known) = self.server.borrow().as_ref().filter(|known| known.identity == identity) {
+            return Ok(known.clone());
+        }
+        let server = ChatServer::new(identity, self.settings.clone())?;
+        self.server.replace(Some(server.clone()));
+        Ok(server)
+    }
+}
+
+/// Ollama leaves out the tag `latest`, and OpenRouter takes variants after a colon that it does not list.
+fn is_among(model: &str, offered: &[String]) -> bool {
+    let is_it = |listed: &String| {
+        listed == model
+            || listed.strip_suffix(":latest") == Some(model)
+            || model.rsplit_once(':').is_some_and(|(base, _)| base == listed)
+    };
+    offered.is_empty() || offered.iter().any(is_it)
+}
+
+/// A server that drops what does not fit reports the size of its context as the size of the prompt.
+fn was_cut(read: usize, context: &ChatContext) -> bool {
+    let is_a_context_size = read.next_multiple_of(1024) - read <= 8;
+    read >= 512 && (read < context.fewest_tokens() || is_a_context_size && read < context.tokens() / 4 * 3)
+}
+
+/// The budget for the next try, after a prompt that was too long.
+fn shrink(server: &mut ChatServer, context: &ChatContext, refusal: &ServerRefusal) -> usize {
+    let halved = context.tokens() - context.history_tokens.div_ceil(2);
+    let with_room_to_answer = refusal.context_size.map(|size| size / 4 * 3);
+    let budget = with_room_to_answer.filter(|size| *size < context.tokens()).unwrap_or(halved);
+    server.context_limit = with_room_to_answer.map_or(budget, |size| size.min(budget.max(size / 2)));
+    budget
+}
+
+async fn wait_to_retry(turn: &HostTurn, refusal: &ServerRefusal, fault: Fault, retries: u32) -> Result<()> {
+    let delay = refusal.retry_after.unwrap_or(Duration::from_millis(500 << retries));
+    if delay > MAX_RETRY_DELAY {
+        return Err(fault.help(format!("The server asks for a wait of {} seconds.", delay.as_secs())));
+    }
+    turn.notice(&format!("Trying again in {:.1}s: {fault}", delay.as_secs_f32()))?;
+    tokio::time::sleep(delay).await;
+    Ok(())
+}
+
+fn with_install_line(fault: Fault, turn: &HostTurn) -> Fault {
+    match turn.definition.preset().and_then(|preset| preset.program).filter(|_| fault.code == "ECONNREFUSED") {
+        Some((program, install)) => {
+            fault.help(format!("Start it with `{program} serve`. If it is not installed: {install}"))
+        }
+        None => fault,
+    }
+}
+
+impl ChatSettings {
+    /// The key, if the agent needs one.
+    pub fn key(&self, env: &Env) -> Result<Option<String>> {
+        let Some(name) = &self.key_env else { return Ok(None) };
+        let fault = |problem| {
+            Fault::new("EACCES", format!("$env.{name} {problem}")).help("Set it to the server's key, and try again.")
+        };
+        match env.get(name).map(|key| key.trim()) {
+            None | Some("") => Err(fault("is not set")),
+            Some(key) if HeaderValue::from_str(key).is_err() => Err(fault("holds characters that no key has")),
+            Some(key) => Ok(Some(key.to_owned())),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+use nu_protocol::{PipelineData, Signature, Type, Value, record};
+
+use super::rows::{all_runs_flag, request, selection_flags};
+use crate::app::Result;
+use crate::app::changes::{self, ChangeRow};
+use crate::plugin::command::Command;
+use crate::plugin::display::View;
+use crate::plugin::shell::Shell;
+use crate::plugin::{rows, values};
+
+pub struct Changes;
+
+impl Command for Changes {
+    fn name(&self) -> &'static str {
+        "agent changes"
+    }
+
+    fn description(&self) -> &'static str {
+        "List the files that the last run changed, or that the runs or children piped in did."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "`status` is added, modified or deleted. `path` is from the project's root. A binary file has no counts."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        all_runs_flag(selection_flags(base))
+            .switch("long", "Add the `diff` column.", Some('l'))
+            .input_output_type(Type::Any, Type::table())
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("See what the last run changed", "agent changes"),
+            ("Find the files that change most", "agent changes --all | get path | uniq --count"),
+        ]
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(View::table(&["path", "status", "added", "removed"], &["agent", "run", "session", "diff"]))
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let (found, span) =
+            (changes::rows(shell, &request(&shell.args, input)?, shell.args.switch("long"))?, shell.head);
+        let row = move |ChangeRow { agent, session, run, file, diff }| {
+            let count = |lines: Option<u64>| values::int(lines.map(u64::cast_signed), span);
+            let mut columns = record! {
+                "agent" => Value::string(agent.as_str(), span),
+                "session" => Value::string(session.as_str(), span),
+                "run" => Value::string(run.as_str(), span),
+                "path" => values::text(Some(file.path), span),
+                "status" => Value::string(file.status, span),
+                "added" => count(file.added),
+                "removed" => count(file.removed),
+            };
+            columns.extend(
+                diff.map(|diff: Vec<u8>| ("diff".to_owned(), Value::string(String::from_utf8_lossy(&diff), span))),
+            );
+            Ok(Value::record(columns, span))
+        };
+        Ok(rows::stream(shell, found.into_iter().map(row)))
+    }
+}

@@ -1,0 +1,89 @@
+use nu_protocol::{ByteStreamType, PipelineData, Signature, SyntaxShape, Type, Value};
+
+use crate::app::tables::transcript::{Transcript, TranscriptRequest};
+use crate::app::{Caller, Result};
+use crate::plugin::arguments::Arguments;
+use crate::plugin::command::Command;
+use crate::plugin::compat::wire;
+use crate::plugin::selection::{SelectionFlags, address_in, is_rows, run_address, session_request};
+use crate::plugin::shell::Shell;
+
+pub struct Show;
+
+impl Command for Show {
+    fn name(&self) -> &'static str {
+        "agent show"
+    }
+
+    fn description(&self) -> &'static str {
+        "Show a conversation as it looked live: the current one, or that of a row piped in."
+    }
+
+    fn extra_description(&self) -> &'static str {
+        "It takes the row of a session, a message or a child. The row of a run shows that run. Piped or saved, it is Markdown."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        base.agent_arg()
+            .session_flag()
+            .named("last", SyntaxShape::Int, "Only the last N turns.", Some('n'))
+            .switch("long", "Add reasoning, and what tools gave.", Some('l'))
+            .shelf_flags()
+            .input_output_type(Type::Any, Type::Any)
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("Read the last two turns again", "agent show coder --last 2"),
+            ("Find a conversation, and read it", "agent messages --all --grep '(?i)hello' | last | agent show"),
+            ("Save one", "agent show coder --long | save --force conversation.md"),
+        ]
+    }
+
+    fn streams_text(&self, _: &Arguments) -> bool {
+        true
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let transcript = Transcript::select(shell, request(&shell.args, input)?)?;
+        if shell.is_displayed() {
+            transcript.show(shell)?;
+        }
+        // Text that was shown is still given, as it may pass through `tee`.
+        let (mut turns, caller) = (transcript.markdown(), shell.clone());
+        let text = wire::byte_stream(shell.head, ByteStreamType::String, move |chunk| {
+            Ok(turns.next().filter(|_| caller.stop().is_none()).map(|turn| chunk.extend(turn.bytes())).is_some())
+        });
+        Ok(PipelineData::byte_stream(text, None))
+    }
+}
+
+fn request(args: &Arguments, input: PipelineData) -> Result<TranscriptRequest> {
+    let sessions = session_request(args, PipelineData::empty())?;
+    let mut request = TranscriptRequest {
+        sessions,
+        last: args.count("last")?,
+        is_long: args.switch("long"),
+        ..TranscriptRequest::default()
+    };
+    let has_rows = is_rows(&input) || matches!(&input, PipelineData::Value(Value::Record { .. }, _));
+    if !has_rows || request.sessions.session.is_some() {
+        return Ok(request);
+    }
+    let mut piped = Vec::new();
+    for row in input {
+        let row = row.unwrap_error()?;
+        let has = |column| row.get_data_by_key(column).is_some_and(|cell| !cell.is_nothing());
+        if has("run") && row.get_data_by_key("prompt").is_some() {
+            request.runs.extend(row.get_data_by_key("run").and_then(|run| run.into_string().ok()));
+        }
+        match (has("session"), has("run"), has("seq")) {
+            // The rows of one session do not name it.
+            (false, true, _) => request.strays.push(run_address(&row)?),
+            (false, false, true) => return Ok(request),
+            _ => piped.push(address_in(row)?),
+        }
+    }
+    request.sessions.piped = Some(piped);
+    Ok(request)
+}
