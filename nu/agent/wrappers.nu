@@ -74,7 +74,7 @@ export def --env "agent tools" [
 
 # List the child tasks of a session, or of the sessions piped in.
 #
-# `agent` and `session` name the child's own session. The local host adds `started`, `duration` and `tokens`.
+# `agent` and `session` name the child's own session. The local host adds `started`, `duration`, `tokens`, `input` and `cwd`.
 @example "List what has not succeeded" r#'agent children coder | where status != done'#
 @example "Show the whole family" r#'agent children coder --recursive | select depth name status'#
 @example "Watch until one has failed" r#'agent children coder --follow | where status == error | first'#
@@ -102,10 +102,11 @@ export def --env "agent children" [
 @example "Add piped text to the prompt" r#'git diff | agent send coder "review this"'#
 @example "Ask about a table, and store nothing" r#'ls | agent send coder "what is this project?" --scope temp'#
 @example "Get the answer as data" r#'git log -20 --oneline | agent send coder "group by theme" --as 'table<theme: string, commits: int>' | sort-by commits'#
+@example "Go on until a check passes" r#'agent send coder "add a README" --until { ls | is-not-empty }'#
 @example "See which tools it calls" r#'agent send coder "fix tests" --events | where type == tool_call'#
 @category agent
 export def --env "agent send" [
-    agent: string@agent-names # The agent.
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     prompt?: string # What to ask. Default: what is piped in.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --new (-n) # Start a fresh session.
@@ -114,15 +115,24 @@ export def --env "agent send" [
     --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
     --approve: list<string> # Allow these tools without asking.
     --approve-all # Allow every tool without asking.
+    --model (-m): string # The model, in place of the agent's own.
+    --options: record # The agent's options, such as {effort: high}. `agent options` lists them.
+    --files (-f): list<string> # Add these text files and images to the prompt.
+    --failure: oneof<int, string> # Add a failed command to the prompt: its id, or `last`.
+    --redact # Hide secrets in the prompt, as the failure log does.
     --as: string # The reply's type, such as 'table<name: string, size: filesize>'.
+    --until (-u): closure # Send again, with its output, for as long as this check fails.
+    --tries: int # The most runs for --until. Default: 3.
     --events (-e) # Give a row for each event.
     --raw (-r) # Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.
     --detach (-d) # Give the run's id at once, and leave it running in the local host.
 ]: [any -> any] {
-    require-plugin | agent-internal send $agent $prompt --session=$session --new=$new --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --as=$as --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
+    require-plugin | agent-internal send $agent $prompt --session=$session --new=$new --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --model=$model --options=$options --files=$files --failure=$failure --redact=$redact --as=$as --until=$until --tries=$tries --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
         agent: (metadata $agent), prompt: (metadata $prompt), session: (metadata $session)
         scope: (metadata $scope), cwd: (metadata $cwd), timeout: (metadata $timeout)
-        approve: (metadata $approve), as: (metadata $as)
+        approve: (metadata $approve), model: (metadata $model), options: (metadata $options)
+        files: (metadata $files), failure: (metadata $failure), as: (metadata $as)
+        until: (metadata $until), tries: (metadata $tries)
     })
 }
 

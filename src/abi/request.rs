@@ -127,7 +127,8 @@ mod tests {
 
     #[test]
     fn an_approval_has_exactly_four_keys() {
-        let request = Request::Approve { run: "r".into(), id: "c".into(), decision: Decision::AllowOnce };
+        let request =
+            Request::Approve { run: "r".into(), id: "c".into(), decision: Decision::AllowOnce, message: None };
         let line = b"{\"op\":\"approve\",\"run\":\"r\",\"id\":\"c\",\"decision\":\"allow_once\"}\n";
         assert_eq!(request.encode().unwrap(), line);
     }

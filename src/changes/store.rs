@@ -120,7 +120,7 @@ impl ChangeStore {
 
     pub(super) fn add_set(&self, set: &ChangeSet) -> Result<()> {
         let time = set.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-        let earlier = (set.origin == ChangeOrigin::Checkout).then(|| self.sets()).unwrap_or_default();
+        let earlier = if set.origin == ChangeOrigin::Checkout { self.sets() } else { Vec::new() };
         self.save(&self.part(StorePart::Sets).join(format!("{time},{},{}", set.session, set.id)), set)?;
         earlier.iter().filter(|entry| entry.id == set.id).try_for_each(|entry| remove(&entry.path))
     }

@@ -19,7 +19,7 @@ const QUALIFIERS: &[&str] = &["for", "of", "here", "again", "is", "below", "to",
 pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     for (start, line) in lines(text) {
         let Some((question, answer)) = split(line.trim_end()) else { continue };
-        let is_an_answer = !is_placeholder(answer) && !(is_complaint(answer) && reads_as_words(answer));
+        let is_an_answer = !(is_placeholder(answer) || is_complaint(answer) && reads_as_words(answer));
         if asks_for_a_secret(question) && is_an_answer {
             let end = start + line.trim_end().len();
             ranges.push(end - answer.len()..end);

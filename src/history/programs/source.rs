@@ -20,14 +20,16 @@ use crate::history::source::{Entries, Listed, Listing, SessionSummary, Source};
 
 const PROGRAMS: [Program; 5] = [claude::PROGRAM, codex::PROGRAM, gemini::PROGRAM, qwen::PROGRAM, opencode::PROGRAM];
 
+/// The latest listing, and when it goes stale.
+type DatedCatalog = (Arc<Catalog>, Instant);
+
 /// The sessions that a program keeps for itself.
 #[derive(Clone)]
 pub struct ProgramSource {
     agent: Name,
     preset: &'static str,
     format: Arc<dyn Format>,
-    /// The latest listing, and when it goes stale.
-    listed: Arc<Mutex<Option<(Arc<Catalog>, Instant)>>>,
+    listed: Arc<Mutex<Option<DatedCatalog>>>,
     only_archived: bool,
 }
 

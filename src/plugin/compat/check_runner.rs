@@ -87,7 +87,11 @@ fn without_output(engine: &EngineInterface, check: &Value) -> Result<Option<Chec
     let call = EvaluatedCall::new(span).with_positional(check.clone()).with_flag("capture-errors".into_spanned(span));
     let missing = || error("Nushell has no `do`", "needs it", Place::Command, "Stop hiding that command.");
     let ran = engine.call_decl(engine.find_decl("do")?.ok_or_else(missing)?, call, PipelineData::empty(), false, false);
-    Ok(match ran.and_then(|output| output.into_value(span)?.unwrap_error()) {
+    let value = match ran {
+        Ok(output) => output.into_value(span),
+        Err(problem) => Err(problem),
+    };
+    Ok(match value.and_then(Value::unwrap_error) {
         Ok(value) => failure_in_value(&value),
         Err(problem) => {
             crate::ui::warn(

@@ -48,7 +48,7 @@ pub fn is_emphasis(marker: &str, previous: char, inner: &str) -> bool {
         let is_glob = inner.starts_with('/') && inner.ends_with('/');
         let is_power = inner.starts_with(|c: char| c.is_ascii_digit() || c == '(') && previous.is_alphanumeric();
         let has_words = inner.contains(|c: char| !"*/~.".contains(c));
-        return has_words && !is_glob && !(is_power && !is_unspaced(previous)) && !outside_code.contains(marker);
+        return has_words && !is_glob && (!is_power || is_unspaced(previous)) && !outside_code.contains(marker);
     }
     // One character between two others is a factor, as in a product of three.
     let is_factor = previous.is_alphanumeric() && inner.chars().count() == 1;
