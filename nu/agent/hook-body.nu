@@ -32,7 +32,7 @@ def with-ours [code: closure]: list<any> -> list<any> {
 # Works out all that depends on the settings, so that a prompt need not.
 def --env configure []: nothing -> nothing {
     let settings = $env.config.plugins.agent?
-    let capture = try { $settings.capture? } | default --empty relay
+    let capture = try { $settings.capture? } | default --empty auto
     let key = key bind agent_analyze 'agent analyze' alt-a (try { $settings.analyze_key? })
     let ask_key = key bind agent_ask 'agent ask --line' alt-e (try { $settings.ask_key? })
     let is_relayed = $env.NU_AGENT_RELAY_SHELL? == $'($nu.pid)'
@@ -41,10 +41,10 @@ def --env configure []: nothing -> nothing {
         settings: $settings
         key: $key
         ask_key: $ask_key
-        start_mark: (if $capture == relay { do $mark start } else { '' })
+        start_mark: (if $capture in [auto relay tmux] { do $mark start } else { '' })
         prompt_mark: (do $mark prompt)
     }
-    let sees_output = ($capture == relay and $is_relayed) or ($capture == tmux and 'TMUX_PANE' in $env)
+    let sees_output = ($capture in [auto relay] and $is_relayed) or ($capture == tmux and 'TMUX_PANE' in $env)
     if not $sees_output and not $env.NU_AGENT.not_found_hook { watch-for-missing-commands }
 }
 

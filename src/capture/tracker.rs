@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use super::interactive::is_a_command_prompt;
 use super::keep::Kept;
 
 const ESCAPE: u8 = 0x1b;
+/// How much of a line editor's output is looked at for a prompt.
+const LONGEST_PROMPT: usize = 4096;
 
 /// A message to the relay that travels with the output, and so cannot overtake it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,8 +40,8 @@ pub struct Found {
     pub mark: Mark,
     /// The bytes to hide from the terminal. It is empty for a mark whose start has already been passed on.
     pub hide: Range<usize>,
-    /// The command's output, for `Mark::Take`.
-    pub output: Vec<u8>,
+    /// For `Mark::Take`, the output of the command whose start was seen.
+    pub output: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +49,8 @@ enum Meaning {
     Mark(Mark),
     FullScreen(bool),
     Wipe,
+    /// A line editor switches bracketed paste on at its prompt, and off when it has the line.
+    Editing(bool),
 }
 
 enum Match {
@@ -59,6 +64,8 @@ pub struct Tracker {
     /// The start of what may be one of `sequences`, from the end of the last chunk.
     unfinished: Vec<u8>,
     command: Option<Kept>,
+    /// What a line editor has shown, until it is known whether it asks for a command.
+    edited: Option<Vec<u8>>,
     full_screen: bool,
 }
 
@@ -70,10 +77,11 @@ impl Tracker {
             sequences.push((format!("\x1b[?{mode}h").into_bytes(), Meaning::FullScreen(true)));
             sequences.push((format!("\x1b[?{mode}l").into_bytes(), Meaning::FullScreen(false)));
         }
-        // Programs such as `top` redraw the main screen. A subshell or REPL switches on bracketed paste at each of
-        // its prompts, and what came before belongs to its earlier commands.
-        sequences.extend(["\x1b[H", "\x1b[2J", "\x1b[?2004h"].map(|wipe| (wipe.into(), Meaning::Wipe)));
-        Self { sequences, unfinished: Vec::new(), command: None, full_screen: false }
+        // Programs such as `top` redraw the main screen.
+        sequences.extend(["\x1b[H", "\x1b[2J"].map(|wipe| (wipe.into(), Meaning::Wipe)));
+        sequences.push((b"\x1b[?2004h".into(), Meaning::Editing(true)));
+        sequences.push((b"\x1b[?2004l".into(), Meaning::Editing(false)));
+        Self { sequences, unfinished: Vec::new(), command: None, edited: None, full_screen: false }
     }
 
     pub fn feed(&mut self, chunk: &[u8]) -> Vec<Found> {
@@ -134,21 +142,41 @@ impl Tracker {
         Match::None
     }
 
-    fn keep(&mut self, bytes: &[u8]) {
+    fn keep(&mut self, mut bytes: &[u8]) {
+        if let Some(edited) = &mut self.edited {
+            let (fits, rest) = bytes.split_at(bytes.len().min(LONGEST_PROMPT - edited.len()));
+            edited.extend(fits);
+            if rest.is_empty() {
+                return;
+            }
+            self.end_editing();
+            bytes = rest;
+        }
         if let Some(kept) = self.command.as_mut().filter(|_| !self.full_screen) {
             kept.push(bytes);
         }
     }
 
+    /// What came before the prompt of a subshell or a REPL belongs to its earlier commands.
+    fn end_editing(&mut self) {
+        let Some((edited, kept)) = self.edited.take().zip(self.command.as_mut()) else { return };
+        if is_a_command_prompt(&String::from_utf8_lossy(&edited)) {
+            *kept = Kept::default();
+        }
+        kept.push(&edited);
+    }
+
     fn apply(&mut self, meaning: Meaning, hide: Range<usize>) -> Option<Found> {
+        self.end_editing();
         match meaning {
+            Meaning::Editing(on) => self.edited = (on && !self.full_screen).then(Vec::new),
             Meaning::FullScreen(on) => self.full_screen = on,
             Meaning::Wipe if self.full_screen => {}
             Meaning::Wipe => self.command = self.command.take().map(|_| Kept::default()),
             Meaning::Mark(mark) => {
                 self.full_screen = false;
                 let ended = std::mem::replace(&mut self.command, (mark == Mark::Start).then(Kept::default));
-                let output = ended.filter(|_| mark == Mark::Take).map(Kept::finish).unwrap_or_default();
+                let output = ended.filter(|_| mark == Mark::Take).map(Kept::finish);
                 return Some(Found { mark, hide, output });
             }
         }
@@ -171,7 +199,7 @@ mod tests {
 
     fn taken(text: &str) -> String {
         let found = Tracker::new("token").feed(marked(text).as_bytes()).pop().unwrap();
-        String::from_utf8(found.output).unwrap()
+        String::from_utf8(found.output.unwrap_or_default()).unwrap()
     }
 
     #[test]
@@ -194,6 +222,11 @@ mod tests {
     }
 
     #[test]
+    fn a_question_after_an_error_does_not_wipe_it() {
+        assert_eq!(taken("<start>error\n\x1b[?2004hPress Enter\n\x1b[?2004lbye<take>"), "error\nPress Enter\nbye");
+    }
+
+    #[test]
     fn a_mark_with_another_token_is_plain_output() {
         let forged = Mark::Start.sequence("other");
         assert_eq!(taken(&format!("<start>a{forged}b<take>")), format!("a{forged}b"));
@@ -209,7 +242,19 @@ mod tests {
     }
 
     fn piece() -> impl Strategy<Value = Vec<u8>> {
-        let fixed = ["<start>", "<prompt>", "<take>", "\x1b[?1049h", "\x1b[?1049l", "\x1b[2J", "\x1b[2m", "\x1b"];
+        let fixed = [
+            "<start>",
+            "<prompt>",
+            "<take>",
+            "\x1b[?1049h",
+            "\x1b[?1049l",
+            "\x1b[2J",
+            "\x1b[?2004h",
+            "\x1b[?2004l",
+            "$ ",
+            "\x1b[2m",
+            "\x1b",
+        ];
         prop_oneof![
             6 => prop::sample::select(fixed.to_vec()).prop_map(|text| marked(text).into_bytes()),
             2 => (0..16_usize).prop_map(|length| marked("<take>").as_bytes()[..length].to_vec()),

@@ -3,6 +3,10 @@
 mod files;
 mod nushell;
 
+use crate::abi::Layout;
+use crate::host::store::Root;
+use crate::presets;
+use crate::sys::file::find_program;
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
@@ -56,14 +60,27 @@ fn install(built_for: &str) -> Result<String, String> {
         files.autoload.join("nu_plugin_agent*").display(),
     );
     report += &format!(
-        "\nTo see a failed command's output, an interactive shell restarts under a relay,\n\
-         so your config runs twice. To avoid that, you may add this as the first line of\n\
-         {}:\n\n  const agent_relay = {}; source (if ($agent_relay | path exists) {{ $agent_relay }})\n\n\
+        "\nOutside tmux, an interactive shell restarts under a relay to see a failed\n\
+         command's output, so your config runs twice. To avoid that, you may start\n\
+         {} with:\n\n  const agent_relay = {}; source (if ($agent_relay | path exists) {{ $agent_relay }})\n\n\
          For no relay, put `$env.config.plugins.agent.capture = \"off\"` in config.nu.\n",
         nu.env_file.display(),
         quoted(&files.relay_starter()),
     );
+    if !has_agents() {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        report += &format!(
+            "\nYou have no agent yet. {}\n",
+            presets::suggestion(|program| find_program(program, std::env::split_paths(&path)).is_some())
+        );
+    }
     Ok(report + "\nStart a new `nu`, and try `agent doctor`. To undo: nu_plugin_agent setup --remove")
+}
+
+fn has_agents() -> bool {
+    let local = crate::sys::xdg::data(crate::sys::xdg::own_variable).map(|data| data.join("ctx"));
+    let roots = [crate::sys::xdg::own_variable("CTX_ROOT"), Some(Layout::MOUNT.into()), local];
+    roots.into_iter().flatten().any(|root| !Root::new(root).agents().is_empty())
 }
 
 fn remove() -> Result<String, String> {

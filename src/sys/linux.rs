@@ -35,14 +35,15 @@ pub fn peer(stream: &UnixStream) -> io::Result<(u32, u32)> {
     Ok((peer.uid.as_raw(), peer.pid.as_raw_pid().cast_unsigned()))
 }
 
-pub fn processes_and_parents() -> Vec<(u32, u32)> {
-    let with_parent = |entry: fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let status = fs::read(entry.path().join("stat")).ok()?;
-        let after_name = str::from_utf8(&status[memchr::memrchr(b')', &status)? + 1..]).ok()?;
-        Some((pid, after_name.split_whitespace().nth(1)?.parse().ok()?))
-    };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect()
+pub fn parent_of(pid: u32) -> Option<u32> {
+    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let after_name = str::from_utf8(&status[memchr::memrchr(b')', &status)? + 1..]).ok()?;
+    after_name.split_whitespace().nth(1)?.parse().ok()
+}
+
+pub fn processes() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// Makes this process the parent of every descendant whose own parent exits.

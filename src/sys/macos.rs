@@ -59,7 +59,13 @@ pub fn peer(stream: &UnixStream) -> io::Result<(u32, u32)> {
     if found { Ok((uid, pid)) } else { Err(io::Error::last_os_error()) }
 }
 
-pub fn processes_and_parents() -> Vec<(u32, u32)> {
+pub fn parent_of(pid: u32) -> Option<u32> {
+    // SAFETY: this flavour fills in a `proc_bsdinfo`.
+    let process: libc::proc_bsdinfo = unsafe { information(pid, libc::PROC_PIDTBSDINFO) }.ok()?;
+    Some(process.pbi_ppid)
+}
+
+pub fn processes() -> Vec<u32> {
     // SAFETY: with no buffer, the call only counts the processes.
     let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };
     // Others may start meanwhile.
@@ -67,12 +73,7 @@ pub fn processes_and_parents() -> Vec<(u32, u32)> {
     // SAFETY: the buffer has as many bytes as the call is told. It gives the number of ids that it wrote.
     let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as c_int) };
     pids.truncate(usize::try_from(count).unwrap_or(0));
-    let with_parent = |pid| {
-        // SAFETY: this flavour fills in a `proc_bsdinfo`.
-        let process: libc::proc_bsdinfo = unsafe { information(pid, libc::PROC_PIDTBSDINFO) }.ok()?;
-        Some((pid, process.pbi_ppid))
-    };
-    pids.into_iter().filter_map(with_parent).collect()
+    pids
 }
 
 /// # Safety

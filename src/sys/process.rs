@@ -7,8 +7,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
 use rustix::process::{Pid, WaitOptions};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
-pub use super::os::{arguments_and_environment, directory_of, own_program, program_of};
+pub use super::os::{arguments_and_environment, directory_of, own_program, parent_of, program_of};
 
 /// The leader of the session that a process is in.
 pub fn session_of(pid: u32) -> Option<u32> {
@@ -16,11 +17,24 @@ pub fn session_of(pid: u32) -> Option<u32> {
     Some(leader.as_raw_pid().cast_unsigned())
 }
 
-/// Collects every child that has exited, up to `child`, and gives that one's status.
+/// Collects every child that has exited, up to `child`. Gives that one's status if it has exited or stopped.
 pub fn reap(child: u32) -> Option<ExitStatus> {
-    let mut ended = std::iter::from_fn(|| rustix::process::wait(WaitOptions::NOHANG).ok().flatten());
+    let mut ended =
+        std::iter::from_fn(|| rustix::process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED).ok().flatten());
     let (_, status) = ended.find(|(pid, _)| pid.as_raw_pid().cast_unsigned() == child)?;
     Some(ExitStatus::from_raw(status.as_raw()))
+}
+
+/// Runs `work` in a copy of this process that has no terminal, and that nobody waits for. There must be only one thread.
+pub fn in_the_background(work: impl FnOnce()) -> io::Result<()> {
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    let detached = || {
+        let _ = rustix::process::setsid();
+        let _ = dup2_stdin(&null).and(dup2_stdout(&null)).and(dup2_stderr(&null));
+        work();
+        0
+    };
+    fork(detached).map(drop)
 }
 
 /// Runs `child` in a copy of this process, which exits with the code that it gives. There must be only one thread.
@@ -50,7 +64,7 @@ pub fn detach(command: &mut Command) -> &mut Command {
 
 /// Sends this process's standard error to a file.
 pub fn redirect_errors(to: &File) -> io::Result<()> {
-    Ok(rustix::stdio::dup2_stderr(to)?)
+    Ok(dup2_stderr(to)?)
 }
 
 /// Raises the limit on open files to what the host has use for, if it may, and gives the limit.

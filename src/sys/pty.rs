@@ -13,6 +13,7 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stdin};
 use rustix::termios::{Action, OptionalActions, tcflow, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr, tcsetwinsize};
 
 use super::process::fork;
+use super::terminal::waiting_bytes;
 
 pub struct Pty {
     pub master: File,
@@ -62,6 +63,19 @@ impl Pty {
     /// The leader of the process group that has the pty.
     pub fn foreground(&self) -> Option<u32> {
         Some(tcgetpgrp(&self.master).ok()?.as_raw_pid().cast_unsigned())
+    }
+
+    /// What was typed and never read.
+    pub fn unread_input(&self) -> Vec<u8> {
+        // A line that has not been ended can be read only in raw mode.
+        if let Ok(mut modes) = tcgetattr(&self.slave) {
+            modes.make_raw();
+            let _ = tcsetattr(&self.slave, OptionalActions::Now, &modes);
+        }
+        let mut keys = vec![0; waiting_bytes(&self.slave)];
+        let count = if keys.is_empty() { 0 } else { rustix::io::read(&self.slave, &mut keys).unwrap_or(0) };
+        keys.truncate(count);
+        keys
     }
 
     /// Undoes a Ctrl-S.

@@ -2,11 +2,12 @@
 
 use std::io::{self, PipeWriter, Read};
 
-use rustix::process::{Pid, getpgid, getpgrp, getppid};
+use rustix::process::{Pid, Signal, getpgid, getpgrp, getpid, getppid, getsid, kill_process};
 use rustix::stdio::stdin;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
 use super::process::fork;
+use super::terminal::push_input;
 
 pub struct RawTerminal {
     original: Termios,
@@ -20,6 +21,8 @@ impl RawTerminal {
     pub fn take() -> io::Result<Self> {
         // SAFETY: ignoring a signal installs no handler. It lets the terminal be set up from the background.
         unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+        // SAFETY: as above. Nushell ignored it, which would make a read from the background look like a hang-up.
+        unsafe { libc::signal(libc::SIGTTIN, libc::SIG_DFL) };
         // Nushell takes the terminal back from a program in a thread, which `exec` may have cut short.
         let _ = tcsetpgrp(stdin(), getpgrp());
         let original = tcgetattr(stdin())?;
@@ -49,6 +52,35 @@ impl RawTerminal {
         if let Some(parent) = self.parent_group.filter(|_| tcgetpgrp(stdin()) == Ok(self.relay_group)) {
             let _ = tcsetpgrp(stdin(), parent);
         }
+    }
+
+    /// Stops this process, so that a parent shell takes over, if there is one.
+    pub fn suspend(&self) {
+        if self.has_a_parent_shell() {
+            self.restore_modes();
+            let _ = kill_process(getpid(), Signal::STOP);
+        }
+    }
+
+    /// Goes on after a stop. In the background it stops again, and gives false.
+    pub fn resume(&self) -> bool {
+        if tcgetpgrp(stdin()) != Ok(self.relay_group) && self.has_a_parent_shell() {
+            let _ = kill_process(getpid(), Signal::STOP);
+            return false;
+        }
+        let _ = self.make_raw();
+        true
+    }
+
+    /// Leaves keys for a parent shell to read, where the system allows that.
+    pub fn give_back(&self, keys: &[u8]) {
+        if self.has_a_parent_shell() {
+            push_input(keys);
+        }
+    }
+
+    fn has_a_parent_shell(&self) -> bool {
+        getppid().is_some_and(|parent| getsid(Some(parent)) == getsid(None))
     }
 
     /// Forks a process that restores the terminal and runs `clean_up` if this one is killed outright. It waits until

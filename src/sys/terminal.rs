@@ -37,6 +37,14 @@ pub fn waiting_bytes(terminal: impl AsFd) -> usize {
     rustix::io::ioctl_fionread(terminal).map_or(0, |count| count as usize)
 }
 
+/// Puts keys behind those that wait in the terminal. Many Linux systems refuse: `dev.tty.legacy_tiocsti`.
+pub fn push_input(keys: &[u8]) -> bool {
+    let Ok(terminal) = open() else { return false };
+    // SAFETY: the request reads the one byte that it is pointed to.
+    keys.iter()
+        .all(|key| unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCSTI as _, std::ptr::from_ref(key)) } == 0)
+}
+
 /// Waits until a read would not block. Gives false if `limit` passes first.
 pub fn wait_for_input(terminal: impl AsFd, limit: Option<Duration>) -> io::Result<bool> {
     wait(terminal.as_fd(), Transfer::Read, limit)
@@ -146,16 +154,4 @@ impl Drop for KeyMode {
             let _ = tcsetpgrp(&self.terminal, self.previous_group);
         }
     }
-}
-
-/// Adds bytes to the terminal's input, as if they were typed. Many Linux systems refuse this.
-pub fn push_input(bytes: &[u8]) -> io::Result<()> {
-    let terminal = open()?;
-    for byte in bytes {
-        // SAFETY: TIOCSTI reads the one byte that it is pointed at.
-        if unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCSTI as _, std::ptr::from_ref(byte)) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
-    }
-    Ok(())
 }

@@ -60,13 +60,12 @@ fn failure_log(caller: &dyn Caller) -> Result<(Health, String)> {
 
 fn capture(caller: &dyn Caller) -> (Health, String) {
     let unseen = |why: &str| (Health::Warning, format!("Output is not seen: {why}"));
-    match capture::setting(caller).as_str() {
-        "relay" if capture::relay(caller).is_some() => (Health::Ok, "relay".into()),
-        "relay" => unseen("this shell has no relay. Run `nu_plugin_agent setup`, then a new `nu`."),
-        "tmux" if capture::pane_text(caller).is_some() => (Health::Ok, "tmux".into()),
-        "tmux" => unseen("`capture` is tmux, but this shell is not a tmux pane."),
-        "off" => (Health::Info, "Off: a failure has only its command and exit code.".into()),
-        other => (Health::Error, format!("`{other}` is not one of relay, tmux and off.")),
+    match (capture::source(caller), capture::setting(caller).as_str()) {
+        (Some(source), _) => (Health::Ok, source.into()),
+        (_, "auto" | "relay") => unseen("this shell has no relay. Run `nu_plugin_agent setup`, then a new `nu`."),
+        (_, "tmux") => unseen("`capture` is tmux, but this shell is not a tmux pane."),
+        (_, "off") => (Health::Info, "Off: a failure has only its command and exit code.".into()),
+        (_, other) => (Health::Error, format!("`{other}` is not one of auto, relay, tmux and off.")),
     }
 }
 

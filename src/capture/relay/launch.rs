@@ -6,6 +6,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 use std::{env, io};
 
@@ -22,12 +23,18 @@ pub struct Launch {
     /// Each one ends with a zero byte.
     arguments: Vec<u8>,
     environment: Vec<u8>,
+    /// Where the shell was before its config ran. It is empty if that is not known.
+    directory: Vec<u8>,
 }
 
 impl Launch {
-    pub fn of(shell: u32) -> io::Result<Self> {
+    /// `first_directory` is the line in which Nushell noted it: `"PWD"="/home/ann"`.
+    pub fn of(shell: u32, first_directory: &str) -> io::Result<Self> {
         let (arguments, environment) = arguments_and_environment(shell)?;
-        let launch = Self { program: program_of(shell)?.into_os_string().into_encoded_bytes(), arguments, environment };
+        let program = program_of(shell)?.into_os_string().into_encoded_bytes();
+        let directory =
+            first_directory.strip_prefix(r#""PWD"="#).and_then(|path| serde_json::from_str::<String>(path).ok());
+        let launch = Self { program, arguments, environment, directory: directory.unwrap_or_default().into() };
         if launch.arguments.len() + launch.environment.len() > LARGEST {
             return Err(io::Error::other("the environment is too large to pass on"));
         }
@@ -44,7 +51,12 @@ impl Launch {
     }
 
     pub fn to_variables(&self) -> impl Iterator<Item = (String, String)> {
-        let parts = [("PROGRAM", &self.program), ("ARGUMENTS", &self.arguments), ("ENVIRONMENT", &self.environment)];
+        let parts = [
+            ("PROGRAM", &self.program),
+            ("ARGUMENTS", &self.arguments),
+            ("ENVIRONMENT", &self.environment),
+            ("DIRECTORY", &self.directory),
+        ];
         parts.into_iter().flat_map(|(part, bytes)| {
             bytes.chunks(BYTES_PER_VARIABLE).enumerate().map(move |(index, chunk)| {
                 let digits = chunk.iter().flat_map(|byte| [byte >> 4, byte & 15]);
@@ -64,11 +76,16 @@ impl Launch {
             (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok()).collect()
         };
         let program = part("PROGRAM").filter(|program| !program.is_empty())?;
-        Some(Self { program, arguments: part("ARGUMENTS")?, environment: part("ENVIRONMENT")? })
+        Some(Self {
+            program,
+            arguments: part("ARGUMENTS")?,
+            environment: part("ENVIRONMENT")?,
+            directory: part("DIRECTORY")?,
+        })
     }
 
     /// The shell's name for itself, which starts with a dash in a login shell.
-    pub fn name(&self) -> &OsStr {
+    fn name(&self) -> &OsStr {
         entries(&self.arguments).next().unwrap_or(OsStr::new("nu"))
     }
 
@@ -82,6 +99,10 @@ impl Launch {
     pub fn command(&self) -> Command {
         let mut command = Command::new(OsStr::from_bytes(&self.program));
         command.arg0(self.name()).args(entries(&self.arguments).skip(1)).env_clear().envs(self.variables());
+        let directory = Path::new(OsStr::from_bytes(&self.directory));
+        if directory.is_dir() {
+            command.current_dir(directory);
+        }
         command
     }
 }
@@ -98,7 +119,7 @@ mod tests {
 
     fn launch(arguments: &str) -> Launch {
         let arguments = format!("{}\0", arguments.replace(' ', "\0")).into_bytes();
-        Launch { program: b"/bin/nu".to_vec(), arguments, environment: Vec::new() }
+        Launch { program: b"/bin/nu".to_vec(), arguments, environment: Vec::new(), directory: b"/tmp".to_vec() }
     }
 
     #[test]

@@ -1,32 +1,37 @@
 //! Copies bytes between the user's terminal and the shell's pty. Each direction blocks in a thread of its own, which
-//! costs fewer system calls than polling, and lets Ctrl-C through while the terminal is slow to take output.
+//! lets Ctrl-C through while the terminal is slow to take output.
 
 use std::io::{self, stdin, stdout};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::capture::socket::Clients;
+use crate::capture::service::OutputService;
 use crate::capture::tracker::{Mark, Tracker};
 use crate::sys::process::{directory_of, program_of};
 use crate::sys::pty::Pty;
-use crate::sys::terminal::{read, write_all};
+use crate::sys::terminal::{read, wait_for_input, write_all};
 
-/// Runs until the terminal hangs up.
-pub fn input(pty: &Pty) -> io::Result<()> {
+/// Runs until the shell has ended, and leaves what is typed after that to the parent. An error is a hang-up.
+pub fn input(pty: &Pty, has_ended: &AtomicBool) -> io::Result<()> {
     let mut buffer = [0; 4096];
-    loop {
+    while wait_for_input(stdin(), None)? && !has_ended.load(Ordering::SeqCst) {
         let count = read(stdin(), &mut buffer)?;
-        write_all(&pty.master, &buffer[..count])?;
+        // On macOS, a pty fails as soon as its shell has gone.
+        if write_all(&pty.master, &buffer[..count]).is_err() {
+            break;
+        }
     }
+    Ok(())
 }
 
-/// Runs until everything that the shell wrote before its exit has been shown.
-pub fn output(pty: &Pty, token: &str, clients: &Clients) -> io::Result<()> {
+/// Runs until everything that the shell wrote before its exit has been shown. An error is a hang-up.
+pub fn output(pty: &Pty, token: &str, service: &OutputService) -> io::Result<()> {
     let mut tracker = Tracker::new(token);
     let mut directory = DirectoryFollower::new();
     let mut buffer = vec![0; 64 * 1024];
-    loop {
-        let count = read(&pty.master, &mut buffer)?;
+    while let Ok(count) = read(&pty.master, &mut buffer) {
+        service.set_behind(true);
         let mut shown = 0;
         for found in tracker.feed(&buffer[..count]) {
             write_all(stdout(), &buffer[shown..found.hide.start])?;
@@ -34,15 +39,18 @@ pub fn output(pty: &Pty, token: &str, clients: &Clients) -> io::Result<()> {
             match found.mark {
                 Mark::Exit => return Ok(()),
                 Mark::Start => {}
-                Mark::Prompt | Mark::Take => {
+                Mark::Prompt => directory.follow(pty),
+                Mark::Take => {
                     directory.follow(pty);
-                    clients.answer(&found.output);
+                    service.hand_over(found.output);
                 }
             }
         }
         write_all(stdout(), &buffer[shown..count])?;
         directory.follow_unless_flooded(pty);
+        service.set_behind(false);
     }
+    Ok(())
 }
 
 /// Multiplexers and terminals take a pane's directory from its foreground process, which is now the relay. So the relay

@@ -2,9 +2,11 @@
 
 use std::io::{self, PipeWriter, Write, stdin};
 use std::os::unix::net::UnixListener;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::ExitStatus;
-use std::sync::{Arc, mpsc};
+use std::process::{ExitCode, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use tempfile::TempDir;
 
 use super::launch::Launch;
 use super::pump;
-use crate::capture::socket::Clients;
+use crate::capture::service::OutputService;
 use crate::capture::token::{self, RELAY_VARIABLE, SHELL_VARIABLE};
 use crate::capture::tracker::Mark;
 use crate::sys::process::reap;
@@ -21,12 +23,29 @@ use crate::sys::pty::Pty;
 use crate::sys::raw_terminal::RawTerminal;
 use crate::sys::signal::{self, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use crate::sys::socket::private_folder;
-use crate::sys::terminal::path_of;
+use crate::sys::terminal::{has_all_streams, path_of, write_all};
 
-/// How long the shell's last output may take to reach a terminal that has stopped reading.
-const LAST_OUTPUT: Duration = Duration::from_secs(5);
+const MARK_AGAIN: Duration = Duration::from_secs(1);
 
-pub struct RelayedShell {
+/// Runs the shell, and ends as it did. If there can be no relay, this process becomes the shell.
+pub fn run(launch: &Launch) -> io::Result<ExitCode> {
+    let Some(Ok(shell)) = has_all_streams().then(|| RelayedShell::start(launch)) else {
+        return Err(launch.command().env(RELAY_VARIABLE, gave_up(std::process::id())).exec());
+    };
+    let status = shell.run();
+    if let Some(code) = status.and_then(|status| status.code()) {
+        return Ok(ExitCode::from(code as u8));
+    }
+    signal_hook::low_level::emulate_default_handler(status.and_then(|status| status.signal()).unwrap_or(SIGHUP))?;
+    Ok(ExitCode::FAILURE)
+}
+
+/// Tells a shell that was started without a relay not to try again.
+pub fn gave_up(shell: u32) -> String {
+    format!("failed-{shell}")
+}
+
+struct RelayedShell {
     pty: Arc<Pty>,
     shell: u32,
     token: String,
@@ -40,7 +59,7 @@ pub struct RelayedShell {
 
 impl RelayedShell {
     /// After an error the terminal is as it was, and no shell has been started.
-    pub fn start(launch: &Launch) -> io::Result<Self> {
+    fn start(launch: &Launch) -> io::Result<Self> {
         let terminal = RawTerminal::take()?;
         let folder = private_folder()?;
         let restorer = terminal.restore_after_a_kill(|| drop(std::fs::remove_dir_all(folder.path())))?;
@@ -64,33 +83,43 @@ impl RelayedShell {
     }
 
     /// Gives the shell's status, or nothing if the terminal hung up first.
-    pub fn run(mut self) -> Option<ExitStatus> {
-        let (clients, admit) = Clients::admit(self.listener, self.shell, self.outer_path);
-        thread::spawn(admit);
-        let pty = self.pty.clone();
-        thread::spawn(move || pump::input(&pty).inspect_err(|_| hang_up()));
-        let (pty, token, (all_shown, shown)) = (self.pty.clone(), self.token.clone(), mpsc::channel());
-        thread::spawn(move || all_shown.send(pump::output(&pty, &token, &clients).inspect_err(|_| hang_up())));
+    fn run(mut self) -> Option<ExitStatus> {
+        let service = OutputService::start(self.listener, self.shell, self.outer_path, Some(self.pty.clone()));
+        let (has_ended, is_all_shown) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+        let (pty, ended) = (self.pty.clone(), has_ended.clone());
+        thread::spawn(move || pump::input(&pty, &ended).inspect_err(|_| hang_up()));
+        let (pty, token, shown) = (self.pty.clone(), self.token.clone(), is_all_shown.clone());
+        thread::spawn(move || {
+            let result = pump::output(&pty, &token, &service);
+            shown.store(true, Ordering::SeqCst);
+            signal::send(std::process::id(), if result.is_ok() { SIGCHLD } else { SIGHUP });
+        });
 
         let mut status = None;
         for signal in self.signals.forever() {
             match signal {
                 SIGHUP => break,
                 SIGWINCH => self.pty.copy_size(),
-                SIGCONT => {
-                    let _ = self.terminal.make_raw();
+                SIGCONT if self.terminal.resume() => {
                     self.pty.copy_size();
+                    signal::send(self.shell, SIGCONT);
                 }
+                SIGCONT => {}
                 // This also reaps what the user's config started before the shell became the relay.
-                SIGCHLD => status = reap(self.shell),
+                SIGCHLD => match reap(self.shell) {
+                    Some(change) if change.stopped_signal().is_some() => self.terminal.suspend(),
+                    Some(change) => {
+                        status = Some(change);
+                        has_ended.store(true, Ordering::SeqCst);
+                        end_output(self.pty.clone(), &self.token);
+                    }
+                    None => {}
+                },
+                _ if status.is_some() => break,
                 other => signal::send(self.shell, other),
             }
-            if status.is_some() {
-                // The pty gives no end of file while a background program holds it, so a mark ends the output.
-                let (pty, mark) = (self.pty.clone(), Mark::Exit.sequence(&self.token));
-                pty.resume_output();
-                thread::spawn(move || (&pty.slave).write_all(mark.as_bytes()));
-                let _ = shown.recv_timeout(LAST_OUTPUT);
+            if status.is_some() && is_all_shown.load(Ordering::SeqCst) {
+                self.terminal.give_back(&self.pty.unread_input());
                 break;
             }
         }
@@ -99,6 +128,18 @@ impl RelayedShell {
         let _ = self.restorer.write_all(&[1]);
         status
     }
+}
+
+/// The pty gives no end of file while a background program holds it, so a mark ends the output. Such a program can
+/// also break a mark in two.
+fn end_output(pty: Arc<Pty>, token: &str) {
+    let mark = Mark::Exit.sequence(token);
+    pty.resume_output();
+    thread::spawn(move || {
+        while write_all(&pty.slave, mark.as_bytes()).is_ok() {
+            thread::sleep(MARK_AGAIN);
+        }
+    });
 }
 
 fn hang_up() {

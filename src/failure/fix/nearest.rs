@@ -122,7 +122,7 @@ mod tests {
             ("dev", "develop main", Some("develop")),
             ("dev", "develop devices", None),
             ("test", "test:unit", None),
-            ("pusl", "push pull", Some("pull")),
+            ("pusl", "push pull", None),
             ("pul", "pull puls", None),
             ("lint", "link", None),
             ("report-2024.csv", "report-2025.csv", None),

@@ -23,7 +23,7 @@ fn fixes(sandbox: &Sandbox, lines: &[&str]) -> serde_json::Value {
 }
 
 #[test]
-fn a_complete_record_keeps_its_columns_and_gains_five() {
+fn a_complete_record_keeps_its_columns_and_gains_six() {
     let row = Sandbox::new().json("^sh -c 'printf out; echo no-such-tool: command not found >&2; exit 127' | complete | agent classify --mode auto");
     let expected = json!({
         "stdout": "out",
@@ -34,6 +34,7 @@ fn a_complete_record_keeps_its_columns_and_gains_five() {
         "reason": "no-such-tool: command not found",
         "excerpt": "out\nno-such-tool: command not found",
         "fix": null,
+        "rule": "missing_program",
     });
     assert_eq!(row, expected);
 }
@@ -83,13 +84,13 @@ fn real_mistakes_get_fixes_and_nothing_is_run() {
         ("[1] | lenght", Some("[1] | length")),
         ("[1] | enumerte", Some("[1] | enumerate")),
         ("./deploy.sh", Some("chmod +x ./deploy.sh; ./deploy.sh")),
-        ("touch ran && ls", Some("touch ran; ls")),
+        ("touch ran && ls", Some("touch ran; ^ls")),
         ("cat a 2>&1 | lines", Some("cat a o+e>| lines")),
         ("export X=1", Some("$env.X = \"1\"")),
-        ("echo $(touch ran)", Some("echo (touch ran)")),
+        ("echo $(touch ran)", Some("agent bash r#'echo $(touch ran)'#")),
         ("echo $HOME", Some("echo $env.HOME")),
         ("ls --lon", Some("ls --long")),
-        ("ls --lnog", None),
+        ("ls --lnog", Some("ls --long")),
         ("ls -1", Some("^ls -1")),
         ("cat deploy.sh >copy", Some("cat deploy.sh o> copy")),
         ("no-such-program-here", None),

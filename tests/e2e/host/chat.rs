@@ -150,7 +150,7 @@ fn each_refusal_gives_the_reason_and_a_next_step_after_bounded_tries() {
         ("moved", 1, ["/elsewhere", "--url"]),
         ("page", 1, ["Welcome", "--url"]),
         ("long", 1, ["exceeds the available context size", "Send less"]),
-        ("other", 1, ["parse_error", "log"]),
+        ("other", 5, ["parse_error", "log"]),
     ] {
         assert_mentions(&rig.error(&format!("agent send helper {prompt}")), &parts);
         assert_eq!(model.prompts().iter().filter(|sent| *sent == prompt).count(), tries);

@@ -27,7 +27,7 @@ fn a_bad_definition_is_refused_and_nothing_is_written() {
         ("a --acp []", "empty"),
         ("a --acp [no-such-program]", "PATH"),
         ("a --acp ['sh --acp']", "list"),
-        ("a --acp [sh] --model m", "--url"),
+        ("a --acp [sh] --key-env K", "--url"),
         ("a --url http://localhost:1/v1", "--model"),
         ("a --url localhost:1 --model m", "http://"),
         ("a --url http://me:pw@localhost:1 --model m", "--key-env"),
@@ -76,7 +76,7 @@ fn the_examples_run() {
             rig.json(example.as_str().unwrap());
         }
     }
-    assert_eq!(rig.json("agent list | get name"), json!(["gemini", "gpt", "ollama"]));
+    assert_eq!(rig.json("agent list | get name"), json!(["claude", "mistral", "ollama", "other", "reviewer"]));
 }
 
 #[test]
