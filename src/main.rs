@@ -8,6 +8,7 @@ mod client;
 mod failure;
 mod history;
 mod host;
+mod line;
 mod plugin;
 mod presets;
 mod setup;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use super::caller::Caller;
 use crate::failure::{self, Diagnosis, Execution, Facts, Record};
+use crate::line::{Language, problems};
 use crate::sys::file::is_executable;
 
 /// What fixes ask of the live shell. None of it runs the user's code.
@@ -15,6 +16,14 @@ pub trait Interpreter: Caller {
 
     /// Whether Nushell has a command or an alias of this name.
     fn declares(&self, name: &str) -> bool;
+
+    /// It asks the shell for its commands once, so it is kept for as long as lines are checked.
+    fn language(&self) -> Box<dyn Language + '_>;
+
+    /// Each alias, and what it stands for.
+    fn aliases(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
 
     fn help_page(&self, _command: &str) -> Option<String> {
         None
@@ -31,10 +40,13 @@ pub fn local_fix(shell: &dyn Interpreter, run: &Execution, diagnosis: &Diagnosis
     Fixer::default().fix(shell, run, diagnosis)
 }
 
-/// The best command in an analysis that parses.
+/// The best command in an analysis that passes the check of a model's line.
 pub fn proposed_fix(shell: &dyn Interpreter, record: &Record, analysis: &str) -> Option<String> {
     let facts = ShellFacts { shell, cache: &Fixer::default() };
-    failure::proposed_fixes(analysis, &record.command, &facts).into_iter().next()
+    let language = shell.language();
+    failure::proposed_fixes(analysis, &record.command, &facts)
+        .into_iter()
+        .find(|line| problems(&*language, line, None).is_empty())
 }
 
 /// Asks the shell and reads PATH once, however many runs it is asked about.

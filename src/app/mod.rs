@@ -1,5 +1,6 @@
 //! What the commands do. It sees the shell only as a [`Caller`], so all of it can be tested without `nu`.
 
+pub mod ask;
 mod caller;
 pub mod changes;
 pub mod check;

@@ -247,6 +247,23 @@ fn wrapped<'t, 'a>(head: &Token<'a>, arguments: &'t [Token<'a>]) -> Option<&'t [
     (0..rest.len()).find(|&at| !is_option(at)).map(|at| &rest[at..])
 }
 
+/// The stages so far of the pipeline that a text ends in, unless that is inside brackets.
+pub fn current_pipeline(text: &str) -> Option<&str> {
+    let (mut start, mut depth) = (0, 0);
+    let tokens = own_tokens(text);
+    for (at, token) in tokens.iter().enumerate() {
+        let goes_on =
+            || at > 0 && tokens[at - 1].text == "|" || tokens.get(at + 1).is_some_and(|next| next.text == "|");
+        match token.text {
+            "(" | "{" => depth += 1,
+            ")" | "}" => depth -= 1,
+            ";" | "\n" if depth == 0 && !goes_on() => start = token.span().end,
+            _ => {}
+        }
+    }
+    text[start..].trim().strip_suffix('|').filter(|_| depth == 0).map(str::trim_end)
+}
+
 #[cfg(test)]
 mod tests {
     use super::calls;

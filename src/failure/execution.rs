@@ -1,3 +1,5 @@
+use super::command_line::Alias;
+
 /// A command line that has finished.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Execution<'a> {
@@ -13,4 +15,5 @@ pub struct Execution<'a> {
     pub by_agent: bool,
     /// The shell's variables. The value of one with a name like `API_TOKEN` is redacted wherever it appears.
     pub environment: &'a [(String, String)],
+    pub aliases: &'a [Alias],
 }

@@ -9,6 +9,7 @@ mod compat;
 mod completion;
 mod display;
 mod errors;
+mod language;
 mod packed;
 mod repl;
 mod rows;

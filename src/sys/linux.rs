@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, FileType, StatxFlags, statx};
 
+pub const NAME: &str = "Linux";
+
 /// Where programs keep their data, under the home folder.
 pub const APPLICATION_DATA: &str = ".local/share";
 

@@ -9,6 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
+pub const NAME: &str = "macOS";
+
 /// Where programs keep their data, under the home folder.
 pub const APPLICATION_DATA: &str = "Library/Application Support";
 

@@ -13,7 +13,13 @@ use crate::history::{Agent, Tree};
 use crate::ui::Keyboard;
 use crate::ui::card::{self, Card, CardKey};
 
-pub const ADD_AN_AGENT: &str = "No agent to ask. Add one with `agent add`: see `help agent add`.";
+pub fn how_to_add_one(caller: &dyn Caller) -> String {
+    crate::presets::suggestion(|program| caller.has_program(program))
+}
+
+pub fn no_agent(caller: &dyn Caller) -> String {
+    format!("No agent to ask. {}", how_to_add_one(caller))
+}
 /// Each has a digit.
 const MOST_CHOICES: usize = 9;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::examine::{environment, examine};
+use super::examine::{Surroundings, examine};
 use super::log::log;
 use super::{capture, present, state};
 use crate::app::fixes::Interpreter;
@@ -49,15 +49,14 @@ fn record_of(shell: &dyn Interpreter, line: &FinishedLine, mode: Mode) -> Result
         0 => (String::new(), "off"),
         _ => capture::of(shell, (!is_bound).then_some(&line.command)),
     };
-    let environment = environment(shell)?;
+    let surroundings = Surroundings::of(shell)?;
     let run = Execution {
         command: &line.command,
         exit_code: line.exit_code,
         output: output.as_bytes(),
         // Nushell's hook also fires for a missing command that `try` went on to handle.
         not_found: line.not_found.as_deref().filter(|_| !line.command.contains("try {")),
-        by_agent: false,
-        environment: &environment,
+        ..surroundings.execution()
     };
     let record = examine(shell, &run);
     let disposition = match decide(mode, record.class) {

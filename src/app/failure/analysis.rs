@@ -1,6 +1,6 @@
 //! Asks an agent about a failure.
 
-use super::advisor::{ADD_AN_AGENT, AdviceRequest, Advisor, advisor};
+use super::advisor::{AdviceRequest, Advisor, advisor, no_agent};
 use super::card::card_for;
 use super::log::log;
 use super::{offer, state};
@@ -22,11 +22,11 @@ pub fn analyze(shell: &dyn Interpreter, request: &AdviceRequest, mut failure: Re
             let has_key = failure.fix.is_some() && shell.is_hooked();
             card_for(shell, &failure).show(if has_key { "Right take fix" } else { "" });
             shell.offer_on_line(failure.fix.as_deref().filter(|_| has_key), None)?;
-            card::hint(ADD_AN_AGENT, shell.colour());
+            card::hint(&no_agent(shell), shell.colour());
         }
         (Advisor::NoAgent, false) => {
             let fix = failure.fix.map(|fix| format!("Fix: {fix}\n")).unwrap_or_default();
-            let diagnosis = format!("{}: {}\n{fix}{ADD_AN_AGENT}", failure.class.as_str(), failure.reason);
+            let diagnosis = format!("{}: {}\n{fix}{}", failure.class.as_str(), failure.reason, no_agent(shell));
             return Ok(Some(scrub(diagnosis).into_owned()));
         }
         (Advisor::Declined, _) => {}
@@ -89,6 +89,7 @@ mod tests {
     use crate::app::failure::after_command::{FinishedLine, report};
     use crate::app::fake_caller::FakeCaller;
     use crate::app::select;
+    use crate::line::{CommandInfo, Language, Piece};
 
     impl Interpreter for FakeCaller {
         fn parses(&self, _: &str) -> bool {
@@ -97,6 +98,38 @@ mod tests {
 
         fn declares(&self, _: &str) -> bool {
             false
+        }
+
+        fn language(&self) -> Box<dyn Language + '_> {
+            Box::new(Lenient)
+        }
+    }
+
+    struct Lenient;
+
+    impl Language for Lenient {
+        fn version(&self) -> String {
+            String::new()
+        }
+
+        fn commands(&self) -> &[CommandInfo] {
+            &[]
+        }
+
+        fn parse_error(&self, _: &str) -> Option<String> {
+            None
+        }
+
+        fn pieces(&self, _: &str) -> Vec<Piece> {
+            Vec::new()
+        }
+
+        fn tree(&self, _: &str) -> Value {
+            Value::Null
+        }
+
+        fn can_run(&self, _: &str) -> bool {
+            true
         }
     }
 

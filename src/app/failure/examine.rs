@@ -1,8 +1,8 @@
 //! Turns a command that has ended into a record, with its class, its cause and a local fix.
 
 use super::log::log;
+use crate::app::Result;
 use crate::app::fixes::{Interpreter, local_fix};
-use crate::app::{Caller, Result};
 use crate::failure::{Disposition, Execution, Record, diagnose};
 
 /// A command that the user describes to us, and that the hook did not see.
@@ -17,9 +17,9 @@ pub struct DescribedCommand {
 }
 
 impl DescribedCommand {
-    pub fn execution<'a>(&'a self, environment: &'a [(String, String)]) -> Execution<'a> {
+    pub fn execution<'a>(&'a self, surroundings: &'a Surroundings) -> Execution<'a> {
         let Self { command, exit_code, output, by_agent, .. } = self;
-        Execution { command, exit_code: *exit_code, output, not_found: None, by_agent: *by_agent, environment }
+        Execution { command, exit_code: *exit_code, output, by_agent: *by_agent, ..surroundings.execution() }
     }
 
     /// An unchanged row of the log gives the logged record, and anything else a new one with id 0.
@@ -33,7 +33,7 @@ impl DescribedCommand {
             Some(cwd) => cwd.clone(),
             None => shell.cwd()?.to_string_lossy().into_owned(),
         };
-        let record = examine(shell, &self.execution(&environment(shell)?));
+        let record = examine(shell, &self.execution(&Surroundings::of(shell)?));
         Ok(Record { cwd, disposition: Disposition::Analyze, ..record })
     }
 }
@@ -44,7 +44,18 @@ pub fn examine(shell: &dyn Interpreter, run: &Execution) -> Record {
     Record { fix: local_fix(shell, run, &diagnosis), ..Record::new(run, &diagnosis, Disposition::Silent) }
 }
 
-/// The shell's variables, for [`Execution::environment`].
-pub fn environment(caller: &dyn Caller) -> Result<Vec<(String, String)>> {
-    Ok(caller.exported_env()?.into_iter().collect())
+/// What the shell adds to the meaning of a command line.
+pub struct Surroundings {
+    environment: Vec<(String, String)>,
+    aliases: Vec<(String, String)>,
+}
+
+impl Surroundings {
+    pub fn of(shell: &dyn Interpreter) -> Result<Self> {
+        Ok(Self { environment: shell.exported_env()?.into_iter().collect(), aliases: shell.aliases() })
+    }
+
+    pub fn execution(&self) -> Execution<'_> {
+        Execution { environment: &self.environment, aliases: &self.aliases, ..Execution::default() }
+    }
 }

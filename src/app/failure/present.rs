@@ -1,6 +1,6 @@
 //! What the user sees between a failure and the next prompt.
 
-use super::advisor::{ADD_AN_AGENT, AdviceRequest, Advisor, advisor};
+use super::advisor::{AdviceRequest, Advisor, advisor, no_agent};
 use super::card::card_for;
 use super::{analysis, offer, typed_ahead};
 use crate::app::fixes::Interpreter;
@@ -79,7 +79,7 @@ fn analyze(shell: &dyn Interpreter, mut keyboard: Keyboard, mut failure: Record,
                 let way = if may_ask { "Right take fix" } else { "agent fix" };
                 card_for(shell, &failure).show(if failure.fix.is_some() { way } else { "" });
             }
-            card::hint(ADD_AN_AGENT, shell.colour());
+            card::hint(&no_agent(shell), shell.colour());
             Ok(())
         }
         Advisor::Declined => Ok(()),

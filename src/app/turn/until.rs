@@ -68,9 +68,8 @@ impl Until<'_> {
             command: &self.source,
             exit_code: exit_code.unwrap_or(1),
             output: &output,
-            not_found: None,
-            by_agent: false,
             environment: &environment,
+            ..Execution::default()
         };
         let record = Record::new(&run, &diagnose(&run), Disposition::Silent);
         // The check may have printed, so its ending goes on a line of its own.

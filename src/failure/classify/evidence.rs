@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use super::nushell::Diagnostic;
 use super::phrases;
 use super::shapes::{continues, is_quoted_source};
-use crate::failure::command_line::{Invocation, calls};
+use crate::failure::command_line::{Invocation, calls, calls_with_aliases};
 use crate::failure::execution::Execution;
 use crate::failure::pattern::{Haystack, Phrases};
 
@@ -38,7 +38,7 @@ impl<'a> Evidence<'a> {
         let own_words = (0..lines.len()).map(|at| if at >= end || quotes_source(lines, at) { "" } else { lines[at] });
         Self {
             run,
-            calls: calls(run.command).into_iter().flat_map(through_shell).collect(),
+            calls: calls_with_aliases(run.command, run.aliases).into_iter().flat_map(through_shell).collect(),
             lines,
             diagnostic,
             text: Haystack::new(own_words),

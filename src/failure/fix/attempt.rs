@@ -33,7 +33,7 @@ impl<'a> Attempt<'a> {
             has_failed: diagnosis.class.is_failure(),
             output,
             missing: missing_command(output).or(run.not_found).or_else(in_bash),
-            ..Self::unrun(run.command.trim(), &[], facts)
+            ..Self::unrun(run.command.trim(), run.aliases, facts)
         }
     }
 

@@ -14,5 +14,6 @@ mod slips;
 mod vocabulary;
 
 pub use facts::Facts;
-pub use proposed::proposed_fixes;
+pub use proposed::{code_blocks, proposed_fixes};
 pub use rules::local_fix;
+pub use safety::harm;

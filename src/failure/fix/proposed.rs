@@ -36,7 +36,7 @@ pub fn proposed_fixes(analysis: &str, command: &str, facts: &dyn Facts) -> Vec<S
 }
 
 /// The language and the lines of each closed block. One that is still open was cut short.
-fn code_blocks(markdown: &str) -> Vec<(&str, Vec<&str>)> {
+pub fn code_blocks(markdown: &str) -> Vec<(&str, Vec<&str>)> {
     let mut blocks = Vec::new();
     let mut open: Option<(&str, &str, Vec<&str>)> = None;
     for line in markdown.lines().map(str::trim) {

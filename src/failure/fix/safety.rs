@@ -76,6 +76,33 @@ const DESTROYING_CALLS: &str = "git -f, git --force*, git --hard, git push +*, g
     mkfs*, dd of=/dev/*, crontab -r, dropdb, docker rm -f, docker rmi -f, docker prune, docker volume rm, \
     docker down -v, docker down --volumes, kubectl delete, terraform destroy, npm unpublish";
 
+/// What else takes something away, and what writes over a file that is there.
+const DELETING_CALLS: &str =
+    "rm, rmdir, unlink, trash, git rm, rsync --delete*, docker rm, docker rmi, http delete, history --clear";
+const OVERWRITING_CALLS: &str = "mv, cp, save -f, save --force, ln -f, sed -i*, sed --in-place, perl -i*, perl -pi*, tee, dd, install, rsync, \
+    curl -o, curl -O, wget -O, sort -o, tar -x, unzip -o, git checkout, git reset, git restore, agent undo, agent apply";
+const OVERWRITING_REDIRECTIONS: [&str; 8] = ["o>", "out>", "e>", "err>", "o+e>", "e+o>", "out+err>", ">"];
+
+/// What a line would do that can't be taken back: "deletes" or "overwrites".
+pub fn harm(line: &str) -> Option<&'static str> {
+    let calls = all_calls(line);
+    let has = |list: &str| list.split(", ").any(|description| calls.iter().any(|call| call.is(description.trim())));
+
+    let redirects = calls.iter().any(|call| {
+        call.arguments.windows(2).any(|pair| {
+            OVERWRITING_REDIRECTIONS.contains(&pair[0].text)
+                && (pair[0].text != ">" || runs_bash(line))
+                && pair[1].text != "/dev/null"
+        })
+    });
+    let execs_rm = calls.iter().any(|call| call.is("find -exec rm"));
+    match (has(DELETING_CALLS) || execs_rm, has(OVERWRITING_CALLS) || redirects) {
+        (true, _) => Some("deletes"),
+        (_, true) => Some("overwrites"),
+        _ => has(DESTROYING_CALLS).then_some("deletes"),
+    }
+}
+
 /// Whether the user can be shown all that the line holds. Only bash's own text may have several lines.
 pub fn is_showable(fix: &str) -> bool {
     let is_layout = |c: char| matches!(c, '\n' | '\t') && runs_bash(fix);

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod ask;
 mod changes;
 mod complete;
 mod display;
@@ -14,8 +15,13 @@ mod turn;
 use super::command::Command;
 
 pub fn all() -> Vec<Box<dyn Command>> {
-    let mut commands: Vec<Box<dyn Command>> =
-        vec![Box::new(help::Help), Box::new(doctor::Doctor), Box::new(display::Display), Box::new(complete::Complete)];
+    let mut commands: Vec<Box<dyn Command>> = vec![
+        Box::new(help::Help),
+        Box::new(doctor::Doctor),
+        Box::new(ask::Ask),
+        Box::new(display::Display),
+        Box::new(complete::Complete),
+    ];
     commands.extend(tables::commands());
     commands.extend(socket::commands());
     commands.extend(host::commands());

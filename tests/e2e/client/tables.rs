@@ -254,7 +254,7 @@ fn runs_and_calls_join_what_was_recorded() {
         json!(["a", "ok", "go", 2_000_000_000, 13, 24, 2])
     );
     let calls = json!([["a", "1", "sh", {"command": "ls"}, "error", "no"], ["a", "2", "edit", null, null, null]]);
-    assert_eq!(sandbox.json("agent calls coder | each { values }"), calls);
+    assert_eq!(sandbox.json("agent calls coder | reject exit_code | each { values }"), calls);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
 
 use super::row::{described_command, refuse_text};
-use crate::app::failure::examine::environment;
+use crate::app::failure::examine::Surroundings;
 use crate::app::fixes::Fixer;
 use crate::app::{Result, error};
 use crate::failure::{Mode, decide, diagnose};
@@ -61,10 +61,10 @@ impl Command for Classify {
             })?,
             None => Mode::default(),
         };
-        let (fixer, live, environment, span) = (Fixer::default(), shell.clone(), environment(shell)?, shell.head);
+        let (fixer, live, surroundings, span) = (Fixer::default(), shell.clone(), Surroundings::of(shell)?, shell.head);
         let classify = move |value: Value| {
             let piped = described_command(&value)?;
-            let run = piped.execution(&environment);
+            let run = piped.execution(&surroundings);
             let diagnosis = diagnose(&run);
             let fix = fixer.fix(&live, &run, &diagnosis);
             let mut columns = value.into_record()?;

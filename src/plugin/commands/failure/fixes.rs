@@ -4,6 +4,8 @@ use nu_plugin::EvaluatedCall;
 use nu_protocol::{PipelineData, Value};
 
 use crate::app::fixes::Interpreter;
+use crate::line::Language;
+use crate::plugin::language::LiveLanguage;
 use crate::plugin::shell::Shell;
 
 impl Interpreter for Shell {
@@ -16,6 +18,17 @@ impl Interpreter for Shell {
 
     fn declares(&self, name: &str) -> bool {
         self.engine.find_decl(name).is_ok_and(|found| found.is_some())
+    }
+
+    fn language(&self) -> Box<dyn Language + '_> {
+        Box::new(LiveLanguage::of(self))
+    }
+
+    fn aliases(&self) -> Vec<(String, String)> {
+        let listed =
+            self.call("scope aliases", EvaluatedCall::new(self.head), PipelineData::empty()).into_iter().flatten();
+        let text = |row: &Value, column| row.get_data_by_key(column)?.into_string().ok();
+        listed.filter_map(|row| text(&row, "name").zip(text(&row, "expansion"))).collect()
     }
 
     fn help_page(&self, command: &str) -> Option<String> {

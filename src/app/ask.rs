@@ -1,0 +1,95 @@
+//! Words to a line of Nushell, which is checked and never run.
+
+use super::failure::advisor::{AdviceRequest, Advisor, advisor, how_to_add_one};
+use super::fixes::Interpreter;
+use super::{Caller, Error, Place, Result, error};
+use crate::failure::{Redactor, harm, is_hidden};
+use crate::line::{Candidate, Language, Wish, problems};
+use crate::text::{one_line, reveal};
+use crate::ui::{self, Style, card};
+
+const REPAIR_TURNS: usize = 2;
+
+pub struct AskRequest {
+    pub wish: Wish,
+    /// The stages that give the piped data, as the user typed them.
+    pub source: Option<String>,
+    pub advice: AdviceRequest,
+}
+
+/// The first prompt. The user's words may be a command with a secret in it, as may their commands' examples.
+pub fn prompt(shell: &dyn Interpreter, wish: &Wish) -> Result<String> {
+    redacted(shell, &wish.prompt(&*shell.language()))
+}
+
+fn redacted(caller: &dyn Caller, text: &str) -> Result<String> {
+    let environment: Vec<_> = caller.exported_env()?.into_iter().collect();
+    Ok(Redactor::new("", &environment).apply(text))
+}
+
+/// A line that has passed the check.
+pub fn ask(shell: &dyn Interpreter, request: &AskRequest) -> Result<Candidate> {
+    let turn = match advisor(shell, &request.advice, None, || shell.keyboard())? {
+        Advisor::Ready(turn) => turn,
+        Advisor::NoAgent => {
+            return Err(error("There is no agent to ask", "needs one", Place::Command, how_to_add_one(shell)));
+        }
+        Advisor::Declined => return Err(Error::interrupted("")),
+    };
+    let (language, wish) = (shell.language(), &request.wish);
+    let mut prompt = wish.prompt(&*language);
+    let mut repairs = 0;
+    loop {
+        let mut candidate = Candidate::in_answer(turn.send(shell, &redacted(shell, &prompt)?)?.collect()?);
+        if wish.input.is_some() {
+            candidate = candidate.following(request.source.as_deref().unwrap_or("$in"));
+        }
+        let found = faults(&*language, &candidate.line, wish);
+        if found.is_empty() {
+            return Ok(candidate);
+        }
+        if repairs == REPAIR_TURNS {
+            let what = format!("`{}` gave no line that passes the check", turn.agent.name);
+            let next_step = format!(
+                "Its last was: {}\n{}\nReword the request, or ask another agent with --agent.",
+                reveal(&candidate.line),
+                found.join("\n")
+            );
+            return Err(error(what, "nothing is offered", Place::Command, next_step));
+        }
+        prompt = wish.repair_prompt(&*language, &candidate.line, &found);
+        repairs += 1;
+    }
+}
+
+fn faults(language: &dyn Language, line: &str, wish: &Wish) -> Vec<String> {
+    const LONGEST_LINE: usize = 4000;
+    if line.is_empty() {
+        vec!["It has no line in a code block.".to_owned()]
+    } else if line.len() > LONGEST_LINE || line.chars().any(|c| is_hidden(c) && c != '\n') {
+        vec!["It is too long, or has characters that can't be shown.".to_owned()]
+    } else {
+        problems(language, line, wish.input.as_ref())
+    }
+}
+
+fn warning(line: &str) -> Option<String> {
+    harm(line).map(|verb| format!("Careful: this line {verb} files or data."))
+}
+
+/// Puts the line on the command line, with its explanation above it.
+pub fn offer(caller: &dyn Caller, candidate: &Candidate, source: Option<&str>) -> Result<()> {
+    if !candidate.explanation.is_empty() {
+        card::hint(&one_line(&candidate.explanation, ui::columns().saturating_sub(1)), caller.colour());
+    }
+    warning(&candidate.line)
+        .iter()
+        .for_each(|warning| ui::emit(&format!("{}\n", Style::YELLOW.paint(warning, caller.colour()))));
+    caller.place_on_line(&source.map_or(candidate.line.clone(), |source| format!("{source} | {}", candidate.line)))
+}
+
+/// The line, for a script.
+pub fn text(candidate: Candidate) -> String {
+    warning(&candidate.line).iter().for_each(|warning| ui::warn(warning));
+    candidate.line
+}

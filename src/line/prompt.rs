@@ -1,0 +1,78 @@
+//! What a model is told, to turn words into a line.
+
+use super::columns::SOURCES;
+use super::language::{CommandInfo, Language, Parameter};
+use super::relevant::relevant;
+use crate::text::one_line;
+
+const MOST_EXAMPLES: usize = 2;
+const LONGEST_EXAMPLE: usize = 160;
+
+pub struct Wish {
+    /// Words, or a command that is broken.
+    pub words: String,
+    pub input: Option<PipedShape>,
+}
+
+/// What is piped in, without any of its data.
+pub struct PipedShape {
+    pub kind: String,
+    /// Each name with its type.
+    pub columns: Vec<(String, String)>,
+}
+
+impl Wish {
+    pub fn prompt(&self, language: &dyn Language) -> String {
+        let mut prompt = format!(
+            "Write one line for Nushell {} on {}. It is not bash, and older Nushell syntax may be gone. Do not run anything or use tools.\n\
+             Answer with one short sentence that says what the line does, and then the line in a code block marked nu.\n\n\
+             Commands of this shell that may help:\n",
+            language.version(),
+            crate::sys::NAME,
+        );
+        prompt.extend(relevant(language.commands(), &self.words).into_iter().map(described));
+        if let Some(PipedShape { kind, columns }) = &self.input {
+            prompt += &format!("\nData of type {kind} is piped in. Write only the pipeline stages that follow it.\n");
+            let columns: Vec<String> =
+                columns.iter().map(|(name, kind)| format!("{}: {}", one_line(name, 80), one_line(kind, 200))).collect();
+            if !columns.is_empty() {
+                prompt += &format!("Its columns are {}.\n", columns.join(", "));
+            }
+        }
+        prompt + &format!("\nThe request, in words or as a command that does not work:\n{}", self.words)
+    }
+
+    /// A turn that stores nothing remembers nothing, so all is said again.
+    pub fn repair_prompt(&self, language: &dyn Language, line: &str, problems: &[String]) -> String {
+        format!(
+            "{}\n\nYour last answer was:\n{line}\n\nIt was refused:\n- {}\n\nAnswer again, with that corrected.",
+            self.prompt(language),
+            problems.join("\n- ")
+        )
+    }
+}
+
+fn described(command: &CommandInfo) -> String {
+    let is_current =
+        |parameter: &&Parameter| command.deprecations.iter().all(|old| old.flag.as_ref() != Some(&parameter.name));
+    let parameters: String =
+        command.parameters.iter().filter(is_current).map(|parameter| format!(" {}", usage(parameter))).collect();
+    let mut text = format!("\n{}{parameters}\n  {}\n", command.name, one_line(&command.description, 200));
+    if let Some((_, columns, _)) = SOURCES.iter().find(|(name, ..)| *name == command.name) {
+        text += &format!("  Columns: {columns}\n");
+    }
+    let examples =
+        command.examples.iter().filter(|example| example.len() <= LONGEST_EXAMPLE && !example.contains('\n'));
+    text.extend(examples.take(MOST_EXAMPLES).map(|example| format!("  > {example}\n")));
+    text
+}
+
+fn usage(Parameter { name, kind, shape, is_optional, .. }: &Parameter) -> String {
+    match kind.as_str() {
+        "switch" => format!("--{name}"),
+        "named" => format!("--{name} <{shape}>"),
+        "rest" => format!("...<{shape}>"),
+        _ if *is_optional => format!("[{name}: {shape}]"),
+        _ => format!("<{name}: {shape}>"),
+    }
+}
