@@ -180,6 +180,6 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let shell = FakeCaller::in_folder(folder.path());
         let text = analyze(&shell, &AdviceRequest::default(), fail(&shell, "./build")).unwrap().unwrap();
-        assert_eq!(text, format!("unknown_failure: exit code 3\n{ADD_AN_AGENT}"));
+        assert_eq!(text, format!("unknown_failure: exit code 3\n{}", no_agent(&shell)));
     }
 }

@@ -11,7 +11,7 @@ use crate::support::wait_until;
 const END: &str = "no such note";
 
 /// The value of `code`, while the test plays the agent.
-fn with_agent<T>(rig: &Rig, code: &str, agent: impl FnOnce() -> T) -> (Value, T) {
+pub fn with_agent<T>(rig: &Rig, code: &str, agent: impl FnOnce() -> T) -> (Value, T) {
     scope(|scope| {
         let shell = scope.spawn(|| rig.json(code));
         let played = agent();

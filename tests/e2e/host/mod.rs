@@ -1,10 +1,18 @@
 mod acp;
+mod acp_faults;
+mod acp_options;
+mod changes;
 mod chat;
+mod chat_faults;
+mod checked;
 mod children;
+mod detached;
 mod disk;
 mod format;
 mod lifecycle;
 mod manage;
+mod presets;
 mod protocol;
 mod puppet;
 pub mod rig;
+mod worktrees;

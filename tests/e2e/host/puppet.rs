@@ -84,7 +84,15 @@ impl Puppet {
     }
 
     pub fn write(&self, message: Value) {
-        (&self.output).write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.write_line(&message.to_string());
+    }
+
+    pub fn write_line(&self, line: &str) {
+        (&self.output).write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    pub fn update(&self, prompt: &Value, update: Value) {
+        self.write(json!({"method": "session/update", "params": {"sessionId": prompt["params"]["sessionId"], "update": update}}));
     }
 
     /// Answers the next request, and gives its parameters.
@@ -96,8 +104,7 @@ impl Puppet {
     }
 
     pub fn say(&self, prompt: &Value, text: &str) {
-        let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}});
-        self.write(json!({"method": "session/update", "params": {"sessionId": prompt["params"]["sessionId"], "update": update}}));
+        self.update(prompt, json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}));
     }
 
     pub fn end(&self, prompt: &Value, reason: &str) {

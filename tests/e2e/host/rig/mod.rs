@@ -29,6 +29,19 @@ impl Rig {
         rig
     }
 
+    /// A sandbox whose agent `helper` runs the `$ ` lines of its prompt, in a repository with one commit.
+    pub fn scripted() -> Self {
+        let rig = Self(Sandbox::new());
+        rig.write("work/kept.txt", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+        rig.write("work/old.txt", "old\n");
+        rig.write("work/.gitignore", "ignored*\n");
+        rig.nu("git init -q; git add .; git -c user.name=test -c user.email=test@example.org commit -qm first")
+            .success();
+        rig.nu(&format!("agent add helper --acp [python3 '{}']", crate::support::data("script_agent.py").display()))
+            .success();
+        rig
+    }
+
     /// Starts a host as a user might by hand, and waits until it listens.
     pub fn start_host(&self, flags: &[&str]) -> HostProcess {
         self.start_host_with(self.command(PLUGIN).arg("host").args(flags))

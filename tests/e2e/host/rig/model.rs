@@ -109,6 +109,13 @@ impl Exchange {
         let mut reader = BufReader::new(stream);
         let mut head = String::new();
         while reader.read_line(&mut head).ok()? > 2 {}
+        if head.starts_with("GET") {
+            let models = json!({"data": [{"id": "tiny"}, {"id": "large"}]});
+            return reader
+                .into_inner()
+                .write_all(format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{models}").as_bytes())
+                .ok();
+        }
         let mut body = vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
         reader.read_exact(&mut body).ok()?;
         let request = Request { head, body: serde_json::from_slice(&body).unwrap() };

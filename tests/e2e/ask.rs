@@ -1,0 +1,82 @@
+//! Words to a line, and the check that every such line must pass.
+
+use serde_json::{Value, json};
+
+use crate::host::rig::{Model, Rig, assert_mentions};
+use crate::support::data;
+
+/// It answers with the line that follows `say: ` in the request, however often it is asked.
+fn parrot() -> Model {
+    Model::start(|exchange| {
+        let prompt = exchange.request.prompt();
+        let (_, request) = prompt.rsplit_once("say: ").unwrap_or(("", "ls | first 5"));
+        exchange.say(&format!("It does that.\n```nu\n{}\n```", request.split("\n\nYour last answer").next().unwrap()));
+    })
+}
+
+#[test]
+fn the_model_is_told_of_this_shell_and_of_columns_but_never_of_a_row() {
+    let rig = Rig::chat(&parrot());
+    let code = "# Ship to staging\ndef deploy [--fast] {}; [[planet mass]; [secretville 3]] | agent ask deploy the heaviest --dry-run";
+    let prompt = rig.json(code);
+    assert_mentions(
+        prompt.as_str().unwrap(),
+        &[rig.json("(version).version").as_str().unwrap(), "deploy --fast", "sort-by", "planet: string, mass: int"],
+    );
+    assert!(!prompt.as_str().unwrap().contains("secretville"));
+}
+
+#[test]
+fn a_line_that_fails_goes_back_twice_and_then_is_an_error() {
+    let model = parrot();
+    let rig = Rig::chat(&model);
+    assert_mentions(&rig.error("[[a]; [1]] | agent ask 'say: sort-by b'"), &["sort-by b", "no column `b`"]);
+    assert_eq!(model.prompts().len(), 3);
+    assert_mentions(&model.prompts()[1], &["It was refused", "There are: a"]);
+    assert_eq!(rig.json("[[a]; [1]] | agent ask 'say: sort-by a'"), "sort-by a");
+}
+
+#[test]
+fn the_line_goes_on_the_command_line_and_is_never_run() {
+    let rig = Rig::chat(&parrot());
+    let kept = rig.write("work/kept", "");
+    let terminal = rig.shell();
+    terminal.enter("agent ask say: rm kept");
+    assert_mentions(&terminal.wait_for("nu> rm kept"), &["It does that.", "deletes"]);
+    terminal.press("\x15");
+    terminal.enter("1; ls | agent ask say: sort-by size");
+    terminal.wait("the whole pipeline", |screen| screen.ends_with("nu> ls | sort-by size"));
+    terminal.press("\x15five files\x1be");
+    terminal.wait("the new line", |screen| screen.ends_with("nu> ls | first 5"));
+    terminal.press("\x15say: frobnicate\x1be");
+    terminal.wait("the old line", |screen| {
+        screen.contains("no program on PATH") && screen.ends_with("nu> say: frobnicate")
+    });
+    assert!(kept.exists());
+}
+
+/// The lines that the check stops. Each comes with its error.
+fn stopped(rig: &Rig, lines: &str) -> Vec<Value> {
+    let code = format!(
+        "{lines} | each {{|line| try {{ agent ask $'say: ($line)' | ignore; null }} catch {{|error| [$line $error.rendered] }} }} | to json"
+    );
+    let output = rig.nu_command().args(["-c", &code]).output().unwrap();
+    serde_json::from_slice::<Value>(&output.stdout).unwrap().as_array().unwrap().clone()
+}
+
+#[test]
+fn the_check_stops_wrong_and_stale_lines() {
+    let rig = Rig::chat(&parrot());
+    let lines = format!("open '{}' | lines", data("wrong-lines.txt").display());
+    let (count, stopped) =
+        (rig.json(&format!("{lines} | length")).as_u64().unwrap(), stopped(&rig, &lines).len() as u64);
+    assert!(stopped * 100 >= count * 90, "{stopped} of {count}");
+}
+
+#[test]
+fn the_columns_that_the_check_knows_are_this_nushells() {
+    let rig = Rig::chat(&parrot());
+    rig.write("work/file", "");
+    let lines = "[[ls {ls}] ['ls -l' {ls -l}] [ps {ps}] ['ps -l' {ps -l}] [du {du}]] | each {|it| $'($it.0) | select (do $it.1 | columns | str join \" \")' }";
+    assert_eq!(json!(stopped(&rig, lines)), json!([]));
+}

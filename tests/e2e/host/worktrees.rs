@@ -1,0 +1,54 @@
+//! Children with checkouts of their own, and running children again.
+
+use serde_json::json;
+
+use super::rig::{Rig, assert_mentions, is_running};
+
+#[test]
+fn each_child_works_apart_and_apply_merges_one_of_them() {
+    let rig = Rig::scripted();
+    rig.write("work/draft.txt", "not committed\n");
+    rig.write("work/ignored.env", "KEY=1\n");
+    rig.write("work/.worktreeinclude", "ignored.env\n");
+    let status = rig.json("git status --porcelain");
+    let children = rig.json("[a b] | each {|name| $'$ cat draft.txt ignored.env > ($name).txt; echo $PPID' } | agent spawn helper --worktree | agent wait");
+    assert_eq!(rig.json("git status --porcelain"), status);
+    assert_eq!(rig.json("agent children | agent changes | get path"), json!(["a.txt", "b.txt"]));
+    assert_mentions(&rig.json("agent children | first | agent diff").to_string(), &["+not committed", "+KEY=1"]);
+    let agents = rig.json("agent children | agent calls | get result | into int");
+    assert!(!agents.as_array().unwrap().iter().any(|pid| is_running(pid.as_i64().unwrap() as i32)));
+    assert_eq!(
+        rig.json("agent children | last | agent apply | select path status"),
+        json!([{"path": "b.txt", "status": "applied"}])
+    );
+    assert_eq!(rig.read("work/b.txt"), "not committed\nKEY=1\n");
+    let checkouts = [0, 1].map(|child| std::path::Path::new(children[child]["cwd"].as_str().unwrap()).exists());
+    assert_eq!(checkouts, [true, false]);
+    rig.json("agent undo");
+    assert_eq!(rig.json("git status --porcelain"), status);
+}
+
+#[test]
+fn a_checkout_that_conflicts_is_kept() {
+    let rig = Rig::scripted();
+    rig.json("agent spawn helper '$ echo theirs > old.txt' --worktree | agent wait");
+    rig.write("work/old.txt", "mine\n");
+    assert_eq!(rig.json("agent children | agent apply | get status"), json!(["conflict"]));
+    assert_eq!(rig.read("work/old.txt"), "mine\n");
+    assert_eq!(rig.json("open ((agent children).0.cwd | path join old.txt)"), "theirs\n");
+}
+
+#[test]
+fn only_what_failed_is_run_again() {
+    let rig = Rig::scripted();
+    let first = rig
+        .json("['$ echo >> ../once' '$ test -e ../ready || exit 99'] | agent spawn helper | agent wait | get status");
+    assert_eq!(first, json!(["done", "error"]));
+    rig.write("ready", "");
+    assert_eq!(
+        rig.json("agent children | agent retry | agent wait | select status input"),
+        json!([{"status": "done", "input": "$ test -e ../ready || exit 99"}])
+    );
+    assert_eq!((rig.read("once"), rig.json("agent children | agent retry")), ("\n".into(), json!([])));
+    assert_eq!(rig.json("agent children | get 0.input"), "$ echo >> ../once");
+}
