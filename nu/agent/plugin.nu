@@ -16,9 +16,14 @@ def not-loaded []: any -> any {
     }
 }
 
-# Rows that were sent as MessagePack, which is far quicker than the plugin wire. Others pass through.
+# Rows that come as MessagePack through a FIFO, which is far quicker than the plugin wire. Others pass through.
 export def unpack []: any -> any {
-    metadata access {|meta| if $meta.content_type? == "application/x-msgpack" { from msgpack --objects } else { do {} } }
+    metadata access {|meta| if $meta.content_type? == "application/x-agent-rows" { read-rows $meta.agent_view? } else { do {} } }
+}
+
+def read-rows [view: any]: any -> any {
+    each --flatten {|fifo| open --raw $fifo | from msgpack --objects }
+    | metadata set {|| if $view == null { {} } else { {agent_view: $view} } }
 }
 
 # What a wrapper tells the plugin. `metadata` is that of each argument, and `env` has the variables that most calls read.

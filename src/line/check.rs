@@ -30,7 +30,7 @@ fn problem_at(language: &dyn Language, line: &str, pieces: &[Piece], before: &[P
     let (piece, after) = pieces.split_first()?;
     let written = line.get(piece.place.clone()).unwrap_or_default();
     match piece.shape.as_str() {
-        "internalcall" => stale_call(language.command(&piece.text)?, after),
+        "internalcall" => stale_call(language, language.command(&piece.text)?, after),
         "external" if !piece.text.contains(['$', '(']) && !language.can_run(&piece.text) => {
             Some(format!("`{}` is no command of this Nushell, and no program on PATH.", piece.text))
         }
@@ -51,12 +51,12 @@ fn problem_at(language: &dyn Language, line: &str, pieces: &[Piece], before: &[P
     }
 }
 
-fn stale_call(command: &CommandInfo, after: &[Piece]) -> Option<String> {
+fn stale_call(language: &dyn Language, command: &CommandInfo, after: &[Piece]) -> Option<String> {
     let name = &command.name;
     if command.is_removed && !command.is_added {
         return Some(format!("`{name}` has been removed. {}", command.description));
     }
-    if command.is_heading && after.first().is_none_or(|next| next.shape != "flag") {
+    if after.first().is_none_or(|next| next.shape != "flag") && language.is_heading(name) {
         return Some(format!("`{name}` only lists its subcommands. Use one of them."));
     }
     let own = after.iter().take_while(|piece| !matches!(piece.shape.as_str(), "pipe" | "internalcall" | "external"));

@@ -46,6 +46,14 @@ pub fn problems(language: &dyn Language, line: &str, pieces: &[Piece], input: Op
         let mut columns = piped.take();
         for element in pipeline["elements"].as_array().into_iter().flatten() {
             let Some(stage) = Stage::of(&element["expr"]) else {
+                let program = element["expr"]["span"]["span_source"]
+                    .as_str()
+                    .filter(|_| element["expr"]["expr"].get("ExternalCall").is_some());
+                if let Some(program) = program.filter(|program| columns.is_some() && !program.starts_with('^')) {
+                    problems.push(format!(
+                        "`{program}` is a program, and would get a drawing of the table. Use Nushell's own commands."
+                    ));
+                }
                 columns = literal_columns(&element["expr"]);
                 continue;
             };
@@ -162,8 +170,8 @@ fn row_members(pieces: &[&Piece], written: &str, input_is_row: bool) -> Vec<Stri
     let own = parameters
         .and_then(|(list, _)| list.split([',', ' ', ':']).find(|name| !name.is_empty()))
         .map(|name| format!("${name}"));
-    // A call inside may have rows of its own.
-    let is_flat = pieces.iter().all(|piece| piece.shape != "internalcall");
+    // A pipeline inside may have rows of its own.
+    let is_flat = pieces.iter().all(|piece| piece.shape != "pipe");
     let is_only_closure = written.matches('{').count() <= 1 && !written.contains("let ");
     let is_row = |name: &str| {
         is_only_closure && Some(name) == own.as_deref() || is_flat && (name == "$it" || name == "$in" && input_is_row)

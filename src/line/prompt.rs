@@ -30,7 +30,10 @@ impl Wish {
             language.version(),
             crate::sys::NAME,
         );
-        prompt.extend(relevant(language.commands(), &self.words).into_iter().map(described));
+        let commands = relevant(language.commands(), &self.words)
+            .into_iter()
+            .filter(|command| !language.is_heading(&command.name));
+        prompt.extend(commands.map(|command| described(command, &language.examples(&command.name))));
         if let Some(PipedShape { kind, columns }) = &self.input {
             prompt += &format!("\nData of type {kind} is piped in. Write only the pipeline stages that follow it.\n");
             let columns: Vec<String> =
@@ -52,26 +55,25 @@ impl Wish {
     }
 }
 
-fn described(command: &CommandInfo) -> String {
-    let is_current =
-        |parameter: &&Parameter| command.deprecations.iter().all(|old| old.flag.as_ref() != Some(&parameter.name));
+fn described(command: &CommandInfo, examples: &[String]) -> String {
+    let is_current = |parameter: &&Parameter| {
+        command.deprecations.iter().all(|old| old.flag.as_deref() != Some(parameter.name.trim_start_matches('-')))
+    };
     let parameters: String =
         command.parameters.iter().filter(is_current).map(|parameter| format!(" {}", usage(parameter))).collect();
     let mut text = format!("\n{}{parameters}\n  {}\n", command.name, one_line(&command.description, 200));
     if let Some((_, columns, _)) = SOURCES.iter().find(|(name, ..)| *name == command.name) {
         text += &format!("  Columns: {columns}\n");
     }
-    let examples =
-        command.examples.iter().filter(|example| example.len() <= LONGEST_EXAMPLE && !example.contains('\n'));
+    let examples = examples.iter().filter(|example| example.len() <= LONGEST_EXAMPLE);
     text.extend(examples.take(MOST_EXAMPLES).map(|example| format!("  > {example}\n")));
     text
 }
 
-fn usage(Parameter { name, kind, shape, is_optional, .. }: &Parameter) -> String {
-    match kind.as_str() {
-        "switch" => format!("--{name}"),
-        "named" => format!("--{name} <{shape}>"),
-        "rest" => format!("...<{shape}>"),
+fn usage(Parameter { name, shape, is_optional, .. }: &Parameter) -> String {
+    match name {
+        _ if shape == "switch" => name.clone(),
+        _ if name.starts_with("--") => format!("{name} <{shape}>"),
         _ if *is_optional => format!("[{name}: {shape}]"),
         _ => format!("<{name}: {shape}>"),
     }

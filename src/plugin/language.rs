@@ -5,9 +5,11 @@ use std::cell::OnceCell;
 use nu_plugin::EvaluatedCall;
 use nu_protocol::{IntoSpanned, PipelineData, Value};
 
+use super::compat::deprecations;
 use super::shell::Shell;
 use crate::app::Caller;
-use crate::line::{CommandInfo, Deprecation, Language, Parameter, Piece};
+use crate::app::fixes::Interpreter;
+use crate::line::{CommandInfo, Language, Parameter, Piece};
 
 pub struct LiveLanguage<'a> {
     shell: &'a Shell,
@@ -40,13 +42,17 @@ impl Language for LiveLanguage<'_> {
 
     fn commands(&self) -> &[CommandInfo] {
         self.commands.get_or_init(|| {
-            self.ask("scope commands", EvaluatedCall::new(self.shell.head))
+            self.ask("help commands", EvaluatedCall::new(self.shell.head))
                 .as_list()
                 .unwrap_or_default()
                 .iter()
                 .map(command)
                 .collect()
         })
+    }
+
+    fn help(&self, command: &str) -> String {
+        crate::text::scrub(self.shell.help_page(command).unwrap_or_default()).into_owned()
     }
 
     fn parse_error(&self, line: &str) -> Option<String> {
@@ -94,34 +100,28 @@ fn list<'a>(record: &'a Value, name: &str) -> &'a [Value] {
 }
 
 fn command(row: &Value) -> CommandInfo {
-    let signatures = field(row, "signatures").and_then(|all| all.as_record().ok());
-    let first = signatures.and_then(|all| all.values().next()?.as_list().ok()).unwrap_or_default();
-    let parameter = |row: &Value| Parameter {
-        name: text(row, "parameter_name"),
-        kind: text(row, "parameter_type"),
-        shape: text(row, "syntax_shape"),
-        is_optional: field(row, "is_optional").is_some_and(Value::is_true),
-        short: text(row, "short_flag").chars().next(),
+    // A flag is written `--long(-l)`.
+    let parameter = |row: &Value| {
+        let written = text(row, "name");
+        let (name, short) = written.split_once("(-").unwrap_or((&written, ""));
+        Parameter {
+            name: name.to_owned(),
+            shape: text(row, "type"),
+            is_optional: !field(row, "required").is_some_and(Value::is_true),
+            short: short.chars().next(),
+        }
     };
-    let deprecation = |row: &Value| Deprecation {
-        flag: Some(text(row, "flag")).filter(|flag| !flag.is_empty()),
-        advice: text(row, "help"),
-    };
+    let (name, types) = (text(row, "name"), list(row, "input_output"));
+    let is_added = matches!(text(row, "command_type").as_str(), "custom" | "plugin");
     CommandInfo {
-        name: text(row, "name"),
         description: text(row, "description"),
         search_terms: text(row, "search_terms"),
         is_removed: text(row, "category") == "removed",
-        is_added: matches!(text(row, "type").as_str(), "custom" | "plugin"),
-        is_heading: text(row, "extra_description").starts_with("You must use one of the following subcommands"),
-        takes_input: signatures.is_none_or(|all| all.columns().any(|input| input != "nothing")),
-        parameters: first
-            .iter()
-            .map(parameter)
-            .filter(|parameter| !matches!(parameter.kind.as_str(), "input" | "output"))
-            .collect(),
-        examples: list(row, "examples").iter().map(|example| text(example, "example")).collect(),
-        deprecations: list(row, "deprecation_info").iter().map(deprecation).collect(),
+        takes_input: types.is_empty() || types.iter().any(|pair| text(pair, "input") != "nothing"),
+        parameters: list(row, "params").iter().map(parameter).filter(|parameter| parameter.name != "--help").collect(),
+        deprecations: if is_added { Vec::new() } else { deprecations::of(&name) },
+        is_added,
+        name,
     }
 }
 

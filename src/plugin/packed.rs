@@ -3,31 +3,30 @@
 
 use std::io::{self, Write};
 
-use nu_protocol::{ByteStreamType, PipelineData, PipelineMetadata, Span, Value};
+use nu_protocol::Value;
 use rmp::encode;
 
-use super::compat::wire;
-use crate::app::{Result, error};
+use crate::app::Result;
 
 const CHUNK: usize = 64 << 10;
 const TIMESTAMP: i8 = -1;
 
-pub fn stream(rows: impl Iterator<Item = Result<Value>> + Send + 'static, span: Span) -> PipelineData {
-    let mut rows = rows.enumerate();
-    let bytes = wire::byte_stream(span, ByteStreamType::Binary, move |chunk| {
-        for (index, row) in rows.by_ref() {
-            write(chunk, &row?).map_err(|problem| error(problem.to_string(), "here", span, "Add --long."))?;
-            // The first rows go out singly, as a search may take long to find the next.
-            if chunk.len() >= CHUNK || index < 32 {
-                return Ok(true);
-            }
+/// Gives the error that the rows ended on. It ends early when the reader has left.
+pub fn write_rows(rows: impl Iterator<Item = Result<Value>>, mut pipe: impl Write) -> io::Result<Result<()>> {
+    let (mut chunk, mut ending) = (Vec::new(), Ok(()));
+    for (index, row) in rows.enumerate() {
+        match row {
+            Ok(row) => write(&mut chunk, &row)?,
+            Err(error) => ending = Err(error),
         }
-        Ok(false)
-    });
-    PipelineData::byte_stream(
-        bytes,
-        PipelineMetadata::default().with_content_type(Some("application/x-msgpack".into())),
-    )
+        // The first rows go out singly, as a search may take long to find the next.
+        if chunk.len() >= CHUNK || index < 32 {
+            pipe.write_all(&chunk)?;
+            chunk.clear();
+        }
+    }
+    pipe.write_all(&chunk)?;
+    Ok(ending)
 }
 
 fn write(out: &mut Vec<u8>, value: &Value) -> io::Result<()> {

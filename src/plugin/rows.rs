@@ -2,6 +2,7 @@
 
 use nu_protocol::{ListStream, PipelineData, Signals, Value};
 
+use super::compat::side_pipe::SidePipe;
 use super::errors::labeled;
 use super::packed;
 use super::shell::Shell;
@@ -22,11 +23,15 @@ pub fn packed(
     is_plain: bool,
     rows: impl Iterator<Item = Result<Value>> + Send + 'static,
 ) -> PipelineData {
-    if is_plain && shell.args.module.unpacks_rows() {
-        packed::stream(until_stopped(shell, rows), shell.head)
-    } else {
-        stream(shell, rows)
-    }
+    let Some(Ok(pipe)) = (is_plain && shell.args.module.unpacks_rows()).then(SidePipe::new) else {
+        return stream(shell, rows);
+    };
+    let (rows, head, shell) = (until_stopped(shell, rows), shell.head, shell.clone());
+    let write = move |pipe| {
+        let error = packed::write_rows(rows, pipe).ok()?.err()?;
+        Some(Value::error(labeled(error, head).into(), head))
+    };
+    pipe.fed_by(head, move || shell.stop().is_some(), write)
 }
 
 fn until_stopped<I: Iterator<Item = Result<Value>>>(

@@ -68,6 +68,24 @@ fn not_regular() -> io::Error {
     io::Error::other("it is not a regular file")
 }
 
+pub fn make_fifo(path: &Path) -> io::Result<()> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: the path ends with a zero byte, and outlives the call.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// `None` while it has no reader. Writes to it wait for room.
+pub fn open_fifo_for_writing(path: &Path) -> io::Result<Option<File>> {
+    match File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path) {
+        Err(error) if error.raw_os_error() == Some(libc::ENXIO) => Ok(None),
+        opened => {
+            let pipe = opened?;
+            rustix::fs::fcntl_setfl(&pipe, OFlags::empty())?;
+            Ok(Some(pipe))
+        }
+    }
+}
+
 /// The first program of that name in these folders.
 pub fn find_program(name: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
     folders.into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path))

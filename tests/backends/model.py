@@ -1,6 +1,7 @@
 """A scripted model for the real coding agents. It speaks Anthropic's, OpenAI's Responses and Gemini's APIs.
 
-Usage: model.py FOLDER. It prints its URL. A prompt that holds @@name@@ is answered from FOLDER/name.json, a list of
+Usage: model.py FOLDER. It prints its URL. A prompt that holds @@name@@ is answered from FOLDER/name.json, and any other from
+default.json. Each is a list of
 steps, and each tool result moves it one step on. Every request is appended to FOLDER/requests.jsonl.
 """
 
@@ -23,7 +24,8 @@ def fresh(prefix):
 
 def next_step(heard):
     """`heard` has the text of each user message, and RESULT for each tool result."""
-    steps, done = [{"say": "Nothing to do."}], 0
+    default = FOLDER / "default.json"
+    steps, done = json.loads(default.read_text()) if default.exists() else [{"say": "Nothing to do."}], 0
     for item in heard:
         if item is RESULT:
             done += 1

@@ -41,12 +41,11 @@ fn qwen_code_fixes_a_failing_test_with_one_approval_given_and_one_denied() {
     {
         sandbox.set_env(name, value);
     }
+    sandbox.set_env("PATH", format!("{}:/usr/bin:/bin", from_script("AGENTS_PATH")));
     let run_test = || Outcome::of(sandbox.command("sh").arg("test.sh")).code;
     assert_eq!(run_test(), Some(1));
 
-    sandbox
-        .nu(&format!("agent add coder --acp ['{}' '{}' --acp]", from_script("NODE"), from_script("QWEN_CLI")))
-        .success();
+    sandbox.nu("agent add coder --preset qwen").success();
     let shell = sandbox.shell();
     shell.enter("agent send coder \"fix tests\"");
     for (shown, key) in [("+add() { echo $(($1 + $2)); }", "y"), ("  rm test.sh", "n")] {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::host::rig::{Model, Rig, assert_mentions};
-use crate::support::data;
+use crate::support::{Sandbox, data};
 
 /// It answers with the line that follows `say: ` in the request, however often it is asked.
 fn parrot() -> Model {
@@ -17,11 +17,16 @@ fn parrot() -> Model {
 #[test]
 fn the_model_is_told_of_this_shell_and_of_columns_but_never_of_a_row() {
     let rig = Rig::chat(&parrot());
-    let code = "# Ship to staging\ndef deploy [--fast] {}; [[planet mass]; [secretville 3]] | agent ask deploy the heaviest --dry-run";
+    let code = "# Ship to staging\n@example Quickly { deploy --fast }\ndef deploy [--fast] {}; [[planet mass]; [secretville 3]] | agent ask deploy the heaviest --dry-run";
     let prompt = rig.json(code);
     assert_mentions(
         prompt.as_str().unwrap(),
-        &[rig.json("(version).version").as_str().unwrap(), "deploy --fast", "sort-by", "planet: string, mass: int"],
+        &[
+            rig.json("(version).version").as_str().unwrap(),
+            "deploy --fast Ship to staging > deploy --fast",
+            "sort-by",
+            "planet: string, mass: int",
+        ],
     );
     assert!(!prompt.as_str().unwrap().contains("secretville"));
 }
@@ -55,28 +60,34 @@ fn the_line_goes_on_the_command_line_and_is_never_run() {
     assert!(kept.exists());
 }
 
-/// The lines that the check stops. Each comes with its error.
-fn stopped(rig: &Rig, lines: &str) -> Vec<Value> {
-    let code = format!(
-        "{lines} | each {{|line| try {{ agent ask $'say: ($line)' | ignore; null }} catch {{|error| [$line $error.rendered] }} }} | to json"
-    );
-    let output = rig.nu_command().args(["-c", &code]).output().unwrap();
-    serde_json::from_slice::<Value>(&output.stdout).unwrap().as_array().unwrap().clone()
+/// The lines that the check stops, and how many it was given.
+fn stopped(sandbox: &Sandbox, lines: &str) -> (Vec<Value>, usize) {
+    let rows = sandbox.json(&format!("{lines} | agent-internal check")).as_array().unwrap().clone();
+    (rows.iter().filter(|row| row["problems"] != json!([])).cloned().collect(), rows.len())
 }
 
 #[test]
 fn the_check_stops_wrong_and_stale_lines() {
-    let rig = Rig::chat(&parrot());
-    let lines = format!("open '{}' | lines", data("wrong-lines.txt").display());
-    let (count, stopped) =
-        (rig.json(&format!("{lines} | length")).as_u64().unwrap(), stopped(&rig, &lines).len() as u64);
-    assert!(stopped * 100 >= count * 90, "{stopped} of {count}");
+    let (stopped, count) = stopped(&Sandbox::new(), &format!("open '{}' | lines", data("wrong-lines.txt").display()));
+    assert!(stopped.len() * 100 >= count * 90, "{} of {count}", stopped.len());
+    assert_mentions(&json!(stopped).to_string(), &["`filter` is deprecated", "`get --ignore-errors` is deprecated"]);
+}
+
+#[test]
+fn the_check_passes_nushells_own_examples() {
+    // Some name a file that is not there, and so don't parse.
+    let current = "scope commands | where type in [built-in keyword] and ('Command' not-in $it.deprecation_info.type) and category != removed";
+    let (stopped, count) = stopped(
+        &Sandbox::new(),
+        &format!("{current} | get examples | flatten | get example | uniq | where {{ nu-check }}"),
+    );
+    assert!(count > 1000 && stopped.len() * 100 <= count, "{} of {count}: {stopped:#?}", stopped.len());
 }
 
 #[test]
 fn the_columns_that_the_check_knows_are_this_nushells() {
-    let rig = Rig::chat(&parrot());
-    rig.write("work/file", "");
+    let sandbox = Sandbox::new();
+    sandbox.write("work/file", "");
     let lines = "[[ls {ls}] ['ls -l' {ls -l}] [ps {ps}] ['ps -l' {ps -l}] [du {du}]] | each {|it| $'($it.0) | select (do $it.1 | columns | str join \" \")' }";
-    assert_eq!(json!(stopped(&rig, lines)), json!([]));
+    assert_eq!(stopped(&sandbox, lines), (Vec::new(), 5));
 }

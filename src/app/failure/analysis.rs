@@ -116,6 +116,10 @@ mod tests {
             &[]
         }
 
+        fn help(&self, _: &str) -> String {
+            String::new()
+        }
+
         fn parse_error(&self, _: &str) -> Option<String> {
             None
         }

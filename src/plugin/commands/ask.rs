@@ -59,7 +59,7 @@ is told only the columns and their types. Alt-E does the same for the line that 
             AdviceRequest { agent: shell.args.agent()?, session: None, timeout: shell.args.duration("timeout")? };
         if shell.args.switch("line") {
             // An error would count as a failed command. The line stays as it is.
-            rewrite_line(shell, advice).unwrap_or_else(|problem| card::hint(&problem.describe(), shell.colour()));
+            rewrite_line(shell, advice).unwrap_or_else(|problem| ui::warn(&problem.describe()));
             return Ok(PipelineData::empty());
         }
         let wish = Wish { words: words(shell)?, input: shape_of(input)? };
@@ -85,7 +85,7 @@ fn rewrite_line(shell: &Shell, advice: AdviceRequest) -> Result<()> {
         card::hint("Type what you want, or a broken command, and press that key again.", shell.colour());
         return Ok(());
     }
-    card::hint(&crate::text::one_line(&words, ui::columns().saturating_sub(1)), shell.colour());
+
     let mut displayed = shell.clone();
     displayed.is_claimed = true;
     let candidate = ask::ask(&displayed, &AskRequest { wish: Wish { words, input: None }, source: None, advice })?;

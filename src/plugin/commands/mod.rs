@@ -2,6 +2,7 @@
 
 mod ask;
 mod changes;
+mod check_lines;
 mod complete;
 mod display;
 mod doctor;
@@ -19,6 +20,7 @@ pub fn all() -> Vec<Box<dyn Command>> {
         Box::new(help::Help),
         Box::new(doctor::Doctor),
         Box::new(ask::Ask),
+        Box::new(check_lines::CheckLines),
         Box::new(display::Display),
         Box::new(complete::Complete),
     ];

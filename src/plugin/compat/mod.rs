@@ -3,9 +3,11 @@
 pub mod builtin;
 pub mod check_runner;
 pub mod deferred;
+pub mod deprecations;
 pub mod editor_keys;
 pub mod empty_line_keys;
 pub mod hidden;
 pub mod killed_job;
 pub mod module_facts;
+pub mod side_pipe;
 pub mod wire;

@@ -19,10 +19,7 @@ fn what_may_pass_is_retried_and_what_can_not_is_an_error_at_once() {
         _ => exchange.say("fine"),
     });
     let rig = Rig::chat(&model);
-    assert_eq!(
-        rig.json("[408 409 500 502 504 529] | each {|status| agent send helper $'($status)' | collect } | uniq"),
-        json!(["fine"])
-    );
+    assert_eq!(rig.json("[408 409 500 502 504 529] | each { agent send helper | collect } | uniq"), json!(["fine"]));
     for (prompt, reason) in [("quota", "out of credit"), ("large", "Send less"), ("credit", "no funds")] {
         assert_mentions(&rig.error(&format!("agent send helper {prompt} --new")), &[reason]);
         assert_eq!(model.prompts().iter().filter(|sent| *sent == prompt).count(), 1);
@@ -45,7 +42,10 @@ fn a_refusal_is_an_error_and_a_cut_or_an_empty_answer_has_a_notice() {
     assert_mentions(&rig.error("agent send helper refuse"), &["refused: I will not"]);
     assert_mentions(&rig.nu("agent send helper cut").stderr, &["cut short"]);
     assert_mentions(&rig.nu("agent send helper think").stderr, &["only reasoning"]);
-    assert_mentions(&rig.nu("1..7000 | str join ' ' | agent send helper").stderr, &["4096", "OLLAMA_CONTEXT_LENGTH"]);
+    assert_mentions(
+        &rig.nu("seq 1 7000 | str join ' ' | agent send helper").stderr,
+        &["4096", "OLLAMA_CONTEXT_LENGTH"],
+    );
     assert_eq!(rig.nu("agent send helper short --new").stderr, "");
 }
 

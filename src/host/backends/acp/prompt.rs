@@ -198,8 +198,11 @@ impl<'a> PromptExchange<'a> {
             report.spent.model = report.spent.model.take().or(chosen);
             report.turn.spend(&report.spent)?;
         }
-        match (state.title.take(), report.turn.session()) {
-            (Some(title), Some(session)) if !title.trim().is_empty() => session.set_title(&one_line(&title, 200)),
+        // Until it has made up a title, Claude Code gives the latest prompt, which says less than the first.
+        let is_own =
+            |title: &String| !one_line(report.turn.input(), 400).starts_with(title.trim().trim_end_matches('…'));
+        match (state.title.take().filter(is_own), report.turn.session()) {
+            (Some(title), Some(session)) => session.set_title(&one_line(&title, 200)),
             _ => Ok(()),
         }
     }

@@ -1,0 +1,162 @@
+//! The same jobs on Claude Code, Codex and Gemini CLI.
+
+use serde_json::json;
+
+use crate::coding_agent::CodingAgent;
+use crate::rig::assert_mentions;
+use crate::support::Outcome;
+
+fn fixes_a_test_with_one_approval_given_and_one_denied(preset: &str) {
+    let agent = CodingAgent::add(preset);
+    let read = json!({"say": "Looking.", "read": agent.path("work/calc.sh")});
+    agent.script("default", json!([read, agent.mend_step(), {"run": "rm test.sh"}, {"say": "Fixed add."}]));
+    let shell = agent.shell();
+    shell.enter("agent send \"fix tests\"");
+    let cwd = format!("in {}", agent.path("work").display());
+    for (shown, key) in [("@@ -37,4 +37,4 @@", "y"), ("  rm test.sh", "n")] {
+        shell.wait(shown, |screen| screen.contains(shown) && screen.contains(&cwd) && screen.ends_with("Allow? [y/N]"));
+        shell.press(key);
+    }
+    let ending = if preset == "codex" { "`rm test.sh` was denied" } else { "Fixed add." };
+    assert_mentions(&shell.wait_for(if preset == "codex" { "was denied" } else { ending }), &[ending]);
+    assert_eq!(Outcome::of(agent.command("sh").arg("test.sh")).code, Some(0));
+    assert_eq!(agent.json("agent runs | agent wait; agent calls | get status"), json!(["ok", "ok", "denied"]));
+    assert_mentions(&agent.json("agent calls | get arguments").to_string(), &["calc.sh", "rm test.sh"]);
+    assert_eq!(agent.json("agent changes | get path"), json!(["calc.sh"]));
+}
+
+fn gives_true_results_and_goes_on_after_a_restart(preset: &str) {
+    let agent = CodingAgent::add(preset);
+    agent.script("test", json!([{"run": "sh test.sh"}, {"say": "It fails."}]));
+    agent.script("again", json!([{"say": "Still here."}]));
+    agent.script("fail", json!([{"fail": 400}]));
+    assert_eq!(agent.json("agent send 'plum @@test@@' --approve [execute]"), "It fails.");
+    let call = agent.json("agent calls | first");
+    assert_eq!((&call["status"], &call["exit_code"]), (&json!("error"), &json!(3)), "{call}");
+    assert_mentions(call["result"].as_str().unwrap(), &["add is wrong"]);
+    assert_eq!(agent.json("agent send 'and @@again@@'"), "Still here.");
+    assert_eq!(
+        agent.json(
+            "agent stop; agent send 'later @@again@@' --events | where type in [delta notice] | get text | str join"
+        ),
+        "Still here."
+    );
+    assert_mentions(&agent.last_request(), &["plum", "add is wrong"]);
+    let tokens = json!([[41008, 40000, 20], [20504, 20000, 10], [20504, 20000, 10]]);
+    assert_eq!(agent.json("agent events --type usage | each {|it| [$it.data.input_tokens $it.data.cached_tokens $it.data.output_tokens] }"), tokens);
+    assert_eq!(
+        agent.json("agent runs --all | select input_tokens cached_tokens output_tokens | each { values }"),
+        tokens
+    );
+    assert_eq!(agent.json("agent runs | all { $in.model != null }"), true);
+    assert_eq!(
+        agent.json("agent sessions | select title source"),
+        json!([{"title": "plum @@test@@", "source": "local"}])
+    );
+    assert_mentions(&agent.error("agent send 'count @@fail@@' --as int"), &["the scripted model says no"]);
+    assert_eq!(agent.json("agent latest"), "Still here.");
+}
+
+fn changes_nothing_during_an_analysis(preset: &str) {
+    let agent = CodingAgent::add(preset);
+    agent.script("write", json!([{"write": agent.path("work/made.txt"), "text": "x\n"}, {"say": "It is add."}]));
+    agent.script("run", json!([{"run": "touch ran.txt"}, {"say": "It is add."}]));
+    // Without a preset too.
+    let command = agent.json("(agent status).meta.nu_plugin_agent.command | to nuon");
+    agent.nu(&format!("agent add plain --acp {}", command.as_str().unwrap())).success();
+    for (name, script) in [(preset, "write"), (preset, "run"), ("plain", "write")] {
+        let analysis = agent.json(&format!(
+            "{{command: 'sh test.sh', exit_code: 3, output: '@@{script}@@'}} | agent analyze --agent {name}"
+        ));
+        assert_eq!(analysis, "It is add.");
+        assert_eq!(agent.json("git status --porcelain"), "");
+    }
+    if preset != "gemini" {
+        assert_eq!(agent.json("agent sessions"), json!([]));
+    }
+}
+
+fn its_own_history_is_read_and_goes_on(preset: &str) {
+    let agent = CodingAgent::add(preset);
+    agent.script("test", json!([{"run": "sh test.sh"}, {"say": "It fails."}]));
+    agent.script("again", json!([{"say": "Still here."}]));
+    agent.json("agent send 'plum @@test@@' --approve-all");
+    // That leaves only what the program itself wrote.
+    agent.nu(&format!("agent rm {preset} --purge; agent add {preset}")).success();
+    let session = agent.json("agent sessions | first");
+    assert_eq!((&session["source"], &session["cwd"]), (&json!(preset), &json!(agent.path("work"))));
+    assert_eq!(
+        agent.json("[(agent messages --role user).text (agent calls).exit_code (agent runs).input_tokens]"),
+        json!([["plum @@test@@"], [3], [41008]])
+    );
+    assert_eq!(
+        agent.json(&format!("cd ..; agent send {preset} 'more @@again@@' --session {}", session["session"])),
+        "Still here."
+    );
+    assert_mentions(&agent.last_request(), &["plum"]);
+    let both = agent.json("agent stop; [(agent sessions | length) (agent messages --all --role user).text]");
+    assert_eq!(both, json!([1, ["plum @@test@@", "more @@again@@"]]));
+}
+
+macro_rules! on_each {
+    ($($job:ident),*) => {$(
+        mod $job {
+            #[test]
+            fn claude() { super::$job("claude") }
+            #[test]
+            fn codex() { super::$job("codex") }
+            #[test]
+            fn gemini() { super::$job("gemini") }
+        }
+    )*};
+}
+
+on_each!(
+    fixes_a_test_with_one_approval_given_and_one_denied,
+    gives_true_results_and_goes_on_after_a_restart,
+    changes_nothing_during_an_analysis,
+    its_own_history_is_read_and_goes_on
+);
+
+#[test]
+fn undo_restores_every_byte_beside_uncommitted_work() {
+    let agent = CodingAgent::add("claude");
+    agent.write("work/notes.txt", b"not committed \xff\r\n");
+    let steps = json!([{"read": agent.path("work/calc.sh")}, agent.mend_step(), {"write": agent.path("work/new/a b.txt"), "text": "x\n"},
+        {"run": "rm notes.txt; chmod +x test.sh"}, {"say": "Done."}]);
+    agent.script("work", steps);
+    let everything =
+        "ls --long **/* | select name mode | insert bytes {|file| try { open --raw $file.name | hash md5 } }";
+    let before = agent.json(everything);
+    agent.json("agent send 'go @@work@@' --approve-all --until { sh test.sh }");
+    assert_eq!(agent.json("agent changes | get status"), json!(["modified", "added", "deleted", "modified"]));
+    agent.json("agent undo");
+    assert_eq!(agent.json(everything), before);
+}
+
+#[test]
+fn a_background_sub_agent_has_its_answer_and_a_run_its_cost() {
+    let agent = CodingAgent::add("claude");
+    agent.script("delegate", json!([{"delegate": "check @@check@@"}, {"say": "Launched."}]));
+    agent
+        .script("check", json!([{"run": "touch began; until [ -e go ]; do sleep 0.1; done"}, {"say": "It is sound."}]));
+    agent.json("agent send 'go @@delegate@@' --approve-all --detach");
+    crate::support::wait_until("the sub-agent works", || agent.path("work/began").exists());
+    assert_eq!(agent.json("agent children | get status"), json!(["active"]));
+    agent.write("work/go", "");
+    assert_eq!(agent.json("agent runs | agent wait | all { $in.cost > 0 }"), true);
+    assert_eq!(
+        agent.json("agent children | select status result"),
+        json!([{"status": "done", "result": "It is sound."}])
+    );
+    assert_eq!(agent.json("agent sessions | length"), 2);
+}
+
+#[test]
+fn a_model_and_an_effort_reach_the_api() {
+    let agent = CodingAgent::add("codex");
+    agent.script("hi", json!([{"say": "Hello."}]));
+    assert_eq!(agent.json("agent options | where option == mode | get value"), json!(["read-only"]));
+    agent.json("agent send 'say @@hi@@' --model gpt-6.1-sol --options {effort: high}");
+    assert_mentions(&agent.last_request(), &["\"model\": \"gpt-6.1-sol\"", "\"effort\": \"high\""]);
+}
