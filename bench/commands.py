@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import claude_history
 import fixtures
 import servers
 
@@ -16,6 +17,8 @@ def measure(plugin: Path, nu: Path, scale: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="bench") as scratch:
         home, root = Path(scratch), Path(scratch) / "ctx"
         fixtures.build(root, scale)
+        claude_history.build(home, 400 * scale)
+        fixtures.repository(home / "large", files=10_000, branches=0, per_folder=100)
         # Otherwise the kernel would still be writing the fixtures during the measurements.
         os.sync()
         servers.serve_replay(root / "agent/replay.sock")
@@ -39,7 +42,7 @@ def main() -> None:
     parser.add_argument("plugin", type=Path)
     parser.add_argument("nu", type=Path)
     parser.add_argument(
-        "--quick", action="store_true", help="leave out the run at ten times the sizes, which needs 2 GB of disk"
+        "--quick", action="store_true", help="leave out the run at ten times the sizes, which needs 4 GB of disk"
     )
     arguments = parser.parse_args()
     runs = [
@@ -51,7 +54,7 @@ def main() -> None:
     for row, large in zip(runs[0]["rows"], runs[-1]["rows"], strict=True):
         ours, theirs = row["ours"] / 1e6, row["theirs"] / 1e6
         result = f"{ours - theirs:+.1f} ms" if row["goal"].endswith("ms") else f"{ours / theirs:.2f}x"
-        has_size = large is not row and not row["work"].startswith(("a short", "a hosted"))
+        has_size = large is not row and not row["work"].startswith(("a short", "a hosted", "snapshots", "completing"))
         growth = f"{large['ours'] / row['ours']:.1f}x" if has_size else ""
         print(
             f"| {row['work']} | {ours:.1f} ms | {row['peer']} | {theirs:.1f} ms | {result} | {row['goal']} | {growth} |"

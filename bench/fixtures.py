@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import subprocess
 from pathlib import Path
 
 RARE_WORD = "zeppelin"
@@ -69,4 +70,24 @@ def build(root: Path, scale: int) -> None:
         write(sessions / f"s{index}/messages.jsonl", "".join(lines))
         write(sessions / f"s{index}/updated_at", f"{1_700_000_000 + index}\n")
 
+    sessions = agent(root, "crowded")
+    for index in range(10_000):
+        write(sessions / f"s{index}/messages.jsonl", "".join(pool[index % 2000 * 2 :][:2]))
+        write(sessions / f"s{index}/updated_at", f"{1_700_000_000 + index}\n")
+
     agent(root, "replay")
+
+
+def repository(folder: Path, files: int, branches: int, per_folder: int) -> None:
+    def git(*words: str, given: str = "") -> None:
+        identity = ["-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "gc.auto=0"]
+        environment = {"PATH": os.environ["PATH"]}
+        subprocess.run(["git", *identity, *words], cwd=folder, input=given, text=True, env=environment, check=True)
+
+    for index in range(files):
+        part = f"part-{index // per_folder}" if per_folder < files else "."
+        write(folder / part / f"file-{index}.txt", f"{index}\n")
+    git("init", "--quiet", "--initial-branch=main")
+    git("add", ".")
+    git("commit", "--quiet", "--message", "files")
+    git("update-ref", "--stdin", given="".join(f"create refs/heads/topic-{n} HEAD\n" for n in range(branches)))

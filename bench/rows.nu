@@ -1,6 +1,9 @@
 # Times each piece of work beside its peer, and prints the medians as JSON. bench/commands.py runs it.
 
 use ../nu/agent *
+use ../nu/agent/plugin.nu session-names
+
+const QUICK_AGENT = path self quick_agent.py
 
 # The two take turns, so that a busy moment costs both alike.
 def compare [work: string, peer: string, goal: string, ours: closure, theirs: closure, --runs: int = 21]: nothing -> record {
@@ -18,7 +21,7 @@ def expect [count: int]: int -> nothing {
 def tables [scale: int, word: string]: nothing -> table {
     let log = $"($env.CTX_HOME)/agent/long/session/default/messages.jsonl"
     [
-        (compare --runs 7 "100,000 messages, filtered" "`from json --objects`" "0.7x"
+        (compare --runs 7 "100,000 messages, filtered" "`from json --objects`" "0.6x"
             { agent messages long | where role == user | length | expect (50_000 * $scale) }
             { open --raw $log | from json --objects | where role == user | length | expect (50_000 * $scale) })
         (compare "`--last 20` of them" "`lines \\| last 20`" "0.3x"
@@ -33,6 +36,9 @@ def tables [scale: int, word: string]: nothing -> table {
         (compare "1,000 children" "`ctx agent children`" "0.4x"
             { agent children long | length | expect (1000 * $scale) }
             { ^ctx agent children long | lines | length | expect (1000 * $scale) })
+        (compare "completing a session among 10,000" "`ls`" "+100 ms"
+            { session-names "agent messages crowded --session s77" | get completions | is-not-empty | into int | expect 1 }
+            { ls --short-names $"($env.CTX_HOME)/agent/crowded/session" | length | expect 10_001 })
     ]
 }
 
@@ -45,9 +51,28 @@ def replies [scale: int]: nothing -> table {
     }
 }
 
+def histories [scale: int, word: string]: nothing -> table {
+    agent add claude --acp [python3 $QUICK_AGENT] | ignore
+    let ccusage = { ^ccusage claude session --json --offline | from json | get sessions | length | expect (400 * $scale) }
+    [
+        (compare --runs 7 "Claude Code, 195 MB: all runs with tokens" "`ccusage`" "0.7x"
+            { agent runs claude --all | where input_tokens > 0 | length | expect (4000 * $scale) } $ccusage)
+        (compare --runs 7 "its sessions with titles" "`ccusage`" "0.25x"
+            { agent sessions claude | where title != null | length | expect (400 * $scale) } $ccusage)
+        (compare "its messages with a rare word" "`rg`" "2x"
+            { agent messages claude --all --grep $word | length | expect (5 * $scale) }
+            { ^rg --no-ignore --count $word $"($env.HOME)/.claude" | lines | length | expect (5 * $scale) })
+    ]
+}
+
+# The time is that of a whole send, with both of its snapshots.
+def snapshots []: nothing -> record {
+    agent add quick --acp [python3 $QUICK_AGENT] | ignore
+    cd ~/large
+    compare "snapshots of 10,000 files, with the send" "`git status`" "3x" { null | agent send quick "Go" | str length } { ^git status | str length }
+}
+
 def hosted [url: string, body: path]: nothing -> table {
-    hide-env CTX_HOME
-    $env.CTX_ROOT = $"($env.HOME)/.local/share/nu_plugin_agent/ctx"
     agent add helper --url $url --model scripted | ignore
     let curl = { null | ^curl -sS -H "Content-Type: application/json" -H "Expect:" --data-binary $"@($body)" $"($url)/chat/completions" | str length }
     let first = { null | agent send helper "A short question?" --new | str length }
@@ -58,13 +83,16 @@ def hosted [url: string, body: path]: nothing -> table {
     for _ in 1..1000 { do $later }
     ^curl -sS $"($url)/save"
     let at_later = compare --runs 41 "a hosted send, turn 1,000" "`curl`" "+10 ms" $later $curl
-    agent stop | ignore
     [$at_first $at_later]
 }
 
 def main [scale: int, word: string, url: string, body: path]: nothing -> string {
     $env.config.plugin_gc.default.enabled = false
-    let rows = (tables $scale $word) ++ (replies $scale) ++ (hosted $url $body)
+    let of_cortexfs = (tables $scale $word) ++ (replies $scale)
+    hide-env CTX_HOME
+    $env.CTX_ROOT = $"($env.HOME)/.local/share/nu_plugin_agent/ctx"
+    let rows = $of_cortexfs ++ (hosted $url $body) ++ (histories $scale $word) ++ [(snapshots)]
+    agent stop | ignore
     let pid = plugin list | where name == agent | get 0.pid
     let peak = open --raw $"/proc/($pid)/status" | parse --regex 'VmHWM:\s+(?<kib>\d+)' | get 0.kib | into int
     {rows: $rows, peak_kib: $peak} | to json

@@ -23,6 +23,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import fixtures
+
 PROMPT = b"\x1b]133;B"
 COMMAND_END = b"\x1b]133;D"
 CARD = b"Esc skip"
@@ -182,11 +184,9 @@ def startup(user: User) -> float:
         return shell.startup
 
 
-def prompt_rows(ours: User, relay_only: User, plain: User) -> None:
-    times = medians(31, lambda: startup(relay_only), lambda: startup(plain))
-    row("start-up, the relay alone", "plain `nu`", times, "+50 ms")
-    times = medians(31, lambda: startup(ours), lambda: startup(plain))
-    row("start-up, with the module too", "plain `nu`", times, "+50 ms")
+def prompt_rows(ours: User, no_relay: User, plain: User) -> None:
+    row("start-up with no relay", "plain `nu`", medians(61, lambda: startup(no_relay), lambda: startup(plain)), "1.4x")
+    row("start-up with the relay", "plain `nu`", medians(61, lambda: startup(ours), lambda: startup(plain)), "2.5x")
     with closing(Shell(ours)) as shell, closing(Shell(plain)) as peer:
         hooks = "($env.config.hooks.pre_execution ++ $env.config.hooks.pre_prompt).code"
         row("hook on success, by `timeit`", "no hook", (shell.timeit(hooks), peer.timeit("[]")), "+0.3 ms")
@@ -200,6 +200,10 @@ def prompt_rows(ours: User, relay_only: User, plain: User) -> None:
 
         failure_row("a mistyped command", "gti status")
         failure_row("a 1 MB build log", "sh -c 'head -c 1000000 ../log; echo; echo a.c:1:1: error: broken; exit 1'")
+        for each in (shell, peer):
+            each.run("cd ../crowded")
+        failure_row("a mistyped path among 10,000", "^cat fiel-5000.txt")
+        failure_row("a mistyped branch among 1,000", "git switch topci-500")
 
 
 def output_rows(ours: User, under_script: User) -> None:
@@ -233,11 +237,12 @@ def main() -> None:
                 subprocess.run([plugin, "setup"], env=made.environment(), check=True, stdout=subprocess.DEVNULL)
             return made
 
-        ours, relay_only = user("ours", [nu], set_up=True), user("relay", [nu], set_up=True)
-        next(relay_only.home.rglob("nu_plugin_agent-2-module.nu")).unlink()
+        ours, no_relay = user("ours", [nu], set_up=True), user("no-relay", [nu], set_up=True)
+        (no_relay.home / ".config/nushell/config.nu").write_text(CONFIG + "$env.config.plugins.agent.capture = 'off'")
+        fixtures.repository(Path(scratch, "crowded"), files=10_000, branches=1000, per_folder=10_000)
         write_log(Path(scratch, "log"))
         print("| Work | Median | Peer | Its median | Ratio | Difference | Reach |\n|---|---|---|---|---|---|---|")
-        prompt_rows(ours, relay_only, user("plain", [nu], set_up=False))
+        prompt_rows(ours, no_relay, user("plain", [nu], set_up=False))
         script = ["script", "--quiet", "--command", f"exec {shlex.quote(nu)}", "/dev/null"]
         output_rows(ours, user("script", script, set_up=False))
 

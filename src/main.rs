@@ -27,14 +27,16 @@ const USAGE: &str = "\
 Work with AI agents from Nushell.
 
 Usage:
-  nu_plugin_agent setup            register the plugin, and install its module and hook
-  nu_plugin_agent setup --remove   undo that
+  nu_plugin_agent setup               register the plugin, and install its module and hook
+  nu_plugin_agent setup --remove      undo that
   nu_plugin_agent --version
+  nu_plugin_agent --nushell-version   the Nushell that it was built for
 
 Then start nu and run `agent`. The `host` and `relay` roles are started for you.
 ";
 
 fn main() -> ExitCode {
+    sys::prepare_process();
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let say = |stream: &mut dyn Write, text: &str, code: u8| {
         ExitCode::from(stream.write_all(text.as_bytes()).map_or(1, |()| code))
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
         Some("relay") => capture::main(&args[1..]),
         Some("setup") => setup::main(&args[1..], &plugin::nushell_version()),
         Some("--version" | "-V") => say(&mut stdout(), concat!("nu_plugin_agent ", env!("CARGO_PKG_VERSION"), "\n"), 0),
+        Some("--nushell-version") => say(&mut stdout(), &format!("{}\n", plugin::nushell_version()), 0),
         Some("--help" | "-h") => say(&mut stdout(), USAGE, 0),
         _ => say(&mut stderr(), USAGE, 2),
     }

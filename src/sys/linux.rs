@@ -80,3 +80,17 @@ pub fn is_serving(socket: &Path) -> Option<bool> {
         .collect();
     flags.contains(&ACCEPTING).then(|| flags.iter().any(|flags| *flags != ACCEPTING))
 }
+
+/// A static binary must not load the system's name service modules, which may be made for another glibc.
+pub fn prepare_process() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const libc::c_char, services: *const libc::c_char) -> libc::c_int;
+        }
+        for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+            // SAFETY: it is declared so in `<nss.h>`, and both strings last as long as the program.
+            unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+        }
+    }
+}

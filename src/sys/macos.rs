@@ -114,3 +114,5 @@ pub fn uncached_status(_file: &File) -> Option<(bool, u64, u64)> {
 pub fn is_serving(_socket: &Path) -> Option<bool> {
     None
 }
+
+pub fn prepare_process() {}

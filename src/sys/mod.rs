@@ -2,7 +2,7 @@
 //!
 //! Linux and macOS run the same code, except for `linux.rs` and `macos.rs`, which have the same functions.
 
-pub use os::NAME;
+pub use os::{NAME, prepare_process};
 pub mod family;
 pub mod file;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]

@@ -18,7 +18,7 @@ fn parrot() -> Model {
 fn the_model_is_told_of_this_shell_and_of_columns_but_never_of_a_row() {
     let rig = Rig::chat(&parrot());
     let code = "# Ship to staging\n@example Quickly { deploy --fast }\ndef deploy [--fast] {}; [[planet mass]; [secretville 3]] | agent ask deploy the heaviest --dry-run";
-    let prompt = rig.json(code);
+    let prompt = json!(rig.nu(code).success());
     assert_mentions(
         prompt.as_str().unwrap(),
         &[

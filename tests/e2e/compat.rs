@@ -60,10 +60,8 @@ fn a_silent_stream_learns_that_its_consumer_has_gone() {
 fn rows_come_through_a_pipe_that_stops_early_and_leaves_nothing_behind() {
     let sandbox = Sandbox::with_tree();
     let line = "{\"role\":\"user\",\"content\":\"one of very many\"}\n";
-    let session = sandbox.json("agent sessions coder | first");
-    let file = std::path::Path::new(session["path"].as_str().unwrap()).join("messages.jsonl");
-    std::fs::write(file, line.repeat(50_000)).unwrap();
-    let messages = format!("agent messages coder --session {}", session["session"]);
+    sandbox.write("ctx/home/1000/agent/coder/session/default/messages.jsonl", line.repeat(50_000));
+    let messages = "agent messages coder --session default";
     assert_eq!(sandbox.json(&format!("[({messages} | length) ({messages} | first 2 | length)]")), json!([50_000, 2]));
     let pipe = sandbox.json(&format!(
         "{} --from-module {{packed: true, displayed: false, metadata: {{}}, env: {{}}}} | first",

@@ -19,7 +19,7 @@ fn is_cooked(terminal: &Terminal) -> bool {
 fn the_shell_is_started_as_it_would_have_been() {
     let config = "$env.config.show_banner = 'short'; $env.PATH = $env.PATH | prepend /opt/extra";
     let state = "[$env.PATH $env.SHELL $env.SHLVL $env.ODD $env.FROM_E $nu.is-login (sh -c umask) (is-terminal --stdin) \
-                 (sh -c 'grep SigIgn /proc/self/status; ls /proc/self/fd' | complete).stdout \
+                 (sh -c 'grep SigIgn /proc/self/status; ls /dev/fd' | complete).stdout \
                  ($env | columns | where $it !~ '^NU_AGENT(_RELAY.*)?$' | sort)]";
     let [relayed, plain] = ["relay", "off"].map(|capture| {
         let mut user = Installed::with_config(&format!("{config}; $env.config.plugins.agent.capture = '{capture}'"));
@@ -60,7 +60,7 @@ fn the_last_output_and_the_exit_status_arrive() {
 fn sizes_are_forwarded_whole() {
     let user = Installed::new();
     let terminal = user.start();
-    let inner = user.ask(&terminal, "'/proc/self/fd/0' | path expand");
+    let inner = user.ask(&terminal, "$'/dev/(^ps -o tty= -p $nu.pid | str trim)'");
     let inner =
         rustix::fs::open(inner.as_str().unwrap(), rustix::fs::OFlags::NOCTTY, rustix::fs::Mode::empty()).unwrap();
     terminal.enter("head -n 1");
@@ -170,8 +170,7 @@ fn closing_the_terminal_ends_the_shell() {
     let terminal = user.start();
     let shell = user.ask(&terminal, "$nu.pid");
     kill_process(Pid::from_child(&terminal.child), Signal::HUP).unwrap();
-    let state = || std::fs::read_to_string(format!("/proc/{shell}/stat"));
-    wait_until("the shell ends", || !state().is_ok_and(|state| !state.contains(") Z ")));
+    wait_until("the shell ends", || !crate::host::rig::is_running(shell.as_i64().unwrap() as i32));
 }
 
 #[test]

@@ -119,7 +119,11 @@ fn the_host_keeps_nothing_of_the_shell_and_leaves_with_its_root() {
     let rig = Rig::chat(&Model::echo());
     rig.nu("$env.SECRET = 'hunter2'; agent send helper hi").success();
     let pid = rig.host_pid().unwrap();
-    assert_eq!(std::fs::read(format!("/proc/{pid}/environ")).unwrap(), b"");
+    let with_environment = rig.nu(&format!("^ps eww -p {pid}"));
+    assert!(
+        with_environment.success().contains(" host ") && !with_environment.stdout.contains('='),
+        "{with_environment:?}"
+    );
     drop(rig);
     wait_until("the host exits", || !is_running(pid));
 }

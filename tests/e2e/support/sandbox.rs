@@ -15,6 +15,12 @@ pub const PLUGIN: &str = env!("CARGO_BIN_EXE_nu_plugin_agent");
 pub const MODULE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/nu/agent");
 
 /// The `nu` under test. `scripts/test` sets `NU`.
+/// Nushell's own warning has this code. Were it shown, our module would stop working in a later version.
+#[track_caller]
+pub fn assert_nothing_deprecated(shown: &str) {
+    assert!(!shown.contains("::deprecated"), "{shown}");
+}
+
 pub fn nu_binary() -> PathBuf {
     std::env::var_os("NU").expect("run the tests with scripts/test, or set NU to a matching nu binary").into()
 }
@@ -147,6 +153,7 @@ impl Outcome {
             panic!("hung: {:?}", command.get_args());
         };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        assert_nothing_deprecated(&text(&output.stderr));
         Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
 

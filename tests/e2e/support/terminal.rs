@@ -161,5 +161,8 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+        if !std::thread::panicking() {
+            super::sandbox::assert_nothing_deprecated(&String::from_utf8_lossy(&self.display.lock().unwrap().received));
+        }
     }
 }

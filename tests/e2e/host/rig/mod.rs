@@ -166,7 +166,8 @@ pub fn text(frames: &[Value]) -> String {
 pub fn is_running(pid: i32) -> bool {
     // A process keeps its files open until its last thread has gone.
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().count();
-    threads > 1 || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    threads > 1 || state.first().is_some_and(|state| *state != b'Z')
 }
 
 #[track_caller]
