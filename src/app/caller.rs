@@ -49,6 +49,11 @@ pub trait Caller: Repl + Send + Sync {
     /// Whether the user can be asked something. A background job must not take the terminal.
     fn has_terminal(&self) -> bool;
 
+    /// Whether the shell lets the plugin at its terminal at all.
+    fn shares_terminal(&self) -> bool {
+        true
+    }
+
     /// Takes the terminal's keys, if there is a terminal.
     fn keyboard(&self) -> Option<Keyboard>;
 

@@ -53,6 +53,10 @@ pub fn labeled(error: Error, head: Span) -> LabeledError {
     if let Some(original) = error.original.as_ref().and_then(|original| original.downcast_ref::<LabeledError>()) {
         return original.clone();
     }
+    if error.is_interrupt {
+        // The user knows where it stopped. It is still an error, so that nothing after it runs.
+        return LabeledError::new(format!("{}. {}", error.what, error.next_step).trim_end()).with_code(INTERRUPTED);
+    }
     let mut labeled = LabeledError::new(error.what);
     for (label, place) in error.labels {
         let span = match place {
@@ -62,6 +66,6 @@ pub fn labeled(error: Error, head: Span) -> LabeledError {
         labeled = labeled.with_label(label, span);
     }
     labeled.help = Some(error.next_step).filter(|next_step| !next_step.is_empty());
-    labeled.code = error.is_interrupt.then(|| INTERRUPTED.to_owned());
+
     labeled
 }

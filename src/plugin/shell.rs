@@ -74,7 +74,7 @@ impl Shell {
     }
 
     pub fn writes_to_terminal(&self) -> bool {
-        !self.engine.is_using_stdio() && std::io::stdout().is_terminal()
+        self.shares_terminal() && std::io::stdout().is_terminal()
     }
 
     /// Has the call end if its background job is killed. Only a call that gives no stream needs this.
@@ -158,10 +158,12 @@ impl Caller for Shell {
         (self.is_claimed || self.args.module.is_displayed()) && self.writes_to_terminal()
     }
 
-    fn has_terminal(&self) -> bool {
+    fn shares_terminal(&self) -> bool {
         !self.engine.is_using_stdio()
-            && std::io::stdin().is_terminal()
-            && background_job(&self.engine, self.head).is_none()
+    }
+
+    fn has_terminal(&self) -> bool {
+        self.shares_terminal() && std::io::stdin().is_terminal() && background_job(&self.engine, self.head).is_none()
     }
 
     fn keyboard(&self) -> Option<Keyboard> {

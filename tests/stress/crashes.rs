@@ -46,8 +46,31 @@ fn a_host_killed_at_random_moments_loses_nothing_acknowledged() {
             );
         }
     }
+    // No run is left open, and none is `ok` without its whole answer.
+    for run in rig.json("agent runs --all").as_array().unwrap() {
+        let id = run["run"].as_str().unwrap();
+        let has_answer =
+            messages.iter().any(|message| message["run"] == id && message.to_string().contains(&format!("re: {id}")));
+        assert!(run["status"] == "error" || has_answer, "{run}");
+    }
     let done = accepted.values().filter(|was_done| **was_done).count();
     assert!(done > 0 && done < accepted.len(), "the kills must fall both before and after `done`");
     assert_eq!(rig.json("agent sessions | where state == active"), json!([]));
     assert_eq!(rig.json("agent send helper last -s a"), "re: last");
+}
+
+#[test]
+fn a_child_has_the_state_of_its_run_whenever_the_host_was_killed() {
+    let rig = Rig::chat(&Model::echo());
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    for _ in 0..25 {
+        rig.nu("1..24 | agent spawn helper --jobs 8").success();
+        std::thread::sleep(Duration::from_micros(u64::from(random.next_u32() % 30_000)));
+        rig.kill_host();
+    }
+    let joined = "let children = agent children | agent wait; let runs = agent runs --all | select session status | rename session run
+        $children | each {|child| [$child.status ($child.result == $'re: ($child.input)') ($runs | where session == $child.session).0?.run] } | uniq | sort";
+    let states = rig.json(joined);
+    let is_true = |state: &Value| *state == json!(["done", true, "ok"]) || (state[0] == "error" && state[2] != "ok");
+    assert!(states.as_array().unwrap().iter().all(is_true) && states[0][0] == "done", "{states}");
 }

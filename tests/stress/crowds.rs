@@ -48,3 +48,15 @@ fn a_thousand_children_outlast_a_kill() {
     assert_eq!((model.requests().len(), HashSet::<String>::from_iter(model.prompts()).len()), (1000, 1000));
     assert_eq!(rig.local_root().join(".host/batch").read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn children_wait_their_turn_when_few_files_may_be_open() {
+    let model = Model::start(|exchange| {
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        exchange.echo();
+    });
+    let rig = Rig::chat(&model);
+    let _host =
+        rig.start_host_with(rig.command("sh").args(["-c", "ulimit -n 256; exec \"$0\" host", crate::support::PLUGIN]));
+    assert_eq!(rig.json("1..300 | agent spawn helper --jobs 256 | agent wait | get status | uniq"), json!(["done"]));
+}

@@ -42,6 +42,10 @@ fn hook(caller: &dyn Caller) -> (Health, String) {
     }
     match (state::mode(caller), caller.is_hooked()) {
         (Err(problem), _) => (Health::Error, problem.describe()),
+        (Ok(_), true) if !caller.shares_terminal() => {
+            let why = "The plugin once failed to start, so Nushell now keeps it from the terminal.";
+            (Health::Warning, format!("{why} Failures are logged, but cards need a new shell."))
+        }
         (Ok(mode), true) => (Health::Ok, format!("In mode {}.", mode.as_str())),
         (_, false) if caller.recall("start_mark").is_some() => {
             (Health::Warning, "Something replaced $env.config.hooks.pre_prompt. Append to that list instead.".into())

@@ -1,4 +1,4 @@
-//! The rules that need no Nushell. The others are tested against the real one, in `tests/e2e/failure/fixes.rs`.
+//! The rules that need no Nushell. The others are tested against the real one, by `scripts/judge-fixes`.
 
 use std::path::PathBuf;
 

@@ -3,7 +3,7 @@
 //! A program's stream reaches a plugin without its exit code or its standard error. So the module leaves a closure in
 //! the environment (`nu/agent/check.nu`) that has Nushell itself do the redirecting.
 //!
-//! Tested by `tests/e2e/client/until.rs`.
+//! Tested by `tests/e2e/host/checked.rs`.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;

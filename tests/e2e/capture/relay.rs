@@ -237,3 +237,51 @@ fn only_the_relays_own_terminal_may_ask_for_output() {
     let failure = user.failure_of("^false");
     assert_eq!((&failure["source"], &failure["excerpt"]), (&json!("off"), &json!("")));
 }
+
+#[test]
+fn a_shell_that_stops_itself_hands_the_terminal_to_its_parent_and_goes_on() {
+    let user = Installed::new();
+    let mut command = user.command("bash");
+    command.env("PS1", "parent$ ").args(["--norc", "--noprofile", "-i"]);
+    let terminal = Terminal::spawn(command, 50, 80);
+    terminal.press("nu\r");
+    terminal.wait_for_prompt();
+    terminal.enter("^kill -STOP $nu.pid");
+    terminal.wait("the parent", |screen| screen.contains("Stopped") && screen.ends_with("parent$"));
+    terminal.press("fg\r");
+    terminal.wait_for_prompt();
+    assert_eq!(user.ask(&terminal, IS_RELAYED), true);
+}
+
+#[test]
+fn a_config_that_changes_the_directory_is_found_again() {
+    let user = Installed::new();
+    user.write("work/my.nu", format!("{}\ncd proj", Terminal::PLAIN_PROMPT));
+    user.write("work/proj/my.nu", "touch ~/ran-the-wrong-one");
+    let mut command = user.command(nu_binary());
+    command.args(["--config", "my.nu"]);
+    let terminal = Terminal::spawn(command, 50, 80);
+    terminal.wait_for_prompt();
+    assert_eq!(
+        user.ask(&terminal, &format!("[$env.PWD ({IS_RELAYED})]")),
+        serde_json::json!([user.path("work/proj"), true])
+    );
+    assert!(!user.path("home/ran-the-wrong-one").exists());
+}
+
+#[test]
+fn a_stalled_terminal_loses_no_output_and_no_cause() {
+    let user = Installed::new();
+    let mut terminal = user.start();
+    let stall = |line: &str| {
+        terminal.press(&format!("sleep 300ms; {line}\r"));
+        terminal.stall(std::time::Duration::from_secs(7));
+    };
+    stall("sh -c 'seq 3000; echo x: Permission denied; exit 1'");
+    terminal.wait("the failure", |_| user.failures().iter().any(|row| row["reason"] == "x: Permission denied"));
+    terminal.press("\x03");
+    terminal.wait_for_prompt();
+    stall("^seq 100001 103000; exit");
+    terminal.wait_for("103000");
+    assert_eq!(terminal.wait_for_exit().code(), Some(0));
+}

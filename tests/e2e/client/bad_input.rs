@@ -141,3 +141,21 @@ fn a_wrapper_without_the_plugin_runs_nothing_else() {
     assert_has(&outcome.stderr, &["not loaded", "nu_plugin_agent setup"]);
     assert!(!sandbox.path("work/ran").exists());
 }
+
+#[test]
+fn an_unreadable_log_warns_once_while_it_is_followed() {
+    let sandbox = Sandbox::with_tree();
+    let log = sandbox.path("ctx/home/1000/agent/coder/session/failed/messages.jsonl");
+    std::fs::remove_file(&log).unwrap();
+    std::fs::create_dir(&log).unwrap();
+    let late = r#"job spawn { sleep 1500ms; "{\"role\":\"user\",\"content\":\"late\"}\n" | save --append $"($env.CTX_HOME)/agent/coder/session/default/messages.jsonl" }"#;
+    let outcome = sandbox.nu(&format!("{late}; agent messages --all --follow | where text == late | first | get text"));
+    assert_eq!((outcome.success().trim(), outcome.stderr.matches("failed/messages.jsonl").count()), ("late", 1));
+}
+
+#[test]
+fn a_time_whose_offset_has_no_colon_is_read() {
+    let sandbox = Sandbox::with_tree();
+    sandbox.write("ctx/home/1000/agent/coder/session/default/updated_at", "2026-01-02T03:04:05+0000\n");
+    assert_eq!(sandbox.json("(agent sessions coder | where session == default).0.updated == 2026-01-02T03:04:05Z"), true);
+}

@@ -177,7 +177,7 @@ fn ctrl_c_while_the_plugin_starts_does_not_stick() {
 }
 
 #[test]
-fn the_hook_recovers_when_the_plugin_is_back() {
+fn the_hook_logs_again_when_the_plugin_is_back_and_the_doctor_says_what_is_left() {
     let user = Installed::new();
     user.program("nu_plugin_agent", &format!("[ -e ~/gone ] && exit 1; exec '{PLUGIN}' \"$@\""));
     let register = "plugin add --plugin-config ~/.config/nushell/plugin.msgpackz ../bin/nu_plugin_agent";
@@ -188,8 +188,8 @@ fn the_hook_recovers_when_the_plugin_is_back() {
     std::fs::remove_file(gone).unwrap();
     let health = "(agent doctor | where check == hook).0.status";
     assert_eq!(user.ask(&terminal, health), "warning");
-    card_after(&terminal, "gti");
-    terminal.press("\r");
-    terminal.wait_for_prompt();
-    assert_eq!(user.ask(&terminal, health), "ok");
+    terminal.run("gti again");
+    assert_eq!(user.failure_of("gti again")["class"], "command_not_found");
+    let detail = user.ask(&terminal, "(agent doctor | where check == hook).0.detail");
+    assert!(detail.as_str().unwrap().contains("cards need a new shell"), "{detail}");
 }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod assumptions;
+mod bash;
 mod card;
 mod living_together;
 mod modes;

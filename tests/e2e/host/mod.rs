@@ -9,6 +9,7 @@ mod children;
 mod detached;
 mod disk;
 mod format;
+mod going_on;
 mod lifecycle;
 mod manage;
 mod presets;

@@ -122,6 +122,12 @@ impl Terminal {
     }
 
     /// Every byte that the terminal was sent.
+    /// Reads nothing for a while, as a terminal over a bad connection does.
+    pub fn stall(&self, time: std::time::Duration) {
+        let _held = self.display.lock().unwrap();
+        std::thread::sleep(time);
+    }
+
     pub fn received(&self) -> String {
         String::from_utf8_lossy(&self.display.lock().unwrap().received).into_owned()
     }
