@@ -2,7 +2,7 @@
 //!
 //! `job kill` tells a plugin nothing. It drops a stream, but a call that is working out a value would run on.
 //!
-//! Tested by `job_kill_ends_a_typed_send` in `tests/e2e/client/ending.rs`.
+//! Tested by `job_kill_ends_a_typed_send` in `tests/e2e/host/checked.rs`.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
