@@ -7,7 +7,7 @@ use std::path::Path;
 use memchr::memmem;
 
 use super::interactive::last_exchange;
-use super::service::{DONE, Greeting, KEYS, PATIENCE, TAKE};
+use super::service::{DONE, KEYS, PATIENCE, RelayGreeting, TAKE};
 use super::token::socket_of;
 use super::tracker::Mark;
 use crate::sys::socket::own_peer;
@@ -17,7 +17,7 @@ use crate::sys::terminal;
 pub struct RelayLink {
     stream: BufReader<UnixStream>,
     token: String,
-    greeting: Greeting,
+    greeting: RelayGreeting,
 }
 
 impl RelayLink {

@@ -30,7 +30,7 @@ pub const KEYS: u8 = b'K';
 pub const DONE: u8 = b'+';
 
 #[derive(Deserialize, Serialize)]
-pub struct Greeting {
+pub struct RelayGreeting {
     pub is_tap: bool,
     pub terminal: PathBuf,
 }
@@ -80,7 +80,7 @@ impl OutputService {
         if own_peer(&client).and_then(session_of) != Some(self.session) {
             return Ok(());
         }
-        let greeting = Greeting { is_tap: self.pty.is_none(), terminal: self.terminal.clone() };
+        let greeting = RelayGreeting { is_tap: self.pty.is_none(), terminal: self.terminal.clone() };
         client.write_all((serde_json::to_string(&greeting)? + "\n").as_bytes())?;
         loop {
             match (byte_from(&client)?, &self.pty) {

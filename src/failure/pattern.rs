@@ -102,7 +102,7 @@ fn trigram_slot(bytes: &[u8]) -> (usize, u64) {
 }
 
 #[derive(PartialEq)]
-enum Piece {
+enum PatternPiece {
     Start,
     End,
     AnyText,
@@ -111,21 +111,21 @@ enum Piece {
     Literal(String),
 }
 
-fn parse(pattern: &str) -> Vec<Piece> {
+fn parse(pattern: &str) -> Vec<PatternPiece> {
     let mut pieces = Vec::new();
     let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
         match c {
-            '^' => pieces.push(Piece::Start),
-            '$' => pieces.push(Piece::End),
-            '*' => pieces.push(Piece::AnyText),
-            '@' => pieces.push(Piece::Word),
-            '#' => pieces.push(Piece::Number),
+            '^' => pieces.push(PatternPiece::Start),
+            '$' => pieces.push(PatternPiece::End),
+            '*' => pieces.push(PatternPiece::AnyText),
+            '@' => pieces.push(PatternPiece::Word),
+            '#' => pieces.push(PatternPiece::Number),
             _ => {
                 let c = if c == '\\' { chars.next().unwrap_or(c) } else { c };
                 match pieces.last_mut() {
-                    Some(Piece::Literal(text)) => text.push(c),
-                    _ => pieces.push(Piece::Literal(c.into())),
+                    Some(PatternPiece::Literal(text)) => text.push(c),
+                    _ => pieces.push(PatternPiece::Literal(c.into())),
                 }
             }
         }
@@ -134,22 +134,22 @@ fn parse(pattern: &str) -> Vec<Piece> {
 }
 
 /// Follows every possible position at once, so no line can make it backtrack.
-fn matches(pieces: &[Piece], line: &[u8]) -> bool {
+fn matches(pieces: &[PatternPiece], line: &[u8]) -> bool {
     let is_word_byte = |at: usize| line.get(at).is_some_and(|&b| b.is_ascii_alphanumeric() || b == b'_');
     let splits_word = |at: usize| at > 0 && is_word_byte(at - 1) && is_word_byte(at);
     let mut positions: Vec<usize> = match pieces.first() {
-        Some(Piece::Start) => vec![0],
+        Some(PatternPiece::Start) => vec![0],
         _ => (0..=line.len()).filter(|&at| !splits_word(at)).collect(),
     };
     for piece in pieces {
         let Some(&first) = positions.first() else { return false };
         match piece {
-            Piece::Start => positions.retain(|&at| at == 0),
-            Piece::End => positions.retain(|&at| at == line.len()),
-            Piece::AnyText => positions = (first..=line.len()).collect(),
-            Piece::Word => positions = run_ends(line, &positions, |byte| !byte.is_ascii_whitespace()),
-            Piece::Number => positions = run_ends(line, &positions, |byte| byte.is_ascii_digit()),
-            Piece::Literal(text) => {
+            PatternPiece::Start => positions.retain(|&at| at == 0),
+            PatternPiece::End => positions.retain(|&at| at == line.len()),
+            PatternPiece::AnyText => positions = (first..=line.len()).collect(),
+            PatternPiece::Word => positions = run_ends(line, &positions, |byte| !byte.is_ascii_whitespace()),
+            PatternPiece::Number => positions = run_ends(line, &positions, |byte| byte.is_ascii_digit()),
+            PatternPiece::Literal(text) => {
                 positions.retain(|&at| line[at..].starts_with(text.as_bytes()));
                 positions.iter_mut().for_each(|at| *at += text.len());
             }

@@ -1,8 +1,7 @@
 //! What is wrong with a line, as far as can be told without running it.
 
-use super::columns;
+use super::columns::{self, PipedShape};
 use super::language::{CommandInfo, Language, Piece};
-use super::prompt::PipedShape;
 
 /// Nushell would hand these to a program as plain arguments.
 const BASH_OPERATORS: [&str; 7] = [">", ">>", "<", "2>", "&>", "&", "2>/dev/null"];

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::language::{Language, Piece};
-use super::prompt::PipedShape;
 
 /// Nushell's signatures say only `table` of these. The second list is what any flag may add.
 pub const SOURCES: [(&str, &str, &str); 3] = [
@@ -26,6 +25,13 @@ const NAMING_FIRST: [&str; 3] = ["update", "histogram", "move"];
 /// A closure of theirs is given a row.
 const BY_ROW: [&str; 10] =
     ["where", "each", "par-each", "sort-by", "group-by", "insert", "upsert", "update", "any", "all"];
+
+/// What is piped in, without any of its data.
+pub struct PipedShape {
+    pub kind: String,
+    /// Each name with its type.
+    pub columns: Vec<(String, String)>,
+}
 
 /// One stage of a pipeline.
 struct Stage<'a> {

@@ -9,5 +9,6 @@ mod relevant;
 
 pub use answer::Candidate;
 pub use check::problems;
+pub use columns::PipedShape;
 pub use language::{CommandInfo, Deprecation, Language, Parameter, Piece};
-pub use prompt::{PipedShape, Wish};
+pub use prompt::Wish;

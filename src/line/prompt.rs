@@ -1,6 +1,6 @@
 //! What a model is told, to turn words into a line.
 
-use super::columns::SOURCES;
+use super::columns::{PipedShape, SOURCES};
 use super::language::{CommandInfo, Language, Parameter};
 use super::relevant::relevant;
 use crate::text::one_line;
@@ -12,13 +12,6 @@ pub struct Wish {
     /// Words, or a command that is broken.
     pub words: String,
     pub input: Option<PipedShape>,
-}
-
-/// What is piped in, without any of its data.
-pub struct PipedShape {
-    pub kind: String,
-    /// Each name with its type.
-    pub columns: Vec<(String, String)>,
 }
 
 impl Wish {

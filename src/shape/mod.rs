@@ -31,6 +31,18 @@ pub enum Shape {
     Table(Vec<(String, Shape)>),
 }
 
+static SCALARS: [(&str, Shape); 9] = [
+    ("string", Shape::String),
+    ("int", Shape::Int),
+    ("float", Shape::Float),
+    ("number", Shape::Number),
+    ("bool", Shape::Bool),
+    ("datetime", Shape::Datetime),
+    ("duration", Shape::Duration),
+    ("filesize", Shape::Filesize),
+    ("any", Shape::Any),
+];
+
 /// A reply that has passed the check.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Typed {
@@ -127,6 +139,10 @@ impl Shape {
     }
 }
 
+fn is_word_char(c: char) -> bool {
+    !c.is_whitespace() && !"<>,:\"'`".contains(c)
+}
+
 /// Nushell's syntax, which parses back to the same shape.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -135,13 +151,11 @@ impl fmt::Display for Shape {
             Self::Record(fields) => ("record", fields),
             Self::Table(fields) => ("table", fields),
             scalar => {
-                return f.write_str(
-                    parse::SCALARS.iter().find(|(_, shape)| shape == scalar).map_or("any", |found| found.0),
-                );
+                return f.write_str(SCALARS.iter().find(|(_, shape)| shape == scalar).map_or("any", |found| found.0));
             }
         };
         let field = |(name, shape): &(String, Shape)| {
-            let is_bare = !name.is_empty() && name.chars().all(parse::is_word_char);
+            let is_bare = !name.is_empty() && name.chars().all(is_word_char);
             let quote = ["\"", "'", "`"].into_iter().find(|quote| !name.contains(quote)).filter(|_| !is_bare);
             format!("{0}{name}{0}: {shape}", quote.unwrap_or_default())
         };

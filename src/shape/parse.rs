@@ -1,20 +1,8 @@
 use std::ops::Range;
 
-use super::Shape;
+use super::{SCALARS, Shape, is_word_char};
 
 const MAX_DEPTH: usize = 32;
-
-pub(super) static SCALARS: [(&str, Shape); 9] = [
-    ("string", Shape::String),
-    ("int", Shape::Int),
-    ("float", Shape::Float),
-    ("number", Shape::Number),
-    ("bool", Shape::Bool),
-    ("datetime", Shape::Datetime),
-    ("duration", Shape::Duration),
-    ("filesize", Shape::Filesize),
-    ("any", Shape::Any),
-];
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
@@ -22,10 +10,6 @@ pub struct ShapeError {
     pub problem: String,
     /// The bytes of the type's text that are at fault.
     pub at: Range<usize>,
-}
-
-pub(super) fn is_word_char(c: char) -> bool {
-    !c.is_whitespace() && !"<>,:\"'`".contains(c)
 }
 
 impl Shape {

@@ -39,11 +39,15 @@ def has [columns: list<string>]: any -> nothing {
     assert equal ($columns | where $it not-in $found) []
 }
 
-for command in ($ARGUMENTS | transpose name arguments) {
-    let signature = scope commands | where name == $"agent ($command.name)" | first | get signatures | values | first
-    let known = $signature | each {|it| [$it.parameter_name $"($it.parameter_name)/($it.short_flag)"] } | flatten
-    assert equal ($command.arguments | where $it not-in $known) []
+def takes [arguments: record]: nothing -> nothing {
+    for command in ($arguments | transpose name arguments) {
+        let signature = scope commands | where name == $"agent ($command.name)" | first | get signatures | values | first
+        let known = $signature | each {|it| [$it.parameter_name $"($it.parameter_name)/($it.short_flag)"] } | flatten
+        assert equal ($command.arguments | where $it not-in $known) []
+    }
 }
+
+takes $ARGUMENTS
 
 $env.config.plugins.agent = {default_agent: helper, analysis_agent: helper, analysis_mode: manual, analyze_key: alt-e, capture: off}
 agent add helper --url $env.MODEL_URL --model tiny --system "Be brief." --context 4000 --timeout 1min --force
@@ -97,3 +101,60 @@ agent rm helper --session one
 agent stop | has [cancelled]
 agent rm helper --purge
 assert equal (agent sessions) []
+
+# The second release. It also expects git, and at $env.SCRIPT_AGENT an ACP agent that runs the `$ ` lines of a prompt.
+
+const LATER_ARGUMENTS = {
+    add: [preset/p options per-project]
+    apply: []
+    ask: [words agent/a dry-run timeout/t]
+    changes: [agent run/r all/a long/l]
+    chat: [model/m options files/f failure redact]
+    diff: [agent run/r all/a]
+    options: [agent]
+    retry: [approve approve-all]
+    send: [model/m options files/f failure redact until/u tries]
+    show: [agent session/s last/n long/l shared archived]
+    spawn: [model/m options worktree/w]
+    undo: [agent run/r]
+    wait: [run]
+    watch: [agent run session/s timeout/t approve approve-all]
+}
+
+takes $LATER_ARGUMENTS
+
+$env.config.plugins.agent = {
+    default_agent: coder, ask_key: f2, show_fixes: false, capture: auto
+    approve_if: {|call| $call | has [agent tool command paths cwd]; $call.command == 'echo yes' }
+}
+for preset in [claude codex gemini qwen opencode ollama openai anthropic openrouter] { agent add $preset; agent rm $preset }
+agent add helper --preset ollama --url $env.MODEL_URL --model tiny --options {temperature: 0}
+agent add coder --acp [python3 $env.SCRIPT_AGENT] --per-project
+assert equal (agent doctor | where check == settings and status != ok) []
+assert str contains (agent ask --dry-run the biggest files) biggest
+$failure | agent classify | has [rule]
+
+agent send "? echo yes\n? echo no\n$ echo one > made.txt" --until { 'made.txt' | path exists } --tries 2
+assert equal (agent runs | last).denied 1
+agent runs | has [cached_tokens model cost denied]
+agent calls | has [exit_code]
+agent sessions | has [title parent source branch]
+agent changes --long | has [agent session run path status added removed diff]
+assert str contains (agent diff) '+one'
+assert str contains (agent send helper read --files [made.txt] --redact --model tiny) one
+assert str contains (agent show coder --last 1 --long) made.txt
+agent undo | has [agent session run path status reason]
+
+let run = agent send helper later --detach
+assert equal (agent watch helper $run) "re: later"
+$run | agent wait | has [run status result error]
+
+let children = ['$ echo two > tried.txt' '$ exit 99'] | agent spawn coder --worktree | agent wait
+$children | has [input cwd]
+assert equal ($children | agent retry | agent wait).status [error]
+assert equal ($children | first | agent apply).status [applied]
+if (which 'agent bash' | is-not-empty) {
+    agent bash 'export FROM_BASH=1'
+    assert equal $env.FROM_BASH '1'
+}
+agent stop

@@ -7,7 +7,7 @@ use crate::support::{Outcome, Sandbox, data};
 
 const CLAUDE_SESSION: &str = "62b9294a-e6b1-4e00-a2fc-b51b636e288e";
 
-fn user_of(home: &str, agents: &str) -> Sandbox {
+pub fn user_of(home: &str, agents: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     Outcome::of(sandbox.command("cp").arg("-R").arg(data(&format!("histories/{home}/."))).arg(sandbox.path("home")))
         .success();

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::host::rig::{Model, Rig};
+use crate::histories::user_of;
+use crate::host::rig::{Model, Rig, assert_mentions};
 use crate::support::{MODULE, Sandbox, data};
 
 fn add_failure_log(sandbox: &Sandbox) {
@@ -20,6 +21,7 @@ fn a_script_for_the_first_release_still_runs() {
         let mut sandbox = Sandbox::new();
         sandbox.set_env("MODEL_URL", &model.url);
         sandbox.set_env("RECORDED", data("tree"));
+        sandbox.set_env("SCRIPT_AGENT", data("script_agent.py"));
         add_failure_log(&sandbox);
         sandbox.nu_without_module(&format!("{module}\nsource '{}'", data("released.nu").display())).success();
     }
@@ -71,5 +73,15 @@ fn the_recipes_give_what_they_say() {
         rig.nu(&code).success();
     }
     assert_eq!(rig.json(recipe("The commands that fail most"))[0], json!({"value": "gti status", "count": 2}));
-    assert_eq!(include_str!("../../docs/recipes.md").matches("```nu").count(), 5, "a new recipe needs a test here");
+    assert_eq!(include_str!("../../docs/recipes.md").matches("```nu").count(), 8, "a new recipe needs a test here");
+}
+
+#[test]
+fn the_recipes_read_the_coding_agents_own_histories() {
+    let user = user_of("home", "claude codex gemini qwen opencode");
+    assert_mentions(user.json(recipe("Find an old conversation")).as_str().unwrap(), &["## You", "Run the tests"]);
+    let tokens = user.json("agent runs --all | get input_tokens output_tokens | flatten | compact | math sum");
+    assert_eq!(user.json(&format!("{} | get tokens | math sum", recipe("Tokens by project").trim())), tokens);
+    let edited = json!([{"value": "/home/ada/calc/calc.py", "count": 4}, {"value": "calc.py", "count": 1}]);
+    assert_eq!(user.json(recipe("The files that agents edit most")), edited);
 }

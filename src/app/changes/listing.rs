@@ -1,4 +1,4 @@
-use super::selection::{ChangesRequest, ChosenSet, Records};
+use super::selection::{ChangesRequest, ChosenSet, StoredChanges};
 use crate::abi::{ChangedFile, Name};
 use crate::app::{Caller, Result};
 use crate::changes::patch;
@@ -14,7 +14,7 @@ pub struct ChangeRow {
 }
 
 pub fn rows(caller: &dyn Caller, request: &ChangesRequest, is_long: bool) -> Result<Vec<ChangeRow>> {
-    let records = Records::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request.agent.as_ref())?;
     let mut rows = Vec::new();
     for ChosenSet { store, set, .. } in records.chosen(caller, request)? {
         caller.check_interrupt()?;
@@ -34,7 +34,7 @@ pub fn rows(caller: &dyn Caller, request: &ChangesRequest, is_long: bool) -> Res
 }
 
 pub fn diff(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<u8>> {
-    let records = Records::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request.agent.as_ref())?;
     let mut whole = Vec::new();
     for ChosenSet { store, set, .. } in records.chosen(caller, request)? {
         caller.check_interrupt()?;

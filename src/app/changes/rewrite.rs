@@ -1,6 +1,6 @@
 //! Undoing runs, and applying children's work.
 
-use super::selection::{ChangeAddress, ChangesRequest, ChosenSet, Records};
+use super::selection::{ChangeAddress, ChangesRequest, ChosenSet, StoredChanges};
 use crate::abi::{Name, Shelf};
 use crate::app::tasks::ChildRef;
 use crate::app::{Caller, Place, Result, error, select};
@@ -16,7 +16,7 @@ pub struct RewrittenFile {
 }
 
 pub fn undo(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<RewrittenFile>> {
-    let records = Records::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request.agent.as_ref())?;
     let mut chosen = records.chosen(caller, request)?;
     if request.named.is_none() {
         let Some(last) = chosen.pop() else {
@@ -52,7 +52,7 @@ pub fn undo(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<Rewritt
 
 /// Merges the work of children into the project that their checkouts were made from.
 pub fn apply(caller: &dyn Caller, addresses: Vec<ChangeAddress>) -> Result<Vec<RewrittenFile>> {
-    let records = Records::open(caller, None)?;
+    let records = StoredChanges::open(caller, None)?;
     let refuse = |what: String, next_step: &str| Err(error(what, "nothing was applied", Place::Command, next_step));
     let mut parents = Vec::new();
     for address in &addresses {

@@ -34,7 +34,7 @@ pub struct ChosenSet {
 }
 
 /// The stored changes of the agents that a call may mean.
-pub struct Records {
+pub struct StoredChanges {
     pub git: UserGit,
     pub tree: Tree,
     /// Oldest first.
@@ -49,7 +49,7 @@ impl From<ChangesError> for Error {
     }
 }
 
-impl Records {
+impl StoredChanges {
     pub fn open(caller: &dyn Caller, agent: Option<&Given<Name>>) -> Result<Self> {
         let tree = select::existing_tree(caller)?;
         if Runtime::of_tree(caller, &tree) == Runtime::CortexFs {

@@ -14,20 +14,20 @@ use crate::sys::process::program_of;
 const CODE: &str = "scope commands | each {|command| $command.deprecation_info | select flag help | insert command $command.name } | flatten | to json";
 
 #[derive(Deserialize)]
-struct Listed {
+struct ScopeCommand {
     command: String,
     flag: Option<String>,
     help: Option<String>,
 }
 
 pub fn of(command: &str) -> Vec<Deprecation> {
-    static ALL: LazyLock<Vec<Listed>> = LazyLock::new(|| ask_nushell().unwrap_or_default());
+    static ALL: LazyLock<Vec<ScopeCommand>> = LazyLock::new(|| ask_nushell().unwrap_or_default());
     let own = ALL.iter().filter(|listed| listed.command == command);
     own.map(|listed| Deprecation { flag: listed.flag.clone(), advice: listed.help.clone().unwrap_or_default() })
         .collect()
 }
 
-fn ask_nushell() -> Option<Vec<Listed>> {
+fn ask_nushell() -> Option<Vec<ScopeCommand>> {
     let parent = program_of(std::os::unix::process::parent_id())
         .ok()
         .filter(|program| program.ends_with("nu") && program.exists());

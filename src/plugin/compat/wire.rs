@@ -1,9 +1,8 @@
-//! The plugin's encoder, which makes up for three gaps in `nu-plugin`'s streams.
+//! The plugin's encoder, which makes up for two gaps in `nu-plugin`'s streams.
 //!
 //! - A stream learns that its consumer has gone only when it next yields. A silent agent or a quiet
 //!   `--follow` may never yield again, and would run on after `| first` had returned.
 //! - A byte stream's error is replaced by a bare "I/O error", though the protocol can carry it whole.
-//! - A byte stream's chunks are encoded as arrays of numbers, which takes longer than making them.
 //!
 //! Tested here, and by `tests/e2e/compat.rs`.
 
@@ -16,10 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use nu_plugin::{MsgPackSerializer, PluginEncoder};
 use nu_plugin_core::Encoder;
 use nu_plugin_protocol::{PluginCallResponse, PluginInput, PluginOutput, StreamData, StreamId};
-use nu_protocol::shell_error::io::IoError;
 use nu_protocol::{ByteStream, ByteStreamType, LabeledError, ShellError, Signals, Span};
-
-use rmp::encode;
 
 use crate::app::{self, Stop};
 use crate::plugin::errors::labeled;
@@ -122,10 +118,6 @@ impl Encoder<PluginOutput> for Wire {
             PluginOutput::CallResponse(_, PluginCallResponse::PipelineData(header)) => {
                 streams().extend(header.stream_id().zip(RUNNING.take()));
             }
-            PluginOutput::Data(stream, StreamData::Raw(Ok(chunk))) => {
-                return write_chunk(*stream, chunk, writer)
-                    .map_err(|error| IoError::new_internal(error, "Could not write to Nushell").into());
-            }
             PluginOutput::Data(stream, StreamData::Raw(Err(_))) => {
                 if let Some(whole) = FAILURE.take() {
                     return MsgPackSerializer.encode(&PluginOutput::Data(*stream, StreamData::Raw(Err(whole))), writer);
@@ -141,34 +133,9 @@ impl Encoder<PluginOutput> for Wire {
     }
 }
 
-/// `{Data: [stream, {Raw: {Ok: chunk}}]}`, with the chunk as MessagePack's own binary type.
-fn write_chunk(stream: StreamId, chunk: &[u8], writer: &mut impl Write) -> io::Result<()> {
-    let variant = |message: &mut Vec<u8>, name| encode::write_map_len(message, 1).and(encode::write_str(message, name));
-    let mut message = Vec::with_capacity(chunk.len() + 32);
-    variant(&mut message, "Data")?;
-    encode::write_array_len(&mut message, 2)?;
-    encode::write_uint(&mut message, stream as u64)?;
-    variant(&mut message, "Raw")?;
-    variant(&mut message, "Ok")?;
-    encode::write_bin(&mut message, chunk)?;
-    writer.write_all(&message)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn nushell_reads_the_chunks_that_are_encoded_by_hand() {
-        for (stream, size) in [(0, 0), (300, 5), (70_000, 70_000)] {
-            let (chunk, mut encoded) = (vec![0xfe; size], Vec::new());
-            Wire.encode(&PluginOutput::Data(stream, StreamData::Raw(Ok(chunk.clone()))), &mut encoded).unwrap();
-            let decoded: Option<PluginOutput> = MsgPackSerializer.decode(&mut &encoded[..]).unwrap();
-            assert!(
-                matches!(decoded, Some(PluginOutput::Data(id, StreamData::Raw(Ok(bytes)))) if id == stream && bytes == chunk)
-            );
-        }
-    }
 
     #[test]
     fn a_stream_that_failed_never_looks_complete_on_any_thread() {

@@ -157,5 +157,8 @@ fn an_unreadable_log_warns_once_while_it_is_followed() {
 fn a_time_whose_offset_has_no_colon_is_read() {
     let sandbox = Sandbox::with_tree();
     sandbox.write("ctx/home/1000/agent/coder/session/default/updated_at", "2026-01-02T03:04:05+0000\n");
-    assert_eq!(sandbox.json("(agent sessions coder | where session == default).0.updated == 2026-01-02T03:04:05Z"), true);
+    assert_eq!(
+        sandbox.json("(agent sessions coder | where session == default).0.updated == 2026-01-02T03:04:05Z"),
+        true
+    );
 }

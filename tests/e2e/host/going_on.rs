@@ -9,7 +9,7 @@ fn a_failure_goes_with_the_prompt_and_its_secret_does_not() {
     let user = Installed::within(Rig::chat(&model).0, "");
     user.program("deploy", "echo 'error: token=hunter2hunter2 has expired'; exit 1");
     let terminal = user.start();
-terminal.enter("deploy");
+    terminal.enter("deploy");
     user.failure_of("deploy");
     user.json("agent send 'why?' --failure last");
     assert_mentions(&model.prompts()[0], &["why?", "deploy", "has expired"]);
@@ -46,7 +46,9 @@ fn a_huge_damaged_line_is_skipped_with_a_notice() {
 #[test]
 fn endless_input_is_refused() {
     let rig = Rig::chat(&Model::echo());
-    for (command, why) in [("classify", "Expected a record"), ("analyze", "Expected a record"), ("send helper hi", "MiB")] {
+    for (command, why) in
+        [("classify", "Expected a record"), ("analyze", "Expected a record"), ("send helper hi", "MiB")]
+    {
         assert_mentions(&rig.error(&format!("^yes | agent {command}")), &[why]);
     }
 }
