@@ -18,11 +18,16 @@ export def --env "agent bash" [
     line: string # Bash code. In a raw string, r#'...'#, it needs no escapes.
 ]: any -> any {
     # A statement before this one would swallow the piped input.
-    run-and-adopt $line (mktemp --directory --tmpdir agent-bash.XXXXXX)
+    run-and-adopt $line (mktemp --directory --tmpdir agent-bash.XXXXXX) (is-redirected)
 }
 
-def --env run-and-adopt [line: string, folder: path]: any -> any {
-    try { ^bash -c $RUNNER bash $folder $line } finally { adopt $folder }
+def --env run-and-adopt [line: string, folder: path, is_redirected: bool]: any -> any {
+    if $is_redirected {
+        try { ^bash -c $RUNNER bash $folder $line } finally { adopt $folder }
+    } else {
+        # `finally` would make an empty string of output that went to the terminal, and that shows as a blank line.
+        try { ^bash -c $RUNNER bash $folder $line; null } finally { adopt $folder }
+    }
 }
 
 def --env adopt [folder: path]: any -> nothing {

@@ -1,6 +1,7 @@
 //! Words to a line of Nushell, which is checked and never run.
 
 use super::failure::advisor::{AdviceRequest, Advisor, advisor, how_to_add_one};
+use super::failure::typed_ahead;
 use super::fixes::Interpreter;
 use super::{Caller, Error, Place, Result, error};
 use crate::failure::{Redactor, harm, is_hidden};
@@ -85,7 +86,14 @@ pub fn offer(caller: &dyn Caller, candidate: &Candidate, source: Option<&str>) -
     warning(&candidate.line)
         .iter()
         .for_each(|warning| ui::emit(&format!("{}\n", Style::YELLOW.paint(warning, caller.colour()))));
-    caller.place_on_line(&source.map_or(candidate.line.clone(), |source| format!("{source} | {}", candidate.line)))
+    let line = source.map_or(candidate.line.clone(), |source| format!("{source} | {}", candidate.line));
+    typed_ahead::place_unseen(caller, &line)
+}
+
+/// The same, in the place of the line that was being typed. Keys that came meanwhile were meant for that one.
+pub fn replace_line(caller: &dyn Caller, candidate: &Candidate) -> Result<()> {
+    typed_ahead::take_all(caller);
+    offer(caller, candidate, None)
 }
 
 /// The line, for a script.

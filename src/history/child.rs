@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::files;
 use super::problem::TreeError;
-use crate::abi::{Name, State, file, parse_json};
+use crate::abi::{Name, State, file, parse_json, parse_time};
 
 /// A task that a session handed on.
 #[derive(Clone, Debug)]
@@ -48,7 +48,7 @@ impl Child {
 
     /// CortexFS records none of it.
     pub fn effort(&self) -> ChildEffort {
-        let time = |file| DateTime::parse_from_rfc3339(&self.control(file)?).ok();
+        let time = |file| parse_time(&self.control(file)?);
         self.known_effort.clone().unwrap_or_else(|| ChildEffort {
             started: time(file::STARTED_AT),
             finished: time(file::FINISHED_AT),

@@ -159,6 +159,11 @@ impl ReplyView {
     }
 
     fn shortened(&self, summary: &str) -> String {
+        // A title often starts with the tool's name once more.
+        let summary = match summary.splitn(3, ' ').collect::<Vec<_>>()[..] {
+            [tool, again, rest] if tool != again && tool.eq_ignore_ascii_case(again) => &format!("{tool} {rest}"),
+            _ => summary,
+        };
         self.root.as_ref().map_or_else(|| summary.to_owned(), |root| from_root(summary, root))
     }
 

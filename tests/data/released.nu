@@ -153,8 +153,6 @@ let children = ['$ echo two > tried.txt' '$ exit 99'] | agent spawn coder --work
 $children | has [input cwd]
 assert equal ($children | agent retry | agent wait).status [error]
 assert equal ($children | first | agent apply).status [applied]
-if (which 'agent bash' | is-not-empty) {
-    agent bash 'export FROM_BASH=1'
-    assert equal $env.FROM_BASH '1'
-}
+# Only the module has it.
+assert (scope commands | where name == 'agent bash' | all {|it| 'line' in ($it.signatures | values | first).parameter_name })
 agent stop

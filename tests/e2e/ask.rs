@@ -60,6 +60,20 @@ fn the_line_goes_on_the_command_line_and_is_never_run() {
     assert!(kept.exists());
 }
 
+#[test]
+fn keys_typed_before_the_line_could_be_seen_never_run_it() {
+    let rig = Rig::chat(&parrot());
+    let kept = rig.write("work/kept", "");
+    let terminal = rig.shell();
+    terminal.press("agent ask say: rm kept\r\r");
+    terminal.wait("the line", |screen| screen.ends_with("nu> rm kept"));
+    terminal.press("\x15say: rm ./kept\x1be\r");
+    terminal.wait("the line", |screen| screen.ends_with("nu> rm ./kept"));
+    terminal.press("\x15agent ask say: rm kept\r 'a' + 'b'\r");
+    assert_mentions(&terminal.wait_for("\nab"), &["only shown: rm kept"]);
+    assert!(kept.exists());
+}
+
 /// The lines that the check stops, and how many it was given.
 fn stopped(sandbox: &Sandbox, lines: &str) -> (Vec<Value>, usize) {
     let rows = sandbox.json(&format!("{lines} | agent-internal check")).as_array().unwrap().clone();

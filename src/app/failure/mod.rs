@@ -12,7 +12,7 @@ pub mod log;
 mod offer;
 mod present;
 pub mod state;
-mod typed_ahead;
+pub mod typed_ahead;
 
 pub use checks::checks;
 pub use context::context;

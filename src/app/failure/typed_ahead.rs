@@ -25,6 +25,26 @@ pub fn look_for(caller: &dyn Caller, keyboard: Keyboard) -> Result<Option<(Keybo
     Ok(Some((keyboard, true)))
 }
 
+/// Puts a line on the command line for the user to read. Keys that were typed before it could be seen must neither
+/// run it nor add to it: an impatient Enter is dropped, and a next command keeps the command line.
+pub fn place_unseen(caller: &dyn Caller, line: &str) -> Result<()> {
+    let keys = take_all(caller);
+    match caller.keyboard().filter(|_| !keys.trim_ascii().is_empty()) {
+        Some(keyboard) => {
+            card::hint(&format!("You had typed ahead, so the line is only shown: {line}"), caller.colour());
+            pass_on(caller, &keyboard, &keys)
+        }
+        None => caller.place_on_line(line),
+    }
+}
+
+/// Takes every key that is waiting, inside the line editor or in the terminal.
+pub fn take_all(caller: &dyn Caller) -> Vec<u8> {
+    let mut keys = std::iter::from_fn(|| caller.take_key_from_editor()).collect::<String>().into_bytes();
+    keys.extend(caller.keyboard().iter().flat_map(card::take_waiting_keys));
+    keys
+}
+
 /// Gives keys that we have read to the line editor. If the user ended a line with Enter, it runs, as it would have.
 pub fn pass_on(caller: &dyn Caller, keyboard: &Keyboard, keys: &[u8]) -> Result<()> {
     // Before the editor's question to the terminal, a last Escape would spoil the answer.

@@ -8,7 +8,7 @@ use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
 use super::agent::Tree;
-use crate::abi::{Layout, LineError, Name, Shelf, file, parse_json};
+use crate::abi::{Layout, LineError, Name, Shelf, file, parse_json, parse_time};
 use crate::history::entry::Log;
 use crate::history::files;
 use crate::history::parallel::in_parallel;
@@ -100,9 +100,7 @@ pub(super) fn list(folder: &Path) -> Result<Vec<Listed>, TreeError> {
 }
 
 fn time(path: &Path) -> Option<DateTime<FixedOffset>> {
-    let text = files::control(path)?;
-    let unix = || Some(DateTime::from_timestamp(text.parse().ok()?, 0)?.fixed_offset());
-    unix().or_else(|| DateTime::parse_from_rfc3339(&text).ok())
+    parse_time(&files::control(path)?)
 }
 
 impl Session {

@@ -89,7 +89,7 @@ fn rewrite_line(shell: &Shell, advice: AdviceRequest) -> Result<()> {
     let mut displayed = shell.clone();
     displayed.is_claimed = true;
     let candidate = ask::ask(&displayed, &AskRequest { wish: Wish { words, input: None }, source: None, advice })?;
-    ask::offer(shell, &candidate, None)
+    ask::replace_line(shell, &candidate)
 }
 
 /// A word such as `1mb` is given as it was typed.

@@ -46,7 +46,7 @@ fn the_terminal_is_asked_even_when_the_reply_is_piped() {
     let (sandbox, _server) = asking();
     let shell = sandbox.shell();
     for (line, key, answer) in
-        [("agent send coder x", "\r", "got deny"), ("agent send coder x | str upcase", "y", "GOT ALLOW_ONCE")]
+        [("agent send coder x", "\r", "got deny"), ("agent send coder x | str uppercase", "y", "GOT ALLOW_ONCE")]
     {
         shell.enter(&format!("clear; {line}"));
         let screen = shell.wait("the question", |screen| screen.ends_with("Allow? [y/N]"));
@@ -100,7 +100,7 @@ fn the_question_goes_when_the_agent_stops_waiting() {
 fn sends_side_by_side_ask_in_turn() {
     let (sandbox, _server) = asking();
     let shell = sandbox.shell();
-    shell.enter("[a b] | par-each --threads 2 { agent send coder | collect } | uniq | str upcase");
+    shell.enter("[a b] | par-each --threads 2 { agent send coder | collect } | uniq | str uppercase");
     for asked in 1..=2 {
         shell.wait("a question", |screen| screen.matches("Allow?").count() == asked && screen.ends_with("[y/N]"));
         shell.press("y");

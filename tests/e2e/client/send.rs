@@ -41,7 +41,7 @@ fn recorded_replies_give_the_exact_answer_once() {
         assert_eq!(sandbox.json(&format!("agent send coder {case}")), answer, "{case}");
     }
     assert_eq!(sandbox.nu("agent send coder send-ok").success().trim_end(), "Hello, world.");
-    assert_eq!(sandbox.nu_without_module("agent send coder send-ok | str upcase").success(), "HELLO, WORLD.\n");
+    assert_eq!(sandbox.nu_without_module("agent send coder send-ok | str uppercase").success(), "HELLO, WORLD.\n");
 }
 
 #[test]

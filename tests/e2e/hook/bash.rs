@@ -16,6 +16,8 @@ fn a_line_brings_back_its_variables_its_directory_and_its_exit_code() {
         user.ask(&terminal, "[$env.VIRTUAL_ENV $env.PATH.0 $env.GONE? $env.private? $env.PWD]"),
         json!(["a b", "/venv/bin", null, null, user.path("work/venv")])
     );
+    assert!(terminal.run("'piped' | agent bash 'cat; echo; test -t 1 && echo tty'").contains("piped\ntty"));
+    assert_eq!(user.ask(&terminal, "(agent bash 'echo a')"), "a");
     let failing = "agent bash r#'echo x: Permission denied; exit 7'#";
     terminal.enter(failing);
     let failure = user.failure_of(failing);

@@ -16,7 +16,7 @@ fn the_checks_output_goes_back_until_it_passes() {
     rig.nu("agent send helper fix --until { sh check.sh }").success();
     let prompts = model.prompts();
     assert_eq!(prompts.len(), 2);
-    assert_mentions(&prompts[1], &["sh check.sh", "exit code 4", "error: 1 != 2"]);
+    assert_mentions(&prompts[1], &["``` sh check.sh ```", "exit code 4", "error: 1 != 2"]);
     assert!(!prompts[1].contains("x9Kq2vLmZ7"));
 }
 

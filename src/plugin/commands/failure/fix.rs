@@ -1,7 +1,8 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use crate::app::failure::state::chosen_failure;
-use crate::app::{Caller, Repl, Result, error};
+use crate::app::failure::typed_ahead::place_unseen;
+use crate::app::{Caller, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
@@ -47,6 +48,6 @@ impl Command for Fix {
         if !shell.has_terminal() {
             return Ok(PipelineData::value(values::text(Some(fix), shell.head), None));
         }
-        shell.place_on_line(&crate::text::scrub(fix)).map(|()| PipelineData::empty())
+        place_unseen(shell, &crate::text::scrub(fix)).map(|()| PipelineData::empty())
     }
 }

@@ -151,7 +151,7 @@ fn until_checked<T>(
         return Err(error("--tries is zero", "here", place, "Give 1 or more."));
     }
     let source = String::from_utf8_lossy(&shell.engine.get_span_contents(check.item.span())?).into_owned();
-    let source = source.strip_prefix('{').and_then(|inside| inside.strip_suffix('}')).unwrap_or(&source);
+    let source = source.split_once('{').and_then(|(_flag, inside)| inside.strip_suffix('}')).unwrap_or(&source);
     let until = Until {
         source: source.trim().trim_start_matches("||").trim().to_owned(),
         place: check.place,
