@@ -128,7 +128,12 @@ class Project:
         }
         # The two shells word their own errors differently.
         screen = ESCAPES.sub("", output).split() if exit_code == 0 else None
-        effect = {"ok": exit_code == 0, "screen": screen, "files": files, "env": exported_before ^ self.exported()}
+        effect: dict[str, object] = {
+            "ok": exit_code == 0,
+            "screen": screen,
+            "files": files,
+            "env": exported_before ^ self.exported(),
+        }
         return Outcome(exit_code, output, effect)
 
     def in_nushell(self, line: str, nu: list[str]) -> Outcome:

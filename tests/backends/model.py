@@ -187,7 +187,10 @@ class Handler(BaseHTTPRequestHandler):
         events = list(api.events(request, step.get("say"), api.call(step)))
         if api is Gemini and "stream" not in self.path:
             return self.reply(200, "application/json", json.dumps(events[0]))
-        frames = [(f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n" for event in events]
+        frames = [
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in events
+        ]
         self.reply(200, "text/event-stream", "".join(frames))
 
 

@@ -37,7 +37,7 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> (String, Option
         Class::AbnormalSignal | Class::UnknownFailure => decisive,
         _ => decisive.or_else(|| last_error(evidence)),
     };
-    match (line, evidence.run.not_found) {
+    match (line.map(|line| heading_of(evidence, line).unwrap_or(line)), evidence.run.not_found) {
         (Some(line), _) => (wording::reason(evidence, line), Some(line)),
         (None, Some(name)) if class == Class::CommandNotFound => (format!("Command `{name}` not found"), None),
         (None, _) => (status::describe(exit_code), None),
@@ -122,6 +122,13 @@ fn fatal_warning(evidence: &Evidence) -> Option<usize> {
     let is_counted = !evidence.text.find(Phrases("# warning*\nas errors\nstrict")).is_empty();
     let warnings = evidence.text.find(Phrases("warning\nwarn"));
     warnings.into_iter().find(|&line| is_counted && evidence.says_something(line))
+}
+
+/// A bare name in a list says nothing without the sentence above it.
+fn heading_of(evidence: &Evidence, line: usize) -> Option<usize> {
+    let is_item = |at: usize| evidence.lines[at].split_whitespace().count() == 1;
+    let above = (0..line).rfind(|&at| !is_item(at)).filter(|_| is_item(line))?;
+    (evidence.lines[above].ends_with(':') && evidence.says_something(above)).then_some(above)
 }
 
 fn last_words(evidence: &Evidence) -> Option<usize> {

@@ -30,7 +30,7 @@ pub const RULES: &[Rule] = &[
     rule("only_a_diff", PipelineNormal, Check(checks::printed_only_a_diff)),
     rule("interrupt_message", UserInterrupt, Ending(phrases::INTERRUPT, 4)),
     rule("question_declined", InteractiveCancel, Check(checks::question_was_declined)),
-    rule("answer_message", PipelineNormal, Ending(phrases::ANSWER, 2)),
+    rule("answer_message", PipelineNormal, Check(checks::ended_with_an_answer)),
     rule("reader_left_early", PipelineNormal, Check(checks::reader_left_early)),
     rule("head_got_its_lines", PipelineNormal, Check(checks::head_got_its_lines)),
     // A root cause outweighs the failed build or script that it led to.

@@ -7,6 +7,7 @@ use super::shapes::{continues, is_pointer, pointer_label, substance};
 const REACH: usize = 8;
 /// Past this many bytes, only the root of a chain of errors is given.
 const LONGEST_CHAIN: usize = 250;
+const CAUSES: &str = "Caused by:";
 const VALUE_LABELS: [&str; 8] =
     ["got:", "received:", "actual:", "but was:", "left:", "right:", "expected:", "e       assert "];
 
@@ -79,13 +80,24 @@ fn values_after<'a>(evidence: &'a Evidence, line: usize) -> impl Iterator<Item =
 }
 
 /// The end of a list of causes, or the label under the source when the headline is as short as "mismatched types".
-fn detail<'a>(evidence: &'a Evidence, reason: &str, line: usize) -> Option<&'a str> {
+fn detail(evidence: &Evidence, reason: &str, line: usize) -> Option<String> {
     let below = &evidence.lines[line + 1..evidence.lines.len().min(line + 1 + REACH)];
-    if let Some(heading) = below.iter().take(2).position(|next| next.trim() == "Caused by:") {
-        let causes = below[heading + 1..].iter().take_while(|cause| cause.starts_with(' '));
-        let deepest = causes.filter(|cause| substance(cause) > 0 && !cause.contains('|')).last()?;
-        return Some(deepest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' '));
+    if below.iter().take(2).any(|next| next.trim() == CAUSES) {
+        return root_of_causes(&evidence.lines[line + 1..]);
     }
     let pointer = below.iter().take_while(|next| !next.is_empty()).find(|next| is_pointer(next))?;
-    pointer_label(pointer).filter(|_| substance(reason) <= 2)
+    pointer_label(pointer).filter(|_| substance(reason) <= 2).map(str::to_owned)
+}
+
+/// The causes stand under one heading, or each under its own. The system's error does not say what it was about.
+fn root_of_causes(lines: &[&str]) -> Option<String> {
+    let list = lines.iter().take_while(|line| line.is_empty() || line.starts_with(' ') || line.trim() == CAUSES);
+    let causes: Vec<&str> = list
+        .filter(|line| line.starts_with(' ') && substance(line) > 0 && !line.contains('|'))
+        .map(|cause| cause.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' '))
+        .collect();
+    match causes[..] {
+        [.., subject, root] if root.contains("(os error ") => Some(format!("{subject}: {root}")),
+        _ => causes.last().map(|root| (*root).to_owned()),
+    }
 }

@@ -89,7 +89,7 @@ fn answers_closed_pipes_and_cancellations() {
 
 #[test]
 fn linters_task_runners_and_system_tools() {
-    check(&["tools-6.jsonl", "tools-7.jsonl"], Use::Study);
+    check(&["tools-6.jsonl", "tools-7.jsonl", "tools-8.jsonl"], Use::Study);
 }
 
 #[test]

@@ -134,3 +134,9 @@ pub fn formatter_listed_files(evidence: &Evidence) -> Option<Clue> {
     let lists_files = !evidence.lines.is_empty() && evidence.lines.iter().all(is_file);
     when(is_formatter && changes_nothing && lists_files)
 }
+
+/// "Nothing to commit" may also be the last line of a report on a merge that failed.
+pub fn ended_with_an_answer(evidence: &Evidence) -> Option<Clue> {
+    let line = evidence.find(phrases::ANSWER).pop().filter(|&line| evidence.is_near_end(line, 2))?;
+    evidence.find(Phrases("^conflict (*): *")).is_empty().then_some(Clue::Line(line))
+}

@@ -136,7 +136,7 @@ pub fn said_more_than_progress(evidence: &Evidence) -> Option<Clue> {
         let word = text.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
         let is_verb = (word.ends_with("ing") || word.ends_with("ed"))
             && !word.ends_with("thing")
-            && !matches!(word, "expected" | "need");
+            && !matches!(word, "expected" | "expecting" | "missing" | "need");
         is_verb
             || text.ends_with("...")
             || text.starts_with(['=', '>'])
