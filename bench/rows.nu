@@ -36,7 +36,7 @@ def tables [scale: int, word: string]: nothing -> table {
         (compare "1,000 children" "`ctx agent children`" "0.4x"
             { agent children long | length | expect (1000 * $scale) }
             { ^ctx agent children long | lines | length | expect (1000 * $scale) })
-        (compare "completing a session among 10,000" "`ls`" "+100 ms"
+        (compare "completing a session among 10,000" "`ls`" "100 ms"
             { session-names "agent messages crowded --session s77" | get completions | is-not-empty | into int | expect 1 }
             { ls --short-names $"($env.CTX_HOME)/agent/crowded/session" | length | expect 10_001 })
     ]
@@ -65,11 +65,18 @@ def histories [scale: int, word: string]: nothing -> table {
     ]
 }
 
-# The time is that of a whole send, with both of its snapshots.
+# The time is what a send takes with its two snapshots, less what it takes with no git to make them.
 def snapshots []: nothing -> record {
-    agent add quick --acp [python3 $QUICK_AGENT] | ignore
+    agent add quick --acp [(^python3 -c "import sys; print(sys.executable)") $QUICK_AGENT] | ignore
     cd ~/large
-    compare "snapshots of 10,000 files, with the send" "`git status`" "3x" { null | agent send quick "Go" | str length } { ^git status | str length }
+    let send = {|path|
+        # The host lets an agent settle between turns, and that wait would hide the first snapshot.
+        sleep 600ms
+        with-env {PATH: $path} { timeit { null | agent send quick "Go" --events | length } }
+    }
+    let times = 0..11 | each {|_| {with: (do $send $env.PATH), without: (do $send []), git: (timeit { ^git status | str length })} }
+    let median = $times | skip | math median
+    {work: "a run's snapshots, 10,000 files", peer: "`git status`", goal: "3x", ours: ($median.with - $median.without), theirs: $median.git}
 }
 
 def hosted [url: string, body: path]: nothing -> table {

@@ -28,12 +28,14 @@ import fixtures
 PROMPT = b"\x1b]133;B"
 COMMAND_END = b"\x1b]133;D"
 CARD = b"Esc skip"
+FIX = b"Fix"
 CURSOR_QUERY = b"\x1b[6n"
 CONFIG = """
 $env.PROMPT_COMMAND = 'nu'
 $env.PROMPT_COMMAND_RIGHT = ''
 $env.config.show_banner = false
 $env.config.history.max_size = 0
+$env.config.plugins.agent.capture = 'auto'
 """
 LOG_MEGABYTES = 200
 
@@ -113,13 +115,13 @@ class Shell:
         return shown - pressed
 
     def failure(self, line: str, until: bytes) -> float:
-        """The time from the end of a failed command to the card, or to the prompt where there is no card."""
-        if until == CARD:
+        """The time from the end of a failed command to its card or fix, or in a plain shell to the prompt."""
+        if until != PROMPT:
             self.run("plugin stop agent")
         self.enter(line)
         ended = self.wait_for(COMMAND_END)
         shown = self.wait_for(until)
-        if until == CARD:
+        if until != PROMPT:
             self.press("\r")
             self.wait_for(PROMPT)
         return shown - ended
@@ -194,16 +196,16 @@ def prompt_rows(ours: User, no_relay: User, plain: User) -> None:
         row("Enter to prompt, with hook, module and relay", "plain `nu`", times, "")
         row("keystroke to echo", "plain `nu`", medians(301, shell.keystroke, peer.keystroke), "+1 ms")
 
-        def failure_row(work: str, line: str) -> None:
-            times = medians(31, lambda: shell.failure(line, CARD), lambda: peer.failure(line, PROMPT))
+        def failure_row(work: str, line: str, shown: bytes = CARD) -> None:
+            times = medians(31, lambda: shell.failure(line, shown), lambda: peer.failure(line, PROMPT))
             row(f"failure to card, plugin stopped: {work}", "plain `nu`, to its prompt", times, "30 ms")
 
         failure_row("a mistyped command", "gti status")
         failure_row("a 1 MB build log", "sh -c 'head -c 1000000 ../log; echo; echo a.c:1:1: error: broken; exit 1'")
         for each in (shell, peer):
             each.run("cd ../crowded")
-        failure_row("a mistyped path among 10,000", "^cat fiel-5000.txt")
-        failure_row("a mistyped branch among 1,000", "git switch topci-500")
+        failure_row("a mistyped path among 10,000", "^cat fiel-5000.txt", FIX)
+        failure_row("a mistyped branch among 1,000", "git switch topci-500", FIX)
 
 
 def output_rows(ours: User, under_script: User) -> None:
@@ -238,7 +240,7 @@ def main() -> None:
             return made
 
         ours, no_relay = user("ours", [nu], set_up=True), user("no-relay", [nu], set_up=True)
-        (no_relay.home / ".config/nushell/config.nu").write_text(CONFIG + "$env.config.plugins.agent.capture = 'off'")
+        (no_relay.home / ".config/nushell/config.nu").write_text(CONFIG.replace("'auto'", "'off'"))
         fixtures.repository(Path(scratch, "crowded"), files=10_000, branches=1000, per_folder=10_000)
         write_log(Path(scratch, "log"))
         print("| Work | Median | Peer | Its median | Ratio | Difference | Reach |\n|---|---|---|---|---|---|---|")

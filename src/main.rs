@@ -9,6 +9,7 @@ mod failure;
 mod history;
 mod host;
 mod line;
+mod parallel;
 mod plugin;
 mod presets;
 mod setup;

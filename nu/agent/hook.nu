@@ -2,7 +2,8 @@
 
 const BODY = path self hook-body.nu
 
-export def --env install []: nothing -> nothing {
+# `first` has hooks to run before that command, and before the body.
+export def --env install [first: list<record> = []]: nothing -> nothing {
     # Nushell parses a hook that is a string when it runs it. The body then takes the place of both of these.
     let body = $BODY | to nuon
     let load = {name: nu_plugin_agent, code: ('do --env { source (if (' + $body + ' | path exists) { ' + $body + ' }) }')}
@@ -13,7 +14,7 @@ export def --env install []: nothing -> nothing {
         | each {|key| {name: $key.name, modifier: alt, keycode: $key.keycode, mode: [emacs vi_insert vi_normal], event: {send: executehostcommand, cmd: $key.cmd}} }
     # Nushell checks the whole config at each assignment, so there is just one.
     $env.config = $env.config | merge deep --strategy append {
-        hooks: {pre_execution: [$load], pre_prompt: [{...$load, condition: $has_settings}]}
+        hooks: {pre_execution: [...$first $load], pre_prompt: [{...$load, condition: $has_settings}]}
         keybindings: $keys
     }
 }

@@ -11,5 +11,10 @@ export-env {
     if $nu.is-interactive or (is-terminal --stdout) {
         $env.config.hooks.display_output = display with-ours $env.config.hooks.display_output?
     }
-    if $nu.is-interactive { hook install }
+    if $nu.is-interactive {
+        let name = {|hook| try { $hook.name? } }
+        # That of `setup`'s start-up file has done its work, and the hook came with it.
+        let others = $env.config.hooks.pre_execution | where (do $name $it) != nu_plugin_agent_module
+        if $others == $env.config.hooks.pre_execution { hook install } else { $env.config.hooks.pre_execution = $others }
+    }
 }

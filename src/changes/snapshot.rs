@@ -82,8 +82,8 @@ impl Snapshot {
             (listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), known, survey)
         });
         let mut survey = survey?;
-        let mut paths = with_nested(blobs, root, &mut survey, listed?)?;
-        paths.extend(before.into_iter().flat_map(|before| before.files.keys().cloned()));
+        let paths = with_nested(blobs, root, &mut survey, listed?)?;
+        let paths = paths.iter().chain(before.into_iter().flat_map(|before| before.files.keys()));
         let mut snapshot = Self { taken, ..Self::of_paths(root, paths, survey, known) };
         snapshot.check_size(limit)?;
         if snapshot.fill_blobs(blobs, known)? || snapshot.files.len() != known.files.len() {
@@ -94,15 +94,20 @@ impl Snapshot {
 
     fn survey<'a>(&self, root: &'a Path) -> Result<Survey<'a>> {
         let mut survey = Survey::new(root, self.files.len() + self.folders.len() + self.left_out.len())?;
-        self.folders.keys().try_for_each(|folder| survey.read_folder(folder.bytes()))?;
+        survey.read_folders(&Vec::from_iter(self.folders.keys()))?;
         Ok(survey)
     }
 
     /// A snapshot that has no blobs yet.
-    fn of_paths(root: &Path, paths: Vec<ProjectPath>, mut survey: Survey, known: &Self) -> Self {
+    fn of_paths<'a>(
+        root: &Path,
+        paths: impl Iterator<Item = &'a ProjectPath>,
+        mut survey: Survey,
+        known: &Self,
+    ) -> Self {
         let mut files = Vec::with_capacity(known.files.len());
         for path in paths {
-            match survey.found.remove_entry(&path) {
+            match survey.found.remove_entry(path) {
                 Some((path, stamp)) if stamp.has_content() => files.push((path, SeenFile { stamp, blob: None })),
                 other => survey.found.extend(other),
             }

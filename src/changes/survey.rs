@@ -2,15 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use foldhash::fast::RandomState;
 
 use super::blobs::BlobStore;
 use super::disk::{FileStamp, NodeKind};
 use super::error::{AtPath, Result};
 use super::git::{RunGit, UserGit, items};
 use super::path::ProjectPath;
+use crate::parallel::in_parallel;
 
 pub fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
@@ -67,16 +70,20 @@ pub fn unignored(blobs: BlobStore, root: &Path, folder: &ProjectPath) -> Result<
 /// All that is in the folders that have been read.
 pub struct Survey<'a> {
     root: &'a Path,
-    pub found: HashMap<ProjectPath, FileStamp>,
-    read: HashSet<ProjectPath>,
+    pub found: HashMap<ProjectPath, FileStamp, RandomState>,
+    read: HashSet<ProjectPath, RandomState>,
     pub forbidden: Vec<ProjectPath>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(root: &'a Path, expected: usize) -> Result<Self> {
-        let mut survey =
-            Self { root, found: HashMap::with_capacity(expected), read: HashSet::new(), forbidden: Vec::new() };
-        survey.read_entries(&ProjectPath::default()).at(root)?;
+        let mut survey = Self {
+            root,
+            found: HashMap::with_capacity_and_hasher(expected, RandomState::default()),
+            read: HashSet::default(),
+            forbidden: Vec::new(),
+        };
+        survey.found.extend(read_entries(root, &ProjectPath::default()).at(root)?);
         Ok(survey)
     }
 
@@ -96,28 +103,47 @@ impl<'a> Survey<'a> {
         path.folders().try_for_each(|folder| self.read_folder(folder))
     }
 
-    pub fn read_folder(&mut self, folder: &[u8]) -> Result<()> {
-        if self.has_read(folder) || !self.is_folder(folder) {
-            return Ok(());
-        }
-        let folder = ProjectPath::new(folder);
-        match self.read_entries(&folder) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => self.forbidden.push(folder.clone()),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-            outcome => outcome.at(&folder.under(self.root))?,
-        }
-        self.read.insert(folder);
-        Ok(())
-    }
-
-    fn read_entries(&mut self, folder: &ProjectPath) -> std::io::Result<()> {
-        for entry in fs::read_dir(folder.under(self.root))? {
-            let entry = entry?;
-            match entry.metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                found => drop(self.found.insert(folder.join(entry.file_name().as_bytes()), FileStamp::of(&found?))),
+    /// Reads them side by side. Each must come after the one that holds it, which tells whether it is still a folder.
+    pub fn read_folders(&mut self, folders: &[&ProjectPath]) -> Result<()> {
+        let all_entries = in_parallel(folders, 8, |folder| read_entries(self.root, folder));
+        for (folder, entries) in folders.iter().zip(all_entries) {
+            if self.is_folder(folder.bytes()) {
+                self.note((*folder).clone(), entries)?;
             }
         }
         Ok(())
     }
+
+    fn read_folder(&mut self, folder: &[u8]) -> Result<()> {
+        if self.has_read(folder) || !self.is_folder(folder) {
+            return Ok(());
+        }
+        let folder = ProjectPath::new(folder);
+        let entries = read_entries(self.root, &folder);
+        self.note(folder, entries)
+    }
+
+    fn note(&mut self, folder: ProjectPath, entries: io::Result<FolderEntries>) -> Result<()> {
+        match entries {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => self.forbidden.push(folder.clone()),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            outcome => self.found.extend(outcome.at(&folder.under(self.root))?),
+        }
+        self.read.insert(folder);
+        Ok(())
+    }
+}
+
+type FolderEntries = Vec<(ProjectPath, FileStamp)>;
+
+fn read_entries(root: &Path, folder: &ProjectPath) -> io::Result<FolderEntries> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder.under(root))? {
+        let entry = entry?;
+        match entry.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            found => entries.push((folder.join(entry.file_name().as_bytes()), FileStamp::of(&found?))),
+        }
+    }
+    Ok(entries)
 }

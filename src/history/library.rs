@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::files;
 use super::joined::JoinedSource;
-use super::parallel::in_parallel;
 use super::problem::TreeError;
 use super::programs::{ProgramSource, Variables};
 use super::source::{Conversation, Source};
 use super::tree::{Session, Tree, TreeSource};
 use crate::abi::{Name, Shelf};
+use crate::parallel::in_parallel;
 
 /// Knows the source of each agent's history.
 pub struct Library {

@@ -8,8 +8,8 @@ use std::os::unix::fs::FileExt;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
-use super::parallel::{in_parallel, workers};
 use crate::abi::{Fields, LineError, MAX_LINE_BYTES};
+use crate::parallel::{in_parallel, workers};
 
 const BLOCK: usize = 128 << 10;
 

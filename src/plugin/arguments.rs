@@ -35,7 +35,8 @@ impl Arguments {
         for (name, value) in &call.named {
             values.insert(name.item.clone(), Some(value.clone().unwrap_or(Value::bool(true, name.span))));
         }
-        let mut arguments = Self { head: call.head, module: ModuleFacts(values.remove(FROM_MODULE).flatten()), values };
+        let mut arguments =
+            Self { head: call.head, module: ModuleFacts(values.remove(FROM_MODULE).flatten().map(Into::into)), values };
         arguments.restore_spans();
         arguments
     }

@@ -23,6 +23,7 @@ const MODULE: &[(&str, &str)] = embed![
     "wrappers.nu"
 ];
 const START_RELAY: &str = include_str!("start-relay.nu");
+const LOAD_MODULE: &str = include_str!("load-module.nu");
 const HEADER: &str = "# Written by `nu_plugin_agent setup`, which overwrites it. `setup --remove` deletes it.\n";
 
 /// Nushell loads the folder's files in order of name, and does not look into its folders.
@@ -54,7 +55,9 @@ impl Files {
 
     fn contents(&self, plugin: &Path) -> Vec<(PathBuf, String)> {
         let mut files: Vec<_> = MODULE.iter().map(|(name, text)| (self.module().join(name), (*text).into())).collect();
-        files.push((self.loader(), format!("{HEADER}use nu_plugin_agent/agent *\n")));
+        // The module may have been removed since the shell started.
+        let code = format!("use (if ({0} | path exists) {{ {0} }}) *", quoted(&self.module()));
+        files.push((self.loader(), HEADER.to_owned() + &LOAD_MODULE.replace("'CODE'", &quoted(code.as_ref()))));
         let starter = START_RELAY.replace("'RELAY'", &quoted(&self.relay_link())).replace("'PLUGIN'", &quoted(plugin));
         files.push((self.relay_starter(), HEADER.to_owned() + &starter));
         files

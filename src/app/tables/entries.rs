@@ -7,7 +7,8 @@ use super::table::{POLL, SessionItem, SessionTable};
 use super::warnings::{Tolerance, Warnings};
 use crate::app::select::{self, SessionRequest, SessionSelection};
 use crate::app::{Caller, Given, Result, error};
-use crate::history::{Conversation, Entries, Entry, Query, Search, TreeError, in_batches};
+use crate::history::{Conversation, Entries, Entry, Query, Search, TreeError};
+use crate::parallel::in_batches;
 
 pub struct EntriesRequest {
     pub sessions: SessionRequest,

@@ -5,7 +5,8 @@ use super::warnings::Warnings;
 use crate::abi::{Name, Shelf};
 use crate::app::select::{self, SessionRequest, SessionSelection, ShelfRequest};
 use crate::app::{Caller, Given, Result};
-use crate::history::{Conversation, SessionSummary, in_batches};
+use crate::history::{Conversation, SessionSummary};
+use crate::parallel::in_batches;
 
 /// More would not fit a menu, and each costs a look at its files. Typing more of a name brings up the others.
 const MOST_COMPLETIONS: usize = 100;

@@ -8,7 +8,8 @@ use super::table::SessionTable;
 use super::warnings::Warnings;
 use crate::app::select::{self, SessionRequest};
 use crate::app::{Caller, Result};
-use crate::history::{CallSummary, RunSummary, Session, in_batches};
+use crate::history::{CallSummary, RunSummary, Session};
+use crate::parallel::in_batches;
 
 /// Those of all sessions are in order of time.
 pub fn runs(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTable<RunSummary>> {

@@ -109,3 +109,35 @@ impl<'a> LazyObject<'a> {
         self.get(key).exists()
     }
 }
+
+/// The same JSON with only the start of each long string. Finding quotes is far quicker than parsing what is between them.
+pub fn with_short_strings(json: &str) -> String {
+    const KEPT: usize = 200;
+    let bytes = json.as_bytes();
+    let is_escaped = |at: usize| bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    let mut quotes = memchr::memchr_iter(b'"', bytes).filter(|at| !is_escaped(*at));
+    let (mut short, mut copied) = (String::with_capacity(2048), 0);
+    while let Some((open, close)) = quotes.next().zip(quotes.next()) {
+        if close - open > KEPT {
+            let start = &json[open..json.floor_char_boundary(open + KEPT)];
+            short += &json[copied..open + start.find('\\').unwrap_or(start.len())];
+            copied = close;
+        }
+    }
+    short + &json[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn long_strings_keep_their_start_and_the_json_stays_whole() {
+        let record =
+            json!({"a": format!("Exit code 3\n{}\\", "\"x\" ".repeat(99)), "b": "say \"\\", "c": ["€".repeat(99)]});
+        let short: Value = serde_json::from_str(&with_short_strings(&record.to_string())).unwrap();
+        assert_eq!(short, json!({"a": "Exit code 3", "b": "say \"\\", "c": ["€".repeat(66)]}));
+    }
+}

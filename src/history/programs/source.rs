@@ -11,12 +11,12 @@ use super::{claude, codex, gemini, opencode, qwen};
 use crate::abi::{Name, RunStatus, State};
 use crate::history::child::{Child, ChildEffort};
 use crate::history::entry::{Entry, Log, Query};
-use crate::history::parallel::{in_batches, in_parallel};
 use crate::history::problem::{Reading, TreeError};
 use crate::history::replay::Replay;
 use crate::history::runs::RunSummary;
 use crate::history::search::Search;
 use crate::history::source::{Entries, Listed, Listing, SessionSummary, Source};
+use crate::parallel::{in_batches, in_parallel};
 
 const PROGRAMS: [Program; 5] = [claude::PROGRAM, codex::PROGRAM, gemini::PROGRAM, qwen::PROGRAM, opencode::PROGRAM];
 

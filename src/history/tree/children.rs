@@ -4,8 +4,8 @@ use super::session::Session;
 use crate::abi::{Name, file};
 use crate::history::child::Child;
 use crate::history::files;
-use crate::history::parallel::in_parallel;
 use crate::history::problem::TreeError;
+use crate::parallel::in_parallel;
 use crate::sys::file::OpenFolder;
 
 impl Session {

@@ -11,10 +11,10 @@ use super::agent::Tree;
 use crate::abi::{Layout, LineError, Name, Shelf, file, parse_json, parse_time};
 use crate::history::entry::Log;
 use crate::history::files;
-use crate::history::parallel::in_parallel;
 use crate::history::problem::TreeError;
 use crate::history::project::project_key;
 use crate::history::source::Listed;
+use crate::parallel::in_parallel;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Session {

@@ -7,10 +7,10 @@ use crate::abi::{Name, file};
 use crate::history::child::Child;
 use crate::history::entry::{Log, Query};
 use crate::history::files;
-use crate::history::parallel::in_batches;
 use crate::history::problem::{Reading, TreeError};
 use crate::history::runs::RunSummary;
 use crate::history::source::{Entries, Listing, SessionSummary, Source};
+use crate::parallel::in_batches;
 
 /// An agent's sessions on one shelf of a tree.
 #[derive(Clone)]

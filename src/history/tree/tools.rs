@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::agent::{Agent, Tree};
 use crate::abi::{Name, Shelf, file, parse_json};
 use crate::history::files;
-use crate::history::parallel::in_parallel;
 use crate::history::problem::TreeError;
+use crate::parallel::in_parallel;
 use crate::sys::file::OpenFolder;
 
 pub struct Tool {

@@ -2,6 +2,8 @@
 //!
 //! Tested by `tests/e2e/compat.rs`.
 
+use std::sync::Arc;
+
 use nu_protocol::{Span, Value};
 
 /// The flag that carries the facts.
@@ -13,7 +15,7 @@ pub fn twin_name(command: &str) -> String {
 }
 
 #[derive(Clone, Default)]
-pub struct ModuleFacts(pub Option<Value>);
+pub struct ModuleFacts(pub Option<Arc<Value>>);
 
 impl ModuleFacts {
     /// Whether the call is the last of a pipeline that is printed.
@@ -32,19 +34,19 @@ impl ModuleFacts {
 
     /// Where the user typed each of the wrapper's arguments.
     pub fn spans(&self) -> Vec<(String, Span)> {
-        let metadata = self.field("metadata").and_then(|metadata| metadata.into_record().ok()).unwrap_or_default();
-        metadata.into_iter().filter_map(|(name, metadata)| Some((name, span_in(&metadata)?))).collect()
+        let metadata = self.field("metadata").and_then(|metadata| metadata.as_record().ok()).into_iter().flatten();
+        metadata.filter_map(|(name, metadata)| Some((name.clone(), span_in(metadata)?))).collect()
     }
 
-    fn field(&self, name: &str) -> Option<Value> {
-        self.0.as_ref()?.get_data_by_key(name)
+    fn field(&self, name: &str) -> Option<&Value> {
+        self.0.as_ref()?.as_record().ok()?.get(name)
     }
 }
 
 /// The span in a result of Nushell's `metadata`.
 fn span_in(metadata: &Value) -> Option<Span> {
-    let span = metadata.get_data_by_key("span")?;
-    let bound = |key| usize::try_from(span.get_data_by_key(key)?.as_int().ok()?).ok();
+    let span = metadata.as_record().ok()?.get("span")?.as_record().ok()?;
+    let bound = |key| usize::try_from(span.get(key)?.as_int().ok()?).ok();
     let (start, end) = (bound("start")?, bound("end")?);
     (start <= end).then(|| Span::new(start, end))
 }

@@ -9,10 +9,10 @@ use chrono::{DateTime, FixedOffset};
 use regex::bytes::Regex;
 
 use super::record::ClaudeRecord;
-use crate::history::parallel::in_parallel;
 use crate::history::programs::disk::PerFile;
 use crate::history::programs::format::{Catalog, ProgramSession};
 use crate::history::programs::jsonl;
+use crate::parallel::in_parallel;
 
 /// What a session's relatives need to know of it.
 #[derive(Default)]

@@ -1,8 +1,9 @@
 //! What each line of a session tells.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::copies::Elder;
@@ -10,10 +11,12 @@ use super::record::{ClaudeBlock, ClaudeContent, ClaudeRecord, FORM, hash};
 use crate::abi::{CallStatus, RunStatus};
 use crate::history::programs::disk::LineReader;
 use crate::history::programs::format::{BadRecord, CallEnding, Detail, Happening, Moments};
-use crate::history::programs::lazy::Lazy;
+use crate::history::programs::lazy::{Lazy, with_short_strings};
 use crate::history::programs::prompts::{self, tagged};
 use crate::history::runs::Spending;
 
+/// Most of a file is in the lines of tool results, and an outline needs only how each result begins.
+static RESULT_MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_use_id""#));
 const INTERRUPTED: &str = "[Request interrupted";
 const NOT_TYPED: [&str; 11] = [
     "<command-name>",
@@ -74,6 +77,8 @@ impl LineReader for ClaudeLines {
     const FORM: &str = FORM;
 
     fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord> {
+        let is_bulk = self.detail == Detail::Outline && RESULT_MARK.find(line.as_bytes()).is_some();
+        let line = if is_bulk { &with_short_strings(line) } else { line };
         let record = ClaudeRecord::parse(line)?;
         match record.kind.word() {
             "user" | "assistant" | "attachment" if self.is_copy(&record) => {}

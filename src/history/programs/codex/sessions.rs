@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 
 use super::lines::{CodexLines, Inherited, TurnsOf};
 use crate::abi::Name;
-use crate::history::parallel::in_parallel;
 use crate::history::problem::{Reading, TreeError};
 use crate::history::programs::disk::{PerFile, Walker, read_lines};
 use crate::history::programs::format::{Catalog, Detail, Format, Heading, Moment, Program, ProgramSession};
 use crate::history::programs::lazy::LazyObject;
 use crate::history::programs::{database, jsonl};
+use crate::parallel::in_parallel;
 
 pub const PROGRAM: Program = Program {
     preset: "codex",

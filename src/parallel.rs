@@ -1,3 +1,5 @@
+//! Reading many files on a few threads.
+
 /// How many threads share a read. More than a few gain nothing on the page cache.
 pub fn workers() -> usize {
     static WORKERS: std::sync::LazyLock<usize> =
