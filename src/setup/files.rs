@@ -57,7 +57,8 @@ impl Files {
         let mut files: Vec<_> = MODULE.iter().map(|(name, text)| (self.module().join(name), (*text).into())).collect();
         // The module may have been removed since the shell started.
         let code = format!("use (if ({0} | path exists) {{ {0} }}) *", quoted(&self.module()));
-        files.push((self.loader(), HEADER.to_owned() + &LOAD_MODULE.replace("'CODE'", &quoted(code.as_ref()))));
+        let loader = LOAD_MODULE.replace("../../nu/", "nu_plugin_agent/").replace("'CODE'", &quoted(code.as_ref()));
+        files.push((self.loader(), HEADER.to_owned() + &loader));
         let starter = START_RELAY.replace("'RELAY'", &quoted(&self.relay_link())).replace("'PLUGIN'", &quoted(plugin));
         files.push((self.relay_starter(), HEADER.to_owned() + &starter));
         files
