@@ -154,3 +154,21 @@ fn a_variable_that_is_a_list_reaches_the_agent_as_it_would_any_program() {
         agent send helper '$ echo $LIBS' | ignore; agent calls | get 0.result";
     assert_eq!(Rig::scripted().json(code), "a:b\n");
 }
+
+#[test]
+fn a_title_that_only_repeats_a_prompt_is_not_taken_even_a_turn_late() {
+    let rig = Rig::acp();
+    let _host = rig.start_host(&[]);
+    let mut puppet = None;
+    let turns =
+        [("one", "one", "one"), ("two", "two", "one"), ("three", "two", "one"), ("four", "Counting", "Counting")];
+    for (input, sent_title, title) in turns {
+        let run = rig.send(input, "default", input);
+        let puppet = puppet.get_or_insert_with(|| Puppet::ready(&rig));
+        let prompt = puppet.expect("session/prompt");
+        puppet.update(&prompt, json!({"sessionUpdate": "session_info_update", "title": sent_title}));
+        puppet.end(&prompt, "end_turn");
+        run.rest();
+        assert_eq!(rig.json("agent sessions | get title"), json!([title]));
+    }
+}

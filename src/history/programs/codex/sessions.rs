@@ -46,6 +46,7 @@ struct RolloutHeader {
     first_own_ordinal: Option<i64>,
     /// How much of an earlier file it goes on from, without copying it.
     base_end: Option<i64>,
+    is_begun_by_us: bool,
 }
 
 impl Format for CodexFormat {
@@ -64,13 +65,15 @@ impl Format for CodexFormat {
         }
         let read = |(stem, path): &(String, PathBuf)| {
             let header = self.headers.get(path, read_header);
+            let is_archived = path.starts_with(&archive);
+            // Asked to delete a `temp` run, Codex's adapter archives it.
+            if is_archived && header.is_begun_by_us {
+                return None;
+            }
             let id = header.id.as_deref().or_else(|| stem.get(stem.len().checked_sub(36)?..)).unwrap_or(stem);
             let parent = header.parent.as_deref().and_then(|parent| Name::session(parent).ok());
             let stored = ProgramSession::in_file(id, path.clone())?;
-            Some((
-                ProgramSession { parent, is_archived: path.starts_with(&archive), ..stored },
-                header.base_end.is_some(),
-            ))
+            Some((ProgramSession { parent, is_archived, ..stored }, header.base_end.is_some()))
         };
         // A thread that was reverted goes on in a new file.
         let mut threads = BTreeMap::<Name, ProgramSession>::new();
@@ -158,6 +161,7 @@ fn read_header(path: &Path) -> RolloutHeader {
             forked_from: meta.get("forked_from_id").filled(),
             first_own_ordinal: meta.get("subagent_history_start_ordinal").int(),
             base_end: meta.get("history_base").get("end_ordinal_exclusive").int(),
+            is_begun_by_us: meta.get("originator").word() == env!("CARGO_PKG_NAME"),
         })
     });
     header.unwrap_or_default()

@@ -16,6 +16,7 @@ mod seat;
 mod session;
 mod settings;
 mod sub_agent;
+mod title;
 mod worker;
 mod workers;
 

@@ -12,6 +12,7 @@ use super::process::{AgentMessage, AgentProcess};
 use super::protocol::content::PromptBlock;
 use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt};
 use super::report::RunReport;
+use super::title::{self, repeats_a_prompt};
 use crate::abi::extension::MODEL;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{CANCELLED, Ending};
@@ -71,6 +72,9 @@ impl<'a> PromptExchange<'a> {
         incoming: &mut mpsc::UnboundedReceiver<AgentMessage>,
     ) -> Result<Ending> {
         let mut text = format!("{preface}{}", self.report.turn.input());
+        if !preface.is_empty() {
+            self.process.session(self.session).prefaced = one_line(&text, title::COMPARED);
+        }
         let mut images = std::mem::take(&mut self.report.turn.options.images);
         loop {
             let pictures =
@@ -198,11 +202,10 @@ impl<'a> PromptExchange<'a> {
             report.spent.model = report.spent.model.take().or(chosen);
             report.turn.spend(&report.spent)?;
         }
-        // Until it has made up a title, Claude Code gives the latest prompt, which says less than the first.
-        let is_own =
-            |title: &String| !one_line(report.turn.input(), 400).starts_with(title.trim().trim_end_matches('…'));
-        match (state.title.take().filter(is_own), report.turn.session()) {
-            (Some(title), Some(session)) => session.set_title(&one_line(&title, 200)),
+        match (state.title.take(), report.turn.session()) {
+            (Some(title), Some(session)) if !repeats_a_prompt(&title, session, &state.prefaced) => {
+                session.set_title(&one_line(&title, 200))
+            }
             _ => Ok(()),
         }
     }

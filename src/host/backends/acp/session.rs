@@ -23,6 +23,8 @@ pub struct SessionState {
     pub billed: Option<f64>,
     /// One that came between turns.
     pub title: Option<String>,
+    /// The start of the latest prompt that had words of the host's before it.
+    pub prefaced: String,
     /// What the agent said after its last turn had ended.
     pub late_text: String,
     pub unsettled_until: Option<Instant>,
