@@ -1,14 +1,15 @@
 //! A disk that takes no more. A file size limit stands in for it, since mounting one needs privileges.
 
-use rustix::process::{Pid, Resource, Rlimit, prlimit};
-use serde_json::json;
-
 use super::rig::{Model, Rig, assert_mentions};
 
+/// Only Linux can change the limits of another process.
+#[cfg(target_os = "linux")]
 fn limit_files(rig: &Rig, bytes: Option<u64>) {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
     prlimit(Pid::from_raw(rig.host_pid().unwrap()), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_a_clear_error_and_the_history_stays_whole() {
     let model = Model::start(|exchange| match exchange.request.prompt().as_str() {
@@ -29,9 +30,9 @@ fn a_full_disk_is_a_clear_error_and_the_history_stays_whole() {
     rig.nu("agent send helper after").success();
     assert_eq!(
         rig.json("agent messages --strict | get text"),
-        json!(["before", "re: before", "essay", "after", "re: after"])
+        serde_json::json!(["before", "re: before", "essay", "after", "re: after"])
     );
-    assert_eq!(rig.json("[(agent runs).status (agent children)]"), json!([["ok", "error", "ok"], []]));
+    assert_eq!(rig.json("[(agent runs).status (agent children)]"), serde_json::json!([["ok", "error", "ok"], []]));
 }
 
 #[test]
