@@ -2,7 +2,7 @@
 //! decides, and "expected 4, got 5" explains.
 
 use super::evidence::{Clue, Evidence};
-use super::shapes::{LogLevel, is_finding, log_level, substance};
+use super::shapes::{LogLevel, ends_mid_sentence, is_finding, log_level, substance};
 use super::{phrases, status, wording};
 use crate::failure::class::Class;
 use crate::failure::pattern::Phrases;
@@ -32,12 +32,13 @@ pub fn explain(evidence: &Evidence, class: Class, clue: Clue) -> (String, Option
             .or_else(|| evidence.last_lines().next()),
         Class::GenericRuntimeFailure => at_run_time(evidence).or(telling).or_else(|| last_words(evidence)).or(decisive),
         Class::UsageOrHelp => {
-            telling.or_else(|| around_the_help(evidence)).or(decisive).or_else(|| last_words(evidence))
+            let refusal = telling.or_else(|| around_the_help(evidence));
+            refusal.or_else(|| stated_before(evidence, decisive?)).or(decisive).or_else(|| last_words(evidence))
         }
         Class::AbnormalSignal | Class::UnknownFailure => decisive,
         _ => decisive.or_else(|| last_error(evidence)),
     };
-    match (line.map(|line| heading_of(evidence, line).unwrap_or(line)), evidence.run.not_found) {
+    match (line.map(|line| start_of(evidence, line)), evidence.run.not_found) {
         (Some(line), _) => (wording::reason(evidence, line), Some(line)),
         (None, Some(name)) if class == Class::CommandNotFound => (format!("Command `{name}` not found"), None),
         (None, _) => (status::describe(exit_code), None),
@@ -62,6 +63,8 @@ fn in_a_build(evidence: &Evidence) -> Option<usize> {
     let first = |list| explanations(evidence, list).first().copied();
     let labelled = labelled_errors(evidence);
     first(phrases::COMPILER)
+        // pytest marks the error, and quotes the source above it with no mark.
+        .or_else(|| first(Phrases("^e   *")))
         .or_else(|| first(phrases::ASSERTION))
         .or_else(|| first(phrases::EXCEPTION))
         .or_else(|| labelled.iter().copied().find(|&line| substance(evidence.lines[line]) > 0))
@@ -109,6 +112,11 @@ fn around_the_help(evidence: &Evidence) -> Option<usize> {
         .or_else(|| before(lines_where(evidence, |_| true)).filter(|_| help <= 2))
 }
 
+/// A request for an argument may follow the sentence that says why it is needed.
+fn stated_before(evidence: &Evidence, request: usize) -> Option<usize> {
+    request.checked_sub(1).filter(|&line| could_be_the_cause(evidence, line))
+}
+
 /// A linter lists its findings by place, so a mere matter of style may come before the real error.
 fn worst_finding(evidence: &Evidence) -> Option<usize> {
     let mut findings = [explanations(evidence, phrases::LOCATION), lines_where(evidence, is_finding)].concat();
@@ -122,6 +130,12 @@ fn fatal_warning(evidence: &Evidence) -> Option<usize> {
     let is_counted = !evidence.text.find(Phrases("# warning*\nas errors\nstrict")).is_empty();
     let warnings = evidence.text.find(Phrases("warning\nwarn"));
     warnings.into_iter().find(|&line| is_counted && evidence.says_something(line))
+}
+
+/// The first line of the sentence or list that a line is part of.
+fn start_of(evidence: &Evidence, line: usize) -> usize {
+    let is_broken_off = line > 0 && ends_mid_sentence(evidence.lines[line - 1]) && evidence.says_something(line - 1);
+    heading_of(evidence, line).unwrap_or(line - usize::from(is_broken_off))
 }
 
 /// A bare name in a list says nothing without the sentence above it.

@@ -86,10 +86,14 @@ pub fn log_level(line: &str) -> Option<LogLevel> {
 pub fn continues(line: &str, next: &str) -> bool {
     let first_word = next.split_whitespace().next().unwrap_or_default();
     let is_word = first_word.starts_with(char::is_lowercase) && !first_word.contains([':', '(', '/']);
-    line.len() >= 55
-        && line.trim_end().ends_with(|c: char| c.is_alphabetic() || c == ',')
-        && is_word
-        && first_word != "at"
+    let is_full = line.len() >= 55 && line.trim_end().ends_with(|c: char| c.is_alphabetic() || c == ',');
+    (is_full || ends_mid_sentence(line)) && is_word && first_word != "at"
+}
+
+/// Whether it ends in a word that no sentence ends in.
+pub fn ends_mid_sentence(line: &str) -> bool {
+    let last_word = line.split_whitespace().next_back().unwrap_or_default();
+    ["the", "an", "and", "or", "but", "then", "of", "that", "which", "because"].contains(&last_word)
 }
 
 #[cfg(test)]

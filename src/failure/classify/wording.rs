@@ -1,6 +1,7 @@
 //! Makes a reason of the line that names the cause, by adding what completes it.
 
 use super::evidence::Evidence;
+use super::phrases;
 use super::shapes::{continues, is_pointer, pointer_label, substance};
 
 /// How far below a line its details are looked for.
@@ -8,6 +9,8 @@ const REACH: usize = 8;
 /// Past this many bytes, only the root of a chain of errors is given.
 const LONGEST_CHAIN: usize = 250;
 const CAUSES: &str = "Caused by:";
+/// An exception whose message has these gives the fault on a later line.
+const OPENINGS: [&str; 3] = [": while ", " validation error for ", " validation errors for "];
 const VALUE_LABELS: [&str; 8] =
     ["got:", "received:", "actual:", "but was:", "left:", "right:", "expected:", "e       assert "];
 
@@ -28,15 +31,26 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
     if let Some(effect) = effect_of(evidence, line).filter(|effect| effect.len() + reason.len() < LONGEST_CHAIN) {
         return format!("{effect}. {reason}");
     }
+    if let Some(root) = raised_from(evidence, line).filter(|root| root.len() + reason.len() < LONGEST_CHAIN) {
+        let message = root.split_once(": ").map_or(root, |(_, message)| message);
+        return if reason.contains(message) { reason } else { format!("{reason}, from {root}") };
+    }
     match detail(evidence, &reason, last) {
         Some(detail) => format!("{reason}: {detail}"),
         None => reason,
     }
 }
 
+/// The exception that began a Python chain of `raise ... from`. It is printed first.
+fn raised_from<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
+    let link = (0..line).find(|&at| evidence.text.line(at).starts_with("the above exception was the direct cause"))?;
+    let root = evidence.find(phrases::EXCEPTION).into_iter().rfind(|&at| at < link)?;
+    Some(bare(evidence.lines[root]))
+}
+
 /// The error that a `Caused by: ...` line explains.
 fn effect_of<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
-    let is_cause = |at: usize| evidence.text.line(at).starts_with("caused by: ");
+    let is_cause = |at: usize| ["caused by: ", "[cause]: "].iter().any(|mark| evidence.text.line(at).starts_with(mark));
     let is_effect = |&at: &usize| !is_cause(at) && !evidence.lines[at].starts_with([' ', '\t']);
     let effect = is_cause(line).then(|| (0..line).rfind(is_effect))??;
     Some(bare(evidence.lines[effect]).trim_end_matches('.')).filter(|effect| !effect.is_empty())
@@ -61,7 +75,8 @@ fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
     let lower = text.to_lowercase();
     let only_says_when =
         !text.contains(": ") && ["error while ", "error during "].iter().any(|when| lower.contains(when));
-    let is_heading = substance(text) == 0 || text.ends_with(':') || only_says_when;
+    let opens_a_report = lower.split(": ").count() == 2 && OPENINGS.iter().any(|opening| lower.contains(opening));
+    let is_heading = substance(text) == 0 || text.ends_with([':', '{']) || only_says_when || opens_a_report;
     if !is_heading || values_after(evidence, last).next().is_some() {
         return None;
     }
@@ -84,6 +99,10 @@ fn detail(evidence: &Evidence, reason: &str, line: usize) -> Option<String> {
     let below = &evidence.lines[line + 1..evidence.lines.len().min(line + 1 + REACH)];
     if below.iter().take(2).any(|next| next.trim() == CAUSES) {
         return root_of_causes(&evidence.lines[line + 1..]);
+    }
+    let arrows = below.iter().take_while(|next| next.trim_start().starts_with(['├', '│', '╰']));
+    if let Some(root) = arrows.filter_map(|next| next.trim_start().strip_prefix("╰─▶")).last() {
+        return Some(root.trim().to_owned());
     }
     let pointer = below.iter().take_while(|next| !next.is_empty()).find(|next| is_pointer(next))?;
     pointer_label(pointer).filter(|_| substance(reason) <= 2).map(str::to_owned)

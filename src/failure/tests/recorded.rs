@@ -93,6 +93,11 @@ fn linters_task_runners_and_system_tools() {
 }
 
 #[test]
+fn libraries_package_managers_and_nested_causes() {
+    check(&["tools-9.jsonl"], Use::Study);
+}
+
+#[test]
 fn held_out_tools() {
     check(&["held-out.jsonl"], Use::Blind);
 }
