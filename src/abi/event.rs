@@ -16,9 +16,10 @@ pub enum Event {
     Reasoning,
     /// A whole assistant message, which may repeat earlier deltas.
     Answer(String),
-    ToolCall(ToolCall),
+    // The large ones are boxed, as a reply moves thousands of events.
+    ToolCall(Box<ToolCall>),
     ToolResult,
-    ApprovalRequest(Approval),
+    ApprovalRequest(Box<Approval>),
     ApprovalResult {
         id: String,
     },
@@ -87,13 +88,13 @@ impl Event {
                 Some("tool") => Self::ToolResult,
                 Some(_) => Self::Other,
             },
-            "tool_call" | "tool.call" => Self::ToolCall(ToolCall {
+            "tool_call" | "tool.call" => Self::ToolCall(Box::new(ToolCall {
                 id: optional("id"),
                 name: optional("name").unwrap_or_else(|| string("tool")),
                 arguments: fields.value("arguments").unwrap_or_default(),
                 title: optional("title"),
-            }),
-            "approval_request" => Self::ApprovalRequest(Approval {
+            })),
+            "approval_request" => Self::ApprovalRequest(Box::new(Approval {
                 run: string("run"),
                 id: string("id"),
                 name: string("name"),
@@ -103,7 +104,7 @@ impl Event {
                 paths: words(&fields.value("paths").unwrap_or_default()),
                 cwd: optional("cwd"),
                 is_lasting: fields.is_true("lasting"),
-            }),
+            })),
             "approval_result" => Self::ApprovalResult { id: string("id") },
             "notice" => Self::Notice(string("text")),
             "retract" => Self::Retract(fields.value("bytes").and_then(|bytes| bytes.as_u64()).unwrap_or(0) as usize),

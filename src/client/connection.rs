@@ -11,7 +11,6 @@ use super::error::ClientError;
 use super::frames::{Frame, FrameDecoder};
 use crate::sys::socket::ShortPath;
 
-#[expect(clippy::large_enum_variant, reason = "nearly every step is a frame, and none is stored")]
 pub enum Step {
     Frame(Frame),
     /// Nothing came in the time allowed.

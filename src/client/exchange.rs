@@ -56,13 +56,13 @@ impl Exchange {
 
     fn read(&mut self, wait: Duration) -> Result<Step, ClientError> {
         // Silence counts from the first wait after a frame, so a slow consumer is not a slow agent.
-        let silent_since = *self.last_heard.get_or_insert_with(Instant::now);
+        let silence = self.idle_limit.map(|limit| (limit, *self.last_heard.get_or_insert_with(Instant::now)));
         match self.connection.next(wait).map_err(|error| self.failure.take().unwrap_or(error))? {
             Step::Frame(frame) => Ok(Step::Frame(self.observe(frame))),
-            Step::Idle => match self.idle_limit.filter(|limit| silent_since.elapsed() >= *limit) {
+            Step::Idle => match silence.filter(|(limit, since)| since.elapsed() >= *limit) {
                 None => Ok(Step::Idle),
                 Some(_) if self.has_done && !self.is_replay => self.verdict(),
-                Some(limit) => Err(self.failure.take().unwrap_or(ClientError::Silent(limit))),
+                Some((limit, _)) => Err(self.failure.take().unwrap_or(ClientError::Silent(limit))),
             },
             Step::End => self.verdict(),
         }

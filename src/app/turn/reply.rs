@@ -40,11 +40,12 @@ pub struct Reply {
     /// `None` once the stream is finished.
     exchange: Option<Exchange>,
     /// Answered before anything more is read, once the caller has shown what led up to it.
-    open_approval: Option<Approval>,
+    open_approval: Option<Box<Approval>>,
     answer: AnswerText,
     /// How many bytes of the answer were given out or shown.
     given: usize,
-    view: Option<ReplyView>,
+    /// Boxed, as it is taken out for each frame.
+    view: Option<Box<ReplyView>>,
     showing: Option<Showing>,
     starts_session: bool,
 }
@@ -102,7 +103,7 @@ impl Reply {
     }
 
     fn set_showing(&mut self, showing: Showing) {
-        self.view = Some(view(&*self.caller, &self.turn, showing));
+        self.view = Some(Box::new(view(&*self.caller, &self.turn, showing)));
         self.showing = Some(showing);
     }
 
