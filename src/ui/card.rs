@@ -99,6 +99,12 @@ pub fn hint(text: &str, colour: bool) {
     emit(&format!("{}{}\n", fresh_line(), Style::DIM.paint(&one_line(text, columns().saturating_sub(1)), colour)));
 }
 
+/// After a keybinding, the line editor paints over all that was written unless the cursor has left its rows.
+pub fn move_below_typed_line(after_cursor: &str) {
+    let most_rows = |line: &str| 1 + width(line).div_ceil(columns().max(1));
+    emit(&"\n".repeat(after_cursor.split('\n').map(most_rows).sum()));
+}
+
 pub fn begin_bracketed_paste() {
     emit("\x1b[?2004h");
 }

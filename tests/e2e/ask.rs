@@ -61,6 +61,18 @@ fn the_line_goes_on_the_command_line_and_is_never_run() {
 }
 
 #[test]
+fn the_key_leaves_the_words_and_the_explanation_on_the_screen() {
+    let rig = Rig::chat(&parrot());
+    let terminal = rig.shell();
+    terminal.press("say: ls\x1be");
+    terminal.wait("the line", |screen| screen.ends_with("nu> say: ls\nIt does that.\nnu> ls"));
+    // The cursor is in the first of several rows.
+    terminal.press(&format!("\x15{}say: rm kept\x01\x1be", "please ".repeat(50)));
+    let screen = terminal.wait("the line", |screen| screen.ends_with("nu> rm kept"));
+    assert_mentions(&screen, &["say: rm kept", "It does that. Careful"]);
+}
+
+#[test]
 fn keys_typed_before_the_line_could_be_seen_never_run_it() {
     let rig = Rig::chat(&parrot());
     let kept = rig.write("work/kept", "");

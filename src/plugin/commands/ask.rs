@@ -77,14 +77,16 @@ is told only the columns and their types. Alt-E does the same for the line that 
 }
 
 fn rewrite_line(shell: &Shell, advice: AdviceRequest) -> Result<()> {
-    let words = shell
-        .call("commandline", EvaluatedCall::new(shell.head), PipelineData::empty())?
-        .into_value(shell.head)?
-        .into_string()?;
+    let read = |command| -> Result<Value> {
+        Ok(shell.call(command, EvaluatedCall::new(shell.head), PipelineData::empty())?.into_value(shell.head)?)
+    };
+    let words = read("commandline")?.into_string()?;
     if words.trim().is_empty() {
         card::hint("Type what you want, or a broken command, and press that key again.", shell.colour());
         return Ok(());
     }
+    let cursor = read("commandline get-cursor")?.as_int()?;
+    card::move_below_typed_line(&String::from_iter(words.chars().skip(cursor as usize)));
 
     let mut displayed = shell.clone();
     displayed.is_claimed = true;
