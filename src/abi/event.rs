@@ -132,6 +132,19 @@ impl Event {
 }
 
 impl ToolCall {
+    /// The arguments that say what a call is about, best first.
+    pub const SUBJECTS: [&str; 8] = ["command", "cmd", "args", "file_path", "filePath", "path", "url", "query"];
+
+    /// As `summary`, but only the command or path if it has one: the rest may be a whole file.
+    pub fn headline(&self) -> String {
+        let named = |name: &str| Some(words(&self.arguments[name]).join(" ")).filter(|text| !text.is_empty());
+        match (&self.title, Self::SUBJECTS.into_iter().find_map(named), named("pattern")) {
+            (None, Some(subject), Some(pattern)) => format!("{} {pattern} in {subject}", self.name),
+            (None, Some(subject), None) => format!("{} {subject}", self.name),
+            _ => self.summary(),
+        }
+    }
+
     /// The tool, and its title or arguments.
     pub fn summary(&self) -> String {
         let detail = self.title.clone().unwrap_or_else(|| arguments_summary(&self.arguments));
@@ -152,4 +165,13 @@ fn words(value: &Value) -> Vec<String> {
         Value::Object(fields) => fields.values().map(word).collect(),
         other => vec![word(other)],
     }
+}
+
+#[test]
+fn a_headline_names_what_a_call_is_about() {
+    let headline = |arguments| ToolCall { id: None, name: "tool".into(), arguments, title: None }.headline();
+    assert_eq!(headline(serde_json::json!({"replace_all": false, "file_path": "a.rs", "old": "x"})), "tool a.rs");
+    assert_eq!(headline(serde_json::json!({"pattern": "todo", "path": "src"})), "tool todo in src");
+    assert_eq!(headline(serde_json::json!({"to": "a", "count": 2})), "tool a 2");
+    assert_eq!(headline(serde_json::json!("raw text")), "tool raw text");
 }

@@ -13,7 +13,7 @@ mod request;
 mod status;
 
 pub use content::{ToolResult, content_text, tool_results};
-pub use event::{Approval, ChangedFile, Event, arguments_summary};
+pub use event::{Approval, ChangedFile, Event, ToolCall, arguments_summary};
 pub use fields::{Fields, LineError, decode_string, parse_json, parse_time};
 pub use image::{Image, MAX_IMAGE_BYTES};
 pub use layout::{Layout, Shelf, fnv};

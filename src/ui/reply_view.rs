@@ -71,7 +71,7 @@ impl ReplyView {
 
     pub fn event(&mut self, event: &Event) {
         match event {
-            Event::ToolCall(call) => self.call_began(call.id.clone(), self.shortened(&call.summary())),
+            Event::ToolCall(call) => self.call_began(call.id.clone(), self.shortened(&call.headline())),
             Event::Changes(files) => self.changes(files),
             Event::Retract(_) if self.showing == Showing::Everything => {
                 self.note("That was its reasoning. Its answer:")

@@ -2,6 +2,7 @@
 
 use nu_protocol::{Config, Record, Value};
 
+use crate::abi::ToolCall;
 use crate::text::{cells, one_line, width};
 
 pub const MOST_LINES: usize = 3;
@@ -33,12 +34,12 @@ fn inline(value: &Value, config: &Config) -> String {
 
 /// A call's command or path if it has one, and otherwise all its arguments.
 fn call_text(arguments: &Record, config: &Config) -> String {
-    const SUBJECTS: [&str; 8] = ["command", "cmd", "args", "file_path", "filePath", "path", "url", "query"];
     let words = |value: &Value| match value.as_list() {
         Ok(words) => join(words.iter().map(|word| inline(word, config)), " "),
         Err(_) => inline(value, config),
     };
-    let subject = SUBJECTS.iter().filter_map(|name| arguments.get(name)).map(words).find(|text| !text.is_empty());
+    let subject =
+        ToolCall::SUBJECTS.iter().filter_map(|name| arguments.get(name)).map(words).find(|text| !text.is_empty());
     match (arguments.get("pattern"), subject) {
         (Some(pattern), Some(subject)) => format!("{} in {subject}", words(pattern)),
         (None, Some(subject)) => subject,
