@@ -42,7 +42,8 @@ fn ctrl_c_during_the_check_ends_it() {
     let model = Model::echo();
     let rig = Rig::chat(&model);
     let terminal = rig.shell();
-    terminal.enter("agent send helper fix --until { sh -c 'touch began; sleep 600' }");
+    // `sh` can lose a Ctrl-C that comes while it forks, so it does not fork.
+    terminal.enter("agent send helper fix --until { sh -c ': > began; exec sleep 600' }");
     wait_until("the check runs", || rig.path("work/began").exists());
     terminal.press("\x03");
     terminal.wait_for_prompt();
