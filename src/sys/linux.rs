@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
@@ -31,10 +32,15 @@ pub fn arguments_and_environment(pid: u32) -> io::Result<(Vec<u8>, Vec<u8>)> {
     Ok((fs::read(format!("/proc/{pid}/cmdline"))?, fs::read(format!("/proc/{pid}/environ"))?))
 }
 
-/// The user and the process at the other end.
+/// The user and the process at the other end. A process outside this container is 0, which rustix has no room for.
 pub fn peer(stream: &UnixStream) -> io::Result<(u32, u32)> {
-    let peer = rustix::net::sockopt::socket_peercred(stream)?;
-    Ok((peer.uid.as_raw(), peer.pid.as_raw_pid().cast_unsigned()))
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut size = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: the pointer is to a variable of the size that the call writes.
+    let result = unsafe {
+        libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+    };
+    if result == 0 { Ok((peer.uid, peer.pid.cast_unsigned())) } else { Err(io::Error::last_os_error()) }
 }
 
 pub fn parent_of(pid: u32) -> Option<u32> {

@@ -11,10 +11,24 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 pub use super::os::{arguments_and_environment, directory_of, own_program, parent_of, program_of};
 
-/// The leader of the session that a process is in.
+/// The leader of the session that a process is in, if it can be seen from here.
 pub fn session_of(pid: u32) -> Option<u32> {
-    let leader = rustix::process::getsid(Some(Pid::from_raw(pid.cast_signed())?)).ok()?;
+    let process = visible(pid.cast_signed())?;
+    // SAFETY: the call takes no pointer.
+    let leader = visible(unsafe { libc::getsid(process.as_raw_pid()) })?;
     Some(leader.as_raw_pid().cast_unsigned())
+}
+
+/// The group that a process is in, if it can be seen from here.
+pub(super) fn group_of(process: Pid) -> Option<Pid> {
+    // SAFETY: the call takes no pointer.
+    visible(unsafe { libc::getpgid(process.as_raw_pid()) })
+}
+
+/// Linux gives 0 for a leader outside this container, and for the session that init starts in. rustix's own calls take
+/// that for impossible.
+fn visible(id: libc::pid_t) -> Option<Pid> {
+    Pid::from_raw(id.max(0))
 }
 
 /// Collects every child that has exited, up to `child`. Gives that one's status if it has exited or stopped.

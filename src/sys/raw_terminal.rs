@@ -1,12 +1,13 @@
 //! The user's terminal: raw while the relay runs, and put back however the relay ends.
 
 use std::io::{self, PipeWriter, Read};
+use std::os::unix::process::parent_id;
 
-use rustix::process::{Pid, Signal, getpgid, getpgrp, getpid, getppid, getsid, kill_process};
+use rustix::process::{Pid, Signal, getpid, getppid, kill_process};
 use rustix::stdio::stdin;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
-use super::process::fork;
+use super::process::{fork, group_of, session_of};
 use super::terminal::push_input;
 
 pub struct RawTerminal {
@@ -23,13 +24,13 @@ impl RawTerminal {
         unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
         // SAFETY: as above. Nushell ignored it, which would make a read from the background look like a hang-up.
         unsafe { libc::signal(libc::SIGTTIN, libc::SIG_DFL) };
+        let relay_group = group_of(getpid()).ok_or(io::ErrorKind::NotFound)?;
         // Nushell takes the terminal back from a program in a thread, which `exec` may have cut short.
-        let _ = tcsetpgrp(stdin(), getpgrp());
+        let _ = tcsetpgrp(stdin(), relay_group);
         let original = tcgetattr(stdin())?;
         let mut raw = original.clone();
         raw.make_raw();
-        let parent_group = getppid().and_then(|parent| getpgid(Some(parent)).ok());
-        Ok(Self { original, raw, relay_group: getpgrp(), parent_group })
+        Ok(Self { original, raw, relay_group, parent_group: getppid().and_then(group_of) })
     }
 
     /// Keeps what was typed ahead.
@@ -80,7 +81,7 @@ impl RawTerminal {
     }
 
     fn has_a_parent_shell(&self) -> bool {
-        getppid().is_some_and(|parent| getsid(Some(parent)) == getsid(None))
+        getppid().is_some() && session_of(parent_id()) == session_of(std::process::id())
     }
 
     /// Forks a process that restores the terminal and runs `clean_up` if this one is killed outright. It waits until

@@ -10,11 +10,13 @@ use std::time::Duration;
 
 use rustix::event::{FdSetElement, Timespec, fd_set_insert, fd_set_num_elements, select};
 use rustix::io::Errno;
-use rustix::process::{Pid, getpgrp, test_kill_process_group};
+use rustix::process::{Pid, getpid, test_kill_process_group};
 use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{
     LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr, tcsetpgrp,
 };
+
+use super::process::group_of;
 
 /// The terminal itself, wherever standard input and output go.
 pub fn open() -> io::Result<File> {
@@ -121,7 +123,7 @@ impl KeyMode {
         let previous_group = live_foreground_group(&terminal)?;
         let foreground = Box::new(enter_foreground()?);
         // From the background, the calls below would stop this process.
-        if tcgetpgrp(&terminal).ok()? != getpgrp() {
+        if !is_in_the_foreground(&terminal) {
             return None;
         }
         let modes = tcgetattr(&terminal).ok()?;
@@ -132,6 +134,10 @@ impl KeyMode {
         tcsetattr(&terminal, OptionalActions::Now, &raw).ok()?;
         Some(Self { terminal, modes, previous_group, _foreground: foreground })
     }
+}
+
+fn is_in_the_foreground(terminal: &File) -> bool {
+    tcgetpgrp(terminal).is_ok_and(|group| Some(group) == group_of(getpid()))
 }
 
 /// Nushell takes the terminal back from a program in a thread of its own, which can run late.
@@ -148,7 +154,7 @@ fn live_foreground_group(terminal: &File) -> Option<Pid> {
 
 impl Drop for KeyMode {
     fn drop(&mut self) {
-        if tcgetpgrp(&self.terminal) == Ok(getpgrp()) {
+        if is_in_the_foreground(&self.terminal) {
             let _ = tcsetattr(&self.terminal, OptionalActions::Now, &self.modes);
             // `nu -c` does not ignore SIGTTOU, and would be stopped if it had to take the terminal back.
             let _ = tcsetpgrp(&self.terminal, self.previous_group);

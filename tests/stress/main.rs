@@ -8,6 +8,7 @@ mod rig;
 #[allow(dead_code, unused_imports, reason = "shared with the end-to-end tests, which use the rest")]
 mod support;
 
+mod containers;
 mod crashes;
 mod crowds;
 mod disks;
