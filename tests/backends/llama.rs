@@ -1,10 +1,8 @@
 use std::process::Stdio;
 
-use serde_json::json;
-
-use crate::from_script;
 use crate::rig::HostProcess;
 use crate::support::{Sandbox, wait_until};
+use crate::{assert_is_a_whole_run, from_script};
 
 #[test]
 fn a_real_model_answers_and_obeys_a_type() {
@@ -20,12 +18,7 @@ fn a_real_model_answers_and_obeys_a_type() {
         .success();
 
     let answer = sandbox.json("agent send helper 'What is the capital of France?'");
-    assert!(answer.as_str().unwrap().contains("Paris"), "{answer}");
-    assert_eq!(sandbox.json("agent latest helper"), answer);
-    assert_eq!(
-        sandbox.json("agent runs helper | first | [$in.status ($in.input_tokens > 0) ($in.output_tokens > 0)]"),
-        json!(["ok", true, true])
-    );
+    assert_is_a_whole_run(&sandbox, answer.as_str().unwrap());
 
     let typed = "agent send helper 'Is Paris in France?' --new --as 'record<yes: bool>' | describe";
     assert_eq!(sandbox.json(typed), "record<yes: bool>");

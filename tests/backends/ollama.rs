@@ -1,9 +1,9 @@
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
-use crate::from_script;
 use crate::rig::{HostProcess, assert_mentions};
 use crate::support::{Outcome, Sandbox, wait_until};
+use crate::{assert_is_a_whole_run, from_script};
 
 const TEMPLATE: &str =
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n";
@@ -30,7 +30,8 @@ fn ollama_answers_and_its_silent_cut_is_reported() {
     sandbox.nu(&format!("agent add ollama --url http://{address}/v1")).success();
     assert_mentions(&sandbox.error("agent send 'Are you there?'"), &["smol:latest", "--model"]);
     let answer = sandbox.nu("agent send 'What is the capital of France?' --model smol");
-    assert!(answer.success().contains("Paris") && !answer.stderr.contains("OLLAMA_CONTEXT_LENGTH"), "{answer:?}");
+    assert!(!answer.stderr.contains("OLLAMA_CONTEXT_LENGTH"), "{answer:?}");
+    assert_is_a_whole_run(&sandbox, answer.success());
     let long = sandbox.nu("1..400 | each { 'one more line of a long log' } | str join \"\\n\" | agent send 'Sum this up' --model smol --new");
     assert_mentions(&long.stderr, &["only 1024 tokens", "OLLAMA_CONTEXT_LENGTH"]);
     sandbox.nu("agent stop").success();
