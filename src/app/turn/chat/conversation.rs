@@ -13,6 +13,8 @@ use crate::ui::{ChatEditor, Keyboard, Style, columns, emit};
 const DEFAULT_LAST: usize = 20;
 /// How many turns of a session are shown when it is reopened.
 const RECALLED_TURNS: usize = 3;
+/// More of an agent's commands would push ours off a screen of 24 lines.
+const COMMANDS_IN_HELP: usize = 10;
 
 /// Prints the table of the command `agent <name>` for an agent and a session, with so many of its last rows.
 pub type PrintTable<'a> = &'a dyn Fn(&str, &Name, &Name, usize) -> Result<()>;
@@ -72,7 +74,7 @@ impl OpenChat<'_> {
 
     fn run_slash(&mut self, command: &str, argument: &str) -> Result<()> {
         match command {
-            "help" | "" => self.help(),
+            "help" | "" => self.help(argument == "all"),
             "new" => self.turn.switch_session(self.caller, Name::fresh_session())?,
             "session" if argument.is_empty() => emit(&format!("{}\n", self.turn.session)),
             "session" => {
@@ -99,9 +101,13 @@ impl OpenChat<'_> {
         Ok(())
     }
 
-    fn help(&self) {
+    fn help(&self, wants_all: bool) {
         emit(HELP);
         let commands = self.offer.get().map(|offer| offer.commands.as_slice()).unwrap_or_default();
+        if commands.len() > COMMANDS_IN_HELP && !wants_all {
+            let (agent, count) = (&self.turn.agent.name, commands.len());
+            return self.hint(&format!("{agent} has {count} commands of its own, which /help all lists."));
+        }
         if !commands.is_empty() {
             self.hint(&format!(
                 "{}'s own commands. For one that has a name from above, type two slashes.",
