@@ -2,7 +2,7 @@
 //! decides, and "expected 4, got 5" explains.
 
 use super::evidence::{Clue, Evidence};
-use super::shapes::{LogLevel, ends_mid_sentence, is_finding, log_level, substance};
+use super::shapes::{LogLevel, ends_mid_sentence, is_arrow, is_finding, log_level, substance};
 use super::{phrases, status, wording};
 use crate::failure::class::Class;
 use crate::failure::pattern::Phrases;
@@ -65,6 +65,8 @@ fn in_a_build(evidence: &Evidence) -> Option<usize> {
     first(phrases::COMPILER)
         // pytest marks the error, and quotes the source above it with no mark.
         .or_else(|| first(Phrases("^e   *")))
+        // Go prints what a test logs as it does its failures.
+        .or_else(|| first(Phrases("^@_test.go:#: *want*\n^@_test.go:#: *expected*")))
         .or_else(|| first(phrases::ASSERTION))
         .or_else(|| first(phrases::EXCEPTION))
         .or_else(|| labelled.iter().copied().find(|&line| substance(evidence.lines[line]) > 0))
@@ -134,7 +136,9 @@ fn fatal_warning(evidence: &Evidence) -> Option<usize> {
 
 /// The first line of the sentence or list that a line is part of.
 fn start_of(evidence: &Evidence, line: usize) -> usize {
-    let is_broken_off = line > 0 && ends_mid_sentence(evidence.lines[line - 1]) && evidence.says_something(line - 1);
+    let is_broken_off = line > 0
+        && (ends_mid_sentence(evidence.lines[line - 1]) || is_arrow(evidence.lines[line]))
+        && evidence.says_something(line - 1);
     heading_of(evidence, line).unwrap_or(line - usize::from(is_broken_off))
 }
 

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
 use super::phrases;
-use super::shapes::{continues, is_quoted_source};
+use super::shapes::{continues, is_arrow, is_quoted_source};
 use crate::failure::command_line::{Invocation, calls, calls_with_aliases};
 use crate::failure::execution::Execution;
 use crate::failure::pattern::{Haystack, Phrases};
@@ -57,7 +57,9 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn is_warning(&self, line: usize) -> bool {
-        self.warnings.get_or_init(|| self.text.find(phrases::WARNING)).binary_search(&line).is_ok()
+        let warnings = self.warnings.get_or_init(|| self.text.find(phrases::WARNING));
+        let is_listed = |line: usize| warnings.binary_search(&line).is_ok();
+        is_listed(line) || (line > 0 && is_listed(line - 1) && is_arrow(self.lines[line]))
     }
 
     /// False for a blank line, a summary, advice, help, a stack frame and quoted source.

@@ -55,7 +55,7 @@ pub const RULES: &[Rule] = &[
     rule(
         "child_exit_code_127",
         CommandNotFound,
-        Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127")),
+        Line(Phrases("exit*code 127\nexit*code: 127\nexit*status 127\nexit*status: 127\nwith status (127)")),
     ),
     rule("permission_exit_code", PermissionDenied, Status(&[126, 77])),
     rule("usage_exit_code", UsageOrHelp, Status(&[64])),

@@ -47,6 +47,11 @@ pub fn substance(line: &str) -> usize {
     line.split_whitespace().filter(is_particular).count() + unspaced
 }
 
+/// `--> a.py:1:8`: the place of the finding on the line above.
+pub fn is_arrow(line: &str) -> bool {
+    matches!(line.split_whitespace().collect::<Vec<_>>()[..], ["-->" | "┌─" | "╭▸", place] if location(place).is_some())
+}
+
 /// A row of marks under source code, with or without a label.
 pub fn is_pointer(line: &str) -> bool {
     let marks = line.trim_start_matches([' ', '\t', '|', '│', '·', '~', '-']);

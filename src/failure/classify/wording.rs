@@ -11,12 +11,17 @@ const LONGEST_CHAIN: usize = 250;
 const CAUSES: &str = "Caused by:";
 /// An exception whose message has these gives the fault on a later line.
 const OPENINGS: [&str; 3] = [": while ", " validation error for ", " validation errors for "];
-const VALUE_LABELS: [&str; 8] =
-    ["got:", "received:", "actual:", "but was:", "left:", "right:", "expected:", "e       assert "];
+const VALUE_LABELS: [&str; 9] =
+    ["what():", "got:", "received:", "actual:", "but was:", "left:", "right:", "expected:", "e       assert "];
 
 pub fn reason(evidence: &Evidence, line: usize) -> String {
     let text = bare(evidence.lines[line]);
     let (mut reason, mut last) = (text.to_owned(), line);
+    let is_cause = |&at: &usize| evidence.text.line(at).starts_with("cause: ");
+    if let Some(root) = (line + 1..evidence.lines.len()).take_while(is_cause).last() {
+        let said = bare(evidence.lines[root]);
+        (reason, last) = (format!("{reason}: {}", said.split_once(": ").map_or(said, |(_, cause)| cause)), root);
+    }
     for _ in 0..2 {
         let Some(next) = completion(evidence, &reason, last) else { break };
         let joint =
@@ -27,6 +32,9 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
     let reason = values_after(evidence, last).fold(reason, |reason, value| format!("{reason}, {value}"));
     if let Some((_, place)) = text.split_once(" panicked at ").filter(|_| last > line && text.ends_with(':')) {
         return format!("{} ({})", reason[text.len()..].trim_start(), place.trim_end_matches(':'));
+    }
+    if let Some(test) = compared_by(evidence, line) {
+        return format!("{test}: {reason}");
     }
     if let Some(effect) = effect_of(evidence, line).filter(|effect| effect.len() + reason.len() < LONGEST_CHAIN) {
         return format!("{effect}. {reason}");
@@ -39,6 +47,13 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
         Some(detail) => format!("{reason}: {detail}"),
         None => reason,
     }
+}
+
+/// Bare values do not say what was compared. The failure just above them does.
+fn compared_by<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
+    let failures = evidence.text.line(line).starts_with("expected:").then(|| evidence.find(phrases::ERROR))?;
+    let above = failures.into_iter().rfind(|&at| at < line && line - at <= 3 && evidence.says_something(at))?;
+    Some(bare(evidence.lines[above]).trim_end_matches(':'))
 }
 
 /// The exception that began a Python chain of `raise ... from`. It is printed first.
@@ -76,7 +91,10 @@ fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
     let only_says_when =
         !text.contains(": ") && ["error while ", "error during "].iter().any(|when| lower.contains(when));
     let opens_a_report = lower.split(": ").count() == 2 && OPENINGS.iter().any(|opening| lower.contains(opening));
-    let is_heading = substance(text) == 0 || text.ends_with([':', '{']) || only_says_when || opens_a_report;
+    let only_says_where =
+        lower.rsplit(": ").next().is_some_and(|end| end.contains("error at line ") && substance(end) < 2);
+    let is_heading =
+        substance(text) == 0 || text.ends_with([':', '{']) || only_says_when || only_says_where || opens_a_report;
     if !is_heading || values_after(evidence, last).next().is_some() {
         return None;
     }
@@ -97,15 +115,15 @@ fn values_after<'a>(evidence: &'a Evidence, line: usize) -> impl Iterator<Item =
 /// The end of a list of causes, or the label under the source when the headline is as short as "mismatched types".
 fn detail(evidence: &Evidence, reason: &str, line: usize) -> Option<String> {
     let below = &evidence.lines[line + 1..evidence.lines.len().min(line + 1 + REACH)];
-    if below.iter().take(2).any(|next| next.trim() == CAUSES) {
-        return root_of_causes(&evidence.lines[line + 1..]);
+    if let Some(heading) = below.iter().take(3).position(|next| next.trim() == CAUSES) {
+        return root_of_causes(&evidence.lines[line + 1 + heading..]);
     }
     let arrows = below.iter().take_while(|next| next.trim_start().starts_with(['├', '│', '╰']));
     if let Some(root) = arrows.filter_map(|next| next.trim_start().strip_prefix("╰─▶")).last() {
         return Some(root.trim().to_owned());
     }
     let pointer = below.iter().take_while(|next| !next.is_empty()).find(|next| is_pointer(next))?;
-    pointer_label(pointer).filter(|_| substance(reason) <= 2).map(str::to_owned)
+    pointer_label(pointer).filter(|_| substance(reason) <= 2 || reason.contains("syntax error")).map(str::to_owned)
 }
 
 /// The causes stand under one heading, or each under its own. The system's error does not say what it was about.

@@ -98,6 +98,11 @@ fn libraries_package_managers_and_nested_causes() {
 }
 
 #[test]
+fn wrappers_logs_and_gits_states() {
+    check(&["tools-10.jsonl"], Use::Study);
+}
+
+#[test]
 fn held_out_tools() {
     check(&["held-out.jsonl"], Use::Blind);
 }

@@ -135,8 +135,11 @@ pub fn formatter_listed_files(evidence: &Evidence) -> Option<Clue> {
     when(is_formatter && changes_nothing && lists_files)
 }
 
-/// "Nothing to commit" may also be the last line of a report on a merge that failed.
+/// "Nothing to commit" may also end a report on a merge that failed, and a script may take an answer for a failure.
 pub fn ended_with_an_answer(evidence: &Evidence) -> Option<Clue> {
-    let line = evidence.find(phrases::ANSWER).pop().filter(|&line| evidence.is_near_end(line, 2))?;
-    evidence.find(Phrases("^conflict (*): *")).is_empty().then_some(Clue::Line(line))
+    let answers = evidence.find(phrases::ANSWER);
+    let line = *answers.last().filter(|&&line| evidence.is_near_end(line, 2))?;
+    let has_error = evidence.find(phrases::LABELLED_ERROR).iter().any(|at| !answers.contains(at));
+    let has_failed_after = evidence.find(Phrases("failed")).iter().any(|&at| at > line);
+    (!has_error && !has_failed_after).then_some(Clue::Line(line))
 }
