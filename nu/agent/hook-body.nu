@@ -8,6 +8,8 @@ use key.nu
 const TAG = 'nu_plugin_agent'
 # Tags the name of a missing command in the shell's mailbox: a `command_not_found` hook cannot change $env.
 const NOT_FOUND = 7741
+# What a line that succeeded must have to be looked at: `>`, `&`, or an `h` among other short flags.
+const MAY_BE_BASH = '[>&]| -([a-zA-Z]+h|h[a-zA-Z])'
 
 def --env install []: nothing -> nothing {
     let fresh = {
@@ -72,7 +74,7 @@ def --env before-prompt []: nothing -> nothing {
     if $env.NU_AGENT? == null { return }
     if $env.config.plugins.agent? != $env.NU_AGENT.settings { configure }
     # An empty line or Ctrl-C leaves $ans as it was. Its duration, in nanoseconds, tells one run from the next.
-    let is_suspect = $ans.exit_code? != null and ($ans.exit_code != 0 or '>' in $ans.command or '&' in $ans.command)
+    let is_suspect = $ans.exit_code? != null and ($ans.exit_code != 0 or $ans.command =~ $MAY_BE_BASH)
     if $is_suspect and $ans.duration != $env.NU_AGENT.seen {
         $env.NU_AGENT.seen = $ans.duration
         # A Ctrl-C that comes before the plugin has the keyboard would stick to the next command. Catching it clears it.
@@ -98,7 +100,7 @@ def --env keeping-exit-code [work: closure]: nothing -> nothing {
 
 def --env report []: nothing -> nothing {
     if ($env.NU_AGENT.mode | default (try { $env.NU_AGENT.settings.analysis_mode? })) == off { return }
-    if $ans.exit_code == 0 and not (passes-on-bash-syntax $ans.command) { return }
+    if $ans.exit_code == 0 and not (was-meant-as-bash $ans.command) { return }
     let run = {
         command: $ans.command
         exit_code: $ans.exit_code
@@ -115,9 +117,11 @@ def --env report []: nothing -> nothing {
     $env.NU_AGENT.problem = $problem
 }
 
-# Whether a program or `echo` was handed a bare `>`, `2>`, `&>` or `&`. `ast` only parses the line.
-def passes-on-bash-syntax [line: string]: nothing -> bool {
+# Whether a program or `echo` was handed a bare `>`, `2>`, `&>` or `&`, or flags such as `-lah` showed Nushell's help.
+# `ast` only parses the line.
+def was-meant-as-bash [line: string]: nothing -> bool {
     let tokens = ast --flatten $line
+    if ($tokens | any {|token| $token.shape == shape_flag and $token.content =~ '^-([a-zA-Z]+h|h[a-zA-Z])' }) { return true }
     let has_echo = $tokens | any {|token| $token.content == echo }
     $tokens | any {|token|
         let is_argument = $token.shape == shape_externalarg or ($has_echo and $token.shape == shape_string)

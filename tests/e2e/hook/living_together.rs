@@ -59,7 +59,15 @@ fn a_missing_or_outdated_plugin_gives_one_notice() {
 fn a_success_does_not_start_the_plugin() {
     let user = Installed::new();
     let terminal = user.start();
-    for line in ["^true", "ls | where size > 1kb", "if 3 > 2 { ^echo '>' \"&\" }", "echo (2 > 1) '>'", "^true o> out"] {
+    for line in [
+        "^true",
+        "ls | where size > 1kb",
+        "if 3 > 2 { ^echo '>' \"&\" }",
+        "echo (2 > 1) '>'",
+        "^true o> out",
+        "^ls -lah",
+        "ls -h",
+    ] {
         terminal.run(line);
     }
     assert_eq!(user.ask(&terminal, "(plugin list).0.status"), "loaded");

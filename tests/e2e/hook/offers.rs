@@ -22,6 +22,30 @@ fn a_fix_with_no_card_gets_a_line_and_right_takes_it() {
 }
 
 #[test]
+fn flags_that_show_nushells_help_get_the_program() {
+    let user = Installed::new();
+    let terminal = user.start();
+    for (line, fix) in [("ls -lah", "^ls -lah"), ("ls -hl .", "^ls -hl ."), ("du -ah", "^du -ah")] {
+        assert!(terminal.run(line).ends_with(&format!("\nFix (Right): {fix}\nnu>")), "{line}");
+    }
+    terminal.run("alias ls = ^ls --color=never");
+    assert!(!terminal.run("clear; ls -lah").contains("Fix"));
+}
+
+#[test]
+fn a_variable_with_two_letters_swapped_is_mended_unless_the_line_deletes() {
+    let user = Installed::new();
+    let terminal = user.start();
+    terminal.run("let name = 'a'");
+    for (line, fix) in [("print $naem", json!("print $name")), ("rm $naem", json!(null)), ("print $other", json!(null))]
+    {
+        terminal.enter(line);
+        assert_eq!(user.failure_of(line)["fix"], fix);
+        start_over(&terminal);
+    }
+}
+
+#[test]
 fn the_line_can_be_turned_off() {
     for settings in ["show_fixes: false", "analysis_mode: off"] {
         let user = Installed::with_settings(settings);

@@ -2,7 +2,7 @@
 
 use super::script::{BashScript, RunsWhen, SimpleCommand};
 use super::word::{BashWord, PartKind};
-use crate::failure::command_line::{runs_bash, tokens};
+use crate::failure::command_line::{Token, runs_bash, tokens};
 use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::files::flags_in_program;
 use crate::failure::fix::vocabulary;
@@ -66,6 +66,21 @@ pub fn has_bash_syntax(attempt: &Attempt, script: &BashScript) -> bool {
         || ((script.has_keyword || script.has_operator) && attempt.is_refused())
         || (script.has_keyword && attempt.missing.is_some())
         || script.commands().any(in_command)
+        || asks_for_help_unawares(attempt)
+}
+
+/// Nushell takes the `h` of `ls -lah` for `--help`, and succeeds.
+fn asks_for_help_unawares(attempt: &Attempt) -> bool {
+    let is_bundle = |letters: &str| letters.len() > 1 && letters.chars().all(|c| c.is_ascii_alphabetic());
+    let has_help =
+        |word: &Token| word.text.strip_prefix('-').is_some_and(|flags| is_bundle(flags) && flags.contains('h'));
+    attempt.calls.iter().any(|call| {
+        let is_built_in = call.program() == call.head.text && attempt.is_internal(call);
+        is_built_in
+            && call.arguments.iter().any(has_help)
+            && vocabulary::has("shadowing", call.head.text)
+            && attempt.facts.program(call.head.text).is_some()
+    })
 }
 
 fn redirects(attempt: &Attempt, command: &SimpleCommand) -> bool {

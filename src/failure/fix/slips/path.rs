@@ -60,13 +60,17 @@ pub fn mend(attempt: &Attempt) -> Option<String> {
         if lost.is_empty() {
             continue;
         }
-        if DESTROYING.iter().any(|description| call.is(description)) {
+        if destroys(call) {
             return None;
         }
         let respelled: Option<Vec<Replacement>> = lost.iter().map(|word| respelled(attempt, call, word)).collect();
         return respelled.and_then(|words| attempt.replace_all(words)).or_else(|| new_folder(attempt, call, &lost));
     }
     None
+}
+
+pub fn destroys(call: &Invocation) -> bool {
+    DESTROYING.iter().any(|description| call.is(description))
 }
 
 fn parent(path: &str) -> &str {

@@ -1,9 +1,10 @@
 //! Other languages' habits in Nushell's expressions.
 
+use super::path::destroys;
 use crate::failure::command_line::{Token, is_variable_name, tokens};
 use crate::failure::fix::attempt::{Attempt, places_of};
 use crate::failure::fix::conditions::{COMPARISONS, conditions};
-use crate::failure::fix::nearest::{mistyping, only};
+use crate::failure::fix::nearest::{is_reordering, mistyping, only, undo_slips};
 
 const OPERATORS: &[(&str, &str)] =
     &[("=", "=="), ("===", "=="), ("!==", "!="), ("<>", "!="), ("=<", "<="), ("=>", ">="), ("&&", "and"), ("||", "or")];
@@ -89,15 +90,29 @@ pub fn units(attempt: &Attempt) -> Option<String> {
     attempt.replace_all(durations)
 }
 
-/// Nushell names the variable that it thinks was meant.
+/// Nushell names the variable that it thinks was meant, but not after a swap of two letters in a short name.
 pub fn variable(attempt: &Attempt) -> Option<String> {
-    let meant = attempt.quoted("Did you mean '$", "'")?;
-    let names = attempt
+    if attempt.calls.iter().any(destroys) {
+        return None;
+    }
+    let mut names = attempt
         .line
         .split('$')
         .skip(1)
         .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next());
-    let typed = only(names.filter(|name| mistyping(name, meant).is_some()))?;
+    if let Some(meant) = attempt.quoted("Did you mean '$", "'") {
+        return renamed(attempt, only(names.filter(|name| mistyping(name, meant).is_some()))?, meant);
+    }
+    if !attempt.says(&["nu::parser::variable_not_found"]) {
+        return None;
+    }
+    names.find_map(|typed| {
+        let swapped = undo_slips(typed).into_iter().filter(|guess| is_reordering(typed, guess));
+        only(swapped.filter_map(|guess| renamed(attempt, typed, &guess)).filter(|line| attempt.facts.parses(line)))
+    })
+}
+
+fn renamed(attempt: &Attempt, typed: &str, meant: &str) -> Option<String> {
     let uses = places_of(typed, attempt.line).filter(|span| attempt.line[..span.start].ends_with('$'));
     attempt.replace_all(uses.map(|span| (span, meant.to_owned())))
 }
