@@ -1,10 +1,10 @@
 //! The local host against real back ends. Run it with `scripts/test-backends`.
 
+mod chat_completions;
 mod coding_agent;
 mod coding_agents;
 mod llama;
 mod ollama;
-mod qwen;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../e2e/host/rig/mod.rs"]
 mod rig;

@@ -116,7 +116,9 @@ impl Exchange {
                 .write_all(format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{models}").as_bytes())
                 .ok();
         }
-        let mut body = vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
+        let length =
+            head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
+        let mut body = vec![0; length];
         reader.read_exact(&mut body).ok()?;
         let request = Request { head, body: serde_json::from_slice(&body).unwrap() };
         let mut requests = shared.requests.lock().unwrap();
