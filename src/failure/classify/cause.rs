@@ -2,7 +2,7 @@
 //! decides, and "expected 4, got 5" explains.
 
 use super::evidence::{Clue, Evidence};
-use super::shapes::{LogLevel, ends_mid_sentence, is_arrow, is_finding, log_level, substance};
+use super::shapes::{LogLevel, ends_mid_sentence, is_arrow, is_bare_place, is_finding, log_level, substance};
 use super::{phrases, status, wording};
 use crate::failure::class::Class;
 use crate::failure::pattern::Phrases;
@@ -136,9 +136,11 @@ fn fatal_warning(evidence: &Evidence) -> Option<usize> {
 
 /// The first line of the sentence or list that a line is part of.
 fn start_of(evidence: &Evidence, line: usize) -> usize {
-    let is_broken_off = line > 0
-        && (ends_mid_sentence(evidence.lines[line - 1]) || is_arrow(evidence.lines[line]))
-        && evidence.says_something(line - 1);
+    // A place may also head its finding, which then follows at once.
+    let ends_a_paragraph = evidence.lines.get(line + 1).is_none_or(|next| next.trim().is_empty());
+    let is_its_place = is_arrow(evidence.lines[line]) || (is_bare_place(evidence.lines[line]) && ends_a_paragraph);
+    let is_broken_off =
+        line > 0 && (ends_mid_sentence(evidence.lines[line - 1]) || is_its_place) && evidence.says_something(line - 1);
     heading_of(evidence, line).unwrap_or(line - usize::from(is_broken_off))
 }
 

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
 use super::phrases;
-use super::shapes::{continues, is_arrow, is_quoted_source};
+use super::shapes::{continues, indent, is_arrow, is_quoted_source};
 use crate::failure::command_line::{Invocation, calls, calls_with_aliases};
 use crate::failure::execution::Execution;
 use crate::failure::pattern::{Haystack, Phrases};
@@ -153,7 +153,7 @@ fn quotes_source(lines: &[&str], at: usize) -> bool {
     let line = lines[at].trim_start_matches([' ', '>']);
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let is_numbered = after_number.len() < line.len() && after_number.trim_start().starts_with(['|', '│']);
-    let indent = |at: usize| lines[at].len() - lines[at].trim_start().len();
-    let is_in_traceback = at > 0 && lines[at - 1].trim_start().starts_with("File \"") && indent(at) > indent(at - 1);
+    let is_in_traceback =
+        at > 0 && lines[at - 1].trim_start().starts_with("File \"") && indent(lines[at]) > indent(lines[at - 1]);
     is_numbered || is_in_traceback || line.starts_with("snippet line ")
 }

@@ -52,6 +52,15 @@ pub fn is_arrow(line: &str) -> bool {
     matches!(line.split_whitespace().collect::<Vec<_>>()[..], ["-->" | "┌─" | "╭▸", place] if location(place).is_some())
 }
 
+pub fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// A place and nothing else.
+pub fn is_bare_place(line: &str) -> bool {
+    !line.trim().contains(' ') && location(line.trim()).is_some()
+}
+
 /// A row of marks under source code, with or without a label.
 pub fn is_pointer(line: &str) -> bool {
     let marks = line.trim_start_matches([' ', '\t', '|', '│', '·', '~', '-']);

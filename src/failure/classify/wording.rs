@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::phrases;
-use super::shapes::{continues, is_pointer, pointer_label, substance};
+use super::shapes::{continues, ends_mid_sentence, indent, is_pointer, pointer_label, substance};
 
 /// How far below a line its details are looked for.
 const REACH: usize = 8;
@@ -10,7 +10,7 @@ const REACH: usize = 8;
 const LONGEST_CHAIN: usize = 250;
 const CAUSES: &str = "Caused by:";
 /// An exception whose message has these gives the fault on a later line.
-const OPENINGS: [&str; 3] = [": while ", " validation error for ", " validation errors for "];
+const OPENINGS: [&str; 4] = [": while ", ":  while ", " validation error for ", " validation errors for "];
 const VALUE_LABELS: [&str; 9] =
     ["what():", "got:", "received:", "actual:", "but was:", "left:", "right:", "expected:", "e       assert "];
 
@@ -22,8 +22,9 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
         let said = bare(evidence.lines[root]);
         (reason, last) = (format!("{reason}: {}", said.split_once(": ").map_or(said, |(_, cause)| cause)), root);
     }
-    for _ in 0..2 {
-        let Some(next) = completion(evidence, &reason, last) else { break };
+    for added in 0..4 {
+        let may_grow = added < 2 || ends_mid_sentence(&reason);
+        let Some(next) = completion(evidence, &reason, last).filter(|_| may_grow) else { break };
         let joint =
             if reason.ends_with(':') || continues(evidence.lines[last], evidence.lines[next]) { " " } else { ": " };
         reason = format!("{}{joint}{}", reason.trim_end_matches('.'), bare(evidence.lines[next]));
@@ -44,7 +45,7 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
         return if reason.contains(message) { reason } else { format!("{reason}, from {root}") };
     }
     match detail(evidence, &reason, last) {
-        Some(detail) => format!("{reason}: {detail}"),
+        Some(detail) => format!("{}: {detail}", reason.trim_end_matches('.')),
         None => reason,
     }
 }
@@ -73,7 +74,7 @@ fn effect_of<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
 
 /// Without a frame around it, or pytest's mark.
 fn bare(line: &str) -> &str {
-    let text = line.trim().trim_matches('│').trim();
+    let text = line.trim().trim_matches(['│', '━']).trim();
     text.strip_prefix("E  ").unwrap_or(text).trim_start()
 }
 
@@ -85,16 +86,10 @@ fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
     }
     let has_rule_below = evidence.lines.get(last + 1).is_some_and(|next| next.starts_with("-----"));
     if text.ends_with(':') && !has_rule_below {
-        return below.find(|&next| evidence.says_something(next));
+        let after_a_traceback = || evidence.find(phrases::EXCEPTION).into_iter().find(|&next| next > last);
+        return below.find(|&next| evidence.says_something(next)).or_else(after_a_traceback);
     }
-    let lower = text.to_lowercase();
-    let only_says_when =
-        !text.contains(": ") && ["error while ", "error during "].iter().any(|when| lower.contains(when));
-    let opens_a_report = lower.split(": ").count() == 2 && OPENINGS.iter().any(|opening| lower.contains(opening));
-    let only_says_where =
-        lower.rsplit(": ").next().is_some_and(|end| end.contains("error at line ") && substance(end) < 2);
-    let is_heading =
-        substance(text) == 0 || text.ends_with([':', '{']) || only_says_when || only_says_where || opens_a_report;
+    let is_heading = is_heading(text) || evidence.lines[last].ends_with("━━━");
     if !is_heading || values_after(evidence, last).next().is_some() {
         return None;
     }
@@ -102,6 +97,21 @@ fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
         below.filter(|&next| evidence.says_something(next) && substance(evidence.lines[next]) > 0).collect();
     let is_message = |next: &&usize| evidence.text.line(**next).trim_start_matches('"').starts_with("message");
     details.iter().find(is_message).or(details.first()).copied()
+}
+
+/// Whether it says only that something failed, or when, or where.
+fn is_heading(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    let (start, end) = lower.rsplit_once(": ").unwrap_or(("", &lower));
+    let only_says_when = start.is_empty() && ["error while ", "error during "].iter().any(|when| end.contains(when));
+    let only_says_where = substance(end) < 2 && (end.contains("error at line ") || is_error_in(end));
+    let opens_a_report = lower.split(": ").count() == 2 && OPENINGS.iter().any(|opening| lower.contains(opening));
+    substance(text) == 0 || text.ends_with([':', '{']) || only_says_when || only_says_where || opens_a_report
+}
+
+/// `error in main`
+fn is_error_in(text: &str) -> bool {
+    text.split_once(" in ").is_some_and(|(label, _)| label.starts_with("error") && !label.contains(' '))
 }
 
 /// What was expected and what came, under a failed assertion.
@@ -112,7 +122,8 @@ fn values_after<'a>(evidence: &'a Evidence, line: usize) -> impl Iterator<Item =
         .map(|next| bare(evidence.lines[next]))
 }
 
-/// The end of a list of causes, or the label under the source when the headline is as short as "mismatched types".
+/// The end of a list of causes, the first item of a list, or the label under the source when the headline is as short
+/// as "mismatched types".
 fn detail(evidence: &Evidence, reason: &str, line: usize) -> Option<String> {
     let below = &evidence.lines[line + 1..evidence.lines.len().min(line + 1 + REACH)];
     if let Some(heading) = below.iter().take(3).position(|next| next.trim() == CAUSES) {
@@ -121,6 +132,12 @@ fn detail(evidence: &Evidence, reason: &str, line: usize) -> Option<String> {
     let arrows = below.iter().take_while(|next| next.trim_start().starts_with(['├', '│', '╰']));
     if let Some(root) = arrows.filter_map(|next| next.trim_start().strip_prefix("╰─▶")).last() {
         return Some(root.trim().to_owned());
+    }
+    let item =
+        below.first().and_then(|next| next.trim_start().strip_prefix("- ").or(next.trim_start().strip_prefix("→ ")));
+    let is_under_it = || indent(below[0]) > indent(evidence.lines[line]) && evidence.says_something(line + 1);
+    if let Some(item) = item.filter(|item| is_under_it() && reason.len() + item.len() < LONGEST_CHAIN) {
+        return Some(item.trim().to_owned());
     }
     let pointer = below.iter().take_while(|next| !next.is_empty()).find(|next| is_pointer(next))?;
     pointer_label(pointer).filter(|_| substance(reason) <= 2 || reason.contains("syntax error")).map(str::to_owned)

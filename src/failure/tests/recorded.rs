@@ -98,8 +98,8 @@ fn libraries_package_managers_and_nested_causes() {
 }
 
 #[test]
-fn wrappers_logs_and_gits_states() {
-    check(&["tools-10.jsonl"], Use::Study);
+fn wrappers_logs_and_report_layouts() {
+    check(&["tools-10.jsonl", "tools-11.jsonl"], Use::Study);
 }
 
 #[test]

@@ -139,7 +139,8 @@ pub fn formatter_listed_files(evidence: &Evidence) -> Option<Clue> {
 pub fn ended_with_an_answer(evidence: &Evidence) -> Option<Clue> {
     let answers = evidence.find(phrases::ANSWER);
     let line = *answers.last().filter(|&&line| evidence.is_near_end(line, 2))?;
-    let has_error = evidence.find(phrases::LABELLED_ERROR).iter().any(|at| !answers.contains(at));
+    let has_error =
+        evidence.find(Phrases("^conflict (*): *\n^error: *\n^fatal: *")).iter().any(|at| !answers.contains(at));
     let has_failed_after = evidence.find(Phrases("failed")).iter().any(|&at| at > line);
     (!has_error && !has_failed_after).then_some(Clue::Line(line))
 }
