@@ -160,3 +160,15 @@ fn a_model_and_an_effort_reach_the_api() {
     agent.json("agent send 'say @@hi@@' --model gpt-6.1-sol --options {effort: high}");
     assert_mentions(&agent.last_request(), &["\"model\": \"gpt-6.1-sol\"", "\"effort\": \"high\""]);
 }
+
+#[test]
+fn chats_help_fits_a_screen_and_claudes_own_commands_are_one_line_away() {
+    let agent = CodingAgent::add("claude");
+    let shell = agent.shell();
+    shell.enter("agent chat");
+    shell.wait_for("/help lists the commands");
+    shell.press("/help\r");
+    assert!(shell.wait_for("which /help all lists").lines().count() <= 24);
+    shell.press("/help all\r");
+    shell.wait_for("/compact");
+}
