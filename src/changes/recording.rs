@@ -13,6 +13,7 @@ use super::snapshot::Snapshot;
 use super::store::{ChangeStore, StorePart, entries, load, remove, wait_for_lock};
 use super::survey::project_root;
 use crate::abi::Name;
+use crate::parallel::drop_later;
 
 /// A run has a folder with these three. The lock is held while it lives, and its time is the last heartbeat.
 const LOCK: &str = "lock";
@@ -80,7 +81,9 @@ impl Recording {
         if !set.files.is_empty() {
             self.store.add_set(&set)?;
         }
-        remove(&self.folder).map(|()| set.files)
+        remove(&self.folder)?;
+        drop_later((self.before, after));
+        Ok(set.files)
     }
 }
 

@@ -15,6 +15,7 @@ use super::error::{ChangesError, Result};
 use super::path::ProjectPath;
 use super::store::{ChangeStore, StorePart, entries, load, wait_for_lock};
 use super::survey::{Survey, has_more_entries, is_repository, unignored};
+use crate::parallel::drop_later;
 
 struct SizeLimit {
     files: usize,
@@ -88,6 +89,9 @@ impl Snapshot {
         snapshot.check_size(limit)?;
         if snapshot.fill_blobs(blobs, known)? || snapshot.files.len() != known.files.len() {
             blobs.store.save(&cache, &snapshot)?;
+        }
+        if let Some(cached) = cached {
+            drop_later(cached);
         }
         Ok(snapshot)
     }

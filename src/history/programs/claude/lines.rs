@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use foldhash::fast::RandomState;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
@@ -55,9 +56,9 @@ pub struct ClaudeLines {
     elders: Vec<Arc<Elder>>,
     /// A sub-agent's task, where its own file may lack it.
     task: Option<String>,
-    seen: HashSet<u64>,
+    seen: HashSet<u64, RandomState>,
     /// The tokens told so far for each answer. Every line of one repeats them, and the last is right.
-    counted: HashMap<u64, [i64; 3]>,
+    counted: HashMap<u64, [i64; 3], RandomState>,
     /// The id and text of a slash command, which is a run only if the model answers it.
     command: Option<(String, String)>,
     open_shell_calls: HashSet<String>,
@@ -100,8 +101,8 @@ impl ClaudeLines {
             is_sub_agent,
             elders,
             task,
-            seen: HashSet::new(),
-            counted: HashMap::new(),
+            seen: HashSet::default(),
+            counted: HashMap::default(),
             command: None,
             open_shell_calls: HashSet::new(),
             runs: 0,
