@@ -2,6 +2,7 @@
 
 pub mod builtin;
 pub mod check_runner;
+mod compact_rows;
 pub mod deferred;
 pub mod deprecations;
 pub mod editor_keys;
