@@ -44,7 +44,9 @@ impl UserGit {
     /// Git in `folder` with the user's settings, which say what is ignored. It runs no hook and takes no lock.
     pub(super) fn in_project(&self, folder: &Path) -> Command {
         let mut command = Command::new(&self.program);
-        command.env_clear().envs(&self.env).env("GIT_OPTIONAL_LOCKS", "0").current_dir(folder);
+        command.env_clear().envs(&self.env).env("GIT_OPTIONAL_LOCKS", "0");
+        // With `current_dir`, a static build would copy the whole process to start git.
+        command.arg("-C").arg(folder);
         command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
         command
     }
