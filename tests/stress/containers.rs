@@ -1,21 +1,14 @@
 //! A shell in a pid namespace of its own, where the leaders of its parent's session and group have no id.
 
+use crate::namespace::unshare;
 use crate::support::{Outcome, PLUGIN, Sandbox, Terminal};
 
 #[test]
 fn a_relayed_shell_in_a_container_shows_a_card_and_ends_with_its_own_code() {
     let sandbox = Sandbox::new();
-    let unshare = || {
-        let mut command = sandbox.command("unshare");
-        command.args(["--map-root-user", "--pid", "--kill-child", "--mount-proc"]);
-        command
-    };
-    if !unshare().arg("true").status().is_ok_and(|status| status.success()) {
-        return eprintln!("not run: this machine allows no user namespaces");
-    }
+    let Some(mut command) = unshare(&sandbox, &["--pid", "--kill-child", "--mount-proc"]) else { return };
     sandbox.write("home/.config/nushell/config.nu", Terminal::PLAIN_PROMPT);
     Outcome::of(sandbox.command(PLUGIN).arg("setup")).success();
-    let mut command = unshare();
     command.args(["sh", "-c", "nu; echo \"ended with $?\""]);
     let terminal = Terminal::spawn(command, 50, 80);
     terminal.wait_for_prompt();

@@ -1,5 +1,6 @@
 //! A real disk that fills up, and then turns read-only: a small tmpfs in a namespace of its own.
 
+use crate::namespace::unshare;
 use crate::rig::{Model, assert_mentions};
 use crate::support::{Outcome, PLUGIN, Sandbox, nu_binary};
 
@@ -31,17 +32,10 @@ agent stop | ignore
 #[test]
 fn a_full_or_read_only_disk_names_itself_and_loses_nothing() {
     let mut sandbox = Sandbox::new();
-    let unshare = |sandbox: &Sandbox| {
-        let mut command = sandbox.command("unshare");
-        command.args(["--map-root-user", "--mount"]);
-        command
-    };
-    if !unshare(&sandbox).arg("true").status().is_ok_and(|status| status.success()) {
-        return eprintln!("not run: this machine allows no user namespaces");
-    }
     let model = Model::echo();
     sandbox.set_env("MODEL_URL", &model.url);
-    Outcome::of(unshare(&sandbox).arg(nu_binary()).args(["-n", "--plugins", PLUGIN, "-c", SCRIPT])).success();
+    let Some(mut command) = unshare(&sandbox, &["--mount"]) else { return };
+    Outcome::of(command.arg(nu_binary()).args(["-n", "--plugins", PLUGIN, "-c", SCRIPT])).success();
 
     let outcome: serde_json::Value = serde_json::from_str(&sandbox.read("work/outcome.json")).unwrap();
     assert_mentions(outcome["full"].as_str().unwrap(), &["No space left"]);

@@ -12,4 +12,5 @@ mod containers;
 mod crashes;
 mod crowds;
 mod disks;
+mod namespace;
 mod servers;
