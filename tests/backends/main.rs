@@ -19,7 +19,7 @@ fn from_script(variable: &str) -> String {
 /// What so small a model says changes with the date and the folder in its prompt, so its words are not judged.
 fn assert_is_a_whole_run(sandbox: &support::Sandbox, answer: &str) {
     assert!(answer.contains(char::is_alphabetic), "{answer}");
-    assert_eq!(sandbox.json("agent latest").as_str().unwrap().trim(), answer.trim());
+    assert_eq!(sandbox.json("agent latest"), answer);
     let run = sandbox.json("agent runs | last | [$in.status ($in.input_tokens > 0) ($in.output_tokens > 0)]");
     assert_eq!(run, serde_json::json!(["ok", true, true]));
 }
