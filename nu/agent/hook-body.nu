@@ -8,8 +8,9 @@ use key.nu
 const TAG = 'nu_plugin_agent'
 # Tags the name of a missing command in the shell's mailbox: a `command_not_found` hook cannot change $env.
 const NOT_FOUND = 7741
-# What a line that succeeded must have to be looked at: `>`, `&`, or an `h` among other short flags.
-const MAY_BE_BASH = '[>&]| -([a-zA-Z]+h|h[a-zA-Z])'
+const H_AMONG_FLAGS = '-([a-zA-Z]+h|h[a-zA-Z])'
+# A line that succeeded is looked at only if it has this.
+const MAY_BE_BASH = '[>&]| ' + $H_AMONG_FLAGS
 
 def --env install []: nothing -> nothing {
     let fresh = {
@@ -121,7 +122,7 @@ def --env report []: nothing -> nothing {
 # `ast` only parses the line.
 def was-meant-as-bash [line: string]: nothing -> bool {
     let tokens = ast --flatten $line
-    if ($tokens | any {|token| $token.shape == shape_flag and $token.content =~ '^-([a-zA-Z]+h|h[a-zA-Z])' }) { return true }
+    if ($tokens | any {|token| $token.shape == shape_flag and $token.content =~ ('^' + $H_AMONG_FLAGS) }) { return true }
     let has_echo = $tokens | any {|token| $token.content == echo }
     $tokens | any {|token|
         let is_argument = $token.shape == shape_externalarg or ($has_echo and $token.shape == shape_string)

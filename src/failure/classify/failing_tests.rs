@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shapes::indent;
+
 /// No more names than this are kept.
 const MOST_NAMES: usize = 10;
 /// Where a runner gives no count, names are counted up to this.
@@ -80,7 +82,7 @@ fn names_in<'a>(lines: &[&'a str], forms: &[&str]) -> Vec<&'a str> {
     let mut last_indent = 0;
     for line in lines {
         let Some(found) = forms.iter().find_map(|form| captures(form, line.trim())) else { continue };
-        let (name, indent) = (found[0], line.len() - line.trim_start().len());
+        let (name, indent) = (found[0], indent(line));
         // A suite is listed as failed too: after its tests and less indented, or before them as a part of their names.
         let is_suite = indent < last_indent && !line.contains("FAIL") && !line.contains(") ");
         names.retain(|earlier| !name.strip_prefix(earlier).is_some_and(|rest| rest.starts_with('/')));

@@ -16,15 +16,15 @@ const VALUE_LABELS: [&str; 9] =
 
 pub fn reason(evidence: &Evidence, line: usize) -> String {
     let text = bare(evidence.lines[line]);
-    let (mut reason, mut last) = (text.to_owned(), line);
-    let is_cause = |&at: &usize| evidence.text.line(at).starts_with("cause: ");
-    if let Some(root) = (line + 1..evidence.lines.len()).take_while(is_cause).last() {
-        let said = bare(evidence.lines[root]);
-        (reason, last) = (format!("{reason}: {}", said.split_once(": ").map_or(said, |(_, cause)| cause)), root);
-    }
+    let (mut reason, mut last) = match last_cause(evidence, line) {
+        Some((cause, at)) => (format!("{text}: {cause}"), at),
+        None => (text.to_owned(), line),
+    };
     for added in 0..4 {
-        let may_grow = added < 2 || ends_mid_sentence(&reason);
-        let Some(next) = completion(evidence, &reason, last).filter(|_| may_grow) else { break };
+        if added >= 2 && !ends_mid_sentence(&reason) {
+            break;
+        }
+        let Some(next) = completion(evidence, &reason, last) else { break };
         let joint =
             if reason.ends_with(':') || continues(evidence.lines[last], evidence.lines[next]) { " " } else { ": " };
         reason = format!("{}{joint}{}", reason.trim_end_matches('.'), bare(evidence.lines[next]));
@@ -48,6 +48,14 @@ pub fn reason(evidence: &Evidence, line: usize) -> String {
         Some(detail) => format!("{}: {detail}", reason.trim_end_matches('.')),
         None => reason,
     }
+}
+
+/// The last of the `Cause: ...` lines just below, and where it is.
+fn last_cause<'a>(evidence: &'a Evidence, line: usize) -> Option<(&'a str, usize)> {
+    let is_cause = |&at: &usize| evidence.text.line(at).starts_with("cause: ");
+    let at = (line + 1..evidence.lines.len()).take_while(is_cause).last()?;
+    let said = bare(evidence.lines[at]);
+    Some((said.split_once(": ").map_or(said, |(_, cause)| cause), at))
 }
 
 /// Bare values do not say what was compared. The failure just above them does.
