@@ -14,9 +14,9 @@ const SUMMARY_LINES: usize = 200;
 /// How runners name a failed test. `%` is the name, `#` a number and `*` any text. A report may name a test in
 /// several ways, so only the first runner whose forms it has is read.
 const RUNNERS: &[(&str, &[&str])] = &[
-    ("cargo", &["test % ... FAILED", "---- % stdout ----"]),
+    ("cargo", &["test % - should panic ... FAILED", "test % ... FAILED", "---- % stdout ----"]),
     ("cargo-nextest", &["FAIL [*] %"]),
-    ("pytest", &["FAILED *::% - *", "FAILED *::%", "ERROR *::% - *", "*::% FAILED *"]),
+    ("pytest", &["FAILED *::% - *", "FAILED *::%", "ERROR *::% - *", "ERROR *::%", "*::% FAILED *"]),
     ("Go", &["--- FAIL: % (*s)"]),
     ("unittest", &["FAIL: % (*)*", "ERROR: % (*.*)*"]),
     ("TAP", &["not ok # - %", "not ok # %"]),
@@ -27,6 +27,8 @@ const RUNNERS: &[(&str, &[&str])] = &[
     ("Node", &["✖ % (*ms)"]),
     ("Jest", &["● %"]),
     ("Bun", &["(fail) % [*ms]", "✗ % [*ms]"]),
+    ("Deno", &["% ... FAILED (*s)"]),
+    ("AVA", &["✘ [fail]: %"]),
     ("Bats", &["✗ %"]),
     ("RSpec", &["rspec * \\# %"]),
     ("Minitest", &["% [*.rb:#]:"]),
@@ -35,6 +37,9 @@ const RUNNERS: &[(&str, &[&str])] = &[
     ("Maven", &["[ERROR] % -- Time elapsed: * <<< *", "[ERROR] %  Time elapsed: * <<< *"]),
     ("Mocha, PHPUnit, JUnit and ExUnit", &["#) %"]),
 ];
+
+/// Jest's headings that look like a test's.
+const NO_TESTS: [&str; 2] = ["Console", "Test suite failed to run"];
 
 /// How runners count them, where `@` is a number of failures. Tests that ended in an error are added.
 const COUNTS: &[&str] = &[
@@ -64,11 +69,13 @@ pub struct FailingTests {
 }
 
 pub fn find(lines: &[&str]) -> Option<FailingTests> {
+    // Some runners count each failed assertion or subtest, which can be more than the tests that ran.
+    let ran = lines.iter().filter_map(|line| captures("Ran @ test*", line)?[0].parse().ok()).max();
     // The report of a long run is mostly passes, which are quick to rule out.
     let lines: Vec<&str> = lines.iter().copied().filter(|line| line.len() < 400 && may_tell_of_failure(line)).collect();
     let mut by_runner = RUNNERS.iter().map(|(_, forms)| names_in(&lines, forms));
     let mut names = by_runner.find(|names| !names.is_empty()).unwrap_or_default();
-    let count = reported_count(&lines).unwrap_or(names.len());
+    let count = reported_count(&lines).unwrap_or(names.len()).min(ran.unwrap_or(usize::MAX));
     names.truncate(count.min(MOST_NAMES));
     (count > 0).then(|| FailingTests { count, names: names.into_iter().map(str::to_owned).collect() })
 }
@@ -87,7 +94,7 @@ fn names_in<'a>(lines: &[&'a str], forms: &[&str]) -> Vec<&'a str> {
         let is_suite = indent < last_indent && !line.contains("FAIL") && !line.contains(") ");
         names.retain(|earlier| !name.strip_prefix(earlier).is_some_and(|rest| rest.starts_with('/')));
         last_indent = indent;
-        let is_no_test = name.contains("# TODO") || name.ends_with(':') || name == "Console";
+        let is_no_test = name.contains("# TODO") || name.ends_with(':') || NO_TESTS.contains(&name);
         if !is_suite && !is_no_test && !names.contains(&name) {
             names.push(name);
         }

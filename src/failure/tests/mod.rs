@@ -1,6 +1,7 @@
 //! Tests of the module as a whole.
 
 mod classes;
+mod failing_tests;
 mod fixes;
 mod log;
 mod properties;
