@@ -91,6 +91,14 @@ impl AcpCall {
         self.known.title.as_deref()
     }
 
+    /// The title, or the files that change if it names none of them: Codex calls every edit "Editing files".
+    pub fn caption(&self) -> Option<String> {
+        let (title, paths) = (self.title()?, self.paths());
+        let changes_files = ["edit", "delete", "move"].iter().any(|kind| self.is_of_kind(kind)) && !paths.is_empty();
+        let is_named = |path: &String| path.rsplit('/').next().is_some_and(|name| title.contains(name));
+        Some(if changes_files && !paths.iter().any(is_named) { paths.join(" ") } else { title.to_owned() })
+    }
+
     fn is_of_kind(&self, kind: &str) -> bool {
         // Codex gives this kind to the tools of MCP servers too.
         self.known.kind.as_deref() == Some(kind) && !self.known.meta.is_mcp
@@ -321,6 +329,15 @@ mod tests {
         assert_eq!(call(json!({"kind": "other", "title": "todowrite"})).name(), "todowrite");
         let mcp = json!({"kind": "execute", "title": "mcp.db.drop", "_meta": {"is_mcp_tool_call": true}});
         assert_eq!(call(mcp).name(), "mcp.db.drop");
+    }
+
+    #[test]
+    fn an_edit_is_captioned_with_its_files() {
+        let locations = json!([{"path": "/p/a.rs"}, {"path": "/p/b.rs"}]);
+        let caption = |kind, title| call(json!({"kind": kind, "title": title, "locations": locations})).caption();
+        assert_eq!(caption("edit", "Editing files").unwrap(), "/p/a.rs /p/b.rs");
+        assert_eq!(caption("edit", "Edit b.rs").unwrap(), "Edit b.rs");
+        assert_eq!(caption("search", "Find todo").unwrap(), "Find todo");
     }
 
     #[test]

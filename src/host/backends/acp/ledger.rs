@@ -129,8 +129,8 @@ impl CallLedger {
         let (call, name) = (&tracked.call, tracked.name.insert(tracked.call.name()));
         turn.end_message()?;
         let mut frame = json!({"type": "tool_call", "id": tracked.id, "name": name, "arguments": call.arguments()});
-        if let Some(title) = call.title().filter(|title| title != name) {
-            frame["title"] = clip(title, 1000).into();
+        if let Some(title) = call.caption().filter(|title| title != name) {
+            frame["title"] = clip(&title, 1000).into();
         }
         turn.record(frame)?;
         if let (Some(_), Ok(tool)) = (turn.session(), Name::new(name)) {
