@@ -91,12 +91,17 @@ impl AcpCall {
         self.known.title.as_deref()
     }
 
-    /// The title, or the files that change if it names none of them: Codex calls every edit "Editing files".
+    /// The title, or else the command or the changed files that it leaves out. Codex calls every edit "Editing files",
+    /// and titles `sh test.sh` as "test.sh".
     pub fn caption(&self) -> Option<String> {
         let (title, paths) = (self.title()?, self.paths());
         let changes_files = ["edit", "delete", "move"].iter().any(|kind| self.is_of_kind(kind)) && !paths.is_empty();
         let is_named = |path: &String| path.rsplit('/').next().is_some_and(|name| title.contains(name));
-        Some(if changes_files && !paths.iter().any(is_named) { paths.join(" ") } else { title.to_owned() })
+        Some(match self.input()["command"].as_str() {
+            Some(command) if self.is_command() && !title.contains(command) => command.to_owned(),
+            _ if changes_files && !paths.iter().any(is_named) => paths.join(" "),
+            _ => title.to_owned(),
+        })
     }
 
     fn is_of_kind(&self, kind: &str) -> bool {
@@ -338,6 +343,12 @@ mod tests {
         assert_eq!(caption("edit", "Editing files").unwrap(), "/p/a.rs /p/b.rs");
         assert_eq!(caption("edit", "Edit b.rs").unwrap(), "Edit b.rs");
         assert_eq!(caption("search", "Find todo").unwrap(), "Find todo");
+    }
+
+    #[test]
+    fn a_command_is_captioned_whole() {
+        let call = call(json!({"kind": "execute", "title": "test.sh", "rawInput": {"command": "sh test.sh"}}));
+        assert_eq!(call.caption().unwrap(), "sh test.sh");
     }
 
     #[test]
