@@ -65,18 +65,18 @@ def histories [scale: int, word: string]: nothing -> table {
     ]
 }
 
-# The time is what a send takes with its two snapshots, less what it takes with no git to make them.
-def snapshots []: nothing -> record {
-    agent add quick --acp [(^python3 -c "import sys; print(sys.executable)") $QUICK_AGENT] | ignore
+# The time is what a send takes with its recording, less what it takes with no git to make one.
+def recording [work: string, prompt: string]: nothing -> record {
+    agent add quick --force --acp [(^python3 -c "import sys; print(sys.executable)") $QUICK_AGENT] | ignore
     cd ~/large
     let send = {|path|
         # The host lets an agent settle between turns, and that wait would hide the first snapshot.
         sleep 600ms
-        with-env {PATH: $path} { timeit { null | agent send quick "Go" --events | length } }
+        with-env {PATH: $path} { timeit { null | agent send quick $prompt --events | length } }
     }
     let times = 0..11 | each {|_| {with: (do $send $env.PATH), without: (do $send []), git: (timeit { ^git status | str length })} }
     let median = $times | skip | math median
-    {work: "a run's snapshots, 10,000 files", peer: "`git status`", goal: "3x", ours: ($median.with - $median.without), theirs: $median.git}
+    {work: $work, peer: "`git status`", goal: "3x", ours: ($median.with - $median.without), theirs: $median.git}
 }
 
 def hosted [url: string, body: path]: nothing -> table {
@@ -98,7 +98,7 @@ def main [scale: int, word: string, url: string, body: path]: nothing -> string 
     let of_cortexfs = (tables $scale $word) ++ (replies $scale)
     hide-env CTX_HOME
     $env.CTX_ROOT = $"($env.HOME)/.local/share/nu_plugin_agent/ctx"
-    let rows = $of_cortexfs ++ (hosted $url $body) ++ (histories $scale $word) ++ [(snapshots)]
+    let rows = $of_cortexfs ++ (hosted $url $body) ++ (histories $scale $word) ++ [(recording "recording a run, 10,000 files" Talk) (recording "the same, with an edit" Edit)]
     agent stop | ignore
     let pid = plugin list | where name == agent | get 0.pid
     let peak = open --raw $"/proc/($pid)/status" | parse --regex 'VmHWM:\s+(?<kib>\d+)' | get 0.kib | into int

@@ -12,6 +12,7 @@ mod line;
 mod parallel;
 mod plugin;
 mod presets;
+mod project;
 mod setup;
 mod shape;
 mod sys;

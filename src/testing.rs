@@ -9,6 +9,11 @@ pub fn seeded() -> Config {
     Config { rng_seed, failure_persistence: None, ..config }
 }
 
+/// For a property whose cases are slow.
+pub fn seeded_with(cases: u32) -> Config {
+    if std::env::var_os("PROPTEST_CASES").is_some() { seeded() } else { Config { cases, ..seeded() } }
+}
+
 /// Splits bytes into pieces whose lengths cycle through `lengths`.
 pub fn chunks<'a>(mut bytes: &'a [u8], lengths: &'a [usize]) -> impl Iterator<Item = &'a [u8]> {
     lengths.iter().cycle().map_while(move |length| {

@@ -110,7 +110,7 @@ export def --env "agent send" [
     prompt?: string # What to ask. Default: what is piped in.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --new (-n) # Start a fresh session.
-    --scope: string@[private shared temp] # private (default), shared, or temp to store nothing.
+    --scope: string@[private shared temp] # private (default), shared, or temp to store no conversation.
     --cwd: string # Where the agent works. Default: its `cwd` control file, or here.
     --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
     --approve: list<string> # Allow these tools without asking.

@@ -25,6 +25,8 @@ pub enum Event {
     },
     /// Something worth a line that is no failure, such as a retry. The local host sends it.
     Notice(String),
+    /// What the run is waiting for. The local host sends it, and does not store it.
+    Progress(String),
     /// The first so many bytes of the answer have turned out to be reasoning. The local host sends it.
     Retract(usize),
     /// What the run did to the project's files. The local host sends it.
@@ -48,6 +50,9 @@ pub struct ChangedFile {
     /// Lines. A binary file has no counts.
     pub added: Option<u64>,
     pub removed: Option<u64>,
+    /// `edit`, `command` or `unknown`.
+    #[serde(default)]
+    pub by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,6 +112,7 @@ impl Event {
             })),
             "approval_result" => Self::ApprovalResult { id: string("id") },
             "notice" => Self::Notice(string("text")),
+            "progress" => Self::Progress(string("text")),
             "retract" => Self::Retract(fields.value("bytes").and_then(|bytes| bytes.as_u64()).unwrap_or(0) as usize),
             "changes" => Self::Changes(Vec::deserialize(fields.value("files").unwrap_or_default()).unwrap_or_default()),
             "error" => Self::Error {

@@ -67,6 +67,8 @@ pub struct SendOptions {
     pub images: Vec<Image>,
     /// The id of a session that the agent's program made by itself, to go on with.
     pub resume: Option<String>,
+    /// Shared by the runs of one send, which an undo takes back together.
+    pub work: Option<Name>,
     /// The variables that the back end needs from the caller's shell.
     pub env: Env,
 }

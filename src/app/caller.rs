@@ -59,6 +59,13 @@ pub trait Caller: Repl + Send + Sync {
 
     fn colour(&self) -> bool;
 
+    /// The user's answer, or `None` if there is no terminal to ask on.
+    fn confirm(&self, question: &str) -> Result<Option<bool>> {
+        let Some(mut keyboard) = self.keyboard() else { return Ok(None) };
+        let answer = crate::ui::approval::confirm(&mut keyboard, question, || self.stop().is_none());
+        answer.map(Some).ok_or_else(|| Error::interrupted("Nothing was done."))
+    }
+
     /// Resolves `~` and a relative path, without touching the file system.
     fn absolute(&self, path: &str) -> Result<PathBuf> {
         let path = match Path::new(path).strip_prefix("~") {

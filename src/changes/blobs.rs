@@ -3,12 +3,30 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::disk::{self, FileStamp};
+use super::disk::{self, FileStamp, MAX_FILE_BYTES};
 use super::error::{AtPath, Result};
 use super::git::{RunGit, UserGit, ids};
 use super::path::ProjectPath;
-use super::store::{ChangeStore, StorePart, open_lock};
+use super::store::{ChangeStore, StorePart, entries, open_lock, remove, sync};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// The project still has these bytes.
+    Cached,
+    /// They are about to be replaced, so this copy must outlive a power cut.
+    Synced,
+}
+
+/// How many bytes have been stored, for another thread to watch or to stop.
+#[derive(Default)]
+pub struct Progress {
+    pub done: AtomicU64,
+    pub total: AtomicU64,
+    pub is_cancelled: AtomicBool,
+}
 
 /// A store, with the git that works on it.
 #[derive(Clone, Copy)]
@@ -30,9 +48,14 @@ impl BlobStore<'_> {
     pub fn put(
         &self,
         contents: impl Iterator<Item = io::Result<Option<Vec<u8>>>> + Send,
+        durability: Durability,
     ) -> Result<Vec<Option<String>>> {
-        let (mut are_stored, mut total) = (Vec::new(), 0);
-        let output = self.command().task("fast-import --quiet --depth=0").feed(|input| {
+        let (mut are_stored, mut total, mut command) = (Vec::new(), 0, self.command());
+        if durability == Durability::Synced {
+            // Git syncs a pack, and no loose object.
+            command.args(["-c", "fastimport.unpackLimit=0"]);
+        }
+        let output = command.task("fast-import --quiet --depth=0").feed(|input| {
             for content in contents {
                 let content = content?;
                 are_stored.push(content.is_some());
@@ -44,7 +67,11 @@ impl BlobStore<'_> {
                 }
             }
             Ok(())
-        })?;
+        });
+        let output = output.inspect_err(|_| self.remove_debris())?;
+        if durability == Durability::Synced {
+            sync(&self.folder().join("objects/pack"))?;
+        }
         let tally = self.store.tally();
         if tally.exists() {
             open_lock(&tally)?.write_all(format!("{total}\n").as_bytes()).at(&tally)?;
@@ -53,11 +80,36 @@ impl BlobStore<'_> {
         Ok(are_stored.into_iter().map(|is_stored| is_stored.then(|| ids.next()).flatten()).collect())
     }
 
-    pub fn put_files(&self, root: &Path, files: &[(&ProjectPath, FileStamp)]) -> Result<Vec<Option<String>>> {
+    /// What git leaves when the disk is full would keep it full.
+    fn remove_debris(&self) {
+        let is_debris = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("tmp_") || name.starts_with("fast_import_crash")
+        };
+        let folders = entries(&self.folder().join("objects")).into_iter().chain([self.folder()]);
+        folders.flat_map(|folder| entries(&folder)).filter(is_debris).for_each(|path| drop(remove(&path)));
+    }
+
+    pub fn put_files(
+        &self,
+        root: &Path,
+        files: &[(&ProjectPath, FileStamp)],
+        durability: Durability,
+        progress: &Progress,
+    ) -> Result<Vec<Option<String>>> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        self.put(files.iter().map(|(path, stamp)| disk::read(&path.under(root), stamp)))
+        let size = |stamp: &FileStamp| if stamp.size > MAX_FILE_BYTES { 0 } else { stamp.size };
+        progress.total.fetch_add(files.iter().map(|(_, stamp)| size(stamp)).sum(), Relaxed);
+        let read = |(path, stamp): &(&ProjectPath, FileStamp)| {
+            if progress.is_cancelled.load(Relaxed) {
+                return Err(io::Error::other("it was cancelled"));
+            }
+            progress.done.fetch_add(size(stamp), Relaxed);
+            disk::read(&path.under(root), stamp)
+        };
+        self.put(files.iter().map(read), durability)
     }
 
     pub fn reader(&self) -> Result<BlobReader> {

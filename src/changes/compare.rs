@@ -1,56 +1,59 @@
 //! What changed between two snapshots of one folder.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::time::Duration;
 
-use super::change_set::{ChangeSet, FileChange, FolderModes};
+use super::change_set::{ChangeSet, FolderModes};
 use super::path::ProjectPath;
 use super::snapshot::{SeenFile, Snapshot};
 
 /// A file's birth time can lag the clock by this much.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
 
-/// Fills in the files and folders of `set`.
-pub fn compare(before: &Snapshot, after: &Snapshot, mut set: ChangeSet) -> ChangeSet {
-    let (mut earlier, mut added) = (before.files.iter().peekable(), Vec::new());
-    let change = |path: &ProjectPath, before: Option<&SeenFile>, after: Option<&SeenFile>| FileChange {
+pub struct Difference {
+    pub path: ProjectPath,
+    pub before: Option<SeenFile>,
+    pub after: Option<SeenFile>,
+}
+
+/// In the order of their paths. `first` is the snapshot that the comparing began with, which may be `before`.
+pub fn differences(first: &Snapshot, before: &Snapshot, after: &Snapshot) -> Vec<Difference> {
+    let (mut earlier, mut found, mut added) = (before.files.iter().peekable(), Vec::new(), Vec::new());
+    let difference = |path: &ProjectPath, before: Option<&SeenFile>, after: Option<&SeenFile>| Difference {
         path: path.clone(),
-        before: before.map(SeenFile::version),
-        after: after.map(SeenFile::version),
+        before: before.cloned(),
+        after: after.cloned(),
     };
     for (path, now) in &after.files {
         while let Some((gone, was)) = earlier.next_if(|(other, _)| *other < path) {
-            set.files.push(change(gone, Some(was), None));
+            found.push(difference(gone, Some(was), None));
         }
         match earlier.next_if(|(other, _)| *other == path) {
-            Some((_, was)) if differs(was, now) => set.files.push(change(path, Some(was), Some(now))),
+            Some((_, was)) if was.differs_from(now) => found.push(difference(path, Some(was), Some(now))),
             Some(_) => {}
             None => added.push((path, now)),
         }
     }
-    set.files.extend(earlier.map(|(gone, was)| change(gone, Some(was), None)));
-    if !added.is_empty() {
-        let inodes: HashSet<u64> = before.files.values().map(|file| file.stamp.inode).collect();
-        added.retain(|(path, file)| !was_there_unseen(before, path, inodes.contains(&file.stamp.inode)));
-        set.files.extend(added.into_iter().map(|(path, now)| change(path, None, Some(now))));
-        set.files.sort_by(|a, b| a.path.cmp(&b.path));
+    found.extend(earlier.map(|(gone, was)| difference(gone, Some(was), None)));
+    if added.is_empty() {
+        return found;
     }
-    set.made_folders = folders_only_in(after, before);
-    set.removed_folders = folders_only_in(before, after);
-    set
-}
-
-fn differs(was: &SeenFile, now: &SeenFile) -> bool {
-    match (&was.blob, &now.blob) {
-        (Some(old), Some(new)) => {
-            old != new || (was.stamp.kind, was.stamp.permissions) != (now.stamp.kind, now.stamp.permissions)
+    let by_inode: HashMap<u64, &SeenFile> =
+        first.files.values().chain(before.files.values()).map(|file| (file.stamp.inode, file)).collect();
+    for (path, now) in added {
+        let renamed = by_inode.get(&now.stamp.inode);
+        if first.files.contains_key(path) || !was_there_unseen(first, path, renamed.is_some()) {
+            // An ignored file is as secret under its new name. An inode alone may have been used again.
+            let is_ignored = now.is_ignored || renamed.is_some_and(|was| was.is_ignored && was.blob == now.blob);
+            found.push(difference(path, None, Some(&SeenFile { is_ignored, ..now.clone() })));
         }
-        _ => was.stamp != now.stamp,
     }
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    found
 }
 
 /// A file that was ignored, and has since been unignored or moved into sight, is not new. Undo would delete it.
-fn was_there_unseen(before: &Snapshot, path: &ProjectPath, is_renamed: bool) -> bool {
+pub fn was_there_unseen(before: &Snapshot, path: &ProjectPath, is_renamed: bool) -> bool {
     if before.left_out.contains(path) {
         return true;
     }
@@ -58,6 +61,11 @@ fn was_there_unseen(before: &Snapshot, path: &ProjectPath, is_renamed: bool) -> 
     let is_in_unseen_folder = path.folders().any(|folder| before.left_out.contains(folder));
     let born = found.created().or_else(|unknown| if is_in_unseen_folder { found.modified() } else { Err(unknown) });
     !is_renamed && born.is_ok_and(|born| born + CLOCK_TICK < before.taken)
+}
+
+pub fn note_folders(before: &Snapshot, after: &Snapshot, set: &mut ChangeSet) {
+    set.made_folders = folders_only_in(after, before);
+    set.removed_folders = folders_only_in(before, after);
 }
 
 fn folders_only_in(one: &Snapshot, other: &Snapshot) -> FolderModes {

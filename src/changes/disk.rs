@@ -4,15 +4,15 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::change_set::{FileVersion, FolderModes};
+use super::change_set::{FileVersion, FolderModes, Owner};
 use super::path::ProjectPath;
-use crate::sys::file::OpenFile;
+use crate::sys::file::{OpenFile, open_regular};
 
 /// A larger file is seen to change, but is not kept.
 pub const MAX_FILE_BYTES: u64 = 50_000_000;
@@ -36,6 +36,8 @@ pub struct FileStamp {
     modified: i64,
     /// Unlike `modified`, no program can set it back.
     changed: i64,
+    #[serde(default)]
+    owner: Owner,
 }
 
 impl FileStamp {
@@ -54,6 +56,7 @@ impl FileStamp {
             inode: found.ino(),
             modified: nanoseconds(found.mtime(), found.mtime_nsec()),
             changed: nanoseconds(found.ctime(), found.ctime_nsec()),
+            owner: Owner(Some((found.uid(), found.gid()))),
         }
     }
 
@@ -67,7 +70,7 @@ impl FileStamp {
         Self::at(&path.under(root))
     }
 
-    fn at(path: &Path) -> io::Result<Option<Self>> {
+    pub fn at(path: &Path) -> io::Result<Option<Self>> {
         match path.symlink_metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             found => Ok(Some(Self::of(&found?))),
@@ -78,6 +81,11 @@ impl FileStamp {
         matches!(self.kind, NodeKind::File | NodeKind::Link)
     }
 
+    /// The stamp of some earlier version.
+    pub fn outdated(self) -> Self {
+        Self { changed: 1, ..self }
+    }
+
     pub fn has_same_content(&self, other: &Self) -> bool {
         Self { changed: other.changed, ..*self } == *other
     }
@@ -86,18 +94,24 @@ impl FileStamp {
         UNIX_EPOCH + Duration::from_nanos(self.changed.max(0).unsigned_abs())
     }
 
-    /// Whether any write after `time` is sure to give another stamp. File times come from a coarse clock.
+    /// The latest that it can have been written. File times come from a coarse clock.
+    pub fn changed_by(&self) -> SystemTime {
+        let is_coarse = self.changed % 10_000_000 == 0;
+        self.changed() + if is_coarse { Duration::from_secs(2) } else { Duration::from_millis(20) }
+    }
+
+    /// Whether any write after `time` is sure to give another stamp.
     pub fn was_settled_at(&self, time: SystemTime) -> bool {
-        let tick = if self.changed % 10_000_000 == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
-        self.changed() + tick < time
+        self.changed_by() < time
     }
 
     pub fn version(&self, blob: Option<String>) -> FileVersion {
-        FileVersion { is_link: self.kind == NodeKind::Link, permissions: self.permissions, size: self.size, blob }
+        let Self { permissions, size, owner, .. } = *self;
+        FileVersion { is_link: self.kind == NodeKind::Link, permissions, size, blob, owner }
     }
 }
 
-/// A file's bytes, or a symlink's target. None if it is too large, forbidden or gone.
+/// A file's bytes, or a symlink's target. None if it is too large or forbidden, or no longer has this stamp.
 pub fn read(path: &Path, stamp: &FileStamp) -> io::Result<Option<Vec<u8>>> {
     let bytes = match stamp.kind {
         NodeKind::Link => fs::read_link(path).map(|target| target.into_os_string().into_vec()),
@@ -107,8 +121,10 @@ pub fn read(path: &Path, stamp: &FileStamp) -> io::Result<Option<Vec<u8>>> {
             open.file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
         }),
     };
+    let is_as_stamped = || FileStamp::at(path).is_ok_and(|now| now.is_some_and(|now| now.has_same_content(stamp)));
     match bytes {
-        Err(error) if error.kind() == ErrorKind::PermissionDenied || FileStamp::at(path)? != Some(*stamp) => Ok(None),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(None),
+        _ if !is_as_stamped() => Ok(None),
         bytes => Ok(Some(bytes?).filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES)),
     }
 }
@@ -126,14 +142,55 @@ pub fn create(path: &Path, version: &FileVersion, bytes: &[u8]) -> io::Result<()
 /// Puts a file in place in one step. Its draft is in `drafts` if that is on the same file system,
 /// so that a kill leaves nothing in the project.
 pub fn replace(path: &Path, version: &FileVersion, bytes: &[u8], drafts: &Path) -> io::Result<()> {
+    let (present, parent) = (path.symlink_metadata().ok(), path.parent().unwrap_or(path));
+    let can_be_rewritten = !version.is_link && present.as_ref().is_some_and(Metadata::is_file);
+    // A new file in its place would part it from its other names.
+    if can_be_rewritten && present.as_ref().is_some_and(|file| file.nlink() > 1) {
+        return rewrite(path, version, bytes);
+    }
+    let neighbour = present.map_or_else(|| parent.metadata(), Ok)?;
+    let (user, group) = version.owner.0.unwrap_or((neighbour.uid(), neighbour.gid()));
     let through = |folder: &Path| {
-        let draft =
-            tempfile::Builder::new().prefix(".agent-").make_in(folder, |draft| create(draft, version, bytes))?;
-        draft.persist(path).map_err(|failure| failure.error)
+        let folder = tempfile::Builder::new().prefix(".agent-").tempdir_in(folder)?;
+        let draft = folder.path().join("draft");
+        create(&draft, version, bytes)?;
+        // Only root can give a file away.
+        if lchown(&draft, Some(user), Some(group)).is_err() && can_be_rewritten {
+            return rewrite(path, version, bytes);
+        }
+        if !version.is_link {
+            File::open(&draft).map_or(Ok(()), |file| file.sync_all())?;
+        }
+        fs::rename(&draft, path)
     };
     match through(drafts) {
-        Err(error) if error.kind() == ErrorKind::CrossesDevices => through(path.parent().unwrap_or(path)),
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => through(parent),
         done => done,
+    }
+}
+
+/// Writes over a file's bytes, which keeps its owner and its links.
+fn rewrite(path: &Path, version: &FileVersion, bytes: &[u8]) -> io::Result<()> {
+    let _ = fs::set_permissions(path, Permissions::from_mode(version.permissions & 0o777 | 0o200));
+    let mut file = open_regular(path, File::options().write(true))?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    // Only its owner may change its mode.
+    let _ = file.set_permissions(Permissions::from_mode(version.permissions & 0o777));
+    file.sync_all()
+}
+
+/// Moves a file, to another file system too.
+pub fn relocate(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            let draft = tempfile::Builder::new().prefix(".agent-").tempfile_in(to.parent().unwrap_or(to))?;
+            fs::copy(from, draft.path())?;
+            draft.as_file().sync_all()?;
+            draft.persist(to)?;
+            fs::remove_file(from)
+        }
+        moved => moved,
     }
 }
 

@@ -13,6 +13,10 @@ pub enum ChangesError {
     Git { task: &'static str, said: String },
     #[error("{} can't be used: {cause}", .path.display())]
     File { path: PathBuf, cause: io::Error },
+    #[error("{0} is never a project, so it has no checkouts")]
+    NoProject(PathBuf),
+    #[error("the child `{0}` is at work in its checkout")]
+    AtWork(crate::abi::Name),
 }
 
 impl ChangesError {
@@ -20,6 +24,8 @@ impl ChangesError {
         match self {
             Self::NoGit => "Install git, or add its folder to PATH.",
             Self::TooLarge { .. } => "Work in a smaller folder, or make it a git repository that ignores the bulk.",
+            Self::NoProject(_) => "Start the children from a project's folder.",
+            Self::AtWork(_) => "Wait for it with `agent wait`, or end it with `agent cancel`.",
             Self::Git { .. } => "Check that git works in this shell, and that the disk has room.",
             Self::File { .. } => "Check that path, its permissions, and that the disk has room.",
         }

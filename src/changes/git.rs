@@ -41,6 +41,10 @@ impl UserGit {
         Ok(Self { program, env })
     }
 
+    pub(super) fn home(&self) -> Option<&Path> {
+        self.env.get("HOME").map(Path::new)
+    }
+
     /// Git in `folder` with the user's settings, which say what is ignored. It runs no hook and takes no lock.
     pub(super) fn in_project(&self, folder: &Path) -> Command {
         let mut command = Command::new(&self.program);
@@ -84,6 +88,11 @@ impl GitTask<'_> {
         self
     }
 
+    /// Its output as one line.
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.read()?).trim_end().to_owned())
+    }
+
     pub fn read(self) -> Result<Vec<u8>> {
         let output = self.command.stdin(Stdio::null()).output();
         self.checked(output)
@@ -107,7 +116,8 @@ impl GitTask<'_> {
 
     fn checked(self, output: io::Result<Output>) -> Result<Vec<u8>> {
         let output = output.at(Path::new(self.command.get_program()))?;
-        if output.status.success() {
+        // That is how `check-ignore` says "none".
+        if output.status.success() || self.name == "check-ignore" && output.status.code() == Some(1) {
             return Ok(output.stdout);
         }
         let errors = String::from_utf8_lossy(&output.stderr);

@@ -4,9 +4,11 @@
 //! own. Files are read and written here and never by git, so no filter, attribute or hook can
 //! change them, and nothing is written to the user's repository.
 
+mod authorship;
 mod blobs;
 mod change_set;
 pub mod checkout;
+mod checkout_git;
 mod compare;
 mod disk;
 mod error;
@@ -14,20 +16,27 @@ mod git;
 pub mod patch;
 mod path;
 mod recording;
+mod repository;
 mod rewrite;
 mod snapshot;
 mod store;
 mod survey;
 mod sweep;
+mod timeline;
 pub mod undo;
 
-pub use change_set::{ChangeOrigin, ChangeSet};
+pub use authorship::{CallKind, CallWindow, named_by_command, real_paths};
+pub use blobs::Progress;
+pub use change_set::{ChangeOrigin, ChangeSet, FileChange, Standing};
 pub use error::ChangesError;
 pub use git::UserGit;
-pub use recording::{Recording, settle};
+pub use recording::{Recording, ReportedEdit, note_unrecorded, settle};
+pub use repository::Head;
 pub use rewrite::{FileOutcome, FileResult, Rewritten};
-pub use store::{ChangeStore, SetEntry};
-pub use sweep::sweep_if_due;
+pub use store::ChangeStore;
+pub use survey::Project;
+pub use sweep::sweep_all;
+pub use timeline::{Picked, Recorded, Timeline};
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

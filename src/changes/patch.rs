@@ -1,9 +1,7 @@
 //! Change sets as counts of lines, and as diffs that `git apply` takes.
 
-use std::collections::HashMap;
-
 use super::blobs::BlobStore;
-use super::change_set::{FileChange, FileVersion};
+use super::change_set::{FileChange, FileVersion, rounds};
 use super::error::{AtPath, Result};
 use super::git::{RunGit, UserGit, ids};
 use super::store::{ChangeStore, StorePart};
@@ -44,7 +42,7 @@ pub fn counts(store: &ChangeStore, git: &UserGit, files: &[&FileChange]) -> Resu
 }
 
 /// Each file with its counts, in order.
-pub fn summaries(store: &ChangeStore, git: &UserGit, files: &[FileChange]) -> Result<Vec<ChangedFile>> {
+pub fn summaries(store: &ChangeStore, git: &UserGit, files: &[&FileChange]) -> Result<Vec<ChangedFile>> {
     if files.is_empty() {
         return Ok(Vec::new());
     }
@@ -53,20 +51,26 @@ pub fn summaries(store: &ChangeStore, git: &UserGit, files: &[FileChange]) -> Re
         status: file.status().to_owned(),
         added: counts.map(|counts| counts.added),
         removed: counts.map(|counts| counts.removed),
+        by: Some(file.by.as_str().to_owned()),
     };
-    Ok(files.iter().zip(counts(store, git, &Vec::from_iter(files))?).map(summary).collect())
+    Ok(files.iter().copied().zip(counts(store, git, files)?).map(summary).collect())
 }
 
-/// For each file of one change set, in order. It is empty for a change that git has no way to write.
-pub fn diffs(store: &ChangeStore, git: &UserGit, files: &[FileChange]) -> Result<Vec<Vec<u8>>> {
-    let blobs = BlobStore { store, git };
+/// For each file of one change set, in order. It is empty for an ignored file, which may hold secrets, and for a
+/// change that git has no way to write.
+pub fn diffs(store: &ChangeStore, git: &UserGit, files: &[&FileChange]) -> Result<Vec<Vec<u8>>> {
+    let (blobs, mut diffs) = (BlobStore { store, git }, vec![Vec::new(); files.len()]);
     let _held = store.hold()?;
-    let shown: Vec<&FileChange> = files.iter().filter(|file| file.is_kept() && before(file) != after(file)).collect();
-    let (old, new) = (tree(blobs, &shown, before)?, tree(blobs, &shown, after)?);
-    let patch = blobs.command().task("diff-tree -r --patch --binary --no-renames").arg(old).arg(new).read()?;
-    // Git gives the files in the order of their paths, which is theirs here.
-    let mut sections: HashMap<_, _> = shown.iter().map(|file| &file.path).zip(sections(&patch)).collect();
-    Ok(files.iter().map(|file| sections.remove(&file.path).unwrap_or_default()).collect())
+    let is_shown = |file: &FileChange| file.is_kept() && !file.is_ignored && before(file) != after(file);
+    for mut round in rounds(files.iter().copied()) {
+        round.retain(|position| is_shown(files[*position]));
+        let shown: Vec<&FileChange> = round.iter().map(|position| files[*position]).collect();
+        let (old, new) = (tree(blobs, &shown, before)?, tree(blobs, &shown, after)?);
+        let patch = blobs.command().task("diff-tree -r --patch --binary --no-renames").arg(old).arg(new).read()?;
+        // Git gives the files in the order of their paths, which is theirs here.
+        round.into_iter().zip(sections(&patch)).for_each(|(position, section)| diffs[position] = section);
+    }
+    Ok(diffs)
 }
 
 /// A file's mode and blob as git has them, on one side of a change.

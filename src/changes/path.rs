@@ -40,6 +40,28 @@ impl ProjectPath {
         memchr::memchr_iter(b'/', &self.0).map(|end| &self.0[..end])
     }
 
+    pub fn name(&self) -> &[u8] {
+        self.0.rsplit(|byte| *byte == b'/').next().unwrap_or_default()
+    }
+
+    pub fn parent(&self) -> Self {
+        Self::new(self.folders().next_back().unwrap_or_default())
+    }
+
+    /// What follows the last dot of its name. A name that only starts with a dot has none.
+    pub fn extension(&self) -> &[u8] {
+        Path::new(OsStr::from_bytes(&self.0)).extension().unwrap_or_default().as_bytes()
+    }
+
+    /// The part of it that lies below one of its folders.
+    pub fn below(&self, folder: &Self) -> &[u8] {
+        if folder.0.is_empty() { &self.0 } else { &self.0[folder.0.len() + 1..] }
+    }
+
+    pub fn is_in_git_folder(&self) -> bool {
+        self.0.split(|byte| *byte == b'/').any(|name| name.eq_ignore_ascii_case(b".git"))
+    }
+
     pub fn is_inside(&self, folder: &Self) -> bool {
         self.0.strip_prefix(folder.bytes()).is_some_and(|rest| rest.starts_with(b"/"))
     }

@@ -1,6 +1,6 @@
 //! A project's files at one moment.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -8,13 +8,13 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::blobs::BlobStore;
+use super::blobs::{BlobStore, Durability, Progress};
 use super::change_set::{FileVersion, FolderModes};
 use super::disk::{FileStamp, MAX_FILE_BYTES, NodeKind};
 use super::error::{ChangesError, Result};
 use super::path::ProjectPath;
 use super::store::{ChangeStore, StorePart, entries, load, wait_for_lock};
-use super::survey::{Survey, has_more_entries, is_repository, unignored};
+use super::survey::{Survey, has_more_entries, ignored, is_repository, unignored};
 use crate::parallel::drop_later;
 
 struct SizeLimit {
@@ -24,76 +24,127 @@ struct SizeLimit {
 
 const REPOSITORY_LIMIT: SizeLimit = SizeLimit { files: 500_000, bytes: 4_000_000_000 };
 const FOLDER_LIMIT: SizeLimit = SizeLimit { files: 20_000, bytes: 500_000_000 };
-/// Ignored files count here, so that a home folder is refused before git has walked all of it.
+/// Ignored files count here, so that a huge folder is refused before git has walked all of it.
 const MAX_FOLDER_ENTRIES: usize = 100_000;
+const MAX_IGNORED_BYTES: u64 = 1_000_000;
+/// More ignored files of one extension than this were generated.
+const MOST_IGNORED_ALIKE: usize = 100;
+const BUILD_EXTENSIONS: &str =
+    "o obj a so d lo la ko gch pch gcda gcno class pyc pyo beam elc hi dll exe rlib map DS_Store";
+/// A folder counts as ignored if a file of any name in it would be.
+const ANY_NAME: &[u8] = b"0any0";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct SeenFile {
     pub stamp: FileStamp,
     pub blob: Option<String>,
+    #[serde(default)]
+    pub is_ignored: bool,
 }
 
 impl SeenFile {
     pub fn version(&self) -> FileVersion {
         self.stamp.version(self.blob.clone())
     }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        match (&self.blob, &other.blob) {
+            (Some(_), Some(_)) => self.version() != other.version(),
+            _ => self.stamp != other.stamp,
+        }
+    }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     pub root: PathBuf,
     pub taken: SystemTime,
+    /// What git does not ignore, and the small ignored files beside that.
     pub files: BTreeMap<ProjectPath, SeenFile>,
-    /// The folders that lead to those files.
+    /// The folders that were read.
     pub folders: FolderModes,
-    /// What else those folders hold: what is ignored, and empty folders.
+    /// What else those folders hold: ignored folders, and large or generated ignored files.
     pub left_out: BTreeSet<ProjectPath>,
 }
 
 impl Snapshot {
     /// The caller holds the store until what it needs of the snapshot is saved.
-    pub fn first(blobs: BlobStore, root: &Path) -> Result<Self> {
+    pub fn first(blobs: BlobStore, root: &Path, progress: &Progress) -> Result<Self> {
         if !is_repository(root) && has_more_entries(root, MAX_FOLDER_ENTRIES) {
             return Err(too_large(root, format!("{} files", FOLDER_LIMIT.files)));
         }
-        Self::take(blobs, root, None, if is_repository(root) { REPOSITORY_LIMIT } else { FOLDER_LIMIT })
+        let cache = cache_of(blobs.store, root);
+        // Runs that start together then read the files once, and not once each.
+        let _turn = wait_for_lock(&cache.with_extension("lock"))?;
+        let taken = SystemTime::now();
+        // Git lists the names while the folders that are already known are read here.
+        let (listed, survey, cached) = thread::scope(|scope| {
+            let listing = scope.spawn(|| unignored(blobs, root, &ProjectPath::default()));
+            let cached = load(&cache).unwrap_or_else(|_| Self::empty(root));
+            let survey = cached.survey(root);
+            (listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), survey, cached)
+        });
+        let mut survey = survey?;
+        let listed = with_nested(blobs, root, &mut survey, listed?)?;
+        let mut snapshot = Self { taken, ..Self::empty(root) };
+        snapshot.take_files(listed.iter().map(|path| (path, false)), &mut survey, &cached);
+        snapshot.take_the_rest(blobs, survey)?;
+        snapshot.check_size(if is_repository(root) { REPOSITORY_LIMIT } else { FOLDER_LIMIT })?;
+        if snapshot.fill_blobs(blobs, &cached, Some(progress))? || snapshot.files.len() != cached.files.len() {
+            blobs.store.save(&cache, &snapshot)?;
+        }
+        drop_later(cached);
+        Ok(snapshot)
     }
 
-    /// The same project now. It keeps the files of this snapshot in sight, even if they have become ignored.
-    pub fn again(&self, blobs: BlobStore) -> Result<Self> {
-        Self::take(blobs, &self.root, Some(self), REPOSITORY_LIMIT)
+    /// The same project now, unless nothing has changed. It keeps the files of this snapshot in sight, even if they
+    /// have become ignored. With no `storing`, a changed file gets a stamp and no blob.
+    pub fn again(&self, blobs: BlobStore, storing: Option<&Progress>) -> Result<Option<Self>> {
+        let (root, taken) = (&self.root, SystemTime::now());
+        if !root.exists() {
+            return Ok(Some(Self { taken, ..Self::empty(root) }));
+        }
+        let mut survey = self.survey(root)?;
+        let (mut known, mut is_same, mut has_new_rules) = (0, true, false);
+        for (path, file) in &self.files {
+            let now = survey.found.get(path).filter(|now| now.has_content());
+            let is_as_it_was = now == Some(&file.stamp) && file.stamp.was_settled_at(self.taken);
+            known += usize::from(now.is_some());
+            is_same &= is_as_it_was && (file.blob.is_some() || storing.is_none() || file.stamp.size > MAX_FILE_BYTES);
+            has_new_rules |= !is_as_it_was && path.name() == b".gitignore";
+        }
+        known += self.folders.keys().filter(|folder| survey.is_folder(folder.bytes())).count();
+        known += self.left_out.iter().filter(|path| survey.found.contains_key(*path)).count();
+        let has_new_names = known < survey.found.len();
+        if is_same && !has_new_names && known == self.files.len() + self.folders.len() + self.left_out.len() {
+            drop_later(survey.found);
+            return Ok(None);
+        }
+
+        let mut snapshot = Self { taken, ..Self::empty(root) };
+        let in_sight = self.files.iter().map(|(path, file)| (path, file.is_ignored));
+        if has_new_names || has_new_rules {
+            let listed = with_nested(blobs, root, &mut survey, unignored(blobs, root, &ProjectPath::default())?)?;
+            snapshot.take_files(in_sight.chain(listed.iter().map(|path| (path, false))), &mut survey, self);
+            snapshot.take_the_rest(blobs, survey)?;
+        } else {
+            snapshot.take_files(in_sight, &mut survey, self);
+            self.folders.keys().for_each(|folder| snapshot.take_folder(folder.bytes(), &mut survey));
+            snapshot.left_out = survey.found.into_keys().collect();
+        }
+        snapshot.check_size(REPOSITORY_LIMIT)?;
+        snapshot.fill_blobs(blobs, self, storing)?;
+        Ok(Some(snapshot))
+    }
+
+    /// Spares the next run reading what this one has stored.
+    pub fn keep_as_cache(&self, store: &ChangeStore) -> Result<()> {
+        store.save(&cache_of(store, &self.root), self)
     }
 
     pub fn empty(root: &Path) -> Self {
         let (files, folders, left_out) = (BTreeMap::new(), FolderModes::new(), BTreeSet::new());
         Self { root: root.to_owned(), taken: SystemTime::UNIX_EPOCH, files, folders, left_out }
-    }
-
-    fn take(blobs: BlobStore, root: &Path, before: Option<&Self>, limit: SizeLimit) -> Result<Self> {
-        let cache = cache_of(blobs.store, root);
-        // Runs that start together then read the files once, and not once each.
-        let _turn = wait_for_lock(&cache.with_extension("lock"))?;
-        let taken = SystemTime::now();
-        let mut cached = None;
-        // Git lists the names while the folders that are already known are read here.
-        let (listed, known, survey) = thread::scope(|scope| {
-            let listing = scope.spawn(|| unignored(blobs, root, &ProjectPath::default()));
-            let known = before.unwrap_or_else(|| cached.insert(load(&cache).unwrap_or_else(|_| Self::empty(root))));
-            let survey = known.survey(root);
-            (listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), known, survey)
-        });
-        let mut survey = survey?;
-        let paths = with_nested(blobs, root, &mut survey, listed?)?;
-        let paths = paths.iter().chain(before.into_iter().flat_map(|before| before.files.keys()));
-        let mut snapshot = Self { taken, ..Self::of_paths(root, paths, survey, known) };
-        snapshot.check_size(limit)?;
-        if snapshot.fill_blobs(blobs, known)? || snapshot.files.len() != known.files.len() {
-            blobs.store.save(&cache, &snapshot)?;
-        }
-        if let Some(cached) = cached {
-            drop_later(cached);
-        }
-        Ok(snapshot)
     }
 
     fn survey<'a>(&self, root: &'a Path) -> Result<Survey<'a>> {
@@ -102,17 +153,19 @@ impl Snapshot {
         Ok(survey)
     }
 
-    /// A snapshot that has no blobs yet.
-    fn of_paths<'a>(
-        root: &Path,
-        paths: impl Iterator<Item = &'a ProjectPath>,
-        mut survey: Survey,
+    /// Moves these files, each with whether it is ignored, and their folders out of the survey. They get no blobs yet.
+    fn take_files<'a>(
+        &mut self,
+        paths: impl Iterator<Item = (&'a ProjectPath, bool)>,
+        survey: &mut Survey,
         known: &Self,
-    ) -> Self {
+    ) {
         let mut files = Vec::with_capacity(known.files.len());
-        for path in paths {
+        for (path, is_ignored) in paths {
             match survey.found.remove_entry(path) {
-                Some((path, stamp)) if stamp.has_content() => files.push((path, SeenFile { stamp, blob: None })),
+                Some((path, stamp)) if stamp.has_content() => {
+                    files.push((path, SeenFile { stamp, blob: None, is_ignored }))
+                }
                 other => survey.found.extend(other),
             }
         }
@@ -121,15 +174,87 @@ impl Snapshot {
         files.extend(
             known.files.iter().filter(|(path, _)| is_hidden(path)).map(|(path, file)| (path.clone(), file.clone())),
         );
-        let mut folders = FolderModes::new();
         for (path, _) in &files {
-            let new = path.folders().rev().map_while(|folder| survey.found.remove_entry(folder));
-            folders.extend(
-                new.filter(|(_, stamp)| stamp.kind == NodeKind::Folder).map(|(path, stamp)| (path, stamp.permissions)),
-            );
+            let new: Vec<_> = path.folders().rev().take_while(|folder| survey.is_folder(folder)).collect();
+            new.into_iter().for_each(|folder| self.take_folder(folder, survey));
         }
-        let left_out = survey.found.into_keys().collect();
-        Self { files: files.into_iter().collect(), folders, left_out, ..Self::empty(root) }
+        self.files = files.into_iter().collect();
+    }
+
+    fn take_folder(&mut self, folder: &[u8], survey: &mut Survey) {
+        if survey.is_folder(folder) {
+            self.folders.extend(survey.found.remove_entry(folder).map(|(path, stamp)| (path, stamp.permissions)));
+        }
+    }
+
+    /// Sorts out what git did not list. Git is asked about each, since it lists a file under the name in its index,
+    /// which may differ in case or accents, and since a file may be newer than the list.
+    fn take_the_rest(&mut self, blobs: BlobStore, mut survey: Survey) -> Result<()> {
+        let own = own_folder(blobs.store, &self.root);
+        let mut small = Vec::new();
+        loop {
+            let is_in_sight =
+                |path: &ProjectPath| path.folders().next_back().is_none_or(|parent| self.folders.contains_key(parent));
+            let unsorted: Vec<(ProjectPath, FileStamp)> = (survey.found.iter())
+                .filter(|(path, _)| is_in_sight(path) && !self.left_out.contains(*path))
+                .map(|(path, stamp)| (path.clone(), *stamp))
+                .collect();
+            if unsorted.is_empty() {
+                break;
+            }
+            let (excluded, doubtful): (Vec<_>, Vec<_>) = unsorted.into_iter().partition(|(path, stamp)| {
+                let is_built = stamp.has_content() && is_build_output(path);
+                path.is_in_git_folder() || stamp.kind == NodeKind::Special || Some(path) == own.as_ref() || is_built
+            });
+            self.left_out.extend(excluded.into_iter().map(|(path, _)| path));
+            let probe = |(path, stamp): &(ProjectPath, FileStamp)| {
+                if stamp.has_content() { path.clone() } else { path.join(ANY_NAME) }
+            };
+            let ignored = self.ignored_among(blobs, doubtful.iter().map(probe))?;
+            for (is_ignored, (path, stamp)) in
+                doubtful.iter().map(|found| (ignored.contains(&probe(found)), found.clone()))
+            {
+                if !is_ignored && stamp.kind == NodeKind::Folder {
+                    survey.read_folder(path.bytes())?;
+                    self.take_folder(path.bytes(), &mut survey);
+                } else if is_ignored && (stamp.kind == NodeKind::Folder || stamp.size > MAX_IGNORED_BYTES) {
+                    self.left_out.insert(path);
+                } else {
+                    survey.found.remove(&path);
+                    small.push((path, SeenFile { stamp, blob: None, is_ignored }));
+                }
+            }
+        }
+        let generated =
+            many_alike(small.iter().filter(|(_, file)| file.is_ignored).map(|(path, _)| path), MOST_IGNORED_ALIKE);
+        for (path, file) in small {
+            match generated.contains(&path) {
+                true => drop(self.left_out.insert(path)),
+                false => drop(self.files.insert(path, file)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Each path is judged by the innermost repository that holds it.
+    fn ignored_among(
+        &self,
+        blobs: BlobStore,
+        paths: impl Iterator<Item = ProjectPath>,
+    ) -> Result<HashSet<ProjectPath>> {
+        let repositories: Vec<ProjectPath> = self.repositories().collect();
+        let mut groups = BTreeMap::<ProjectPath, Vec<ProjectPath>>::new();
+        for path in paths {
+            let innermost = repositories.iter().filter(|folder| path.is_inside(folder)).max();
+            groups.entry(innermost.cloned().unwrap_or_default()).or_default().push(path);
+        }
+        let answers = groups.iter().map(|(folder, paths)| ignored(blobs, &self.root, folder, paths));
+        Ok(answers.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// The folders that are repositories: the root, submodules and nested ones.
+    pub fn repositories(&self) -> impl Iterator<Item = ProjectPath> {
+        self.left_out.iter().filter(|path| path.name() == b".git").map(ProjectPath::parent)
     }
 
     fn check_size(&self, limit: SizeLimit) -> Result<()> {
@@ -144,26 +269,51 @@ impl Snapshot {
     }
 
     /// Stores the files that may differ from `known`, and says whether there were any.
-    fn fill_blobs(&mut self, blobs: BlobStore, known: &Self) -> Result<bool> {
+    fn fill_blobs(&mut self, blobs: BlobStore, known: &Self, storing: Option<&Progress>) -> Result<bool> {
         let (mut unknown, mut slots) = (Vec::new(), Vec::new());
         let mut known_files = known.files.iter().peekable();
         for (path, file) in &mut self.files {
             while known_files.next_if(|(earlier, _)| *earlier < path).is_some() {}
             match known_files.peek().filter(|(same, seen)| *same == path && seen.stamp == file.stamp) {
-                Some((_, seen)) if seen.stamp.was_settled_at(known.taken) => file.blob = seen.blob.clone(),
+                Some((_, seen)) if seen.blob.is_some() && seen.stamp.was_settled_at(known.taken) => {
+                    file.blob = seen.blob.clone()
+                }
+                _ if file.stamp.size > MAX_FILE_BYTES => {}
                 _ => {
                     unknown.push((path, file.stamp));
                     slots.push(&mut file.blob);
                 }
             }
         }
-        slots.into_iter().zip(blobs.put_files(&self.root, &unknown)?).for_each(|(slot, blob)| *slot = blob);
+        if let Some(progress) = storing {
+            let stored = blobs.put_files(&self.root, &unknown, Durability::Cached, progress)?;
+            slots.into_iter().zip(stored).for_each(|(slot, blob)| *slot = blob);
+        }
         Ok(!unknown.is_empty())
     }
 
     pub fn blobs(self) -> impl Iterator<Item = String> {
         self.files.into_values().filter_map(|file| file.blob)
     }
+}
+
+fn is_build_output(path: &ProjectPath) -> bool {
+    let ending = path.name().rsplit(|byte| *byte == b'.').next().filter(|ending| *ending != path.name());
+    ending.is_some_and(|ending| BUILD_EXTENSIONS.split(' ').any(|known| known.as_bytes() == ending))
+}
+
+/// Those of the paths that share their extension with more than `most` others. Dotfiles are settings, and never count.
+pub fn many_alike<'a>(paths: impl Iterator<Item = &'a ProjectPath>, most: usize) -> HashSet<ProjectPath> {
+    let mut alike = HashMap::<&[u8], Vec<&ProjectPath>>::new();
+    paths
+        .filter(|path| !path.name().starts_with(b"."))
+        .for_each(|path| alike.entry(path.extension()).or_default().push(path));
+    alike.into_values().filter(|paths| paths.len() > most).flatten().cloned().collect()
+}
+
+/// The local root, if the project holds it.
+pub fn own_folder(store: &ChangeStore, root: &Path) -> Option<ProjectPath> {
+    ProjectPath::within(root, &store.local_root.canonicalize().ok()?)
 }
 
 /// The listed paths, and those in each submodule or nested repository among them. The local root is left out.
@@ -173,7 +323,7 @@ fn with_nested(
     survey: &mut Survey,
     mut paths: Vec<ProjectPath>,
 ) -> Result<Vec<ProjectPath>> {
-    let own = blobs.store.local_root.canonicalize().ok().and_then(|own| ProjectPath::within(root, &own));
+    let own = own_folder(blobs.store, root);
     let mut next = 0;
     while let Some(path) = paths.get(next) {
         if own.as_ref().is_some_and(|own| path.is_inside(own)) {

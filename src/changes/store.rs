@@ -33,6 +33,8 @@ pub(super) enum StorePart {
     /// The snapshots that checkouts are made from.
     Bases,
     Checkouts,
+    /// The files that an undo replaced, and that are too large to be blobs.
+    Aside,
     Drafts,
 }
 
@@ -79,6 +81,7 @@ impl ChangeStore {
             StorePart::Notes => "notes",
             StorePart::Bases => "bases",
             StorePart::Checkouts => "checkouts",
+            StorePart::Aside => "aside",
             StorePart::Drafts => "drafts",
         })
     }
@@ -118,11 +121,25 @@ impl ChangeStore {
         self.write(path, &rmp_serde::to_vec(value).map_err(io::Error::other).at(path)?)
     }
 
+    /// As `save`, for a record that must outlive a power cut.
+    pub(super) fn save_synced(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+        self.save(path, value)?;
+        sync(path)?;
+        path.parent().map_or(Ok(()), sync)
+    }
+
     pub(super) fn add_set(&self, set: &ChangeSet) -> Result<()> {
         let time = set.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-        let earlier = if set.origin == ChangeOrigin::Checkout { self.sets() } else { Vec::new() };
-        self.save(&self.part(StorePart::Sets).join(format!("{time},{},{}", set.session, set.id)), set)?;
-        earlier.iter().filter(|entry| entry.id == set.id).try_for_each(|entry| remove(&entry.path))
+        let path = self.part(StorePart::Sets).join(format!("{time},{},{}", set.session, set.id));
+        match set.origin {
+            ChangeOrigin::Run => self.save(&path, set),
+            ChangeOrigin::Checkout => {
+                let earlier = self.sets();
+                self.save(&path, set)?;
+                earlier.iter().filter(|entry| entry.id == set.id).try_for_each(|entry| remove(&entry.path))
+            }
+            ChangeOrigin::Undo | ChangeOrigin::Redo | ChangeOrigin::Apply => self.save_synced(&path, set),
+        }
     }
 
     /// Oldest first.
@@ -167,6 +184,11 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// Has a file, or a folder's entries, written to the disk.
+pub fn sync(path: &Path) -> Result<()> {
+    File::open(path).and_then(|file| file.sync_all()).at(path)
 }
 
 pub fn name_of(path: &Path) -> Option<Name> {

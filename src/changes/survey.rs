@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use foldhash::fast::RandomState;
 
@@ -14,17 +15,28 @@ use super::error::{AtPath, Result};
 use super::git::{RunGit, UserGit, items};
 use super::path::ProjectPath;
 use crate::parallel::in_parallel;
+use crate::project;
 
 pub fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
-/// The repository that `cwd` is in. With none, or in a folder that the repository ignores, it is `cwd`.
-pub fn project_root(git: &UserGit, cwd: &Path) -> Result<PathBuf> {
-    let cwd = cwd.canonicalize().at(cwd)?;
-    let is_ignored = || git.in_project(&cwd).task("check-ignore --quiet .").read().is_ok();
-    let root = cwd.ancestors().find(|folder| is_repository(folder)).filter(|root| *root == cwd || !is_ignored());
-    Ok(root.unwrap_or(&cwd).to_owned())
+/// Where a run's changes are recorded.
+pub struct Project {
+    pub root: PathBuf,
+    /// It is the home folder or above it. That is no project, so only the files that edits name count.
+    pub holds_home: bool,
+}
+
+impl Project {
+    /// The repository that `cwd` is in. With none, or in a folder that the repository ignores, it is `cwd`.
+    pub fn around(git: &UserGit, cwd: &Path) -> Result<Self> {
+        let cwd = cwd.canonicalize().at(cwd)?;
+        let is_ignored = || git.in_project(&cwd).task("check-ignore .").read().is_ok_and(|listed| !listed.is_empty());
+        let root = Some(project::root_below(&cwd, git.home())).filter(|root| *root == cwd || !is_ignored());
+        let root = root.unwrap_or(cwd);
+        Ok(Self { holds_home: project::holds_home(&root, git.home()), root })
+    }
 }
 
 /// Whether a folder has more than `limit` entries at any depth. It looks no further than that.
@@ -44,21 +56,36 @@ pub fn has_more_entries(folder: &Path, limit: usize) -> bool {
     false
 }
 
-/// Runs `git ls-files -z` with `options` in a folder of the project at `root`, be it a repository or not.
-pub fn list_files(blobs: BlobStore, root: &Path, folder: &Path, options: &[&str]) -> Result<Vec<u8>> {
-    let list = |mut git: std::process::Command| {
-        options.iter().fold(git.task("ls-files -z"), |task, option| task.arg(option)).read()
-    };
+/// Runs git in a folder of the project at `root`, be it a repository or not.
+fn ask_git(blobs: BlobStore, root: &Path, folder: &Path, ask: impl Fn(Command) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
     // Git refuses a repository that is damaged, or is another user's. Its files are there all the same.
     if is_repository(folder)
-        && let Ok(listing) = list(blobs.git.in_project(folder))
+        && let Ok(answer) = ask(blobs.git.in_project(folder))
     {
-        return Ok(listing);
+        return Ok(answer);
     }
     let mut git = blobs.git.in_project(folder);
     let top = folder.ancestors().find(|above| *above == root || is_repository(above)).unwrap_or(folder);
     git.env("GIT_DIR", blobs.folder()).env("GIT_WORK_TREE", top);
-    list(git)
+    ask(git)
+}
+
+/// What `git ls-files -z` gives with `options`.
+pub fn list_files(blobs: BlobStore, root: &Path, folder: &Path, options: &[&str]) -> Result<Vec<u8>> {
+    ask_git(blobs, root, folder, |mut git| {
+        options.iter().fold(git.task("ls-files -z"), |task, option| task.arg(option)).read()
+    })
+}
+
+/// Which of these paths the rules of the repository at `folder` ignore. They need not exist.
+pub fn ignored(blobs: BlobStore, root: &Path, folder: &ProjectPath, paths: &[ProjectPath]) -> Result<Vec<ProjectPath>> {
+    // Without the dot, git would read a leading colon as one of its own marks.
+    let line = |path: &ProjectPath| [b"./", path.below(folder), b"\0"].concat();
+    let listing = ask_git(blobs, root, &folder.under(root), |mut git| {
+        let task = git.task("check-ignore --no-index --stdin -z");
+        task.feed(|input| paths.iter().try_for_each(|path| input.write_all(&line(path))))
+    })?;
+    Ok(items(&listing).map(|item| folder.join(item.strip_prefix(b"./").unwrap_or(item))).collect())
 }
 
 /// What git does not ignore in `folder`. A submodule or a nested repository is one item.
@@ -114,7 +141,7 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn read_folder(&mut self, folder: &[u8]) -> Result<()> {
+    pub fn read_folder(&mut self, folder: &[u8]) -> Result<()> {
         if self.has_read(folder) || !self.is_folder(folder) {
             return Ok(());
         }

@@ -10,7 +10,7 @@ mod library;
 pub mod lines;
 mod problem;
 mod programs;
-mod project;
+
 mod replay;
 mod runs;
 mod search;
@@ -25,7 +25,7 @@ pub use entry::{Entry, Log, Query};
 pub use library::Library;
 pub use problem::TreeError;
 pub use programs::ProgramSource;
-pub use project::{first_session_of, project_key, project_root};
+
 pub use runs::{RunSummary, Spending};
 pub use search::Search;
 pub use source::{Conversation, Entries, SessionSummary, Source};

@@ -5,7 +5,7 @@ use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 
 use super::backends::Backends;
 use super::fault::{Fault, Result};
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Recorders};
 use super::run::LiveRun;
 use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex};
 
@@ -18,6 +18,7 @@ pub struct ServedAgent {
     pub name: Name,
     pub root: Root,
     pub backends: Backends,
+    recorders: Recorders,
     /// In the order they came, which is the order that a session takes them in.
     runs: RefCell<Vec<Rc<LiveRun>>>,
     known: RefCell<Option<RunIndex>>,
@@ -53,10 +54,11 @@ pub enum Repeat {
 }
 
 impl ServedAgent {
-    pub fn new(root: Root, name: Name) -> Self {
+    pub fn new(root: Root, name: Name, recorders: Recorders) -> Self {
         Self {
             name,
             root,
+            recorders,
             backends: Backends::default(),
             runs: RefCell::default(),
             known: None.into(),
@@ -114,7 +116,10 @@ impl ServedAgent {
         self.known().insert(run.id(), identity)?;
         if let Some(session) = &run.session {
             session.create(&definition.model, scope, &run.opening.cwd)?;
-            if origin == Origin::Client {
+            // A child's first run has the child's name.
+            let is_follow_up_to_child =
+                *run.id() != name && self.known().get(&name).is_some_and(|first| first.session.as_ref() == Some(&name));
+            if origin == Origin::Client && !is_follow_up_to_child {
                 self.root.index(&self.name).select(&name, &run.opening.cwd, definition.profile.per_project)?;
             }
             if is_queued { session.enqueue(&run.opening)? } else { begin(&run)? }
@@ -188,9 +193,18 @@ impl ServedAgent {
     /// Has the back end answer, between two snapshots if it can change files.
     async fn answer_on_record(&self, turn: &mut HostTurn) -> Result<Ending> {
         let backend = self.backends.serving(&turn.definition.backend);
-        let recorder = if backend.changes_files() { Recorder::begin(turn).await? } else { None };
-        let Some(recorder) = recorder else { return backend.answer(turn).await };
+        if !backend.changes_files() || turn.options.deny_all {
+            return backend.answer(turn).await;
+        }
+        let run = turn.run.clone();
+        let recorder = tokio::select! {
+        biased;
+        ending = run.halted() => return Ok(ending),
+        recorder = Recorder::begin(turn, &self.recorders) => recorder?,
+        };
+        turn.recorder = Some(recorder.clone());
         let ending = recorder.during(backend.answer(turn)).await;
+        turn.recorder = None;
         let recorded = recorder.finish(turn).await;
         ending.and_then(|ending| recorded.map(|()| ending))
     }
@@ -224,7 +238,6 @@ fn begin(run: &LiveRun) -> Result<()> {
 
 /// The host's own variables. It has some only if it was started by hand.
 pub fn own_env() -> Env {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect()
+    let variables = std::env::vars_os().filter(|_| std::env::var_os("PATH").is_some());
+    variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use tokio::sync::Semaphore;
 
 use super::agent::ServedAgent;
+use super::recorder::Recorders;
 use super::store::Root;
 use crate::abi::Name;
 
@@ -19,17 +20,23 @@ pub struct Roster {
     /// A permit for each child that may run now. The others wait their turn, rather than run out of open files.
     pub child_slots: Rc<Semaphore>,
     agents: RefCell<HashMap<Name, Rc<ServedAgent>>>,
+    recorders: Recorders,
 }
 
 impl Roster {
     pub fn new(root: Root) -> Self {
         let slots =
             (crate::sys::process::raise_open_file_limit().saturating_sub(RESERVED_FILES) / FILES_PER_CHILD).max(1);
-        Self { root, child_slots: Rc::new(Semaphore::new(slots)), agents: RefCell::default() }
+        Self {
+            root,
+            child_slots: Rc::new(Semaphore::new(slots)),
+            agents: RefCell::default(),
+            recorders: Recorders::default(),
+        }
     }
 
     pub fn agent(&self, name: &Name) -> Rc<ServedAgent> {
-        let new = || Rc::new(ServedAgent::new(self.root.clone(), name.clone()));
+        let new = || Rc::new(ServedAgent::new(self.root.clone(), name.clone(), self.recorders.clone()));
         self.agents.borrow_mut().entry(name.clone()).or_insert_with(new).clone()
     }
 

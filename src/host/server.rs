@@ -15,13 +15,14 @@ use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::sleep;
 
 use super::fault::{Fault, Result, report};
+use super::recorder::sweep_in_the_background;
 use super::requests::Client;
 use super::store::{Ending, Root, files};
 use super::text::line;
 use super::wire::read_request;
 use super::workload::Workload;
 use super::{control, requests, retry};
-use crate::abi::extension::{Build, Control, ControlReply, REVISION};
+use crate::abi::extension::{Build, Control, ControlReply, Env, REVISION};
 use crate::abi::{MAX_REQUEST_BYTES, Name};
 use crate::sys;
 
@@ -66,6 +67,7 @@ impl Server {
     /// Serves until it is stopped, has been idle for `patience`, or its root is deleted.
     pub async fn serve(&self, lock: &File, patience: Duration) -> std::io::Result<()> {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        sweep_in_the_background(&self.root, &Env::new());
         let unneeded = async {
             while lock.metadata().is_ok_and(|lock| lock.nlink() > 0) && self.last_busy.get().elapsed() < patience {
                 sleep(Duration::from_secs(1).min(patience / 4)).await;

@@ -3,6 +3,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::fault::{Fault, Result};
+use super::recorder::Recorder;
 use super::run::LiveRun;
 use super::store::{Definition, Root, StoredSession};
 use super::text::stamped;
@@ -28,6 +29,8 @@ pub struct HostTurn {
     /// Input and output together, if the back end said.
     pub tokens: Option<u64>,
     pub has_retracted: bool,
+    /// It is told of each edit and command.
+    pub recorder: Option<Rc<Recorder>>,
 }
 
 #[derive(Default)]
@@ -75,6 +78,7 @@ impl HostTurn {
             reasoning: BoundedText::default(),
             tokens: None,
             has_retracted: false,
+            recorder: None,
         }
     }
 

@@ -40,6 +40,17 @@ pub fn ask(keyboard: &mut Keyboard, question: &ApprovalQuestion, mut is_open: im
     consent
 }
 
+/// Asks a question whose answer is no unless `y` is pressed. Ctrl-C gives `None`.
+pub fn confirm(keyboard: &mut Keyboard, question: &str, mut is_open: impl FnMut() -> bool) -> Option<bool> {
+    keyboard.write(&format!("{} [y/N] ", scrub(question)));
+    let mut judge = KeyJudge::new(Instant::now(), None);
+    let consent = read_until(keyboard, &mut is_open, |keyboard, keys| {
+        judge.hear(keys, Instant::now(), &mut keyboard.typed_ahead)
+    });
+    keyboard.write(if consent == Consent::Allow { "yes\n" } else { "no\n" });
+    (consent != Consent::Interrupt && consent != Consent::Expired).then_some(consent == Consent::Allow)
+}
+
 fn read_until(
     keyboard: &mut Keyboard,
     is_open: &mut impl FnMut() -> bool,

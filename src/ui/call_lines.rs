@@ -49,7 +49,7 @@ pub fn output_lines(result: &ToolResult, colour: bool) -> Vec<String> {
 }
 
 /// A line for each file, with its counts.
-pub fn change_lines(files: &[ChangedFile], colour: bool) -> Vec<String> {
+pub fn change_lines(files: &[&ChangedFile], colour: bool) -> Vec<String> {
     const MOST_FILES: usize = 40;
     let room = columns().saturating_sub(26);
     let paths: Vec<String> = files.iter().take(MOST_FILES).map(|file| one_line(&file.path, room)).collect();
@@ -70,5 +70,5 @@ pub fn change_lines(files: &[ChangedFile], colour: bool) -> Vec<String> {
         )
     };
     let more = (files.len() > MOST_FILES).then(|| dim_line("and more: agent changes", colour));
-    files.iter().zip(&paths).map(line).chain(more).collect()
+    files.iter().copied().zip(&paths).map(line).chain(more).collect()
 }

@@ -6,7 +6,7 @@ use crate::text::reveal;
 pub fn coloured_diff(patch: &str, colour: bool) -> String {
     let mut is_in_hunk = false;
     let paint = |line: &str| {
-        is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff --git ");
+        is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff --git ") && !line.starts_with('#');
         let style = match line.chars().next() {
             _ if !is_in_hunk => Style::BOLD,
             Some('@') => Style::CYAN,

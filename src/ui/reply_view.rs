@@ -36,7 +36,7 @@ pub struct ReplyView {
     root: Option<String>,
     /// `None` unless standard output is ours to draw on.
     live: Option<Live>,
-    activity: &'static str,
+    activity: String,
     open_calls: Vec<ShownCall>,
     /// The last line on the screen is that of the last open call, so its ending can go on it.
     ends_with_call: bool,
@@ -50,7 +50,7 @@ impl ReplyView {
             colour,
             root: None,
             live: matches!(showing, Showing::Progress | Showing::Everything).then(|| Live::new(colour)),
-            activity: "waiting",
+            activity: "waiting".into(),
             open_calls: Vec::new(),
             ends_with_call: false,
         }
@@ -79,8 +79,9 @@ impl ReplyView {
             Event::Notice(notice) if self.live.is_none() => warn(notice),
             Event::Notice(message) | Event::Error { message, recoverable: true, .. } => self.notice(message),
             Event::ApprovalRequest(_) => self.end_line(),
-            Event::Reasoning => self.activity = "thinking",
-            Event::Delta(_) | Event::ToolResult => self.activity = "working",
+            Event::Progress(text) => text.clone_into(&mut self.activity),
+            Event::Reasoning => "thinking".clone_into(&mut self.activity),
+            Event::Delta(_) | Event::ToolResult => "working".clone_into(&mut self.activity),
             _ => {}
         }
     }
@@ -88,7 +89,7 @@ impl ReplyView {
     pub fn call_began(&mut self, id: Option<String>, summary: String) {
         self.note(&format!("▸ {summary}"));
         self.open_calls.push(ShownCall { id, summary });
-        (self.activity, self.ends_with_call) = ("working", true);
+        (self.activity, self.ends_with_call) = ("working".into(), true);
     }
 
     pub fn call_ended(&mut self, result: &ToolResult) {
@@ -130,7 +131,12 @@ impl ReplyView {
     }
 
     pub fn changes(&mut self, files: &[ChangedFile]) {
-        change_lines(files, self.colour).iter().for_each(|line| self.line(line));
+        let (unknown, own): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.by.as_deref() == Some("unknown"));
+        change_lines(&own, self.colour).iter().for_each(|line| self.line(line));
+        if !unknown.is_empty() {
+            self.note("Changed meanwhile, by an unknown author. An undo leaves these alone:");
+            change_lines(&unknown, self.colour).iter().for_each(|line| self.line(line));
+        }
     }
 
     /// One dim line of its own.

@@ -99,6 +99,40 @@ fn its_own_history_is_read_and_goes_on(preset: &str) {
     assert_eq!(both, json!([1, ["plum @@test@@", "more @@again@@"]]));
 }
 
+fn undo_takes_its_work_and_leaves_what_another_process_wrote(preset: &str) {
+    let unasking = json!({"claude": "acceptEdits", "codex": "agent-full-access", "gemini": "yolo"});
+    for flags in ["--approve-all".to_owned(), format!("--approve-all --options {{mode: {}}}", unasking[preset])] {
+        let agent = CodingAgent::add(preset);
+        let mut steps = vec![
+            json!({"read": agent.path("work/calc.sh")}),
+            agent.mend_step(),
+            json!({"after": agent.path("first"), "unasked": flags.contains("mode"), "run": "printf made.%s txt | xargs touch"}),
+            json!({"write": agent.path("work/new.txt"), "text": "x\n"}),
+            json!({"after": agent.path("last"), "say": "Done."}),
+        ];
+        if preset != "codex" {
+            steps.insert(4, json!({"start": "sleep 1; printf late.%s txt | xargs touch; sleep 60"}));
+        }
+        agent.script("work", steps.into());
+        agent.json(&format!("agent send 'go @@work@@' --detach {flags}"));
+        for (gate, file) in [("first", "notes.txt"), ("last", "mine.py")] {
+            crate::support::wait_until("the model is asked", || agent.path(&format!("{gate}.reached")).exists());
+            // Well apart from the calls on both sides, as a person's edit is.
+            agent.json(&format!("sleep 1500ms; \"mine\\n\" | save --append {file}; sleep 500ms; touch ../{gate}"));
+        }
+        let authors = agent
+            .json("agent runs | agent wait; agent changes | where path != late.txt | each { $'($in.path) ($in.by)' }");
+        assert_eq!(
+            authors,
+            json!(["calc.sh edit", "made.txt command", "mine.py unknown", "new.txt edit", "notes.txt unknown"]),
+            "{flags}"
+        );
+        let reasons = agent.json("agent undo | where path == late.txt | get reason").to_string();
+        assert_eq!(reasons.contains("background"), preset != "codex", "{reasons}");
+        assert_eq!(agent.json("rm -f late.txt; git status --porcelain"), " M notes.txt\n?? mine.py");
+    }
+}
+
 macro_rules! on_each {
     ($($job:ident),*) => {$(
         mod $job {
@@ -115,6 +149,7 @@ macro_rules! on_each {
 on_each!(
     fixes_a_test_with_one_approval_given_and_one_denied,
     gives_true_results_and_goes_on_after_a_restart,
+    undo_takes_its_work_and_leaves_what_another_process_wrote,
     changes_nothing_during_an_analysis,
     its_own_history_is_read_and_goes_on
 );

@@ -8,6 +8,7 @@ steps, and each tool result moves it one step on. Every request is appended to F
 import json
 import re
 import sys
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -46,6 +47,8 @@ class Anthropic:
     @staticmethod
     def call(step):
         match step:
+            case {"start": command}:
+                return "Bash", {"command": command, "description": "A command", "run_in_background": True}
             case {"run": command}:
                 return "Bash", {"command": command, "description": "A command"}
             case {"read": path}:
@@ -94,6 +97,8 @@ class Responses:
             return "".join(f"{sign}{line}\n" for line in text.splitlines())
 
         match step:
+            case {"run": command, "unasked": True}:
+                return "exec_command", {"cmd": command}
             case {"run": command}:
                 outside = {"sandbox_permissions": "require_escalated", "justification": "It is needed"}
                 return "exec_command", {"cmd": command} | outside
@@ -136,6 +141,8 @@ class Gemini:
     @staticmethod
     def call(step):
         match step:
+            case {"start": command}:
+                return "run_shell_command", {"command": command, "description": "A command", "is_background": True}
             case {"run": command}:
                 return "run_shell_command", {"command": command, "description": "A command"}
             case {"read": path}:
@@ -181,6 +188,10 @@ class Handler(BaseHTTPRequestHandler):
         api = Gemini if "contents" in request else Anthropic if "messages" in request else Responses
         # Calls with no tools are the agent's own, such as for a title.
         step = next_step(api.heard(request)) if request.get("tools") else {"say": "A title"}
+        if "after" in step:
+            Path(f"{step['after']}.reached").touch()
+            while not Path(step["after"]).exists():
+                time.sleep(0.01)
         if "fail" in step:
             error = {"type": "invalid_request_error", "code": step["fail"], "message": "the scripted model says no"}
             return self.reply(step["fail"], "application/json", json.dumps({"type": "error", "error": error}))

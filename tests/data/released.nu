@@ -156,3 +156,15 @@ assert equal ($children | first | agent apply).status [applied]
 # Only the module has it.
 assert (scope commands | where name == 'agent bash' | all {|it| 'line' in ($it.signatures | values | first).parameter_name })
 agent stop
+
+# The third release.
+const THIRD_ARGUMENTS = {
+    redo: [agent run/r]
+    undo: [force/f]
+}
+takes $THIRD_ARGUMENTS
+
+agent changes | has [by undone]
+assert equal (agent undo --force).status [removed]
+assert equal (agent redo).status [restored]
+agent stop

@@ -1,12 +1,16 @@
 """An ACP agent that runs each line of its prompt that starts with `$ ` in sh, and answers with the prompt.
 
-A line that starts with `? ` is run only if the client allows it.
+A line that starts with `? ` is run only if the client allows it. `& ` starts a command in the background. `+ FILE TEXT` is an
+edit that adds a line, and `! FILE TEXT` one that is made before it is reported. `~ FILE` makes `FILE.reached`, and waits for
+`FILE` with no call open.
 """
 
 import json
 import subprocess
 import sys
+import time
 import uuid
+from pathlib import Path
 
 
 def send(message):
@@ -21,13 +25,36 @@ def is_allowed(session, call):
     return answer["result"]["outcome"].get("optionId") == "allow_once"
 
 
+def edit(update, line):
+    name, text = line[2:].split(" ", 1)
+    path = Path(name).expanduser().absolute()
+    old = path.read_text() if path.exists() else None
+    diff = {"type": "diff", "path": str(path), "oldText": old, "newText": f"{old or ''}{text}\n"}
+    call = {"toolCallId": uuid.uuid4().hex, "kind": "edit", "content": [diff]}
+    if line.startswith("+"):
+        update("tool_call", call | {"status": "in_progress"})
+    path.write_text(diff["newText"])
+    time.sleep(0.03)
+    update("tool_call_update", call | {"status": "completed"})
+
+
 def answer(session, prompt):
     def update(kind, fields):
         send({"method": "session/update", "params": {"sessionId": session, "update": {"sessionUpdate": kind} | fields}})
 
     for line in prompt.splitlines():
         call = {"toolCallId": uuid.uuid4().hex, "kind": "execute", "rawInput": {"command": line[2:]}}
-        if line.startswith("$ ") or (line.startswith("? ") and is_allowed(session, call)):
+        if line.startswith(("+ ", "! ")):
+            edit(update, line)
+        elif line.startswith("~ "):
+            Path(f"{line[2:]}.reached").touch()
+            while not Path(line[2:]).exists():
+                time.sleep(0.01)
+        elif line.startswith("& "):
+            call["rawInput"]["run_in_background"] = True
+            update("tool_call", call | {"status": "completed"})
+            subprocess.Popen(line[2:], shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        elif line.startswith("$ ") or (line.startswith("? ") and is_allowed(session, call)):
             update("tool_call", call | {"status": "in_progress"})
             ran = subprocess.run(line[2:], shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
             output = {"output": ran.stdout + ran.stderr, "exit_code": ran.returncode}

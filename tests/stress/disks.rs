@@ -45,3 +45,22 @@ fn a_full_or_read_only_disk_names_itself_and_loses_nothing() {
     assert_eq!(outcome["history"], serde_json::json!(["before", "re: before", "after", "re: after"]));
     assert_eq!(outcome["first_failure"], 1);
 }
+
+const SNAPSHOT_SCRIPT: &str = r#"
+^mount -t tmpfs -o size=8m scratch $env.HOME
+for name in 1..12 { random binary 1mb | save $"($name).bin" }
+agent add helper --acp [python3 $env.SCRIPT_AGENT]
+print (agent send helper first) (agent send helper second)
+agent stop | ignore
+print ((du ~).0.physical < 1mb)
+"#;
+
+#[test]
+fn a_snapshot_that_fills_the_disk_leaves_nothing_and_the_send_goes_on() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set_env("SCRIPT_AGENT", crate::support::data("script_agent.py"));
+    let Some(mut command) = unshare(&sandbox, &["--mount"]) else { return };
+    let outcome = Outcome::of(command.arg(nu_binary()).args(["-n", "--plugins", PLUGIN, "-c", SNAPSHOT_SCRIPT]));
+    assert_mentions(outcome.success(), &["re: first", "re: second", "true"]);
+    assert_mentions(&outcome.stderr, &["can't be undone"]);
+}

@@ -3,7 +3,9 @@
 mod listing;
 mod rewrite;
 mod selection;
+#[cfg(test)]
+mod tests;
 
 pub use listing::{ChangeRow, diff, rows};
-pub use rewrite::{RewrittenFile, apply, undo};
+pub use rewrite::{RewrittenFile, apply, redo, undo};
 pub use selection::{ChangeAddress, ChangesRequest};

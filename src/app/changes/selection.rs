@@ -1,44 +1,58 @@
 //! Which changes a call means.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Local};
+use chrono_humanize::HumanTime;
 
 use crate::abi::{Name, Shelf};
 use crate::app::runtime::Runtime;
 use crate::app::select::{self, RunAddress};
 use crate::app::tasks::{ChildAddress, ChildRef};
 use crate::app::{Caller, Error, Given, Place, Result, error};
-use crate::changes::{ChangeOrigin, ChangeSet, ChangeStore, ChangesError, SetEntry, UserGit, checkout, settle};
+use crate::changes::{
+    ChangeSet, ChangeStore, ChangesError, FileChange, Picked, Project, Recorded, Standing, Timeline, UserGit, checkout,
+    real_paths, settle, sweep_all,
+};
 use crate::history::Tree;
 use crate::host::Fault;
-use crate::text::scrub;
+use crate::text::{listed, one_line, scrub};
+use crate::ui;
 
-/// The default is the last run that changed something, in this project if there is one.
+/// The default is the newest work in this project that is not undone.
 #[derive(Default)]
 pub struct ChangesRequest {
     pub agent: Option<Given<Name>>,
     pub all: bool,
-    pub named: Option<Vec<ChangeAddress>>,
+    pub run: Option<Given<Name>>,
+    /// It only ever narrows the rest.
+    pub piped: Option<Vec<ChangeAddress>>,
 }
 
 pub enum ChangeAddress {
-    /// All that a run changed, or one file of that.
-    Run(RunAddress, Option<String>),
+    /// A run's id, or else a path.
+    Text(String),
+    /// A file or a folder, from the project's root or from here.
+    Path(String),
+    /// All that a run changed, or one file of that, or one author's change to that file.
+    Run {
+        run: RunAddress,
+        path: Option<String>,
+        by: Option<String>,
+    },
     Child(ChildAddress),
 }
 
-pub struct ChosenSet {
-    pub store: ChangeStore,
-    pub set: ChangeSet,
-    /// Some of its files were left out.
-    pub is_partial: bool,
-}
-
 /// The stored changes of the agents that a call may mean.
-pub struct StoredChanges {
+pub struct StoredChanges<'a> {
+    caller: &'a dyn Caller,
     pub git: UserGit,
     pub tree: Tree,
-    /// Oldest first.
-    entries: Vec<(ChangeStore, SetEntry)>,
+    pub timeline: Timeline,
+    /// The root of the shell's project.
+    pub project: PathBuf,
+    agent: Option<Name>,
     /// The runs that have not ended.
     pub going: Vec<ChangeSet>,
 }
@@ -49,8 +63,22 @@ impl From<ChangesError> for Error {
     }
 }
 
-impl StoredChanges {
-    pub fn open(caller: &dyn Caller, agent: Option<&Given<Name>>) -> Result<Self> {
+/// The sets that one command made, oldest first.
+type Piece<'a> = Vec<&'a Recorded>;
+
+/// Names a piece of work by its prompt and its age.
+pub fn describe(piece: &[&Recorded]) -> String {
+    let (first, last) = (&piece[0], &piece[piece.len() - 1]);
+    let age = HumanTime::from(DateTime::<Local>::from(last.set.time));
+    let what = match one_line(&first.set.prompt, 50) {
+        prompt if prompt.is_empty() => format!("`{}`", first.set.id),
+        prompt => format!("\"{prompt}\""),
+    };
+    format!("{what} ({}, {})", first.store.agent, age.to_string().replace("now", "just now"))
+}
+
+impl<'a> StoredChanges<'a> {
+    pub fn open(caller: &'a dyn Caller, agent: Option<&Given<Name>>) -> Result<Self> {
         let tree = select::existing_tree(caller)?;
         if Runtime::of_tree(caller, &tree) == Runtime::CortexFs {
             let next_step = "Only the local host records what a run changes. For CortexFS, use `git diff`.";
@@ -63,129 +91,211 @@ impl StoredChanges {
         }
         let agent = agent.map(|_| select::agent_with_history(caller, &tree, &Shelf::Own, agent)).transpose()?;
         let git = UserGit::find(&caller.exported_env()?)?;
-        let (mut entries, mut going) = (Vec::new(), Vec::new());
-        for store in ChangeStore::all(&tree.layout.root) {
-            going.extend(settle(&store, &git)?);
-            if agent.as_ref().is_none_or(|agent| *agent == store.agent) {
-                entries.extend(store.sets().into_iter().map(|entry| (store.clone(), entry)));
-            }
+        let (stores, mut going) = (ChangeStore::all(&tree.layout.root), Vec::new());
+        for store in &stores {
+            going.extend(settle(store, &git)?);
         }
-        entries.sort_by_key(|(_, entry)| entry.nanoseconds);
-        Ok(Self { git, tree, entries, going })
+        // What can't be swept now stays until the next time.
+        let _ = sweep_all(&tree.layout.root, &git);
+        let timeline = Timeline::read(&stores);
+        timeline.damaged.iter().for_each(|(_, problem)| ui::warn(&format!("warning: {problem}.")));
+        let project = Project::around(&git, &caller.cwd()?)?.root;
+        Ok(Self { caller, git, tree, timeline, project, agent, going })
     }
 
-    fn read(
-        &self,
-        is_wanted: impl Fn(&ChangeStore, &SetEntry) -> bool,
-    ) -> impl DoubleEndedIterator<Item = Result<ChosenSet>> {
-        let wanted = self.entries.iter().filter(move |(store, entry)| is_wanted(store, entry));
-        wanted.map(|(store, entry)| Ok(ChosenSet { store: store.clone(), set: entry.read()?, is_partial: false }))
+    fn is_of_agent(&self, recorded: &Recorded) -> bool {
+        self.agent.as_ref().is_none_or(|agent| *agent == recorded.store.agent)
     }
 
-    /// Oldest first.
-    pub fn chosen(&self, caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<ChosenSet>> {
-        match &request.named {
-            Some(addresses) => self.named(caller, addresses),
+    /// This project's pieces of work, or its undos, newest first.
+    pub fn pieces(&self, is_wanted: impl Fn(&ChangeSet) -> bool) -> Vec<Piece<'_>> {
+        self.timeline.pieces(&self.project, |recorded| self.is_of_agent(recorded) && is_wanted(&recorded.set))
+    }
+
+    /// The newest work that is not undone, and the newer pieces that are, or that changed no file.
+    pub fn newest_work(&self) -> Result<(Option<Piece<'_>>, Vec<Piece<'_>>)> {
+        let (mut found, mut passed) = (None, Vec::new());
+        for piece in self.pieces(|set| set.origin.is_work()) {
+            piece.iter().try_for_each(|recorded| refuse_unrecorded(recorded))?;
+            if piece.iter().any(|recorded| recorded.standings.contains(&Standing::InPlace)) {
+                found = Some(piece);
+                break;
+            }
+            passed.push(piece);
+        }
+        let time = found.as_ref().map(|piece| piece[0].set.time);
+        if let Some((_, problem)) =
+            self.timeline.damaged.iter().find(|(damaged, _)| time.is_some_and(|time| time < *damaged))
+        {
+            let next_step = "Name the run with --run. `agent changes --all` lists those that can be read.";
+            return Err(error(
+                format!("A newer record is damaged: {problem}"),
+                "can't tell which work is meant",
+                Place::Command,
+                next_step,
+            ));
+        }
+        Ok((found, passed))
+    }
+
+    /// Where the newest work is, for a project that has none.
+    pub fn elsewhere(&self) -> Option<&Path> {
+        let is_work = |recorded: &&Recorded| recorded.set.origin.is_work() && !recorded.set.files.is_empty();
+        let newest = self.timeline.sets.iter().rev().filter(|recorded| self.is_of_agent(recorded)).find(is_work)?;
+        Some(newest.set.root.as_path()).filter(|root| *root != self.project)
+    }
+
+    /// Oldest first. `default` gives what is meant where no run is named.
+    pub fn pick(&self, request: &ChangesRequest, default: impl Fn() -> Result<Vec<Picked>>) -> Result<Vec<Picked>> {
+        let asked = match &request.run {
+            Some(run) => Some(self.of_run(&RunAddress { agent: request.agent.clone(), run: run.clone() })?),
             None if request.all => {
-                self.read(|_, _| true).filter(|chosen| chosen.as_ref().map_or(true, is_work)).collect()
+                let is_wanted = |recorded: &&Recorded| recorded.set.origin.is_work() && self.is_of_agent(recorded);
+                Some(self.timeline.sets.iter().filter(is_wanted).map(Recorded::whole).collect())
             }
-            None => Ok(self.last(caller)?.into_iter().collect()),
-        }
-    }
+            None => None,
+        };
+        let Some(addresses) = &request.piped else { return asked.map_or_else(default, Ok) };
 
-    fn last(&self, caller: &dyn Caller) -> Result<Option<ChosenSet>> {
-        let cwd = caller.cwd()?;
-        let (cwd, mut newest) = (cwd.canonicalize().unwrap_or(cwd), None);
-        for chosen in self.read(|_, _| true).rev() {
-            match chosen? {
-                chosen if !is_work(&chosen) => {}
-                chosen if cwd.starts_with(&chosen.set.root) => return Ok(Some(chosen)),
-                chosen => newest = newest.or(Some(chosen)),
-            }
-        }
-        newest.iter().for_each(|elsewhere| {
-            crate::ui::warn(&format!("the last changes were made in {}.", elsewhere.set.root.display()))
-        });
-        Ok(newest)
-    }
-
-    /// The latest undo, if all of `run` has been undone since it was made.
-    pub fn undo_of(&self, run: &ChosenSet) -> Result<Option<ChosenSet>> {
-        let later = self
-            .entries
-            .iter()
-            .skip_while(|(_, entry)| entry.id != run.set.id)
-            .map(|(_, entry)| &entry.id)
-            .collect::<Vec<_>>();
-        let mut undos = self.read(|_, entry| later.contains(&&entry.id)).collect::<Result<Vec<_>>>()?;
-        undos.retain(|undo| undo.set.origin == ChangeOrigin::Undo && undo.set.root == run.set.root);
-        let undone: BTreeSet<_> = undos.iter().flat_map(|undo| &undo.set.files).map(|file| &file.path).collect();
-        let is_undone = run.set.files.iter().all(|file| undone.contains(&file.path));
-        Ok(undos.pop().filter(|_| is_undone))
-    }
-
-    fn named(&self, caller: &dyn Caller, addresses: &[ChangeAddress]) -> Result<Vec<ChosenSet>> {
-        // With each set, the paths that were named. `None` stands for all of them.
-        let mut found: Vec<(ChosenSet, BTreeSet<Option<&str>>)> = Vec::new();
+        let (mut wishes, mut paths) = (Vec::<(Picked, Wish)>::new(), Vec::new());
         for address in addresses {
-            let (sets, path) = match address {
-                ChangeAddress::Run(run, path) if found.iter().any(|(known, _)| known.set.id == run.run.item) => {
-                    found
-                        .iter_mut()
-                        .filter(|(known, _)| known.set.id == run.run.item)
-                        .for_each(|(_, paths)| _ = paths.insert(path.as_deref()));
+            let (run, file) = match address {
+                ChangeAddress::Path(path) => {
+                    paths.push(path.as_str());
                     continue;
                 }
-                ChangeAddress::Run(run, path) => (self.of_run(caller, run)?, path.as_deref()),
-                ChangeAddress::Child(child) => (self.of_child(child)?, None),
+                ChangeAddress::Text(text) => match self.run_named(text) {
+                    Some(run) => (run, None),
+                    None => {
+                        paths.push(text);
+                        continue;
+                    }
+                },
+                ChangeAddress::Child(child) => {
+                    self.of_child(child)?.into_iter().for_each(|pick| wish_for(&mut wishes, pick).is_whole = true);
+                    continue;
+                }
+                ChangeAddress::Run { run, path, by } => (run.clone(), path.clone().map(|path| (path, by.clone()))),
             };
-            for set in sets {
-                found.retain(|(known, _)| known.set.id != set.set.id);
-                found.push((set, [path].into()));
+            let wish = match wishes.iter().position(|(pick, _)| pick.of.set.id == run.run.item) {
+                Some(known) => Some(&mut wishes[known].1),
+                None => self.of_run(&run)?.pop().map(|pick| wish_for(&mut wishes, pick)),
+            };
+            if let Some(wish) = wish {
+                wish.is_whole |= file.is_none();
+                wish.files.extend(file);
             }
         }
-        let narrowed = |(mut chosen, paths): (ChosenSet, BTreeSet<Option<&str>>)| {
-            let count = chosen.set.files.len();
-            chosen.set.files.retain(|file| paths.contains(&None) || paths.contains(&Some(&scrub(file.path.text()))));
-            ChosenSet { is_partial: chosen.set.files.len() < count, ..chosen }
-        };
-        Ok(found.into_iter().map(narrowed).collect())
+        let is_asked =
+            |pick: &Picked| asked.as_ref().is_none_or(|asked| asked.iter().any(|one| one.of.set.id == pick.of.set.id));
+        wishes.retain(|(pick, _)| is_asked(pick) && self.is_of_agent(&pick.of));
+        if !paths.is_empty() {
+            self.wish_for_paths(&mut wishes, asked.map_or_else(default, Ok)?, &paths)?;
+        }
+        let mut picks: Vec<_> =
+            wishes.into_iter().map(|(pick, wish)| pick.narrowed(|file, _| wish.has(file))).collect();
+        picks.retain(|pick| pick.is_whole || !pick.positions.is_empty());
+        Ok(picks)
     }
 
-    fn of_run(&self, caller: &dyn Caller, address: &RunAddress) -> Result<Vec<ChosenSet>> {
-        let RunAddress { agent, run } = address;
+    fn wish_for_paths(&self, wishes: &mut Vec<(Picked, Wish)>, work: Vec<Picked>, paths: &[&str]) -> Result<()> {
+        let changed: BTreeSet<String> = work.iter().flat_map(Picked::files).map(shown_path).collect();
+        let (mut wanted, mut unmatched) = (BTreeSet::new(), Vec::new());
+        for path in paths {
+            let absolute = self.caller.absolute(path)?;
+            let from_here =
+                real_paths(&absolute).find_map(|real| Some(real.strip_prefix(&self.project).ok()?.to_owned()));
+            let below =
+                |folder: &Path| Vec::from_iter(changed.iter().filter(|file| Path::new(file).starts_with(folder)));
+            let mut found = Vec::from_iter(changed.get(*path));
+            for folder in from_here.as_deref().into_iter().chain([Path::new(path)]) {
+                found = if found.is_empty() { below(folder) } else { found };
+            }
+            if found.is_empty() { unmatched.push(one_line(path, 80)) } else { wanted.extend(found) }
+        }
+        if wanted.is_empty() {
+            let what = format!("That work has no change to {}", listed(unmatched));
+            return Err(error(what, "nothing was done", Place::Command, "`agent changes` lists its files."));
+        }
+        if !unmatched.is_empty() {
+            ui::warn(&format!("that work has no change to {}.", listed(unmatched)));
+        }
+        for pick in work {
+            wish_for(wishes, pick).files.extend(wanted.iter().map(|path| ((*path).clone(), None)));
+        }
+        Ok(())
+    }
+
+    /// A file may have a name that a run could have.
+    fn run_named(&self, text: &str) -> Option<RunAddress> {
+        let run = Given::unplaced(Name::new(text.trim()).ok()?);
+        let is_run =
+            self.timeline.find(&run.item).is_some() || select::run(self.caller, &self.tree, None, &run).is_ok();
+        is_run.then_some(RunAddress { agent: None, run })
+    }
+
+    fn of_run(&self, address: &RunAddress) -> Result<Vec<Picked>> {
+        let run = &address.run;
         if self.going.iter().any(|going| going.id == run.item) {
             let next_step = "Wait for it with `agent wait`, or end it with `agent cancel`.";
             return Err(error(format!("The run `{}` is still going", run.item), "has not ended", run.place, next_step));
         }
-        let sets = self.read(|_, entry| entry.id == run.item).collect::<Result<Vec<_>>>()?;
-        if sets.is_empty() {
+        match self.timeline.find(&run.item).filter(|recorded| self.is_of_agent(recorded)) {
+            Some(recorded) => refuse_unrecorded(recorded).map(|()| vec![recorded.whole()]),
             // A run that changed nothing has no set, and one that never was is an error.
-            select::conversation_of_run(
-                caller,
-                &select::library(caller, self.tree.clone()),
-                &RunAddress { agent: agent.clone(), run: run.clone() },
-            )?;
+            None => select::conversation_of_run(self.caller, &select::library(self.caller, self.tree.clone()), address)
+                .map(|_| Vec::new()),
         }
-        Ok(sets)
     }
 
-    fn of_child(&self, address: &ChildAddress) -> Result<Vec<ChosenSet>> {
-        let Some((agent, session)) = ChildRef::at(&self.tree, address.clone()).read()?.own_session() else {
-            return Ok(Vec::new());
-        };
+    fn of_child(&self, address: &ChildAddress) -> Result<Vec<Picked>> {
+        let child = ChildRef::at(&self.tree, address.clone()).read()?;
+        let Some((agent, session)) = child.own_session() else { return Ok(Vec::new()) };
         let store = ChangeStore::new(&self.tree.layout.root, &agent);
-        match checkout::work(&store, &self.git, &session)? {
-            Some(set) => Ok(vec![ChosenSet { store, set, is_partial: false }]),
-            None => self
-                .read(|of, entry| *of == store && entry.session == session)
-                .filter(|chosen| !chosen.as_ref().is_ok_and(|chosen| chosen.set.origin == ChangeOrigin::Undo))
-                .collect(),
+        if let Some(set) = checkout::work(&store, &self.git, &session)? {
+            return Ok(vec![Recorded::new(store, ChangeSet { prompt: one_line(&child.handoff, 200), ..set }).whole()]);
         }
+        let is_its_work = |recorded: &&Recorded| {
+            recorded.store == store && recorded.set.session == session && recorded.set.marks.is_empty()
+        };
+        let sets = self.timeline.sets.iter().filter(is_its_work);
+        sets.map(|recorded| refuse_unrecorded(recorded).map(|()| recorded.whole())).collect()
     }
 }
 
-/// Whether an agent's work changed the user's own files, as an undo and a child's checkout did not.
-fn is_work(chosen: &ChosenSet) -> bool {
-    matches!(chosen.set.origin, ChangeOrigin::Run | ChangeOrigin::Apply)
+fn refuse_unrecorded(recorded: &Recorded) -> Result<()> {
+    let Some(reason) = &recorded.set.unrecorded else { return Ok(()) };
+    let what = format!("The run `{}`, {}, was not recorded: {reason}", recorded.set.id, describe(&[recorded]));
+    let next_step =
+        "Check its files yourself. To reach an earlier run, name it with --run: `agent changes --all` lists them.";
+    Err(error(what, "nothing was done", Place::Command, next_step))
+}
+
+/// What the piped input asks for of one set.
+#[derive(Default)]
+struct Wish {
+    is_whole: bool,
+    /// Paths as rows show them, each with an author if only that one's change is meant.
+    files: BTreeSet<(String, Option<String>)>,
+}
+
+impl Wish {
+    fn has(&self, file: &FileChange) -> bool {
+        self.is_whole
+            || [None, Some(file.by.as_str().to_owned())]
+                .into_iter()
+                .any(|by| self.files.contains(&(shown_path(file), by)))
+    }
+}
+
+fn shown_path(file: &FileChange) -> String {
+    scrub(file.path.text()).into_owned()
+}
+
+fn wish_for(wishes: &mut Vec<(Picked, Wish)>, pick: Picked) -> &mut Wish {
+    let position = wishes.iter().position(|(known, _)| known.of.set.id == pick.of.set.id).unwrap_or_else(|| {
+        wishes.push((pick, Wish::default()));
+        wishes.len() - 1
+    });
+    &mut wishes[position].1
 }

@@ -157,10 +157,11 @@ impl<'a> HostLink<'a> {
         }
     }
 
-    /// The host gets no variable, directory, terminal or open file of this shell.
+    /// Beyond the home folder, the host gets no variable, directory, terminal or open file of this shell.
     fn launch(&self, executable: &std::path::Path) -> io::Result<Child> {
         let mut command = Command::new(executable);
         command.args(["host", "--background", "--root"]).arg(self.root.path()).env_clear().current_dir("/");
+        command.envs(std::env::home_dir().map(|home| ("HOME", home)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         crate::sys::process::detach(&mut command).spawn()
     }

@@ -3,8 +3,10 @@ use crate::abi::extension::Control;
 use crate::abi::{Name, Shelf};
 use crate::app::host::HostLink;
 use crate::app::select::{self, SessionRequest};
-use crate::app::{Caller, Given, Result, error};
-use crate::host::store::Definition;
+use crate::app::{Caller, Given, Place, Result, error};
+use crate::changes::{UserGit, checkout};
+use crate::history::Session;
+use crate::host::store::{Definition, Root};
 use crate::presets::Preset;
 use crate::ui;
 
@@ -50,12 +52,26 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
             }
             let request = SessionRequest { agent, session: Some(session), ..SessionRequest::default() };
             let session = select::stored_session(caller, &tree, &Shelf::Own, &request)?;
+            refuse_to_lose_checkouts(caller, &root, &session)?;
             link.ask_current(&Control::RemoveSession { agent: session.agent, session: session.name }, &[])?;
         }
     }
     program.iter().for_each(|program| {
         ui::warn(&format!("{}'s own history is never deleted, and stays as it is.", program.title))
     });
+    Ok(())
+}
+
+/// A parent's session takes its children's checkouts with it, and the user has not named those.
+fn refuse_to_lose_checkouts(caller: &dyn Caller, root: &Root, parent: &Session) -> Result<()> {
+    for (store, child) in root.checkouts(&parent.agent, &parent.name) {
+        let left = checkout::leftovers(&store, &UserGit::find(&caller.exported_env()?)?, &child)?;
+        if left.are_kept_for_good() {
+            let what = format!("The checkout of its child `{child}` has {}", left.describe());
+            let next_step = format!("Apply that first, or give it up: `agent rm {} --session {child}`.", store.agent);
+            return Err(error(what, "nothing was removed", Place::Command, next_step));
+        }
+    }
     Ok(())
 }
 

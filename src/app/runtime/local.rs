@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::cancel::{self, CancelError, Cancelled, PARTING_WAIT};
 use crate::abi::Name;
-use crate::client::ClientError;
+use crate::client::{self, ClientError};
 use crate::history::{Agent, Session};
 
 /// The host answers once the run has stopped and is recorded.
@@ -24,6 +24,8 @@ pub fn abandon(agent: &Agent, request_id: &Name) -> Result<(), String> {
     match cancel::send(agent, request_id.clone(), PARTING_WAIT) {
         // A refusal means that the host knows no such run, so it has ended.
         Ok(_) | Err(ClientError::Refused { .. }) => Ok(()),
+        // The host has the request, and answers once the agent has stopped and the run is recorded.
+        Err(ClientError::Silent(_)) if client::ping(&agent.socket, PARTING_WAIT).is_ok() => Ok(()),
         Err(problem) => Err(CancelError::from(problem).to_string()),
     }
 }

@@ -6,7 +6,8 @@ use super::names::{NameKind, parse_name};
 use super::tree::library;
 use crate::abi::{Name, Shelf};
 use crate::app::{Caller, Given, Place, Result, error};
-use crate::history::{Agent, Conversation, Library, Session, Source, Tree, first_session_of, project_root};
+use crate::history::{Agent, Conversation, Library, Session, Source, Tree};
+use crate::project::{first_session_of, project_root};
 
 /// The session that was asked for, else `CORTEX_SESSION`.
 pub fn chosen_session(caller: &dyn Caller, asked: Option<&Given<Name>>) -> Result<Option<Name>> {

@@ -7,8 +7,9 @@ use super::warnings::{Tolerance, Warnings};
 use crate::app::select::{self, RunAddress, SessionRequest};
 use crate::app::turn::fenced;
 use crate::app::{Caller, Result};
+use crate::history::Conversation;
 use crate::history::transcript::{PastTurn, TurnPart, turns};
-use crate::history::{Conversation, project_root};
+use crate::project::project_root;
 use crate::text::{one_line, scrub};
 use crate::ui::{ReplyView, Showing, ending_of};
 

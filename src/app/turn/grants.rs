@@ -16,6 +16,7 @@ use serde_json::json;
 use crate::abi::Approval;
 use crate::app::Caller;
 use crate::history::Session;
+use crate::project::holds_home;
 use crate::sys::xdg;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -31,7 +32,9 @@ pub struct Grant {
 impl Grant {
     pub fn like(approval: &Approval, cwd: &str, project: &Path) -> Self {
         let Approval { name, args, diff, command, paths, .. } = approval;
-        let stays_inside = !paths.is_empty() && paths.iter().all(|path| is_project_file(Path::new(path), project));
+        let is_project = !holds_home(project, std::env::home_dir().as_deref());
+        let stays_inside =
+            is_project && !paths.is_empty() && paths.iter().all(|path| is_project_file(Path::new(path), project));
         let (description, key) = match command {
             Some(command) => ("this command", json!([name, cwd, command])),
             None if name == EDIT && stays_inside => {

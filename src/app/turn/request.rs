@@ -7,7 +7,8 @@ use crate::abi::extension::{Choices, MODEL, SendOptions};
 use crate::abi::{Name, Scope, Shelf, check_cwd, file};
 use crate::app::runtime::Runtime;
 use crate::app::{Caller, Given, Place, Result, error, select};
-use crate::history::{Agent, Session, Tree, project_root};
+use crate::history::{Agent, Session, Tree};
+use crate::project::project_root;
 
 #[derive(Clone, Default)]
 pub enum SessionChoice {
@@ -66,6 +67,7 @@ pub struct Turn {
     pub cwd: String,
     /// Where the agent works, unless its session has a directory of its own.
     asked_cwd: String,
+    has_asked_cwd: bool,
     pub idle_limit: Option<Duration>,
     pub approvals: Approvals,
     /// For the local host. Approvals and the environment are filled in at each send.
@@ -91,6 +93,7 @@ impl Turn {
             session: session.clone(),
             scope: request.scope,
             asked_cwd: cwd.clone(),
+            has_asked_cwd: request.cwd.is_some(),
             cwd,
             idle_limit: idle_limit(caller, request.timeout)?,
             approvals: request.approvals,
@@ -131,9 +134,31 @@ impl Turn {
     pub fn switch_session(&mut self, caller: &dyn Caller, session: Name) -> Result<()> {
         let own_directory = select::resumable(caller, &self.tree, &self.agent, &session)?;
         self.options.resume = own_directory.is_some().then(|| session.to_string());
+        let own_directory = match own_directory {
+            None if !self.has_asked_cwd => self.directory_of_child(&session)?,
+            own_directory => own_directory,
+        };
         self.cwd = own_directory.unwrap_or_else(|| self.asked_cwd.clone());
         self.session = session;
         Ok(())
+    }
+
+    /// A follow-up to a child goes on where the child worked, which may be its checkout.
+    fn directory_of_child(&self, session: &Name) -> Result<Option<String>> {
+        let Some(cwd) = self.tree.session_of_child(&self.agent.name, session).and_then(|own| own.control(file::CWD))
+        else {
+            return Ok(None);
+        };
+        if Path::new(&cwd).is_dir() {
+            return Ok(Some(cwd));
+        }
+        let next_step = "A checkout goes once all of it is applied. To go on in this project, add `--cwd .`.";
+        Err(error(
+            format!("The directory of the child `{session}` is gone"),
+            "nothing was sent",
+            Place::Command,
+            next_step,
+        ))
     }
 
     pub fn has_history(&self) -> bool {

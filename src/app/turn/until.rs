@@ -3,7 +3,7 @@
 use super::draft::fenced;
 use super::reply::view_for;
 use super::request::Turn;
-use crate::abi::{Scope, ToolResult};
+use crate::abi::{Name, Scope, ToolResult};
 use crate::app::{Caller, Error, Place, Result, error};
 use crate::failure::{Disposition, Execution, Record, diagnose};
 use crate::text::one_line;
@@ -36,6 +36,7 @@ impl Until<'_> {
     ) -> Result<T> {
         let mut prompt = task.to_owned();
         let mut tried = 0;
+        turn.options.work = Some(Name::fresh_run());
         loop {
             let answer = send(&turn, &prompt)?;
             tried += 1;

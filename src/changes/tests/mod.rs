@@ -1,4 +1,4 @@
 mod checkouts;
-mod project;
+pub mod project;
 mod snapshots;
 mod undoing;

@@ -6,10 +6,14 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use crate::abi::Name;
 use crate::abi::extension::Env;
-use crate::changes::{ChangeSet, ChangeStore, FileOutcome, Recording, UserGit, undo};
+use crate::changes::{
+    CallKind, CallWindow, ChangeOrigin, ChangeSet, ChangeStore, ChangesError, FileOutcome, Progress, Project, Recorded,
+    Recording, Timeline, UserGit, named_by_command, undo,
+};
 
 pub type FileTree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
@@ -40,7 +44,10 @@ impl ScratchProject {
             ("GIT_CONFIG_NOSYSTEM", "1".to_owned()),
         ];
         let env: Env = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let (git, store) = (UserGit::find(&env).unwrap(), ChangeStore::new(&home.join("ctx"), &name("coder")));
+        let (git, store) = (
+            UserGit::find(&env).unwrap(),
+            ChangeStore::new(&home.join(".local/share/nu_plugin_agent/ctx"), &name("coder")),
+        );
         let project = Self { home, root, env, git, store, _scratch: scratch };
         project.sh(script);
         project
@@ -62,9 +69,31 @@ impl ScratchProject {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    pub fn try_begin(&self, cwd: &Path) -> Result<(Name, Recording), ChangesError> {
+        let (run, Project { root, holds_home }) = (Name::fresh_run(), Project::around(&self.git, cwd)?);
+        let set = ChangeSet::empty(run.clone(), ChangeOrigin::Run, name("default"), root);
+        Ok((run, Recording::begin(self.store.clone(), self.git.clone(), set, holds_home, &Progress::default())?))
+    }
+
     pub fn begin(&self, cwd: &Path) -> (Name, Recording) {
-        let run = Name::fresh_run();
-        (run.clone(), Recording::begin(self.store.clone(), self.git.clone(), cwd, name("default"), run).unwrap())
+        self.try_begin(cwd).unwrap()
+    }
+
+    /// Runs a script as an approved command of a run.
+    pub fn command(&self, run: &Name, cwd: &Path, script: &str) -> CallWindow {
+        let start = SystemTime::now();
+        self.sh_in(cwd, script);
+        let (names, end) = (named_by_command(script, cwd), Some(SystemTime::now()));
+        CallWindow {
+            run: run.clone(),
+            number: 0,
+            is_edit: false,
+            kind: CallKind::Command,
+            names,
+            start,
+            was_approved: true,
+            end,
+        }
     }
 
     /// What a run that did `script` is recorded to have changed.
@@ -74,8 +103,8 @@ impl ScratchProject {
 
     pub fn run_in(&self, cwd: &Path, script: &str) -> ChangeSet {
         let (run, recording) = self.begin(cwd);
-        self.sh_in(cwd, script);
-        recording.finish().unwrap();
+        // It names nothing, so that only the snapshots are tested.
+        recording.finish(vec![CallWindow { names: [].into(), ..self.command(&run, cwd, script) }], &[]).unwrap();
         self.set(&run)
     }
 
@@ -84,7 +113,13 @@ impl ScratchProject {
     }
 
     pub fn undo(&self, set: &ChangeSet) -> Vec<String> {
-        results(&undo::revert(&self.store, &self.git, vec![set.clone()]).unwrap()[0].files)
+        self.undo_all(std::slice::from_ref(set))
+    }
+
+    pub fn undo_all(&self, sets: &[ChangeSet]) -> Vec<String> {
+        let picks = sets.iter().map(|set| Recorded::new(self.store.clone(), set.clone()).whole()).collect();
+        let timeline = Timeline::read(std::slice::from_ref(&self.store));
+        results(&undo::revert(&timeline, &self.git, picks, false).unwrap()[0].files)
     }
 
     pub fn last(&self) -> ChangeSet {

@@ -1,10 +1,10 @@
 use std::fs::File;
 
 use super::project::{ScratchProject, listed, name};
-use crate::changes::ChangeOrigin;
 use crate::changes::blobs::BlobStore;
 use crate::changes::rewrite::Rewrite;
-use crate::changes::undo::{UndoNotes, revert};
+use crate::changes::undo::UndoNotes;
+use crate::changes::{ChangeOrigin, ChangeSet};
 
 #[test]
 fn every_byte_comes_back_and_the_undo_can_be_undone() {
@@ -44,7 +44,8 @@ fn no_setting_filter_or_hook_of_the_users_has_a_say() {
     project.git = crate::changes::UserGit::find(&env).unwrap();
     let before = project.tree();
     let set = project.run("echo agent > mixed.txt");
-    let patch = crate::changes::patch::diffs(&project.store, &project.git, &set.files).unwrap().concat();
+    let patch =
+        crate::changes::patch::diffs(&project.store, &project.git, &Vec::from_iter(&set.files)).unwrap().concat();
     assert!(String::from_utf8(patch).unwrap().contains("--- a/mixed.txt\n+++ b/mixed.txt\n@@ -1,3 +1 @@\n-a\r\n"));
     project.undo(&set);
     assert_eq!(project.tree(), before);
@@ -83,7 +84,7 @@ fn nothing_is_written_through_a_symlink_or_over_a_folder_with_files() {
         ScratchProject::repository("mkdir src ~/outside; echo a > src/a; echo f > f; echo '*.log' > .gitignore");
     let set = project.run("rm src/a f; echo n > src/n; mkdir f; touch f/x.log");
     project.sh("mv src/n ~/outside; rmdir src; ln -s ~/outside src");
-    assert_eq!(project.undo(&set), ["Conflict f", "Conflict src/a", "Unchanged src/n"]);
+    assert_eq!(project.undo(&set), ["Conflict f", "Held f/x.log", "Conflict src/a", "Unchanged src/n"]);
     assert_eq!(project.sh("ls ~/outside; ls f"), "n\nx.log\n");
 }
 
@@ -98,8 +99,8 @@ fn a_file_too_large_to_keep_is_listed_and_left_alone() {
 #[test]
 fn several_runs_are_undone_newest_first_as_one_undo() {
     let project = ScratchProject::folder("echo 0 > a");
-    let sets = vec![project.run("echo 1 > a; touch b"), project.run("echo 2 > a; rm b")];
-    revert(&project.store, &project.git, sets).unwrap();
+    let sets = [project.run("echo 1 > a; touch b"), project.run("echo 2 > a; rm b")];
+    assert_eq!(project.undo_all(&sets), ["Written a", "Removed b"]);
     assert_eq!(project.sh("ls; cat a"), "a\n0\n");
     assert_eq!(listed(&project.last()), ["modified a"]);
     let notes = UndoNotes::of(&project.store, &name("default"));
@@ -113,10 +114,30 @@ fn an_undo_that_was_cut_short_is_finished_by_the_next_and_undone_with_it() {
     let project = ScratchProject::folder("echo 0 > a; echo 0 > b");
     let set = project.run("echo 1 > a; echo 1 > b");
     let blobs = BlobStore { store: &project.store, git: &project.git };
-    let mut half = set.reversed();
-    half.files.truncate(1);
-    Rewrite::begin(blobs, ChangeOrigin::Undo, &set.session, &set.root).unwrap().make(&half).unwrap();
+    let killed = ChangeSet::empty(name("undo-1"), ChangeOrigin::Undo, set.session.clone(), set.root.clone());
+    Rewrite::begin(blobs, killed).unwrap().make(&[set.files[0].reversed()], &[].into(), &[].into()).unwrap();
     assert_eq!(project.undo(&project.last()), ["Unchanged a", "Written b"]);
     project.undo(&project.last());
     assert_eq!(project.sh("cat a b"), "1\n1\n");
+}
+
+#[test]
+fn a_file_keeps_its_other_names_and_its_owner() {
+    let project = ScratchProject::folder(
+        "echo 0 > a; ln a b; ln a ~/far; echo 0 > theirs; echo 0 > gone; chown 1234:1234 theirs gone || true",
+    );
+    let survey = "ls -ln --time-style=+ . ~/far; cat a b ~/far theirs";
+    let before = project.sh(survey);
+    let set = project.run("echo 1 > a; echo 1 > new; mv new theirs; rm gone");
+    assert!(project.undo(&set).iter().all(|result| result.starts_with("Written")));
+    assert_eq!(project.sh(survey), before);
+}
+
+#[test]
+fn a_file_that_outgrew_the_limit_is_set_aside_and_a_redo_brings_it_back() {
+    let project = ScratchProject::folder("echo small > log");
+    assert_eq!(project.undo(&project.run("truncate -s 60000000 log")), ["SetAside log"]);
+    assert_eq!(project.sh("ls; cat log"), "log\nsmall\n");
+    assert_eq!(project.undo(&project.last()), ["Written log"]);
+    assert_eq!(project.root.join("log").metadata().unwrap().len(), 60_000_000);
 }

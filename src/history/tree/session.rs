@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::agent::Tree;
 use crate::abi::{Layout, LineError, Name, Shelf, file, parse_json, parse_time};
-use crate::history::entry::Log;
+use crate::history::entry::{Log, Query};
 use crate::history::files;
 use crate::history::problem::TreeError;
-use crate::history::project::project_key;
 use crate::history::source::Listed;
 use crate::parallel::in_parallel;
+use crate::project::project_key;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Session {
@@ -59,6 +59,13 @@ impl Tree {
             |line: String| Name::session(line.strip_prefix(run.as_str())?.strip_prefix(' ')?.split(' ').next()?).ok();
         let name = std::io::BufReader::new(index.file).lines().map_while(Result::ok).filter_map(session_in).last()?;
         Some(self.session(&Shelf::Own, agent, name)).filter(Session::exists)
+    }
+
+    /// The session of that name, if it is a child's. A child's first run has the child's name.
+    pub fn session_of_child(&self, agent: &Name, name: &Name) -> Option<Session> {
+        let session = self.session(&Shelf::Own, agent, name.clone());
+        let first = session.scan(Query { with_data: false, ..Query::all(Log::Events) }).next()?.ok()?;
+        (first.run.as_deref() == Some(name)).then_some(session)
     }
 
     /// The agents that may have sessions on a shelf, removed agents included.

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::files;
 use super::log::StoredLog;
 use crate::abi::{MAX_CONTROL_BYTES, Name, file, fnv};
-use crate::history::project_key;
 use crate::host::fault::Result;
+use crate::project::project_key;
 
 /// The index in an agent's folder of sessions, which this names.
 pub struct SessionIndex(pub PathBuf);

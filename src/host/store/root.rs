@@ -6,7 +6,7 @@ use super::files;
 use super::index::SessionIndex;
 use super::session::StoredSession;
 use crate::abi::{BUSY, Layout, Name, READY, Shelf, State, file};
-use crate::changes::ChangeStore;
+use crate::changes::{ChangeStore, checkout};
 use crate::host::fault::{Fault, Result};
 
 /// The version of the stored format, kept in the root's `format` file.
@@ -114,13 +114,20 @@ impl Root {
         files::remove(&self.history(agent))
     }
 
+    /// The checkouts of a session's children.
+    pub fn checkouts(&self, agent: &Name, name: &Name) -> Vec<(ChangeStore, Name)> {
+        let session = self.session(agent, name);
+        let checkout = |child: Name| {
+            let store = self.changes(&Name::new(&session.child(&child).value(file::AGENT)?).ok()?);
+            checkout::cwd(&store, &child).map(|_| (store, child))
+        };
+        files::names(&session.children(), "").into_iter().filter_map(checkout).collect()
+    }
+
     pub fn remove_session(&self, agent: &Name, name: &Name) -> Result<()> {
         let session = self.session(agent, name);
-        // With their parent gone, no row could name these checkouts.
-        for child in files::names(&session.children(), "") {
-            let doer = session.child(&child).value(file::AGENT).and_then(|doer| Name::new(&doer).ok());
-            doer.map_or(Ok(()), |doer| crate::changes::checkout::discard(&self.changes(&doer), &child))?;
-        }
+        // With their parent gone, no row could name these.
+        self.checkouts(agent, name).iter().try_for_each(|(store, child)| checkout::discard(store, child))?;
         self.changes(agent).forget_session(name)?;
         files::remove(&session.path)?;
         self.index(agent).forget(name)

@@ -54,3 +54,40 @@ fn a_root_of_a_later_format_is_left_alone() {
     }
     assert_eq!(rig.value("default/state"), "active");
 }
+
+/// `changes-format-1.tar.gz` has two runs, the second of them undone, and a child's checkout. Never regenerate it.
+#[test]
+fn snapshots_of_format_1_keep_their_meaning() {
+    const RECORDED_IN: &str = "/tmp/nuaFIXTUR";
+    let rig = Rig(Sandbox::new());
+    let place = rig.path("work").parent().unwrap().to_str().unwrap().to_owned();
+    Outcome::of(rig.command("tar").args(["-xozf"]).arg(data("changes-format-1.tar.gz")).args(["-C", &place])).success();
+    let root = rig.local_root();
+    std::fs::rename(root.join("home/0"), root.join(format!("home/{}", rustix::process::getuid().as_raw()))).unwrap();
+    let holders = Outcome::of(rig.command("grep").args(["-rl", RECORDED_IN, &place]));
+    let old_path = regex::bytes::Regex::new(&format!(r"(?s-u)([\xa0-\xbf]|\xd9.)?{RECORDED_IN}")).unwrap();
+    for file in holders.success().lines() {
+        // In MessagePack, a string's length stands before it.
+        let moved = |found: &regex::bytes::Captures| {
+            let length = found.get(1).map(|header| match header.as_bytes() {
+                [short] => usize::from(short & 0x1f),
+                long => usize::from(long[1]),
+            });
+            let header = length.map(|length| {
+                [[0xda].as_slice(), &((length + place.len() - RECORDED_IN.len()) as u16).to_be_bytes()].concat()
+            });
+            [header.unwrap_or_default(), place.clone().into_bytes()].concat()
+        };
+        std::fs::write(file, old_path.replace_all(&std::fs::read(file).unwrap(), moved)).unwrap();
+    }
+    // They would have aged out by now.
+    std::fs::write(root.join(".host/changes-1/helper/written"), format!("{}\n", chrono::Utc::now().timestamp()))
+        .unwrap();
+
+    let all = json!([["a.txt", "command", false], ["b.txt", "command", false], ["a.txt", "command", true]]);
+    assert_eq!(rig.json("agent changes --all | select path by undone | each { values }"), all);
+    assert_eq!(rig.json("agent undo | get status"), json!(["restored", "removed"]));
+    rig.json("agent redo; agent redo");
+    assert_eq!(rig.read("work/a.txt"), "one\ntwo\nthree\n");
+    assert_eq!(rig.json("agent children | agent apply | get path"), json!(["c.txt"]));
+}

@@ -121,7 +121,9 @@ fn the_host_keeps_nothing_of_the_shell_and_leaves_with_its_root() {
     let pid = rig.host_pid().unwrap();
     let with_environment = rig.nu(&format!("^ps eww -p {pid}"));
     assert!(
-        with_environment.success().contains(" host ") && !with_environment.stdout.contains('='),
+        with_environment.success().contains(" host ")
+            && with_environment.stdout.matches('=').count() == 1
+            && with_environment.stdout.contains(" HOME="),
         "{with_environment:?}"
     );
     drop(rig);

@@ -1,6 +1,7 @@
 mod acp;
 mod acp_faults;
 mod acp_options;
+mod authorship;
 mod changes;
 mod chat;
 mod chat_faults;

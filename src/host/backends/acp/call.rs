@@ -34,6 +34,7 @@ pub struct AcpCall {
     /// Gemini CLI says where a command runs only in words.
     described_cwd: Option<String>,
     terminal_output: String,
+    has_new_arguments: bool,
 }
 
 impl AcpCall {
@@ -67,7 +68,8 @@ impl AcpCall {
         if excess > 0 {
             self.terminal_output.replace_range(..self.terminal_output.ceil_char_boundary(excess), CUT_MARK);
         }
-        if !is_empty(&update.raw_input) {
+        self.has_new_arguments = !is_empty(&update.raw_input) && update.raw_input != known.raw_input;
+        if self.has_new_arguments {
             known.raw_input = update.raw_input;
         }
         if !is_empty(&update.raw_output) {
@@ -95,7 +97,7 @@ impl AcpCall {
     /// and titles `sh test.sh` as "test.sh".
     pub fn caption(&self) -> Option<String> {
         let (title, paths) = (self.title()?, self.paths());
-        let changes_files = ["edit", "delete", "move"].iter().any(|kind| self.is_of_kind(kind)) && !paths.is_empty();
+        let changes_files = self.is_edit() && !paths.is_empty();
         let is_named = |path: &String| path.rsplit('/').next().is_some_and(|name| title.contains(name));
         Some(match self.input()["command"].as_str() {
             Some(command) if self.is_command() && !title.contains(command) => command.to_owned(),
@@ -113,8 +115,36 @@ impl AcpCall {
         self.is_of_kind("execute")
     }
 
+    pub fn is_edit(&self) -> bool {
+        ["edit", "delete", "move"].iter().any(|kind| self.is_of_kind(kind))
+    }
+
+    /// Whether it is a command that goes on after it is reported as complete.
+    pub fn leaves_a_command_running(&self) -> bool {
+        let is_detached = |line: String| {
+            line.lines().any(|line| line.trim_end_matches([' ', ')']).ends_with(" &") || line.contains(" & "))
+        };
+        let has_task = self
+            .known
+            .meta
+            .claude_code
+            .tool_response
+            .as_ref()
+            .is_some_and(|response| response.background_task_id.is_some());
+        // Gemini CLI sends no arguments, and says it in words.
+        let words = ["[background]", "Background process started", "Command moved to background"];
+        let is_said = || self.content.iter().any(|part| words.iter().any(|said| text_of(&part.content).contains(said)));
+        self.is_command()
+            && (self.common().is_background || has_task || self.command().is_some_and(is_detached) || is_said())
+    }
+
     pub fn has_arguments(&self) -> bool {
         !self.input().is_null()
+    }
+
+    /// Whether the latest update changed them.
+    pub fn has_new_arguments(&self) -> bool {
+        self.has_new_arguments
     }
 
     pub fn runs_in_background(&self) -> bool {
@@ -253,7 +283,7 @@ impl AcpCall {
         self.title().map(str::to_owned).into_iter().chain(input).collect()
     }
 
-    fn diffs(&self) -> impl Iterator<Item = &CallContent> {
+    pub fn diffs(&self) -> impl Iterator<Item = &CallContent> {
         self.content.iter().filter(|part| part.is_diff())
     }
 

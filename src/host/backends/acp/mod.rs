@@ -17,6 +17,7 @@ mod session;
 mod settings;
 mod sub_agent;
 mod title;
+mod windows;
 mod worker;
 mod workers;
 

@@ -55,15 +55,16 @@ impl<'a> Permissions<'a> {
         Self { process, open: VecDeque::new(), denial: None }
     }
 
-    pub fn ask(
+    pub async fn ask(
         &mut self,
-        report: &mut RunReport,
+        report: &mut RunReport<'_>,
         id: Value,
         mut params: PermissionParams,
         is_halted: bool,
     ) -> Result<()> {
         params.tool_call.meta.is_mcp |= params.meta.is_mcp;
         let call = report.calls.track(params.tool_call, CallNews::Permission);
+        report.windows.asked(report.turn, call, &report.calls.call(call).call);
         report.calls.announce(report.turn, call).inspect_err(|_| self.process.permit(&id, None))?;
         if is_halted {
             self.process.permit(&id, None);
@@ -72,10 +73,10 @@ impl<'a> Permissions<'a> {
         let (tracked, options) = (report.calls.call(call), &report.turn.options);
         let request = PermissionRequest { id, options: params.options, call, name: tracked.call.name() };
         if options.deny_all {
-            return self.decide(report, &request, Err("this turn may change nothing"));
+            return self.decide(report, &request, Err("this turn may change nothing")).await;
         }
         if options.approve_all || options.approve.contains(&request.name) {
-            return self.decide(report, &request, Ok("it was approved ahead"));
+            return self.decide(report, &request, Ok("it was approved ahead")).await;
         }
         let cwd = Path::new(&report.turn.run.opening.cwd);
         let mut frame = json!({
@@ -100,15 +101,15 @@ impl<'a> Permissions<'a> {
         }
     }
 
-    pub fn take_answer(&mut self, report: &mut RunReport, answer: Option<UserAnswer>) -> Result<()> {
+    pub async fn take_answer(&mut self, report: &mut RunReport<'_>, answer: Option<UserAnswer>) -> Result<()> {
         let Some((request, _)) = self.open.pop_front() else { return Ok(()) };
         let Some(UserAnswer { decision, message }) = answer else {
-            return self.decide(report, &request, Err("nobody was there to approve it"));
+            return self.decide(report, &request, Err("nobody was there to approve it")).await;
         };
         if decision == Decision::AllowOnce {
-            return self.decide(report, &request, Ok("the user allowed it"));
+            return self.decide(report, &request, Ok("the user allowed it")).await;
         }
-        self.decide(report, &request, Err("the user did not allow it"))?;
+        self.decide(report, &request, Err("the user did not allow it")).await?;
         if let (Some(denial), Some(message)) = (&mut self.denial, message.filter(|message| !message.trim().is_empty()))
         {
             denial.message = Some(message);
@@ -121,9 +122,9 @@ impl<'a> Permissions<'a> {
     }
 
     /// Records a verdict with its reason, and then passes it on.
-    fn decide(
+    async fn decide(
         &mut self,
-        report: &mut RunReport,
+        report: &mut RunReport<'_>,
         request: &PermissionRequest,
         verdict: Result<&'static str, &'static str>,
     ) -> Result<()> {
@@ -135,6 +136,7 @@ impl<'a> Permissions<'a> {
                 verdict.err().unwrap_or("the agent offered no way to allow it"),
             ),
         };
+        report.windows.answered(report.turn, request.call, decision == Decision::AllowOnce).await;
         let tracked = report.calls.call(request.call);
         let result = json!({"type": "approval_result", "id": tracked.id, "name": request.name, "decision": decision, "reason": reason});
         report.turn.record(result).inspect_err(|_| self.process.permit(&request.id, None))?;

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::process::Stdio;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -34,7 +34,8 @@ const INVALID_REQUEST: i64 = -32600;
 
 /// What the agent sends about one of its sessions.
 pub enum AgentMessage {
-    Update(SessionUpdate),
+    /// With when it came, since a turn may be slow to take it.
+    Update(SessionUpdate, SystemTime),
     Permission {
         request: Value,
         params: Box<PermissionParams>,
@@ -272,7 +273,7 @@ impl AgentProcess {
         let mut session = self.session(&session_id);
         session.note(&update);
         match if session_id.is_empty() { self.only_listener() } else { self.listener(&session_id) } {
-            Some(turn) => drop(turn.send(AgentMessage::Update(update))),
+            Some(turn) => drop(turn.send(AgentMessage::Update(update, SystemTime::now()))),
             None if session.stage == SessionStage::Foreign && matches!(update, SessionUpdate::AgentMessageChunk(_)) => {
                 self.tell_all("text for a session that it was never asked to open");
             }

@@ -127,7 +127,7 @@ impl<'a> PromptExchange<'a> {
                 ending = run.halted(), if deadline.is_none() => self.cancel(ending),
                 answer = self.permissions.next_answer() => {
                     let has_message = answer.as_ref().is_some_and(|answer| answer.message.is_some());
-                    let taken = self.permissions.take_answer(&mut self.report, answer);
+                    let taken = self.permissions.take_answer(&mut self.report, answer).await;
                     self.cancel_if_failed(taken);
                     // ACP's denial has no room for words, so they go in a prompt of their own.
                     if has_message && self.permissions.denial.as_ref().is_some_and(|denial| denial.message.is_some()) {
@@ -156,10 +156,10 @@ impl<'a> PromptExchange<'a> {
     async fn take(&mut self, message: AgentMessage) {
         let handled = match message {
             AgentMessage::Permission { request, params } => {
-                self.permissions.ask(&mut self.report, request, *params, self.halt.is_some())
+                self.permissions.ask(&mut self.report, request, *params, self.halt.is_some()).await
             }
             _ if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
-            AgentMessage::Update(update) => self.report.update(update).await,
+            AgentMessage::Update(update, time) => self.report.update(update, time).await,
             AgentMessage::Lost(what) => self.report.lose(what),
         };
         self.cancel_if_failed(handled);

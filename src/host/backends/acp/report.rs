@@ -1,11 +1,14 @@
 //! Turns what an agent reports during a run into v1 events and files.
 
+use std::time::SystemTime;
+
 use super::ledger::{CallLedger, CallNews};
 use super::own_history::OwnHistory;
 use super::protocol::content::text_of;
 use super::protocol::requests::PromptAnswer;
 use super::protocol::rpc::plain_reason;
 use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TextChunk, TokenCounts};
+use super::windows::CallWindows;
 use crate::abi::file;
 use crate::history::Spending;
 use crate::host::backends::tokens::estimate;
@@ -20,6 +23,7 @@ const API_ERROR: &str = "API Error";
 pub struct RunReport<'a> {
     pub turn: &'a mut HostTurn,
     pub calls: CallLedger,
+    pub windows: CallWindows,
     pub spent: Spending,
     /// What the session has cost so far, if the agent has said.
     pub session_cost: Option<f64>,
@@ -39,6 +43,7 @@ impl<'a> RunReport<'a> {
             turn,
             own_history,
             calls: CallLedger::default(),
+            windows: CallWindows::default(),
             spent: Spending::default(),
             session_cost: None,
             counts_by_chunk: false,
@@ -49,7 +54,7 @@ impl<'a> RunReport<'a> {
         }
     }
 
-    pub async fn update(&mut self, update: SessionUpdate) -> Result<()> {
+    pub async fn update(&mut self, update: SessionUpdate, time: SystemTime) -> Result<()> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 self.count_chunk(&chunk);
@@ -60,8 +65,8 @@ impl<'a> RunReport<'a> {
                 self.turn.think(&text_of(&chunk.content))
             }
             SessionUpdate::Plan(plan) => self.plan(plan.entries),
-            SessionUpdate::ToolCall(update) => self.tool_call(*update, CallNews::Start).await,
-            SessionUpdate::ToolCallUpdate(update) => self.tool_call(*update, CallNews::Update).await,
+            SessionUpdate::ToolCall(update) => self.tool_call(*update, CallNews::Start, time).await,
+            SessionUpdate::ToolCallUpdate(update) => self.tool_call(*update, CallNews::Update, time).await,
             SessionUpdate::Notice(notice) => {
                 let parts: Vec<String> = notice.title.into_iter().chain(notice.description).collect();
                 self.turn.notice(&clip(&parts.join(": "), 2000))
@@ -166,15 +171,18 @@ impl<'a> RunReport<'a> {
         }
     }
 
-    async fn tool_call(&mut self, update: CallUpdate, news: CallNews) -> Result<()> {
+    async fn tool_call(&mut self, update: CallUpdate, news: CallNews, time: SystemTime) -> Result<()> {
         self.say_doubtful()?;
         if let (Some(parent), CallNews::Start) = (&update.meta.claude_code.parent_tool_use_id, news) {
             self.calls.forget_sub_agent_message(parent);
         }
         let position = self.calls.track(update, news);
         let tracked = self.calls.call(position);
+        if !self.calls.is_open(position) {
+            return Ok(());
+        }
+        self.windows.reported(self.turn, position, &tracked.call, time);
         match tracked.call.status() {
-            _ if !self.calls.is_open(position) => return Ok(()),
             // Its arguments may be incomplete so far.
             Progress::Pending => return Ok(()),
             Progress::Completed => self.plan(tracked.call.common().todos)?,

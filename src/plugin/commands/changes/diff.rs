@@ -1,6 +1,6 @@
 use nu_protocol::{PipelineData, Signature, Type};
 
-use super::rows::{all_runs_flag, request, selection_flags};
+use super::rows::{all_runs_flag, reading_request, selection_flags};
 use crate::app::{Result, changes};
 use crate::plugin::command::Command;
 use crate::plugin::display;
@@ -14,7 +14,7 @@ impl Command for Diff {
     }
 
     fn description(&self) -> &'static str {
-        "Give the changes of the last run, or of the rows piped in, as a unified diff."
+        "Give the changes of the newest work that is not undone, or of the rows piped in, as a unified diff."
     }
 
     fn extra_description(&self) -> &'static str {
@@ -33,6 +33,6 @@ impl Command for Diff {
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        Ok(display::diff(shell, changes::diff(shell, &request(&shell.args, input)?)?))
+        Ok(display::diff(shell, changes::diff(shell, &reading_request(&shell.args, input)?)?))
     }
 }

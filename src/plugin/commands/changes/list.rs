@@ -1,6 +1,6 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
-use super::rows::{all_runs_flag, request, selection_flags};
+use super::rows::{all_runs_flag, reading_request, selection_flags};
 use crate::app::Result;
 use crate::app::changes::{self, ChangeRow};
 use crate::plugin::command::Command;
@@ -16,11 +16,11 @@ impl Command for Changes {
     }
 
     fn description(&self) -> &'static str {
-        "List the files that the last run changed, or that the runs or children piped in did."
+        "List the files that the newest work changed, or that the runs or children piped in did."
     }
 
     fn extra_description(&self) -> &'static str {
-        "`status` is added, modified or deleted. `path` is from the project's root. A binary file has no counts."
+        "`status` is added, modified or deleted, and `by` is edit, command or unknown. `path` is from the project's root."
     }
 
     fn signature(&self, base: Signature) -> Signature {
@@ -37,13 +37,13 @@ impl Command for Changes {
     }
 
     fn view(&self) -> Option<View> {
-        Some(View::table(&["path", "status", "added", "removed"], &["agent", "run", "session", "diff"]))
+        Some(View::table(&["path", "status", "added", "removed", "by", "undone"], &["agent", "run", "session", "diff"]))
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let (found, span) =
-            (changes::rows(shell, &request(&shell.args, input)?, shell.args.switch("long"))?, shell.head);
-        let row = move |ChangeRow { agent, session, run, file, diff }| {
+            (changes::rows(shell, &reading_request(&shell.args, input)?, shell.args.switch("long"))?, shell.head);
+        let row = move |ChangeRow { agent, session, run, file, is_undone, diff }| {
             let count = |lines: Option<u64>| values::int(lines.map(u64::cast_signed), span);
             let mut columns = record! {
                 "agent" => Value::string(agent.as_str(), span),
@@ -53,6 +53,8 @@ impl Command for Changes {
                 "status" => Value::string(file.status, span),
                 "added" => count(file.added),
                 "removed" => count(file.removed),
+                "by" => values::text(file.by, span),
+                "undone" => Value::bool(is_undone, span),
             };
             columns.extend(
                 diff.map(|diff: Vec<u8>| ("diff".to_owned(), Value::string(String::from_utf8_lossy(&diff), span))),

@@ -9,5 +9,11 @@ mod undo;
 use crate::plugin::command::Command;
 
 pub fn commands() -> Vec<Box<dyn Command>> {
-    vec![Box::new(list::Changes), Box::new(diff::Diff), Box::new(undo::Undo), Box::new(apply::Apply)]
+    vec![
+        Box::new(list::Changes),
+        Box::new(diff::Diff),
+        Box::new(undo::Undo),
+        Box::new(undo::Redo),
+        Box::new(apply::Apply),
+    ]
 }

@@ -14,16 +14,18 @@ impl Command for Undo {
     }
 
     fn description(&self) -> &'static str {
-        "Take back what the last run changed, or the changes, runs or children piped in."
+        "Take back the newest work in this project, or the changes, paths, runs or children piped in."
     }
 
     fn extra_description(&self) -> &'static str {
-        "Edits made since are kept. A file that conflicts is left alone, with the status `conflict`.
-To take back an undo, run it again, or pipe its rows in."
+        "Your own edits are kept. A change that may not be the agent's is `held`, and one that can't be merged is a `conflict`.
+Run it again to go further back. `agent redo` goes forward."
     }
 
     fn signature(&self, base: Signature) -> Signature {
-        selection_flags(base).input_output_type(Type::Any, Type::table())
+        selection_flags(base)
+            .switch("force", "Take the held changes too. Right after an undo, take only those.", Some('f'))
+            .input_output_type(Type::Any, Type::table())
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -38,13 +40,35 @@ To take back an undo, run it again, or pipe its rows in."
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        // `first` gives null where a filter has left no row, and that must not undo the whole run.
-        if matches!(&input, PipelineData::Value(value, _) if value.is_nothing())
-            && !shell.args.is_given("run")
-            && !shell.args.is_given("agent")
-        {
-            return Ok(rewritten_rows(shell, Vec::new(), "restored"));
-        }
-        Ok(rewritten_rows(shell, changes::undo(shell, &request(&shell.args, input)?)?, "restored"))
+        let files = changes::undo(shell, &request(&shell.args, input)?, shell.args.switch("force"))?;
+        Ok(rewritten_rows(shell, files, "restored"))
+    }
+}
+
+pub struct Redo;
+
+impl Command for Redo {
+    fn name(&self) -> &'static str {
+        "agent redo"
+    }
+
+    fn description(&self) -> &'static str {
+        "Take back the last undo in this project, or bring back the changes piped in."
+    }
+
+    fn signature(&self, base: Signature) -> Signature {
+        selection_flags(base).input_output_type(Type::Any, Type::table())
+    }
+
+    fn examples(&self) -> &'static [(&'static str, &'static str)] {
+        &[("Bring back the tests that were undone", "agent changes --all | where undone and path =~ test | agent redo")]
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(rewritten_view())
+    }
+
+    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        Ok(rewritten_rows(shell, changes::redo(shell, &request(&shell.args, input)?)?, "restored"))
     }
 }

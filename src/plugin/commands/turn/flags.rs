@@ -15,8 +15,9 @@ use crate::shape::{Shape, ShapeError};
 
 /// The flags that `turn_request` reads.
 pub fn turn_flags(signature: Signature) -> Signature {
-    let scope =
-        Flag::new("scope").arg(SyntaxShape::String).desc("private (default), shared, or temp to store nothing.");
+    let scope = Flag::new("scope")
+        .arg(SyntaxShape::String)
+        .desc("private (default), shared, or temp to store no conversation.");
     let signature = (signature.session_flag())
         .switch("new", "Start a fresh session.", Some('n'))
         .param(scope.completion(Completion::new_list(&["private", "shared", "temp"])))

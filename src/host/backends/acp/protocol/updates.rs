@@ -189,7 +189,9 @@ tolerant! {
         cwd: Option<String>,
         #[serde(alias = "replace_all")]
         replace_all: bool,
-        /// opencode keeps its plan with a tool.
+        #[serde(rename = "is_background", alias = "run_in_background")]
+is_background: bool,
+/// opencode keeps its plan with a tool.
         todos: Option<Vec<PlanEntry>>,
     }
 

@@ -4,8 +4,20 @@ use std::path::{Path, PathBuf};
 
 use crate::abi::{Name, fnv};
 
+/// Whether a folder is the home folder, or above it.
+pub fn holds_home(folder: &Path, home: Option<&Path>) -> bool {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    folder.parent().is_none() || home.is_some_and(|home| real(home).starts_with(real(folder)))
+}
+
+/// A repository of dotfiles does not make one project of all that is in the home folder.
+pub fn root_below(cwd: &Path, home: Option<&Path>) -> PathBuf {
+    let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
+    repository.filter(|root| !holds_home(root, home)).unwrap_or(cwd).to_owned()
+}
+
 pub fn project_root(cwd: &Path) -> PathBuf {
-    cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).to_owned()
+    root_below(cwd, std::env::home_dir().as_deref())
 }
 
 /// The same by whichever link the project is reached.
