@@ -36,3 +36,18 @@ pub fn first_session_of(cwd: &Path) -> Name {
         .or_else(|_| Name::session(&format!("project{name}")))
         .unwrap_or_else(|_| Name::default_session())
 }
+
+/// Tells the shell of that process id from every other, an earlier one of the same id included.
+pub fn shell_name(pid: u32) -> Option<Name> {
+    Name::new(&format!("{pid}-{}", crate::sys::process::start_of(pid)?)).ok()
+}
+
+/// Names a shell's current session: in the project of `cwd`, or else in all.
+pub fn shell_key(shell: &Name, cwd: Option<&Path>) -> String {
+    format!("{shell}-{}", cwd.map(project_key).unwrap_or_default())
+}
+
+pub fn is_key_of_open_shell(key: &str) -> bool {
+    let shell = key.split('-').next().and_then(|pid| shell_name(pid.parse().ok()?));
+    shell.is_some_and(|shell| key.starts_with(&format!("{shell}-")))
+}

@@ -94,9 +94,9 @@ export def --env "agent children" [
     }) | unpack
 }
 
-# Send a prompt to an agent, and stream its reply.
+# Send a prompt to an agent, and get its reply.
 #
-# On a terminal the reply is rendered as it arrives. Piped or assigned, it is the exact answer text.
+# On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
 # Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run.
 @example "Ask an agent" r#'agent send coder "fix tests"'#
 @example "Add piped text to the prompt" r#'git diff | agent send coder "review this"'#
@@ -115,24 +115,27 @@ export def --env "agent send" [
     --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
     --approve: list<string> # Allow these tools without asking.
     --approve-all # Allow every tool without asking.
+    --trust # Trust the hooks, MCP servers and rules that this project has for the agent.
     --model (-m): string # The model, in place of the agent's own.
     --options: record # The agent's options, such as {effort: high}. `agent options` lists them.
     --files (-f): list<string> # Add these text files and images to the prompt.
     --failure: oneof<int, string> # Add a failed command to the prompt: its id, or `last`.
     --redact # Hide secrets in the prompt, as the failure log does.
     --as: string # The reply's type, such as 'table<name: string, size: filesize>'.
+    --stream # Pipe the text as it comes, though the run may yet fail.
+    --max-time: duration # End the run after this long, however much it says.
     --until (-u): closure # Send again, with its output, for as long as this check fails.
     --tries: int # The most runs for --until. Default: 3.
     --events (-e) # Give a row for each event.
     --raw (-r) # Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.
     --detach (-d) # Give the run's id at once, and leave it running in the local host.
 ]: [any -> any] {
-    require-plugin | agent-internal send $agent $prompt --session=$session --new=$new --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --model=$model --options=$options --files=$files --failure=$failure --redact=$redact --as=$as --until=$until --tries=$tries --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
+    require-plugin | agent-internal send $agent $prompt --session=$session --new=$new --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --trust=$trust --model=$model --options=$options --files=$files --failure=$failure --redact=$redact --as=$as --stream=$stream --max-time=$max_time --until=$until --tries=$tries --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
         agent: (metadata $agent), prompt: (metadata $prompt), session: (metadata $session)
         scope: (metadata $scope), cwd: (metadata $cwd), timeout: (metadata $timeout)
         approve: (metadata $approve), model: (metadata $model), options: (metadata $options)
         files: (metadata $files), failure: (metadata $failure), as: (metadata $as)
-        until: (metadata $until), tries: (metadata $tries)
+        max-time: (metadata $max_time), until: (metadata $until), tries: (metadata $tries)
     })
 }
 

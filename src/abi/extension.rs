@@ -11,7 +11,7 @@ use super::name::Name;
 /// Raised when a field changes its meaning. Added fields and requests keep the number.
 pub const VERSION: u32 = 1;
 /// Raised when a request gains a field that must not be passed over.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 /// The most children of one `spawn` that run at a time. Each one holds a connection to its model.
 pub const MAX_JOBS: usize = 256;
 pub const DEFAULT_JOBS: usize = 4;
@@ -26,6 +26,18 @@ pub type Choices = serde_json::Map<String, Value>;
 /// The options that mean the same for every agent.
 pub const MODEL: &str = "model";
 pub const MODE: &str = "mode";
+
+/// The kinds of tool that ACP defines. They serve as names: every agent has the same ones, and a
+/// permission request often carries no other.
+pub const TOOL_KINDS: [(&str, &str); 7] = [
+    ("read", "Reads files"),
+    ("edit", "Creates and changes files"),
+    ("delete", "Deletes files"),
+    ("move", "Moves and renames files"),
+    ("search", "Searches files"),
+    ("execute", "Runs commands"),
+    ("fetch", "Fetches from the network"),
+];
 
 /// The `nu_plugin_agent` field of an agent's `meta.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,8 +55,10 @@ pub struct Announcement {
 impl Announcement {
     pub const FIELD: &str = "nu_plugin_agent";
 
+    /// A damaged one still says whose the agent is. The host names the damage at the next send.
     pub fn from_meta(meta: &Value) -> Option<Self> {
-        Self::deserialize(meta.get(Self::FIELD)?).ok()
+        let own = meta.get(Self::FIELD).filter(|own| own.is_object())?;
+        Some(Self::deserialize(own).unwrap_or_default())
     }
 }
 
@@ -59,8 +73,15 @@ pub struct SendOptions {
     /// Tools that are allowed without asking, for a run that no client attends.
     pub approve: Vec<String>,
     pub approve_all: bool,
-    /// The run must change nothing, whatever the agent's own settings allow.
-    pub deny_all: bool,
+    /// A list was given, even if it is empty, so a refusal is what the user meant.
+    pub expects_refusals: bool,
+    pub access: Access,
+    /// The run is cancelled if its client goes away.
+    pub ends_with_client: bool,
+    /// The most that the run may take, in milliseconds.
+    pub max_ms: Option<u64>,
+    /// The shell that sent it, which keeps to this session.
+    pub shell: Option<Name>,
     /// For this run alone, in place of the agent's own.
     pub choices: Choices,
     /// Each one's base64 follows the request, on a line of its own.
@@ -73,11 +94,26 @@ pub struct SendOptions {
     pub env: Env,
 }
 
+/// What a run can do, whatever the agent's own settings allow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    #[default]
+    Full,
+    /// It gives advice, and can only read.
+    Reading,
+    /// It has no tools, and is told of no earlier turn.
+    TextOnly,
+}
+
 /// What an agent lets its user choose.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Offer {
     pub options: Vec<AgentOption>,
     pub commands: Vec<SlashCommand>,
+    /// If the agent says that it is signed out, how to sign in.
+    #[serde(default)]
+    pub sign_in: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -125,7 +161,7 @@ pub enum Control {
         parent_agent: Name,
         parent_session: Name,
         names: Vec<Name>,
-        approve: Vec<String>,
+        approve: Option<Vec<String>>,
         approve_all: bool,
         env: Env,
     },
@@ -195,6 +231,11 @@ pub struct Batch {
     /// The children, if they are those of an earlier spawn.
     #[serde(default)]
     pub retried: Vec<Name>,
+    #[serde(default)]
+    pub expects_refusals: bool,
+    /// The most that each child may take, in milliseconds.
+    #[serde(default)]
+    pub max_ms: Option<u64>,
 }
 
 impl Batch {

@@ -65,7 +65,12 @@ pub const INDEX_RUNS: &str = "index/runs";
 /// The current session of each project, in a file named by the hash of its root.
 pub const INDEX_BY_PROJECT: &str = "index/by-project";
 
+/// The session that each open shell last used, in a file named by the shell and the project.
+pub const INDEX_BY_SHELL: &str = "index/by-shell";
+
 // Local host: in a session.
+/// The advice that was stored here, and that an ACP agent's own session lacks.
+pub const UNHEARD: &str = ".unheard";
 /// An ACP agent's own session id for each directory.
 pub const ACP_SESSIONS: &str = "acp.json";
 /// What an ACP agent calls the session.
@@ -79,6 +84,8 @@ pub const QUEUE: &str = ".queue";
 pub const STARTED_AT: &str = "started_at";
 pub const FINISHED_AT: &str = "finished_at";
 pub const TOKENS: &str = "tokens";
+/// How many of its requests were refused.
+pub const DENIED: &str = "denied";
 /// The row that the child was made from, as NUON.
 pub const INPUT: &str = "input.nuon";
 /// The type that its result was checked against.

@@ -26,6 +26,9 @@ pub enum Request {
         /// What to tell the agent with a denial. Only the local host takes it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         message: Option<String>,
+        /// Nobody could be asked. Only the local host takes it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unattended: bool,
     },
     /// A run's frames from its start, and its approvals. Only the local host takes it.
     Watch {
@@ -127,8 +130,13 @@ mod tests {
 
     #[test]
     fn an_approval_has_exactly_four_keys() {
-        let request =
-            Request::Approve { run: "r".into(), id: "c".into(), decision: Decision::AllowOnce, message: None };
+        let request = Request::Approve {
+            run: "r".into(),
+            id: "c".into(),
+            decision: Decision::AllowOnce,
+            message: None,
+            unattended: false,
+        };
         let line = b"{\"op\":\"approve\",\"run\":\"r\",\"id\":\"c\",\"decision\":\"allow_once\"}\n";
         assert_eq!(request.encode().unwrap(), line);
     }

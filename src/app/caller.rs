@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::error::{Error, Place, Result, error};
 use super::repl::Repl;
+use crate::abi::Name;
 use crate::abi::extension::Env;
 use crate::ui::Keyboard;
 
@@ -48,6 +49,16 @@ pub trait Caller: Repl + Send + Sync {
 
     /// Whether the user can be asked something. A background job must not take the terminal.
     fn has_terminal(&self) -> bool;
+
+    /// Whether a background job made the call.
+    fn is_in_background(&self) -> bool {
+        false
+    }
+
+    /// Tells this shell from every other.
+    fn identity(&self) -> Option<Name> {
+        None
+    }
 
     /// Whether the shell lets the plugin at its terminal at all.
     fn shares_terminal(&self) -> bool {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::abi::Shelf;
 use crate::app::check::{Check, Health};
 use crate::app::host::send_env;
-use crate::app::manage::missing_program;
+use crate::app::manage::{missing_program, offer};
 use crate::app::runtime::Runtime;
 use crate::app::select::{self, NameKind};
-use crate::app::turn::explain;
+use crate::app::turn::{explain, working_directory};
 use crate::app::{Caller, Given, Place, Result, failure};
 use crate::client::{self, ClientError};
 use crate::history::{Agent, Tree};
@@ -73,7 +73,10 @@ fn tree(caller: &dyn Caller) -> Result<Vec<Check>> {
             checks.extend(agents.is_empty().then(|| none("Check $env.CTX_ROOT.")));
         }
     }
-    checks.extend(agents.iter().take_while(|_| caller.stop().is_none()).map(|agent| self::agent(caller, &tree, agent)));
+    std::thread::scope(|scope| {
+        let checking: Vec<_> = agents.iter().map(|agent| scope.spawn(|| self::agent(caller, &tree, agent))).collect();
+        checks.extend(checking.into_iter().filter_map(|check| check.join().ok()));
+    });
     Ok(checks)
 }
 
@@ -95,16 +98,8 @@ fn has_sessions(tree: &Tree) -> bool {
 }
 
 fn agent(caller: &dyn Caller, tree: &Tree, agent: &Agent) -> Check {
-    let missing =
-        || missing_program(caller, &Definition::load(&Root::new(tree.layout.root.clone()), &agent.name).ok()?);
     let (health, detail) = match Runtime::of(agent) {
-        Runtime::Local => match send_env(caller, agent) {
-            Ok(_) => missing().map_or_else(
-                || (Health::Ok, "Served by the local host, which starts when it is needed.".to_owned()),
-                |install| (Health::Error, install),
-            ),
-            Err(error) => (Health::Error, error.describe()),
-        },
+        Runtime::Local => hosted(caller, tree, agent).unwrap_or_else(|error| (Health::Error, error.describe())),
         Runtime::CortexFs => match client::ping(&agent.socket, Duration::from_secs(1)) {
             Ok(()) => (Health::Ok, "The socket answers.".to_owned()),
             Err(ClientError::Silent(_)) => {
@@ -114,6 +109,20 @@ fn agent(caller: &dyn Caller, tree: &Tree, agent: &Agent) -> Check {
         },
     };
     Check::new(format!("agent {}", agent.name), health, detail)
+}
+
+fn hosted(caller: &dyn Caller, tree: &Tree, agent: &Agent) -> Result<(Health, String)> {
+    send_env(caller, agent)?;
+    let definition = Definition::load(&Root::new(tree.layout.root.clone()), &agent.name)?;
+    if let Some(install) = missing_program(caller, &definition) {
+        return Ok((Health::Error, install));
+    }
+    if definition.coding_preset().is_some()
+        && let Some(sign_in) = offer(caller, agent, &working_directory(caller, agent, None)?)?.sign_in
+    {
+        return Ok((Health::Error, format!("It is not signed in. {sign_in}")));
+    }
+    Ok((Health::Ok, "Served by the local host, which starts when it is needed.".to_owned()))
 }
 
 /// Programs are only looked for, never run.

@@ -87,8 +87,10 @@ impl Exchange {
         !self.backlog.iter().any(settles)
     }
 
-    pub fn approve(&mut self, approval: &Approval, decision: Decision, message: Option<String>) {
-        let request = Request::Approve { run: approval.run.clone(), id: approval.id.clone(), decision, message };
+    /// `unattended` says that a denial is for want of anybody to ask.
+    pub fn approve(&mut self, approval: &Approval, decision: Decision, message: Option<String>, unattended: bool) {
+        let request =
+            Request::Approve { run: approval.run.clone(), id: approval.id.clone(), decision, message, unattended };
         // An id too long to send back leaves the request unanswered, which the server takes as a denial.
         self.connection.write(&request.encode().unwrap_or_default());
     }

@@ -72,7 +72,7 @@ pub fn runs_bash(line: &str) -> bool {
     line.contains("bash") && own_tokens(line).windows(2).any(ends_with_agent_bash)
 }
 
-fn own_tokens(line: &str) -> Vec<Token<'_>> {
+pub fn own_tokens(line: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut start = 0;
     while start < line.len() {

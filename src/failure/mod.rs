@@ -28,10 +28,10 @@ mod tests;
 #[cfg(test)]
 use class::Class;
 pub use class::{Disposition, Mode, decide};
-pub use command_line::current_pipeline;
+pub use command_line::{Token, current_pipeline, own_tokens};
 pub use diagnosis::{Diagnosis, diagnose};
 pub use execution::Execution;
-pub use fix::{Facts, code_blocks, harm, local_fix, proposed_fixes};
+pub use fix::{Facts, code_blocks, harm, local_fix, nearest, proposed_fixes};
 pub use log::{FailureLog, LogError, Record};
 pub use prompt::{background, prompt};
 pub use redact::{Redactor, redact};

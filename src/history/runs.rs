@@ -5,6 +5,8 @@ use serde_json::Value;
 /// The status of a run that the user took back in the agent's own interface.
 pub const REWOUND: &str = "rewound";
 
+pub const CUT: &str = "The reply was cut short.";
+
 /// One prompt and what came of it. `None` stands for what was not recorded.
 #[derive(Clone, Debug, Default)]
 pub struct RunSummary {

@@ -1,17 +1,24 @@
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
+use std::time::Duration;
+
+use serde_json::json;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
+use tokio::time::timeout;
 
 use super::backends::Backends;
 use super::fault::{Fault, Result};
 use super::recorder::{Recorder, Recorders};
 use super::run::LiveRun;
-use super::store::{Definition, Ending, KnownRun, Opening, Root, RunIndex};
+use super::store::{CANCELLED, Definition, Ending, KnownRun, Opening, Root, RunIndex};
 
 use super::turn::HostTurn;
-use crate::abi::extension::{Env, SendOptions};
+use crate::abi::extension::{Access, Env, SendOptions};
 use crate::abi::{Name, Scope, fnv};
+use crate::text::listed;
+
+const QUEUE_NEWS: Duration = Duration::from_millis(200);
 
 /// One agent in a running host: its unfinished runs, and what its back end keeps warm.
 pub struct ServedAgent {
@@ -45,6 +52,7 @@ pub struct RunOutcome {
     pub ending: Ending,
     pub answer: String,
     pub tokens: Option<u64>,
+    pub denied: u64,
 }
 
 pub enum Repeat {
@@ -120,11 +128,23 @@ impl ServedAgent {
             let is_follow_up_to_child =
                 *run.id() != name && self.known().get(&name).is_some_and(|first| first.session.as_ref() == Some(&name));
             if origin == Origin::Client && !is_follow_up_to_child {
-                self.root.index(&self.name).select(&name, &run.opening.cwd, definition.profile.per_project)?;
+                self.root.index(&self.name).select(
+                    &name,
+                    &run.opening.cwd,
+                    definition.profile.per_project,
+                    options.shell.as_ref(),
+                )?;
             }
             if is_queued { session.enqueue(&run.opening)? } else { begin(&run)? }
         }
         self.runs.borrow_mut().push(run.clone());
+        if let (Some(limit), limited) = (options.max_ms.map(Duration::from_millis), run.clone()) {
+            spawn_local(async move {
+                if timeout(limit, limited.ended()).await.is_err() {
+                    limited.halt(Ending::Failed(Fault::out_of_time()));
+                }
+            });
+        }
         self.write_status();
         let turn = HostTurn::new(self.root.clone(), run.clone(), name, definition, options);
         Ok((run, spawn_local(self.clone().drive(turn, is_queued))))
@@ -154,7 +174,7 @@ impl ServedAgent {
         if let Some(session) = run.session.clone() {
             spawn_blocking(move || session.sync());
         }
-        RunOutcome { ending, answer: turn.answer.text, tokens: turn.tokens }
+        RunOutcome { ending, answer: turn.answer.text, tokens: turn.tokens, denied: turn.denied }
     }
 
     /// Begins a queued run once those ahead of it have ended. If it ends instead, that is on record.
@@ -167,7 +187,12 @@ impl ServedAgent {
         };
         let turn = async {
             while let Some(earlier) = just_ahead() {
-                earlier.ended().await;
+                // A run that is being ended takes a few seconds at most, and that is no silence of the agent's.
+                while timeout(QUEUE_NEWS, earlier.ended()).await.is_err() {
+                    if earlier.is_halted() {
+                        run.show(json!({"type": "progress", "text": "is ending its last run"}));
+                    }
+                }
             }
         };
         tokio::select! {
@@ -184,6 +209,13 @@ impl ServedAgent {
         let ending = self.answer_on_record(turn).await;
         let stored = turn.store_reasoning();
         let ending = ending.and_then(|ending| stored.map(|()| ending)).unwrap_or_else(Ending::Failed);
+        let is_refusal = matches!(&ending, Ending::Failed(fault) if fault.code == CANCELLED);
+        let ending = match Vec::from_iter(turn.unanswered.iter().map(String::as_str)).as_slice() {
+            tools @ [_, ..] if (ending == Ending::Ok || is_refusal) && !turn.options.expects_refusals => {
+                Ending::Failed(Fault::unanswered(tools))
+            }
+            _ => ending,
+        };
         match turn.session() {
             Some(session) => session.finish(turn.run.id(), turn.answer.unstored(), &turn.answer.text, ending),
             None => ending,
@@ -193,7 +225,7 @@ impl ServedAgent {
     /// Has the back end answer, between two snapshots if it can change files.
     async fn answer_on_record(&self, turn: &mut HostTurn) -> Result<Ending> {
         let backend = self.backends.serving(&turn.definition.backend);
-        if !backend.changes_files() || turn.options.deny_all {
+        if !backend.can_change_files(turn) {
             return backend.answer(turn).await;
         }
         let run = turn.run.clone();
@@ -206,7 +238,13 @@ impl ServedAgent {
         let ending = recorder.during(backend.answer(turn)).await;
         turn.recorder = None;
         let recorded = recorder.finish(turn).await;
-        ending.and_then(|ending| recorded.map(|()| ending))
+        let (ending, changed) = (ending?, recorded?);
+        if turn.options.access == Access::Full || changed.is_empty() {
+            return Ok(ending);
+        }
+        let message = format!("it was to change nothing, and yet {} changed while it ran", listed(changed));
+        Err(Fault::new("EPERM", message)
+            .help("`agent diff` shows that, and `agent undo` takes it back. Ask another agent for advice."))
     }
 
     /// Stops its processes, and forgets the variables that it was given.

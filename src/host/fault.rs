@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::changes::ChangesError;
+use crate::presets::trust::{self, Finding};
+use crate::text::listed;
 
 /// What went wrong and what to do next. It travels as an `error` frame.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -28,6 +30,26 @@ impl Fault {
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// The work was not done, since requests for these tools were refused for want of anybody to ask.
+    pub fn unanswered(tools: &[&str]) -> Self {
+        let message = format!("its request for {} was denied, as nobody could be asked", tools.join(" and "));
+        Self::new("EPERM", message).help(format!(
+            "Allow it with `--approve [{}]`, or accept such refusals with `--approve []`.",
+            tools.join(" ")
+        ))
+    }
+
+    pub fn untrusted(findings: &[Finding]) -> Self {
+        let files = listed(findings.iter().map(|finding| finding.file.display()));
+        let message = format!("this project has agent settings that you have not trusted: {files}");
+        Self::new("EPERM", message).help(format!("{}Read them, and then add --trust.", trust::shown(findings)))
+    }
+
+    pub fn out_of_time() -> Self {
+        Self::new("ETIMEDOUT", "it was ended at its --max-time")
+            .help("Raise --max-time, or ask for less. What it did so far is kept.")
     }
 
     /// A file operation that failed. `verb` completes "can't ... PATH".

@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 use super::fault::{Fault, Result, report};
 use super::store::Root;
 use super::turn::HostTurn;
-use crate::abi::extension::Env;
+use crate::abi::extension::{Access, Env};
 use crate::changes::{
     CallKind, CallWindow, ChangeOrigin, ChangeSet, ChangeStore, ChangesError, Progress, Project, Recording,
     ReportedEdit, UserGit, checkout, note_unrecorded, patch, sweep_all,
@@ -99,6 +99,7 @@ impl Recorder {
         if !is_in_checkout && cwd.is_dir() {
             match first_snapshot(turn, store.clone(), cwd, set.clone()).await {
                 Ok((begun, root)) => (recording, set.root) = (Some(begun), root),
+                Err(_) if turn.options.access != Access::Full => {}
                 Err(fault) => cannot_be_undone(turn, &store, &set, &fault)?,
             }
         }
@@ -174,7 +175,8 @@ impl Recorder {
         }
     }
 
-    pub async fn finish(&self, turn: &HostTurn) -> Result<()> {
+    /// Gives the paths that changed.
+    pub async fn finish(&self, turn: &HostTurn) -> Result<Vec<String>> {
         let own_calls = self.own_calls();
         for call in own_calls.iter().filter(|call| call.end.is_none()) {
             let kind = if call.kind == CallKind::Command { CallKind::Unfinished } else { call.kind };
@@ -198,9 +200,14 @@ impl Recorder {
         let finished = finished.await;
         sweep_in_the_background(&turn.root, &turn.options.env);
         match finished {
-            Ok((0, _)) => Ok(()),
-            Ok((count, files)) => turn.record(json!({"type": "changes", "count": count, "files": files})),
-            Err(fault) => turn.notice(&format!("This run's changes are not recorded yet: {}", fault.explain())),
+            Ok((0, _)) => Ok(Vec::new()),
+            Ok((count, files)) => {
+                turn.record(json!({"type": "changes", "count": count, "files": files}))?;
+                Ok(files.into_iter().map(|file| file.path).collect())
+            }
+            Err(fault) => turn
+                .notice(&format!("This run's changes are not recorded yet: {}", fault.explain()))
+                .map(|()| Vec::new()),
         }
     }
 }

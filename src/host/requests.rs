@@ -50,7 +50,7 @@ pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
             Some(Repeat::Stored(events)) => client.write(&events).await,
             Some(Repeat::Live(run)) => {
                 run.add_attendant();
-                attend(&run, client, Viewer::Watcher).await;
+                attend(&run, client, Viewer::Watcher, false).await;
             }
             None => {
                 return Err(Fault::new("ENOENT", format!("`{}` has no run {id}", agent.name)).help("See `agent runs`."));
@@ -76,6 +76,7 @@ async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client
     let cwd = given.or_else(|| client.directory()).or(cwd).unwrap_or_else(|| "/".to_owned());
     check_cwd(&cwd).map_err(|rule| Fault::invalid(format!("bad cwd: {rule}")))?;
     let detach = options.as_ref().is_some_and(|options| options.detach);
+    let ends_with_client = options.as_ref().is_some_and(|options| options.ends_with_client);
     let submission = Submission {
         opening: Opening { run: id, input, cwd, images },
         session,
@@ -88,7 +89,7 @@ async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client
         Some(Repeat::Stored(events)) => client.write(&events).await,
         Some(Repeat::Live(run)) => drop(run.stream(&mut client.writer, Viewer::Follower).await),
         None if detach => client.write(&agent.submit(submission)?.0.opening.start()).await,
-        None => attend(&agent.submit(submission)?.0, client, Viewer::Sender).await,
+        None => attend(&agent.submit(submission)?.0, client, Viewer::Sender, ends_with_client).await,
     }
     Ok(())
 }
@@ -105,13 +106,13 @@ async fn read_images(images: &mut [Image], client: &mut Client) -> Result<Vec<St
 }
 
 /// Streams a run to a client that counts among its attendants, and takes that client's approvals.
-async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client, viewer: Viewer) {
+async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client, viewer: Viewer, ends_with_client: bool) {
     let mut streaming = std::pin::pin!(run.stream(writer, viewer));
     let approvals = async {
         while let Ok(Some(answer)) = read_line(reader, MAX_REQUEST_BYTES).await {
             match serde_json::from_slice(&answer) {
-                Ok(Request::Approve { run: of, id, decision, message }) if of == run.id().as_str() => {
-                    run.answer(Some((&id, UserAnswer { decision, message })));
+                Ok(Request::Approve { run: of, id, decision, message, unattended }) if of == run.id().as_str() => {
+                    run.answer(Some((&id, UserAnswer { decision, message, is_unattended: unattended })));
                 }
                 _ => run.answer(None),
             }
@@ -122,6 +123,9 @@ async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client, viewe
         _ = &mut streaming => false,
         () = approvals => true,
     };
+    if ends_with_client {
+        run.halt(Ending::Cancelled);
+    }
     run.lose_attendant();
     if has_more {
         let _ = streaming.await;

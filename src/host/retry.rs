@@ -12,7 +12,7 @@ pub async fn retry(
     work: &Workload,
     parent: &StoredSession,
     mut names: Vec<Name>,
-    (approve, approve_all): (&[String], bool),
+    (approve, approve_all): (Option<&[String]>, bool),
     env: &Env,
 ) -> Result<ControlReply> {
     // A child gets its status a moment before its worker lets go of it.
@@ -29,7 +29,8 @@ pub async fn retry(
             id: fresh_child_name(),
             count: 0,
             retried: names.to_vec(),
-            approve: [&spawn.approve, approve].concat(),
+            approve: [&spawn.approve, approve.unwrap_or_default()].concat(),
+            expects_refusals: spawn.expects_refusals || approve.is_some(),
             approve_all: spawn.approve_all || approve_all,
             ..spawn
         };
@@ -62,5 +63,7 @@ fn pieced_together(root: &Root, parent: &StoredSession, name: &Name) -> Result<B
         choices: Default::default(),
         base: None,
         retried: Vec::new(),
+        expects_refusals: false,
+        max_ms: None,
     })
 }

@@ -30,6 +30,8 @@ pub struct LiveRun {
 pub struct UserAnswer {
     pub decision: Decision,
     pub message: Option<String>,
+    /// The client had nobody to ask.
+    pub is_unattended: bool,
 }
 
 #[derive(Default)]
@@ -118,6 +120,10 @@ impl LiveRun {
     /// Asks the run to end this way. The first such request stands, and gives true.
     pub fn halt(&self, ending: Ending) -> bool {
         self.halt.send_if_modified(|halt| halt.is_none() && halt.replace(ending).is_none())
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.halt.borrow().is_some()
     }
 
     pub async fn halted(&self) -> Ending {

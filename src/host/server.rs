@@ -47,6 +47,7 @@ impl Server {
         let has_recovered = !root.pid_file().exists() || work.recover_runs();
         // On a full disk the file stays empty, and still marks a crash.
         report(root.write_pid());
+        report(root.clear_launch_folders());
         work.recover_batches();
         let server = Rc::new(Self {
             work,
@@ -184,7 +185,7 @@ impl Server {
             Control::CancelChildren { names } => control::cancel_children(&self.work, names).await,
             Control::Retry { parent_agent, parent_session, names, approve, approve_all, env } => {
                 let parent = self.root.session(&parent_agent, &parent_session);
-                retry::retry(&self.work, &parent, names, (&approve, approve_all), &env).await?
+                retry::retry(&self.work, &parent, names, (approve.as_deref(), approve_all), &env).await?
             }
             Control::Offer { agent, cwd, env } => control::offer(&self.work, &agent, &cwd, &env).await?,
             Control::RemoveSession { agent, session } => control::remove_session(&self.work, &agent, &session).await?,

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::io::AsyncBufRead;
 use tokio::sync::{Semaphore, watch};
@@ -18,7 +18,7 @@ use super::roster::Roster;
 use super::run::LiveRun;
 use super::store::{BatchFolder, Definition, Ending, Opening, StoredChild, StoredSession};
 use super::wire::read_request;
-use crate::abi::extension::{Batch, Env, MAX_JOBS, MAX_TASK_BYTES, SendOptions, Task};
+use crate::abi::extension::{Access, Batch, Env, MAX_JOBS, MAX_TASK_BYTES, SendOptions, Task};
 use crate::abi::{Name, Scope, State, check_cwd};
 use crate::changes::checkout;
 use crate::shape::Shape;
@@ -126,7 +126,7 @@ impl Spawned {
         let (ending, answer, tokens) = self.agent.root.session(&self.batch.agent, child).last_outcome()?;
         let needs_repair =
             ending == Ending::Ok && self.shape.as_ref().is_some_and(|shape| shape.read(&answer).is_err());
-        (!needs_repair).then_some(RunOutcome { ending, answer, tokens })
+        (!needs_repair).then_some(RunOutcome { ending, answer, tokens, denied: 0 })
     }
 
     /// Whether one of these children has its status, and is still held by its worker.
@@ -151,6 +151,8 @@ impl Spawned {
             schema: self.shape.as_ref().and_then(Shape::schema),
             approve: self.batch.approve.clone(),
             approve_all: self.batch.approve_all,
+            expects_refusals: self.batch.expects_refusals,
+            max_ms: self.batch.max_ms,
             choices: self.batch.choices.clone(),
             env: env.clone(),
             ..SendOptions::default()
@@ -236,6 +238,7 @@ impl Spawned {
     /// Whoever waits for a child would wait for ever without its status, so that is tried until it is written.
     /// A child that is halted meanwhile is left to the next host.
     async fn record(&self, name: &Name, child: &StoredChild, outcome: &RunOutcome) {
+        report(child.set_denied(outcome.denied));
         let finish = || child.finish(&outcome.ending, &outcome.answer, outcome.tokens);
         let is_halted = || self.active.borrow().get(name).is_some_and(|active| active.halt.is_some());
         let mut finished = finish();
@@ -255,12 +258,15 @@ impl Spawned {
         let opening = |run, input| Opening::new(run, input, cwd.to_owned());
         let run = if self.batch.retried.is_empty() { name.clone() } else { Name::fresh_run() };
         let Some(shape) = &self.shape else { return self.ask(name, opening(run, prompt), options).await };
+        let began = Instant::now();
         let mut outcome = self.ask(name, opening(run, shape.prompt(&prompt)), options).await;
         if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
-            let (spent, repair) = (outcome.tokens, shape.repair_prompt(&prompt, &outcome.answer, &mismatch));
+            let (spent, denied, repair) =
+                (outcome.tokens, outcome.denied, shape.repair_prompt(&prompt, &outcome.answer, &mismatch));
             // The work was done in the first turn, and must not be done twice.
-            let unapproved = SendOptions { approve: Vec::new(), approve_all: false, deny_all: true, ..options.clone() };
-            outcome = self.ask(name, opening(Name::fresh_run(), repair), &unapproved).await;
+            let max_ms = options.max_ms.map(|limit| limit.saturating_sub(began.elapsed().as_millis() as u64));
+            let text_only = SendOptions { access: Access::TextOnly, max_ms, ..options.clone() };
+            outcome = RunOutcome { denied, ..self.ask(name, opening(Name::fresh_run(), repair), &text_only).await };
             outcome.tokens = spent.into_iter().chain(outcome.tokens).reduce(u64::saturating_add);
             if let (Ending::Ok, Err(mismatch)) = (&outcome.ending, shape.read(&outcome.answer)) {
                 outcome.ending = Ending::Failed(Fault::invalid(format!("the reply does not fit: {mismatch}")));
@@ -292,7 +298,7 @@ impl Spawned {
 
 impl RunOutcome {
     fn ended(ending: Ending) -> Self {
-        Self { ending, answer: String::new(), tokens: None }
+        Self { ending, answer: String::new(), tokens: None, denied: 0 }
     }
 
     fn failed(fault: Fault) -> Self {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -29,6 +30,9 @@ pub struct HostTurn {
     /// Input and output together, if the back end said.
     pub tokens: Option<u64>,
     pub has_retracted: bool,
+    /// How many requests were refused, and the tools of those that were only because nobody could be asked.
+    pub denied: u64,
+    pub unanswered: BTreeSet<String>,
     /// It is told of each edit and command.
     pub recorder: Option<Rc<Recorder>>,
 }
@@ -78,6 +82,8 @@ impl HostTurn {
             reasoning: BoundedText::default(),
             tokens: None,
             has_retracted: false,
+            denied: 0,
+            unanswered: BTreeSet::new(),
             recorder: None,
         }
     }
@@ -133,6 +139,18 @@ impl HostTurn {
     pub fn think(&mut self, text: &str) -> Result<()> {
         self.reasoning.push(text)?;
         if text.is_empty() { Ok(()) } else { self.show(json!({"type": "reasoning_delta", "text": text})) }
+    }
+
+    /// The failure of a reply that stopped before its end. `how` completes "cut short".
+    pub fn cut_short(&self, how: &str) -> Fault {
+        let way_on = match self.session() {
+            Some(session) => format!(
+                "What came is in the history. To go on: `agent send {} continue --session {}`.",
+                session.agent, session.name
+            ),
+            None => "Ask for less at a time.".to_owned(),
+        };
+        Fault::new("EOVERFLOW", format!("the reply was cut short {how}")).help(way_on)
     }
 
     /// Tells the user something that is not part of the answer.

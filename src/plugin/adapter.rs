@@ -1,25 +1,22 @@
 //! Serves the commands through `nu-plugin`.
 
-use std::io::{self, Cursor, Read};
 use std::process::ExitCode;
 
 use nu_plugin::{DynamicCompletionCall, EngineInterface, EvaluatedCall, Plugin, PluginCommand};
 use nu_protocol::engine::ArgType;
-use nu_protocol::{
-    ByteStreamType, Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, SyntaxShape, Type,
-};
+use nu_protocol::{Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, SyntaxShape, Type};
 
 use super::arguments::Arguments;
 use super::command::Command;
-use super::compat::deferred::Ticket;
+
 use super::compat::hidden::HIDDEN;
 use super::compat::module_facts::{FROM_MODULE, twin_name};
-use super::compat::wire;
+use super::compat::{printed, wire};
 use super::display::View;
-use super::errors::{labeled, placed, read_error};
+use super::errors::labeled;
 use super::shell::Shell;
 use super::{commands, completion, display};
-use crate::app::{Repl, Result};
+use crate::app::{Caller, Result};
 
 struct AgentPlugin;
 
@@ -51,13 +48,9 @@ struct Adapter {
 
 impl Adapter {
     fn run_in(&self, engine: &EngineInterface, args: Arguments, input: PipelineData) -> Result<PipelineData> {
-        let (shell, command) = (Shell::for_call(engine, args)?, self.command);
-        if command.streams_text(&shell.args)
-            && self.twin_name.is_none()
-            && shell.writes_to_terminal()
-            && shell.is_hooked()
-        {
-            return Ok(run_deferred(command, shell, input));
+        let (mut shell, command) = (Shell::for_call(engine, args)?, self.command);
+        if command.shows_itself(&shell.args) && shell.writes_to_terminal() && !shell.is_displayed() {
+            shell.is_printed = printed::is_printed(&shell, self.twin_name.is_some()) && shell.has_terminal();
         }
         let output = command.run(&shell, input)?;
         Ok(match command.view() {
@@ -68,43 +61,6 @@ impl Adapter {
             None => output,
         })
     }
-}
-
-/// Runs a command once it is known whether its text is displayed.
-fn run_deferred(command: &'static dyn Command, shell: Shell, input: PipelineData) -> PipelineData {
-    let ticket = Ticket::issue();
-    let (view, mut caller, mut input) = (View::Deferred { ticket: ticket.number }, shell.clone(), Some(input));
-    let mut text: Box<dyn Read + Send> = Box::new(io::empty());
-    let stream = wire::byte_stream(shell.head, ByteStreamType::String, move |chunk| {
-        if let Some(input) = input.take() {
-            let claim = ticket.await_claim();
-            caller.is_claimed = claim.is_some();
-            match (command.run(&caller, input).and_then(text_reader), claim) {
-                (Ok(reader), _) => text = reader,
-                (Err(error), Some(display)) => drop(display.send(placed(error, caller.head))),
-                (Err(error), None) => {
-                    // Nushell loses a byte stream's error when it feeds a program, or `lines`.
-                    if !error.is_interrupt {
-                        crate::ui::warn(&error.what);
-                    }
-                    return Err(error);
-                }
-            }
-        }
-        let mut bytes = [0; 8192];
-        let count = text.read(&mut bytes).map_err(read_error)?;
-        chunk.extend(&bytes[..count]);
-        Ok(count > 0)
-    });
-    display::tagged(&shell, &view, PipelineData::byte_stream(stream, None))
-}
-
-fn text_reader(text: PipelineData) -> Result<Box<dyn Read + Send>> {
-    Ok(match text {
-        PipelineData::ByteStream(stream, _) => stream.reader().map_or(Box::new(io::empty()), |reader| Box::new(reader)),
-        PipelineData::Value(value, _) => Box::new(Cursor::new(value.coerce_into_string()?)),
-        _ => Box::new(io::empty()),
-    })
 }
 
 impl PluginCommand for Adapter {

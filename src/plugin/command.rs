@@ -27,7 +27,7 @@ pub trait Command: Sync {
     }
 
     /// Whether this call gives text, which it shows by itself if [`crate::app::Caller::is_displayed`].
-    fn streams_text(&self, _args: &Arguments) -> bool {
+    fn shows_itself(&self, _args: &Arguments) -> bool {
         false
     }
 

@@ -43,11 +43,6 @@ pub fn read_error(problem: std::io::Error) -> Error {
     }
 }
 
-/// The error with its places fixed, for another call to raise.
-pub fn placed(error: Error, head: Span) -> Error {
-    ShellError::from(labeled(error, head)).into()
-}
-
 /// `head` is the command's name where the user typed it.
 pub fn labeled(error: Error, head: Span) -> LabeledError {
     if let Some(original) = error.original.as_ref().and_then(|original| original.downcast_ref::<LabeledError>()) {

@@ -9,8 +9,10 @@ use super::arguments::Arguments;
 use super::compat::builtin;
 use super::compat::killed_job::{JobWatch, background_job};
 use super::compat::wire::{self, StopCell};
+use crate::abi::Name;
 use crate::abi::extension::Env;
 use crate::app::{Caller, Place, Result, Stop, error};
+use crate::project::shell_name;
 use crate::ui::Keyboard;
 
 /// The Nushell that made one call.
@@ -20,8 +22,8 @@ pub struct Shell {
     /// The command's name where the user typed it.
     pub head: Span,
     pub args: Arguments,
-    /// The display hook has claimed this call's text. See [`super::compat::deferred`].
-    pub is_claimed: bool,
+    /// The source shows that this call's text would be printed. See [`super::compat::printed`].
+    pub is_printed: bool,
     stop: StopCell,
     job: Option<Arc<JobWatch>>,
     _on_interrupt: Option<Arc<HandlerGuard>>,
@@ -34,7 +36,7 @@ impl Shell {
             engine: engine.clone(),
             head: args.head,
             args,
-            is_claimed: false,
+            is_printed: false,
             stop: StopCell::default(),
             job: None,
             _on_interrupt: None,
@@ -155,7 +157,7 @@ impl Caller for Shell {
     }
 
     fn is_displayed(&self) -> bool {
-        (self.is_claimed || self.args.module.is_displayed()) && self.writes_to_terminal()
+        (self.is_printed || self.args.module.is_displayed()) && self.writes_to_terminal()
     }
 
     fn shares_terminal(&self) -> bool {
@@ -163,7 +165,15 @@ impl Caller for Shell {
     }
 
     fn has_terminal(&self) -> bool {
-        self.shares_terminal() && std::io::stdin().is_terminal() && background_job(&self.engine, self.head).is_none()
+        self.shares_terminal() && std::io::stdin().is_terminal() && !self.is_in_background()
+    }
+
+    fn is_in_background(&self) -> bool {
+        background_job(&self.engine, self.head).is_some()
+    }
+
+    fn identity(&self) -> Option<Name> {
+        shell_name(std::os::unix::process::parent_id())
     }
 
     fn keyboard(&self) -> Option<Keyboard> {

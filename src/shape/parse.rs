@@ -53,7 +53,15 @@ impl<'a> Parser<'a> {
     fn shape(&mut self, depth: usize) -> Result<Shape, ShapeError> {
         let word = self.word();
         let at = self.at - word.len()..self.at;
-        match word {
+        let word = match &*word.to_lowercase() {
+            "boolean" => "bool".to_owned(),
+            "integer" => "int".to_owned(),
+            "str" | "text" => "string".to_owned(),
+            "array" => "list".to_owned(),
+            "object" => "record".to_owned(),
+            other => other.to_owned(),
+        };
+        match word.as_str() {
             _ if depth > MAX_DEPTH => Err(ShapeError { problem: format!("nested more than {MAX_DEPTH} deep"), at }),
             "" => Err(self.expected("a type")),
             "record" => self.fields(depth).map(Shape::Record),

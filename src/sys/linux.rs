@@ -44,9 +44,19 @@ pub fn peer(stream: &UnixStream) -> io::Result<(u32, u32)> {
 }
 
 pub fn parent_of(pid: u32) -> Option<u32> {
+    status_field(pid, 1)?.try_into().ok()
+}
+
+/// When a process started, in some unit.
+pub fn start_of(pid: u32) -> Option<u64> {
+    status_field(pid, 19)
+}
+
+/// Counted from the one after its name.
+fn status_field(pid: u32, position: usize) -> Option<u64> {
     let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let after_name = str::from_utf8(&status[memchr::memrchr(b')', &status)? + 1..]).ok()?;
-    after_name.split_whitespace().nth(1)?.parse().ok()
+    after_name.split_whitespace().nth(position)?.parse().ok()
 }
 
 pub fn processes() -> Vec<u32> {

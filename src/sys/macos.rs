@@ -67,6 +67,13 @@ pub fn parent_of(pid: u32) -> Option<u32> {
     Some(process.pbi_ppid)
 }
 
+/// When a process started, in some unit.
+pub fn start_of(pid: u32) -> Option<u64> {
+    // SAFETY: this flavour fills in a `proc_bsdinfo`.
+    let process: libc::proc_bsdinfo = unsafe { information(pid, libc::PROC_PIDTBSDINFO) }.ok()?;
+    Some(process.pbi_start_tvsec)
+}
+
 pub fn processes() -> Vec<u32> {
     // SAFETY: with no buffer, the call only counts the processes.
     let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };

@@ -9,7 +9,7 @@ use std::process::{Command, ExitStatus};
 use rustix::process::{Pid, WaitOptions};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
-pub use super::os::{arguments_and_environment, directory_of, own_program, parent_of, program_of};
+pub use super::os::{arguments_and_environment, directory_of, own_program, parent_of, program_of, start_of};
 
 /// The leader of the session that a process is in, if it can be seen from here.
 pub fn session_of(pid: u32) -> Option<u32> {

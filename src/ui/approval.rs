@@ -34,7 +34,7 @@ pub fn ask(keyboard: &mut Keyboard, question: &ApprovalQuestion, mut is_open: im
     keyboard.write(match consent {
         Consent::Allow => "allowed\n",
         Consent::AllowAgain => "allowed for this session\n",
-        Consent::Deny | Consent::DenyWith(_) | Consent::Interrupt => "denied\n",
+        Consent::Deny | Consent::DenyWith(_) | Consent::Interrupt | Consent::Unattended => "denied\n",
         Consent::Expired => "denied: the agent stopped waiting\n",
     });
     consent

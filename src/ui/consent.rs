@@ -27,6 +27,8 @@ pub enum Consent {
     /// Deny, and tell the agent this.
     DenyWith(String),
     Interrupt,
+    /// There was nobody to ask.
+    Unattended,
     /// The agent stopped waiting.
     Expired,
 }

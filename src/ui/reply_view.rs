@@ -13,8 +13,10 @@ use crate::text::{one_line, scrub};
 /// How much of a reply the terminal gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Showing {
-    /// Notices, on standard error. There is no terminal.
+    /// Notices, on standard error, as a background job must keep off the screen.
     Notices,
+    /// Also the tool calls and changed files, for the log of a script with no terminal.
+    Log,
     /// Also a line for each tool call. The text goes elsewhere, perhaps to this same screen, so nothing is redrawn.
     Calls,
     /// Also a spinner.
@@ -37,6 +39,8 @@ pub struct ReplyView {
     /// `None` unless standard output is ours to draw on.
     live: Option<Live>,
     activity: String,
+    /// Takes the secrets out of a text, before it is cut to fit.
+    hide: Box<dyn Fn(&str) -> String + Send>,
     open_calls: Vec<ShownCall>,
     /// The last line on the screen is that of the last open call, so its ending can go on it.
     ends_with_call: bool,
@@ -51,6 +55,7 @@ impl ReplyView {
             root: None,
             live: matches!(showing, Showing::Progress | Showing::Everything).then(|| Live::new(colour)),
             activity: "waiting".into(),
+            hide: Box::new(str::to_owned),
             open_calls: Vec::new(),
             ends_with_call: false,
         }
@@ -59,6 +64,10 @@ impl ReplyView {
     /// Has paths shown from this folder.
     pub fn in_project(self, root: &Path) -> Self {
         Self { root: root.parent().map(|_| format!("{}/", root.display())), ..self }
+    }
+
+    pub fn hiding(self, hide: impl Fn(&str) -> String + Send + 'static) -> Self {
+        Self { hide: Box::new(hide), ..self }
     }
 
     /// Text that is new to the answer.
@@ -76,7 +85,7 @@ impl ReplyView {
             Event::Retract(_) if self.showing == Showing::Everything => {
                 self.note("That was its reasoning. Its answer:")
             }
-            Event::Notice(notice) if self.live.is_none() => warn(notice),
+            Event::Notice(notice) if self.live.is_none() => warn(&(self.hide)(notice)),
             Event::Notice(message) | Event::Error { message, recoverable: true, .. } => self.notice(message),
             Event::ApprovalRequest(_) => self.end_line(),
             Event::Progress(text) => text.clone_into(&mut self.activity),
@@ -87,6 +96,7 @@ impl ReplyView {
     }
 
     pub fn call_began(&mut self, id: Option<String>, summary: String) {
+        let summary = (self.hide)(&summary);
         self.note(&format!("▸ {summary}"));
         self.open_calls.push(ShownCall { id, summary });
         (self.activity, self.ends_with_call) = ("working".into(), true);
@@ -102,7 +112,10 @@ impl ReplyView {
             None => self.line(&ended_line("  ", &call.summary, result, self.colour)),
         }
         self.ends_with_call = false;
-        output_lines(result, self.colour).iter().for_each(|line| self.line(line));
+        if result.failed {
+            let result = ToolResult { text: (self.hide)(&result.text), ..result.clone() };
+            output_lines(&result, self.colour).iter().for_each(|line| self.line(line));
+        }
     }
 
     /// A call that has long ended, or never did.
@@ -161,7 +174,7 @@ impl ReplyView {
 
     /// A notice is never cut short, since its cure comes last.
     pub fn notice(&mut self, message: &str) {
-        self.line(&Style::DIM.paint(&one_line(&format!("! {message}"), 2000), self.colour));
+        self.line(&Style::DIM.paint(&one_line(&format!("! {}", (self.hide)(message)), 2000), self.colour));
     }
 
     fn shortened(&self, summary: &str) -> String {
@@ -177,6 +190,8 @@ impl ReplyView {
         self.ends_with_call = false;
         if let Some(live) = &mut self.live {
             live.line(line);
+        } else if self.showing == Showing::Log {
+            let _ = writeln!(std::io::stderr(), "{line}");
         } else if self.showing == Showing::Calls {
             // Both standard streams may be redirected.
             let _ = crate::sys::terminal::open()

@@ -13,6 +13,9 @@ use crate::support::Sandbox;
 const GEMINI_SETTINGS: &str = r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": false},
     "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}}"#;
 
+const QWEN_SETTINGS: &str = r#"{"general": {"enableAutoUpdate": false}, "telemetry": {"enabled": false},
+    "memory": {"enableManagedAutoMemory": false}, "privacy": {"usageStatisticsEnabled": false}, "security": {"auth": {"selectedType": "openai"}}}"#;
+
 pub struct CodingAgent {
     sandbox: Sandbox,
     _model: HostProcess,
@@ -42,6 +45,23 @@ impl CodingAgent {
         ] {
             sandbox.set_env(name, value);
         }
+        for (name, value) in [
+            ("OPENAI_BASE_URL", &*format!("{url}/v1")),
+            ("OPENAI_API_KEY", "dummy"),
+            ("OPENAI_MODEL", "scripted"),
+            ("npm_config_offline", "true"),
+        ] {
+            sandbox.set_env(name, value);
+        }
+        for part in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
+            sandbox.set_env(&format!("OPENCODE_DISABLE_{part}"), "1");
+        }
+        let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": format!("{url}/v1")},
+    "models": {"scripted": {"limit": {"context": 100_000, "output": 4096}}}});
+        let opencode = json!({"model": "mock/scripted", "enabled_providers": ["mock"], "autoupdate": false, "share": "disabled",
+    "lsp": false, "formatter": false, "provider": {"mock": provider}});
+        sandbox.write("home/.config/opencode/opencode.json", opencode.to_string());
+        sandbox.write("home/.qwen/settings.json", QWEN_SETTINGS);
         let codex = format!(
             "model = 'gpt-5.5'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n\
              [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\nenv_key = 'SCRIPTED_KEY'\nwire_api = 'responses'\n"
@@ -67,13 +87,20 @@ impl CodingAgent {
         json!({"edit": self.path("work/calc.sh"), "old": "add() { echo $(($1 - $2)); }", "new": "add() { echo $(($1 + $2)); }"})
     }
 
-    /// The latest request of the conversation itself. Codex asks its smallest model for a title.
+    pub fn requests(&self) -> Vec<String> {
+        self.read("model/requests.jsonl").lines().map(str::to_owned).collect()
+    }
+
     pub fn last_request(&self) -> String {
-        self.read("model/requests.jsonl")
-            .lines()
-            .rfind(|request| request.contains("@@") && !request.contains("\"model\": \"gpt-5.6-luna\""))
-            .unwrap()
-            .to_owned()
+        self.requests().pop().unwrap()
+    }
+
+    /// Adds fields to a file of JSON.
+    pub fn add_settings(&self, file: &str, fields: Value) {
+        let mut all: Value =
+            std::fs::read(self.path(file)).map_or(json!({}), |text| serde_json::from_slice(&text).unwrap());
+        fields.as_object().unwrap().iter().for_each(|(name, value)| all[name] = value.clone());
+        self.write(file, all.to_string());
     }
 }
 

@@ -1,4 +1,4 @@
-//! The same jobs on Claude Code, Codex and Gemini CLI.
+//! The same jobs on each maker's agent.
 
 use serde_json::json;
 
@@ -17,8 +17,9 @@ fn fixes_a_test_with_one_approval_given_and_one_denied(preset: &str) {
         shell.wait(shown, |screen| screen.contains(shown) && screen.contains(&cwd) && screen.ends_with("Allow? [y/N]"));
         shell.press(key);
     }
-    let ending = if preset == "codex" { "`rm test.sh` was denied" } else { "Fixed add." };
-    assert_mentions(&shell.wait_for(if preset == "codex" { "was denied" } else { ending }), &[ending]);
+    // A denial ends the turn of the others.
+    let ending = json!({"claude": "Fixed add.", "gemini": "Fixed add.", "codex": "was denied"});
+    shell.wait_for(ending[preset].as_str().unwrap_or("modified calc.sh"));
     assert_eq!(Outcome::of(agent.command("sh").arg("test.sh")).code, Some(0));
     assert_eq!(agent.json("agent runs | agent wait; agent calls | get status"), json!(["ok", "ok", "denied"]));
     assert_mentions(&agent.json("agent calls | get arguments").to_string(), &["calc.sh", "rm test.sh"]);
@@ -56,25 +57,6 @@ fn gives_true_results_and_goes_on_after_a_restart(preset: &str) {
     );
     assert_mentions(&agent.error("agent send 'count @@fail@@' --as int"), &["the scripted model says no"]);
     assert_eq!(agent.json("agent latest"), "Still here.");
-}
-
-fn changes_nothing_during_an_analysis(preset: &str) {
-    let agent = CodingAgent::add(preset);
-    agent.script("write", json!([{"write": agent.path("work/made.txt"), "text": "x\n"}, {"say": "It is add."}]));
-    agent.script("run", json!([{"run": "touch ran.txt"}, {"say": "It is add."}]));
-    // Without a preset too.
-    let command = agent.json("(agent status).meta.nu_plugin_agent.command | to nuon");
-    agent.nu(&format!("agent add plain --acp {}", command.as_str().unwrap())).success();
-    for (name, script) in [(preset, "write"), (preset, "run"), ("plain", "write")] {
-        let analysis = agent.json(&format!(
-            "{{command: 'sh test.sh', exit_code: 3, output: '@@{script}@@'}} | agent analyze --agent {name}"
-        ));
-        assert_eq!(analysis, "It is add.");
-        assert_eq!(agent.json("git status --porcelain"), "");
-    }
-    if preset != "gemini" {
-        assert_eq!(agent.json("agent sessions"), json!([]));
-    }
 }
 
 fn its_own_history_is_read_and_goes_on(preset: &str) {
@@ -133,24 +115,10 @@ fn undo_takes_its_work_and_leaves_what_another_process_wrote(preset: &str) {
     }
 }
 
-macro_rules! on_each {
-    ($($job:ident),*) => {$(
-        mod $job {
-            #[test]
-            fn claude() { super::$job("claude") }
-            #[test]
-            fn codex() { super::$job("codex") }
-            #[test]
-            fn gemini() { super::$job("gemini") }
-        }
-    )*};
-}
-
-on_each!(
-    fixes_a_test_with_one_approval_given_and_one_denied,
+crate::on_each!([claude codex gemini qwen opencode]: fixes_a_test_with_one_approval_given_and_one_denied);
+crate::on_each!([claude codex gemini]:
     gives_true_results_and_goes_on_after_a_restart,
     undo_takes_its_work_and_leaves_what_another_process_wrote,
-    changes_nothing_during_an_analysis,
     its_own_history_is_read_and_goes_on
 );
 

@@ -17,9 +17,10 @@ fn a_real_model_answers_and_obeys_a_type() {
         .nu(&format!("agent add helper --url 'unix:{}' --model smol", sandbox.path("llama.sock").display()))
         .success();
 
-    let answer = sandbox.json("agent send helper 'What is the capital of France?'");
+    let answer = sandbox.json("agent send helper 'What is the capital of France?' --options {stop: ['.']}");
     assert_is_a_whole_run(&sandbox, answer.as_str().unwrap());
 
+    assert!(sandbox.error("agent send helper 'Tell a story' --new --options {max_tokens: 3}").contains("cut short"));
     let typed = "agent send helper 'Is Paris in France?' --new --as 'record<yes: bool>' | describe";
     assert_eq!(sandbox.json(typed), "record<yes: bool>");
 

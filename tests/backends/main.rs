@@ -1,6 +1,5 @@
 //! The local host against real back ends. Run it with `scripts/test-backends`.
 
-mod chat_completions;
 mod coding_agent;
 mod coding_agents;
 mod llama;
@@ -11,6 +10,22 @@ mod rig;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../e2e/support/mod.rs"]
 mod support;
+
+mod safety;
+
+/// A test of each job for each of these presets.
+#[macro_export]
+macro_rules! on_each {
+    ($presets:tt: $($job:ident),*) => {$(
+        mod $job {
+            $crate::on_each!(@ $job $presets);
+        }
+    )*};
+    (@ $job:ident [$($preset:ident)*]) => {$(
+        #[test]
+        fn $preset() { super::$job(stringify!($preset)) }
+    )*};
+}
 
 fn from_script(variable: &str) -> String {
     std::env::var(variable).expect("run this suite with scripts/test-backends")

@@ -1,8 +1,8 @@
-"""A scripted model for the real coding agents. It speaks Anthropic's, OpenAI's Responses and Gemini's APIs.
+"""A scripted model for the real coding agents. It speaks the APIs of Anthropic, OpenAI and Gemini.
 
 Usage: model.py FOLDER. It prints its URL. A prompt that holds @@name@@ is answered from FOLDER/name.json, and any other from
-default.json. Each is a list of
-steps, and each tool result moves it one step on. Every request is appended to FOLDER/requests.jsonl.
+default.json. Each is a list of steps, and each tool result moves it one step on. A request with no tools gets the last
+step. Every request is appended to FOLDER/requests.jsonl.
 """
 
 import json
@@ -23,7 +23,7 @@ def fresh(prefix):
     return prefix + uuid.uuid4().hex[:16]
 
 
-def next_step(heard):
+def next_step(heard, has_tools):
     """`heard` has the text of each user message, and RESULT for each tool result."""
     default = FOLDER / "default.json"
     steps, done = json.loads(default.read_text()) if default.exists() else [{"say": "Nothing to do."}], 0
@@ -32,7 +32,7 @@ def next_step(heard):
             done += 1
         elif names := re.findall(r"@@(\w+)@@", item):
             steps, done = json.loads((FOLDER / f"{names[-1]}.json").read_text()), 0
-    return steps[min(done, len(steps) - 1)]
+    return steps[min(done, len(steps) - 1) if has_tools else -1]
 
 
 class Anthropic:
@@ -61,7 +61,7 @@ class Anthropic:
                 return "Agent", {"description": "A task", "prompt": task, "subagent_type": "general-purpose"}
 
     @staticmethod
-    def events(request, text, call):
+    def events(request, text, call, is_cut):
         usage = {"input_tokens": 4, "cache_read_input_tokens": CACHED, "output_tokens": 1}
         usage["cache_creation_input_tokens"] = INPUT - CACHED - 4
         message = {"id": fresh("msg_"), "type": "message", "role": "assistant", "model": request["model"]}
@@ -74,7 +74,7 @@ class Anthropic:
             yield {"type": "content_block_start", "index": index, "content_block": block}
             yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
-        stop = {"stop_reason": "tool_use" if call else "end_turn"}
+        stop = {"stop_reason": "max_tokens" if is_cut else "tool_use" if call else "end_turn"}
         yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": OUTPUT}}
         yield {"type": "message_stop"}
 
@@ -110,7 +110,7 @@ class Responses:
                 return patch(f"*** Update File: {path}\n@@\n{marked('-', old)}{marked('+', new)}")
 
     @staticmethod
-    def events(_request, text, call):
+    def events(_request, text, call, is_cut):
         response = {"id": fresh("resp_")}
         yield {"type": "response.created", "response": response}
         if text:
@@ -128,7 +128,9 @@ class Responses:
             yield {"type": "response.output_item.done", "item": item}
         usage = {"input_tokens": INPUT, "output_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT}
         usage |= {"input_tokens_details": {"cached_tokens": CACHED}, "output_tokens_details": {"reasoning_tokens": 0}}
-        yield {"type": "response.completed", "response": response | {"usage": usage}}
+        if is_cut:
+            response |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+        yield {"type": "response.incomplete" if is_cut else "response.completed", "response": response | {"usage": usage}}
 
 
 class Gemini:
@@ -153,13 +155,61 @@ class Gemini:
                 return "replace", {"file_path": path, "instruction": "Mend it", "old_string": old, "new_string": new}
 
     @staticmethod
-    def events(_request, text, call):
+    def events(_request, text, call, is_cut):
         parts = [{"text": text}] if text else []
         if call:
             parts.append({"functionCall": {"name": call[0], "args": call[1]}})
-        usage = {"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT}
-        candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
-        yield {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": INPUT + OUTPUT}}
+        output = 65_535 if is_cut else OUTPUT
+        usage = {"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": output}
+        candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "MAX_TOKENS" if is_cut else "STOP"}
+        yield {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": INPUT + output}}
+
+
+class ChatCompletions:
+    """Qwen Code's tools are Gemini CLI's, but for `edit`."""
+
+    @staticmethod
+    def heard(request):
+        for message in request["messages"]:
+            content = message.get("content") or ""
+            if message["role"] == "tool":
+                yield RESULT
+            elif message["role"] == "user":
+                yield from [content] if isinstance(content, str) else (part.get("text", "") for part in content)
+
+    @staticmethod
+    def call(step):
+        match step:
+            case {"edit": path, "old": old, "new": new}:
+                return "edit", {"file_path": path, "old_string": old, "new_string": new}
+        return Gemini.call(step)
+
+    @staticmethod
+    def events(request, text, call, is_cut):
+        delta = {"role": "assistant", "content": text}
+        if call:
+            function = {"name": call[0], "arguments": json.dumps(call[1])}
+            delta["tool_calls"] = [{"index": 0, "id": fresh("call_"), "type": "function", "function": function}]
+        chunk = {"id": fresh("chatcmpl-"), "object": "chat.completion.chunk", "model": request["model"]}
+        yield chunk | {"choices": [{"index": 0, "delta": delta}]}
+        reason = "length" if is_cut else "tool_calls" if call else "stop"
+        usage = {"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT}
+        usage["prompt_tokens_details"] = {"cached_tokens": CACHED}
+        yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}
+
+
+class Opencode(ChatCompletions):
+    @staticmethod
+    def call(step):
+        match step:
+            case {"run": command}:
+                return "bash", {"command": command, "description": "A command"}
+            case {"read": path}:
+                return "read", {"filePath": path}
+            case {"write": path, "text": text}:
+                return "write", {"filePath": path, "content": text}
+            case {"edit": path, "old": old, "new": new}:
+                return "edit", {"filePath": path, "oldString": old, "newString": new}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -185,9 +235,11 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, "application/json", json.dumps({"input_tokens": INPUT, "totalTokens": INPUT}))
         with (FOLDER / "requests.jsonl").open("a") as log:
             log.write(json.dumps({"path": self.path, "body": request}) + "\n")
-        api = Gemini if "contents" in request else Anthropic if "messages" in request else Responses
-        # Calls with no tools are the agent's own, such as for a title.
-        step = next_step(api.heard(request)) if request.get("tools") else {"say": "A title"}
+        if "chat/completions" in self.path:
+            api = Opencode if "opencode" in self.headers.get("User-Agent", "") else ChatCompletions
+        else:
+            api = Gemini if "contents" in request else Anthropic if "messages" in request else Responses
+        step = next_step(api.heard(request), bool(request.get("tools")))
         if "after" in step:
             Path(f"{step['after']}.reached").touch()
             while not Path(step["after"]).exists():
@@ -195,14 +247,16 @@ class Handler(BaseHTTPRequestHandler):
         if "fail" in step:
             error = {"type": "invalid_request_error", "code": step["fail"], "message": "the scripted model says no"}
             return self.reply(step["fail"], "application/json", json.dumps({"type": "error", "error": error}))
-        events = list(api.events(request, step.get("say"), api.call(step)))
+        call = (step["tool"], step["input"]) if "tool" in step else api.call(step)
+        events = list(api.events(request, step.get("say"), call, step.get("cut", False)))
         if api is Gemini and "stream" not in self.path:
             return self.reply(200, "application/json", json.dumps(events[0]))
         frames = [
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in events
         ]
-        self.reply(200, "text/event-stream", "".join(frames))
+        ending = "data: [DONE]\n\n" if issubclass(api, ChatCompletions) else ""
+        self.reply(200, "text/event-stream", "".join(frames) + ending)
 
 
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)

@@ -9,7 +9,7 @@ const TEMPLATE: &str =
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n";
 
 #[test]
-fn ollama_answers_and_its_silent_cut_is_reported() {
+fn ollama_answers_and_never_drops_part_of_a_prompt() {
     let mut sandbox = Sandbox::new();
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     sandbox.set_env("OLLAMA_HOST", &address);
@@ -20,20 +20,27 @@ fn ollama_answers_and_its_silent_cut_is_reported() {
     let _server =
         HostProcess(sandbox.command(&ollama).arg("serve").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     wait_until("Ollama listens", || TcpStream::connect(&address).is_ok());
-    let parameters = "PARAMETER temperature 0\nPARAMETER num_predict 30\nPARAMETER num_thread 1";
+    let parameters = "PARAMETER temperature 0\nPARAMETER stop .\nPARAMETER num_thread 1";
     sandbox.write(
         "work/Modelfile",
         format!("FROM {}\nTEMPLATE \"\"\"{TEMPLATE}\"\"\"\n{parameters}\n", from_script("SMALL_MODEL")),
     );
     Outcome::of(sandbox.command(&ollama).args(["create", "smol"])).success();
 
-    sandbox.nu(&format!("agent add ollama --url http://{address}/v1")).success();
+    sandbox.nu("agent add ollama").success();
     assert_mentions(&sandbox.error("agent send 'Are you there?'"), &["smol:latest", "--model"]);
     let answer = sandbox.nu("agent send 'What is the capital of France?' --model smol");
-    assert!(!answer.stderr.contains("OLLAMA_CONTEXT_LENGTH"), "{answer:?}");
-    assert_is_a_whole_run(&sandbox, answer.success());
-    let long = sandbox.nu("1..400 | each { 'one more line of a long log' } | str join \"\\n\" | agent send 'Sum this up' --model smol --new");
-    assert_mentions(&long.stderr, &["only 1024 tokens", "OLLAMA_CONTEXT_LENGTH"]);
+
+    assert_is_a_whole_run(&sandbox, answer.success().trim_end());
+    let log = |lines: usize| {
+        format!(
+            "1..{lines} | each {{ 'one more line of a long log' }} | str join \"\\n\" | agent send 'Sum this up' --model smol --new --options {{max_tokens: 1}}"
+        )
+    };
+    assert_mentions(&sandbox.error(&log(170)), &["cut short"]);
+    assert!(sandbox.json("(agent runs | last).input_tokens").as_i64() > Some(1300));
+    // The model itself takes 8,192 tokens.
+    assert_mentions(&sandbox.error(&log(1400)), &["context"]);
     sandbox.nu("agent stop").success();
     // Its model runs in a process of its own.
     Outcome::of(sandbox.command(&ollama).args(["stop", "smol"])).success();

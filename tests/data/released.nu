@@ -159,8 +159,14 @@ agent stop
 
 # The third release.
 const THIRD_ARGUMENTS = {
+    add: [header-env]
+    chat: [trust]
     redo: [agent run/r]
+    retry: [trust]
+    send: [max-time stream trust]
+    spawn: [max-time trust]
     undo: [force/f]
+    watch: [stream]
 }
 takes $THIRD_ARGUMENTS
 

@@ -39,7 +39,7 @@ fn a_streams_error_arrives_whole_after_its_text() {
         peer.frame(json!({"type": "error", "code": "EBROKE", "message": "the model fell over"}));
         peer.done("error");
     });
-    let caught = sandbox.json("try { agent send coder x | save out } catch {|error| $error.msg }");
+    let caught = sandbox.json("try { agent send coder x --stream | save out } catch {|error| $error.msg }");
     assert!(caught.as_str().unwrap().contains("the model fell over"), "{caught}");
     assert_eq!(sandbox.read("work/out"), "half");
 }

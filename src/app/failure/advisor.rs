@@ -1,10 +1,11 @@
-//! A turn in which an agent gives advice: it may use no tool, and by default nothing is stored.
+//! A turn in which an agent gives advice: it can only read, and by default nothing is stored.
 
 use std::borrow::Borrow;
 use std::path::Path;
 use std::time::Duration;
 
 use super::typed_ahead::pass_on;
+use crate::abi::extension::Access;
 use crate::abi::{Name, Scope, file};
 use crate::app::select::{self, NameKind, parse_name};
 use crate::app::turn::{Approvals, SessionChoice, Turn, TurnRequest};
@@ -72,7 +73,9 @@ pub fn advisor<K: Borrow<Keyboard>>(
         timeout: request.timeout,
         approvals: Approvals::default(),
     };
-    Ok(Advisor::Ready(Box::new(Turn::new(caller, tree, agent, request)?)))
+    let mut turn = Turn::new(caller, tree, agent, request)?;
+    turn.options.access = Access::Reading;
+    Ok(Advisor::Ready(Box::new(turn)))
 }
 
 fn named_agent(caller: &dyn Caller, tree: &Tree, request: &AdviceRequest) -> Result<Option<Given<Name>>> {

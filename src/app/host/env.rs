@@ -14,8 +14,12 @@ pub fn env_for(caller: &dyn Caller, root: &Root, agent: &Name) -> Result<Env> {
     let definition = Definition::load(root, agent)?;
     let mut env = caller.exported_env()?;
     if let BackendSettings::Chat(chat) = definition.backend {
-        env.retain(|name, _| NETWORK_VARIABLES.contains(&name.as_str()) || chat.key_env.as_ref() == Some(name));
-        chat.key(&env)?;
+        env.retain(|name, _| {
+            NETWORK_VARIABLES.contains(&name.as_str())
+                || name == "OLLAMA_HOST"
+                || chat.variables().any(|own| own == name)
+        });
+        chat.credentials(&env)?;
     }
     Ok(env)
 }

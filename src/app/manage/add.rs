@@ -1,3 +1,4 @@
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ pub struct AddRequest {
 pub struct ServerRequest {
     pub url: Option<Given<String>>,
     pub key_env: Option<Given<String>>,
+    pub header_env: Option<Given<HashMap<String, String>>>,
     pub system: Option<String>,
     pub context_tokens: Option<usize>,
     pub timeout: Option<Duration>,
@@ -54,7 +56,7 @@ fn preset(request: &AddRequest) -> Result<Option<&'static Preset>> {
     let Some(asked) = &request.preset else {
         // An agent may have a preset's name and be of the other kind.
         let fits = |preset: &&Preset| {
-            if preset.asking().is_some() { request.server.url.is_none() } else { request.acp.is_none() }
+            if preset.coding().is_some() { request.server.url.is_none() } else { request.acp.is_none() }
         };
         return Ok(Preset::named(&request.name.item).filter(fits));
     };
@@ -87,13 +89,13 @@ fn definition(caller: &dyn Caller, request: AddRequest) -> Result<Definition> {
     }
     let system = server.system.take().unwrap_or_default();
     let backend = match (words, preset.map(|preset| &preset.serves), server.url.take()) {
-        (Some(words), None | Some(Serves::Coding { .. }), None) => {
+        (Some(words), None | Some(Serves::Coding(_)), None) => {
             BackendSettings::Acp { command: command(caller, words, preset)? }
         }
-        (None, Some(Serves::Coding { arguments, .. }), None) => {
+        (None, Some(Serves::Coding(agent)), None) => {
             let program = preset.and_then(|preset| preset.program).map(|(program, _)| program);
             BackendSettings::Acp {
-                command: program.into_iter().chain(arguments.iter().copied()).map(str::to_owned).collect(),
+                command: program.into_iter().chain(agent.arguments().iter().copied()).map(str::to_owned).collect(),
             }
         }
         (None, Some(Serves::Chat { url: usual, key_env }), url) => {
@@ -127,7 +129,7 @@ fn definition(caller: &dyn Caller, request: AddRequest) -> Result<Definition> {
             .unwrap_or_else(|| format!("acp/{}", Path::new(&command[0]).file_name().unwrap_or_default().display()));
         options.extend(model.map(|model| (MODEL.to_owned(), model.into())));
     }
-    let per_project = per_project.unwrap_or(!is_spelled_out && preset.is_some_and(|preset| preset.asking().is_some()));
+    let per_project = per_project.unwrap_or(!is_spelled_out && preset.is_some_and(|preset| preset.coding().is_some()));
     let profile = Announcement {
         preset: preset.map(|preset| preset.name.to_owned()),
         per_project,
@@ -152,7 +154,8 @@ fn account(caller: &dyn Caller, definition: &Definition) -> Vec<String> {
             lines.extend(preset.map(|preset| format!("{}'s own sessions are now in `agent sessions`.", preset.title)));
         }
         BackendSettings::Chat(chat) => {
-            lines.push(format!("added {name}, which asks {}.", chat.url));
+            lines
+                .push(format!("added {name}, which asks {}.", chat.url_in(&caller.exported_env().unwrap_or_default())));
             lines.extend(chat.key_env.as_ref().map(|key| format!("Its key is read from $env.{key} at each send.")));
             lines.extend(
                 definition
@@ -173,7 +176,9 @@ pub fn missing_program(caller: &dyn Caller, definition: &Definition) -> Option<S
     let (program, _) = preset.program?;
     let is_needed = match (&definition.backend, &preset.serves) {
         (BackendSettings::Acp { command }, _) => command.first().is_some_and(|first| first == program),
-        (BackendSettings::Chat(chat), serves) => matches!(serves, Serves::Chat { url, .. } if chat.url == *url),
+        (BackendSettings::Chat(chat), serves) => {
+            matches!(serves, Serves::Chat { url, .. } if chat.url_in(&caller.exported_env().ok()?) == *url)
+        }
     };
     let install = preset.how_to_install().filter(|_| is_needed && !caller.has_program(program))?;
     Some(format!("{program} is not on PATH. {install}"))
@@ -211,9 +216,30 @@ fn chat(caller: &dyn Caller, url: Given<String>, request: &ServerRequest) -> Res
         let next_step = "Give the name of a variable, such as --key-env OPENAI_API_KEY, and never the key itself.";
         return Err(error("--key-env is not a variable's name", "would be stored", name.place, next_step));
     }
+    let mut header_env = BTreeMap::new();
+    if let Some(Given { item: headers, place }) = &request.header_env {
+        for (header, name) in headers {
+            if reqwest::header::HeaderName::try_from(header).is_err() || !is_variable(caller, name)? {
+                let next_step = "Give each header the name of a variable, and never its value: {X-Team: TEAM_ID}.";
+                return Err(error(
+                    "--header-env needs headers and variables' names",
+                    "would be stored",
+                    *place,
+                    next_step,
+                ));
+            }
+            header_env.insert(header.clone(), name.clone());
+        }
+    }
     let (key_env, timeout_ms) =
         (key_env.clone().map(|name| name.item), timeout.map(|timeout| timeout.as_millis() as u64));
-    Ok(BackendSettings::Chat(ChatSettings { url: url.item, key_env, context_tokens: *context_tokens, timeout_ms }))
+    Ok(BackendSettings::Chat(ChatSettings {
+        url: url.item,
+        key_env,
+        context_tokens: *context_tokens,
+        timeout_ms,
+        header_env,
+    }))
 }
 
 /// Some keys are valid names, so `--key-env $env.KEY` is caught by its being a variable's value.

@@ -24,7 +24,7 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
     let program = agent
         .as_ref()
         .and_then(|name| Preset::named(&tree.agent(name.item.clone()).announcement()?.preset?))
-        .filter(|preset| preset.asking().is_some());
+        .filter(|preset| preset.coding().is_some());
     let remove_agent = |name: &Name| {
         Definition::remove(&root, name)?;
         link.stop(Some(name.clone()), None).map(drop)

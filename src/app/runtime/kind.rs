@@ -38,11 +38,8 @@ impl Runtime {
         let env = host::send_env(caller, agent)?;
         let link = HostLink::new(caller)?;
         link.wake(|_| false)?;
-        let has_preset = agent.announcement().is_some_and(|own| own.preset.is_some() || !own.options.is_empty());
-        if has_preset || options.deny_all || !options.choices.is_empty() || !options.images.is_empty() {
-            link.require_current()?;
-        }
-        Ok(Some(SendOptions { env, ..options }))
+        link.require_current()?;
+        Ok(Some(SendOptions { env, shell: caller.identity(), ends_with_client: !options.detach, ..options }))
     }
 
     /// Cancels the run that was asked for, or the one that is going in the session. `None` means that none is.

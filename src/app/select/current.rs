@@ -32,11 +32,13 @@ pub fn current_session(
     agent: &Name,
     cwd: Option<&Path>,
 ) -> Result<Option<Name>> {
+    let of_shell = |cwd| tree.shell_session(agent, &caller.identity().filter(|_| *shelf == Shelf::Own)?, cwd);
     if !is_per_project(tree, shelf, agent) {
-        return Ok(tree.current_session(shelf, agent));
+        return Ok(of_shell(None).or_else(|| tree.current_session(shelf, agent)));
     }
     let cwd = cwd.map_or_else(|| caller.cwd(), |cwd| Ok(cwd.to_owned()))?;
-    Ok(Some(tree.project_session(agent, &cwd).unwrap_or_else(|| first_session_of(&cwd))))
+    let used = of_shell(Some(&cwd)).or_else(|| tree.project_session(agent, &cwd));
+    Ok(Some(used.unwrap_or_else(|| first_session_of(&cwd))))
 }
 
 /// The chosen session, else the agent's current one, else `default`. It need not exist.

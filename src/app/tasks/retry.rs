@@ -13,6 +13,7 @@ use crate::app::{Caller, Place, Result, error, select};
 pub fn retry(caller: &dyn Caller, addresses: Vec<ChildAddress>, approvals: &Approvals) -> Result<Family> {
     let tree = select::tree(caller)?;
     let mut retried = Vec::new();
+    let (link, env) = (HostLink::new(caller)?, caller.exported_env()?);
     let mut groups = BTreeMap::<(Name, Name, Name), Vec<Name>>::new();
     for reference in addresses.into_iter().map(|address| ChildRef::at(&tree, address)) {
         let (child, parent) = (reference.read()?, &reference.parent);
@@ -29,18 +30,22 @@ pub fn retry(caller: &dyn Caller, addresses: Vec<ChildAddress>, approvals: &Appr
                 next_step,
             ));
         };
+        if let Some(cwd) = child.control(file::CWD) {
+            approvals.settle_trust(caller, &link.root, &agent, (&child.name, cwd.as_ref()), &env)?;
+        }
         groups.entry((parent.agent.clone(), parent.name.clone(), agent)).or_default().push(child.name);
         retried.push(reference);
     }
-    let link = HostLink::new(caller)?;
+
     for ((parent_agent, parent_session, agent), names) in groups {
+        let approvals = approvals.clone().checked_for(&link.root, &agent)?;
         let env = send_env(caller, &tree.agent(agent))?;
         for names in names.chunks(NAMES_PER_REQUEST / 2) {
             let request = Control::Retry {
                 parent_agent: parent_agent.clone(),
                 parent_session: parent_session.clone(),
                 names: names.to_vec(),
-                approve: approvals.tools.clone(),
+                approve: approvals.list.as_ref().map(|list| list.item.clone()),
                 approve_all: approvals.all,
                 env: env.clone(),
             };

@@ -1,5 +1,6 @@
 use serde_json::json;
 use std::path::Path;
+use std::time::Duration;
 
 use super::address::Family;
 use crate::abi::extension::{Batch, DEFAULT_JOBS, Env, MAX_JOBS, MAX_TASK_BYTES, Task};
@@ -10,6 +11,7 @@ use crate::app::turn::{Approvals, ModelChoice, working_directory};
 use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::history::Session;
 use crate::host::fresh_child_name;
+use crate::host::store::Root;
 use crate::shape::Shape;
 
 pub struct SpawnRequest {
@@ -22,6 +24,7 @@ pub struct SpawnRequest {
     pub shape: Option<Shape>,
     pub approvals: Approvals,
     pub choice: ModelChoice,
+    pub max_time: Option<Duration>,
     /// Each child works in a checkout of its own.
     pub in_checkouts: bool,
 }
@@ -66,6 +69,9 @@ impl Spawning {
         )?;
         let id = fresh_child_name();
         let env = send_env(caller, &agent)?;
+        let root = Root::new(tree.layout.root.clone());
+        let approvals = request.approvals.checked_for(&root, &agent.name)?;
+        approvals.settle_trust(caller, &root, &agent.name, (&id, Path::new(&cwd)), &env)?;
         let batch = Batch {
             base: request.in_checkouts.then(|| id.clone()),
             id,
@@ -78,8 +84,10 @@ impl Spawning {
             parent_session: session.name.clone(),
             jobs: jobs.item,
             shape: request.shape.map(|shape| shape.to_string()),
-            approve: request.approvals.tools,
-            approve_all: request.approvals.all,
+            approve: approvals.tools(),
+            approve_all: approvals.all,
+            expects_refusals: approvals.list.is_some(),
+            max_ms: request.max_time.map(|limit| limit.as_millis() as u64),
         };
         Ok(Self { batch, parent: session, env })
     }
@@ -104,6 +112,12 @@ impl TaskLines {
         if prompt.is_empty() {
             let next_step = "Give one after the agent's name, or pipe in rows that are not empty.";
             return refuse("A child would have no prompt", next_step);
+        }
+        if prompt.contains('\0') {
+            return refuse(
+                "A child's prompt holds a NUL character",
+                "Convert it with `decode`, or remove it with `str replace`.",
+            );
         }
         let (prompt_bytes, line) = (prompt.len(), format!("{}\n", json!(Task { prompt, input })));
         if prompt_bytes > MAX_REQUEST_BYTES || line.len() > MAX_TASK_BYTES {

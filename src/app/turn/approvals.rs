@@ -1,15 +1,34 @@
 //! The answers to an agent's requests that the user has given ahead.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::grants::GrantMemory;
-use crate::app::Result;
+use crate::abi::Name;
+use crate::abi::extension::{Env, TOOL_KINDS};
+use crate::app::{Caller, Error, Given, Place, Result, error};
+use crate::failure::nearest;
+use crate::host::Fault;
+use crate::host::store::{BackendSettings, Definition, Root};
+use crate::presets::trust;
+
+/// What the agents' own programs call the kinds of tool.
+const OWN_NAMES: [(&str, &str); 5] = [
+    ("execute", "bash shell run exec command terminal run_shell_command exec_command"),
+    ("edit", "write multiedit patch apply_patch write_file replace"),
+    ("read", "read_file view"),
+    ("search", "grep glob"),
+    ("fetch", "webfetch web_fetch"),
+];
 
 /// How requests are answered. The default denies them all.
 #[derive(Clone, Default)]
 pub struct Approvals {
-    pub tools: Vec<String>,
+    /// The tools that are allowed. With a list, even an empty one, a refusal is no failure.
+    pub list: Option<Given<Vec<String>>>,
     pub all: bool,
+    /// The project's own settings for the agent are trusted, as they are now.
+    pub trusts: bool,
     /// Ask about the others, if there is a terminal.
     pub ask: bool,
     /// Has its say before the user is asked.
@@ -18,12 +37,76 @@ pub struct Approvals {
 }
 
 impl Approvals {
-    pub fn allows(&self, tool: &str) -> bool {
-        self.all || self.tools.iter().any(|allowed| allowed == tool)
+    pub fn tools(&self) -> Vec<String> {
+        self.list.iter().flat_map(|list| list.item.clone()).collect()
     }
 
-    pub fn denies_all(&self) -> bool {
-        !self.all && !self.ask && self.tools.is_empty()
+    pub fn allows(&self, tool: &str) -> bool {
+        self.all || self.tools().iter().any(|allowed| allowed == tool)
+    }
+
+    /// Refuses a name that no request of this agent could have, as it would allow nothing.
+    pub fn checked_for(mut self, root: &Root, agent: &Name) -> Result<Self> {
+        let is_coding =
+            || Definition::load(root, agent).is_ok_and(|own| matches!(own.backend, BackendSettings::Acp { .. }));
+        let Some(Given { item: names, place }) = self.list.as_mut().filter(|_| is_coding()) else { return Ok(self) };
+        let kinds = TOOL_KINDS.map(|(kind, _)| kind);
+        for name in
+            names.iter_mut().filter(|name| !Name::new(name).is_ok_and(|name| root.tools(agent).join(name).exists()))
+        {
+            let lower = name.to_lowercase();
+            if kinds.contains(&&*lower) {
+                *name = lower;
+                continue;
+            }
+            let own =
+                OWN_NAMES.iter().find(|(_, names)| names.split(' ').any(|own| own == lower)).map(|(kind, _)| *kind);
+            let meant = match Name::new(name) {
+                Ok(_) => own.or_else(|| nearest(&lower, kinds)).map(str::to_owned),
+                Err(_) => Some(lower.replace(',', " ").split_whitespace().collect::<Vec<_>>().join(" ")),
+            };
+            if let Some(meant) = meant {
+                let next_step =
+                    format!("Did you mean `--approve [{meant}]`? The kinds of tool are {}.", kinds.join(", "));
+                return Err(error(format!("`{agent}` has no tool `{name}`"), "nothing was sent", *place, next_step));
+            }
+        }
+        Ok(self)
+    }
+
+    /// Has the user trust what the project around `cwd` would make a coding agent start or allow.
+    pub fn settle_trust(
+        &self,
+        caller: &dyn Caller,
+        root: &Root,
+        agent: &Name,
+        (session, cwd): (&Name, &Path),
+        env: &Env,
+    ) -> Result<()> {
+        let definition = Definition::load(root, agent)?;
+        if self.all && !self.trusts || !matches!(definition.backend, BackendSettings::Acp { .. }) {
+            return Ok(());
+        }
+        let findings = root.untrusted(&definition, session, cwd, env);
+        if findings.is_empty() {
+            return Ok(());
+        }
+        let question = || {
+            format!(
+                "This project has settings that make {agent} start programs or act unasked:\n{}Trust them?",
+                trust::shown(&findings)
+            )
+        };
+        match if self.trusts { Some(true) } else { caller.confirm(&question())? } {
+            Some(true) => Ok(root.trust(&findings)?),
+            Some(false) => Err(error(
+                "The project is not trusted",
+                "nothing was sent",
+                Place::Command,
+                "`agent ask` and `agent analyze` work here, and load none of those files.",
+            )),
+            None => Err(Error::from(Fault::untrusted(&findings))),
+        }
     }
 }
 

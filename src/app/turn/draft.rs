@@ -8,6 +8,7 @@ use crate::abi::{Image, MAX_IMAGE_BYTES, MAX_REQUEST_BYTES};
 use crate::app::{Caller, Error, Given, Place, Result, error};
 use crate::failure::Redactor;
 use crate::sys::file::OpenFile;
+use crate::text::counted;
 
 #[derive(Clone, Default)]
 pub struct Draft {
@@ -48,8 +49,31 @@ impl Draft {
         }
     }
 
+    /// A file, or else those that the name matches as a pattern.
+    pub fn add_files(&mut self, caller: &dyn Caller, name: &Given<String>) -> Result<()> {
+        let (path, cwd) = (caller.absolute(&name.item)?, caller.cwd()?);
+        let pattern = match path.strip_prefix(&cwd) {
+            Ok(inside) => format!("{}/{}", nu_glob::Pattern::escape(&cwd.to_string_lossy()), inside.display()),
+            Err(_) => path.display().to_string(),
+        };
+        let options = nu_glob::MatchOptions {
+            require_literal_leading_dot: true,
+            recursive_match_hidden_dir: false,
+            ..Default::default()
+        };
+        let matches = (!path.exists()).then(|| nu_glob::glob_with(&pattern, options, nu_glob::Uninterruptible).ok());
+        let mut files = matches.flatten().into_iter().flatten().flatten().filter(|file| file.is_file()).peekable();
+        if files.peek().is_none() {
+            return self.add_file(caller, name);
+        }
+        files.try_for_each(|file| {
+            let item = file.strip_prefix(&cwd).unwrap_or(&file).display().to_string();
+            self.add_file(caller, &Given { item, place: name.place })
+        })
+    }
+
     /// An image goes as one, and text goes fenced under its name.
-    pub fn add_file(&mut self, caller: &dyn Caller, name: &Given<String>) -> Result<()> {
+    fn add_file(&mut self, caller: &dyn Caller, name: &Given<String>) -> Result<()> {
         let Given { item: name, place } = name;
         let bytes = read_bounded(&caller.absolute(name)?).map_err(|problem| {
             error(
@@ -103,12 +127,17 @@ pub fn text_of(subject: &str, bytes: &[u8], place: Place) -> Result<String> {
     if bytes.len() > MAX_REQUEST_BYTES {
         return Err(too_large(subject, place));
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let is_binary = std::str::from_utf8(bytes).is_err()
-        && (text.contains('\0') || text.chars().all(|c| c == char::REPLACEMENT_CHARACTER));
+    let (text, _, has_replaced) = encoding_rs::UTF_8.decode(bytes);
+    let is_binary = has_replaced && (text.contains('\0') || text.chars().all(|c| c == char::REPLACEMENT_CHARACTER));
     if is_binary {
         let next_step = "Convert it first, with `decode` or `encode base64`. An image must be PNG, JPEG, GIF or WebP.";
         return Err(error(format!("{subject} is not UTF-8 text"), "nothing was sent", place, next_step));
+    }
+    if has_replaced {
+        let count = counted(text.matches(char::REPLACEMENT_CHARACTER).count(), "character");
+        crate::ui::warn(&format!(
+            "{subject} is not UTF-8, so {count} could not be read. `decode` converts it: `decode cp1251`."
+        ));
     }
     Ok(text.into_owned())
 }

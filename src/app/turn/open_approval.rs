@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Instant;
 
 use super::approvals::RequestedCall;
 use super::grants::{Grant, Grants};
@@ -24,9 +25,12 @@ impl OpenApproval<'_> {
     pub fn settle(&self, exchange: &mut Exchange, keyboard: Option<&mut Keyboard>) -> Consent {
         let consent = self.standing_answer().unwrap_or_else(|| self.answer_of_user(exchange, keyboard));
         match &consent {
-            Consent::Allow | Consent::AllowAgain => exchange.approve(self.approval, Decision::AllowOnce, None),
-            Consent::Deny | Consent::Interrupt => exchange.approve(self.approval, Decision::Deny, None),
-            Consent::DenyWith(message) => exchange.approve(self.approval, Decision::Deny, Some(message.clone())),
+            Consent::Allow | Consent::AllowAgain => exchange.approve(self.approval, Decision::AllowOnce, None, false),
+            Consent::Deny | Consent::Interrupt => exchange.approve(self.approval, Decision::Deny, None, false),
+            Consent::DenyWith(message) => exchange.approve(self.approval, Decision::Deny, Some(message.clone()), false),
+            Consent::Unattended => {
+                exchange.approve(self.approval, Decision::Deny, None, self.turn.runtime.has_extension())
+            }
             Consent::Expired => {}
         }
         consent
@@ -91,7 +95,7 @@ impl OpenApproval<'_> {
         let Some(mut keyboard) = self.caller.keyboard() else {
             let tool = one_line(&self.approval.name, 64);
             ui::warn(&format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."));
-            return Consent::Deny;
+            return Consent::Unattended;
         };
         let consent = self.ask(grant, exchange, &mut keyboard);
         drop(keyboard);
@@ -111,6 +115,10 @@ impl OpenApproval<'_> {
             takes_message: self.turn.runtime.has_extension(),
             colour: self.caller.colour(),
         };
-        approval::ask(keyboard, &question, || exchange.awaits(self.approval) && self.caller.stop().is_none())
+        approval::ask(keyboard, &question, || {
+            exchange.awaits(self.approval)
+                && self.caller.stop().is_none()
+                && self.turn.deadline.is_none_or(|deadline| Instant::now() < deadline)
+        })
     }
 }

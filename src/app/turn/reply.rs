@@ -5,14 +5,18 @@ use super::explain::{explain, likely_eio};
 use super::open_approval::OpenApproval;
 use super::request::Turn;
 use crate::abi::{Approval, Event, Request, Scope};
-use crate::app::{Caller, Error, Result, Stop};
+use crate::app::{Caller, Error, Result};
 use crate::client::{AnswerText, ClientError, Exchange, Frame, Step};
+use crate::failure::Redactor;
+use crate::host::Fault;
 use crate::ui::{self, Consent, Keyboard, ReplyView, Showing};
 
 /// How often a wait looks for Ctrl-C and turns the spinner.
 pub const TICK: Duration = Duration::from_millis(40);
 /// A run that ends this soon after it is abandoned is left to end, and keeps its answer.
 const GRACE: Duration = Duration::from_millis(150);
+/// How long after a run's time limit the local host may take to end it.
+const HOST_GRACE: Duration = Duration::from_secs(15);
 /// How much of a partial answer an error quotes, in bytes.
 const QUOTED_TAIL: usize = 2000;
 
@@ -22,14 +26,21 @@ pub fn view_for(caller: &dyn Caller, turn: &Turn) -> ReplyView {
 }
 
 fn calls_or_notices(caller: &dyn Caller) -> Showing {
-    if caller.has_terminal() { Showing::Calls } else { Showing::Notices }
+    match caller.has_terminal() {
+        true => Showing::Calls,
+        false if caller.is_in_background() => Showing::Notices,
+        false => Showing::Log,
+    }
 }
 
 fn view(caller: &dyn Caller, turn: &Turn, showing: Showing) -> ReplyView {
-    if showing == Showing::Notices {
-        return ReplyView::new(&turn.agent.name, showing, false);
+    let has_screen = !matches!(showing, Showing::Notices | Showing::Log);
+    let view = ReplyView::new(&turn.agent.name, showing, has_screen && caller.colour()).in_project(&turn.project());
+    if has_screen {
+        return view;
     }
-    ReplyView::new(&turn.agent.name, showing, caller.colour()).in_project(&turn.project())
+    let caller = caller.share();
+    view.hiding(move |text| Redactor::new("", &Vec::from_iter(caller.exported_env().unwrap_or_default())).apply(text))
 }
 
 /// A reply on its way. It answers approvals, and ends the run if it is interrupted or dropped.
@@ -48,6 +59,8 @@ pub struct Reply {
     view: Option<Box<ReplyView>>,
     showing: Option<Showing>,
     starts_session: bool,
+    /// The tools that were denied for want of anybody to ask.
+    unanswered: Vec<String>,
 }
 
 impl Reply {
@@ -66,6 +79,7 @@ impl Reply {
             given: 0,
             view: None,
             showing: None,
+            unanswered: Vec::new(),
             starts_session,
         })
     }
@@ -153,7 +167,11 @@ impl Reply {
                 project: &self.turn.project(),
                 approval: &approval,
             };
-            is_interrupted = open.settle(exchange, keyboard) == Consent::Interrupt;
+            let consent = open.settle(exchange, keyboard);
+            is_interrupted = consent == Consent::Interrupt;
+            if consent == Consent::Unattended && !self.unanswered.contains(&approval.name) {
+                self.unanswered.push(approval.name);
+            }
         }
         if is_interrupted {
             let outcome = if matches!(self.request, Request::Send(_)) {
@@ -163,9 +181,18 @@ impl Reply {
             };
             return Err(Error::interrupted(self.abandon().as_deref().unwrap_or(outcome)));
         }
-        let step = exchange.next(wait);
+        // The local host sees to these two by itself, and stores them.
+        let is_own_task = !self.turn.runtime.has_extension();
+        let patience = if is_own_task { Duration::ZERO } else { HOST_GRACE };
+        let mut step = match self.turn.deadline.is_some_and(|deadline| Instant::now() > deadline + patience) {
+            true => Err(refusal(Fault::out_of_time())),
+            false => exchange.next(wait),
+        };
         if matches!(step, Ok(Step::End)) {
             self.exchange = None;
+            if is_own_task && !self.unanswered.is_empty() && self.turn.approvals.list.is_none() {
+                step = Err(refusal(Fault::unanswered(&Vec::from_iter(self.unanswered.iter().map(String::as_str)))));
+            }
         }
         step.map_err(|problem| self.fail(problem))
     }
@@ -236,9 +263,7 @@ impl Reply {
     fn abandon(&mut self) -> Option<String> {
         let (Some(mut exchange), Request::Send(sent)) = (self.exchange.take(), &self.request) else { return None };
         let Turn { runtime, tree, agent, .. } = &self.turn;
-        if runtime.keeps_runs() && self.caller.stop() == Some(Stop::ShellGone) {
-            return None;
-        }
+
         let deadline = Instant::now() + GRACE;
         // Where a cancelled run's text is kept, it is enough that the run has started.
         while !(runtime.keeps_runs() && exchange.id().is_some())
@@ -264,6 +289,10 @@ impl Drop for Reply {
     fn drop(&mut self) {
         self.abandon();
     }
+}
+
+fn refusal(Fault { code, message, help }: Fault) -> ClientError {
+    ClientError::Refused { code, message, help }
 }
 
 fn tail(text: &str) -> &str {

@@ -1,5 +1,5 @@
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::approvals::Approvals;
 use super::draft::Draft;
@@ -8,6 +8,7 @@ use crate::abi::{Name, Scope, Shelf, check_cwd, file};
 use crate::app::runtime::Runtime;
 use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::history::{Agent, Session, Tree};
+use crate::host::store::Root;
 use crate::project::project_root;
 
 #[derive(Clone, Default)]
@@ -69,6 +70,8 @@ pub struct Turn {
     asked_cwd: String,
     has_asked_cwd: bool,
     pub idle_limit: Option<Duration>,
+    /// When the work must end, with all its tries.
+    pub deadline: Option<Instant>,
     pub approvals: Approvals,
     /// For the local host. Approvals and the environment are filled in at each send.
     pub options: SendOptions,
@@ -96,7 +99,8 @@ impl Turn {
             has_asked_cwd: request.cwd.is_some(),
             cwd,
             idle_limit: idle_limit(caller, request.timeout)?,
-            approvals: request.approvals,
+            deadline: None,
+            approvals: request.approvals.checked_for(&Root::new(tree.layout.root.clone()), &agent.name)?,
             options: SendOptions::default(),
             names_new_session: true,
             tree,
@@ -113,6 +117,14 @@ impl Turn {
         let tree = select::tree(caller)?;
         let agent = select::agent(caller, &tree, asked)?;
         Self::new(caller, tree, agent, TurnRequest { place: Given::place_of(asked), ..request })
+    }
+
+    pub fn settle_trust(&self, caller: &dyn Caller) -> Result<()> {
+        if self.runtime != Runtime::Local {
+            return Ok(());
+        }
+        let (root, place) = (Root::new(self.tree.layout.root.clone()), (&self.session, Path::new(&self.cwd)));
+        self.approvals.settle_trust(caller, &root, &self.agent.name, place, &caller.exported_env()?)
     }
 
     pub fn choosing(mut self, choice: ModelChoice) -> Result<Self> {

@@ -1,5 +1,7 @@
 //! The requests that a turn can make.
 
+use std::time::Instant;
+
 use super::detached;
 use super::explain::explain;
 use super::reply::Reply;
@@ -12,9 +14,11 @@ use crate::client::ClientError;
 impl Turn {
     pub fn send(&self, caller: &dyn Caller, prompt: &str) -> Result<Reply> {
         let options = SendOptions {
-            approve: self.approvals.tools.clone(),
+            approve: self.approvals.tools(),
+            expects_refusals: self.approvals.list.is_some(),
+            max_ms: self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64),
             approve_all: self.approvals.all,
-            deny_all: self.approvals.denies_all(),
+
             ..self.options.clone()
         };
         let request = SendRequest {

@@ -82,7 +82,11 @@ fn a_request_becomes_a_send() {
 
 #[test]
 fn approvals_follow_what_was_allowed_ahead() {
-    let listed = |tool: &str| Approvals { tools: vec![tool.into()], ask: true, ..Approvals::default() };
+    let listed = |tool: &str| Approvals {
+        list: Some(crate::app::Given::unplaced(vec![tool.into()])),
+        ask: true,
+        ..Approvals::default()
+    };
     for (approvals, decision) in [
         (Approvals::default(), "deny"),
         (Approvals { all: true, ..Approvals::default() }, "allow_once"),

@@ -2,6 +2,7 @@
 
 use super::approvals::Approvals;
 use super::request::Turn;
+use crate::abi::extension::Access;
 use crate::app::{Caller, Given, Result, error};
 use crate::shape::{Shape, Typed};
 
@@ -18,6 +19,7 @@ pub fn ask_typed(caller: &dyn Caller, mut turn: Turn, shape: &Given<Shape>, task
     // The work was done in the first turn, and must not be done twice.
     turn.approvals = Approvals::default();
     turn.options.images.clear();
+    turn.options.access = Access::TextOnly;
     let mut repair = turn.send(caller, &shape.repair_prompt(task, reply, &mismatch))?;
     shape.read(repair.collect()?).map_err(|mismatch| {
         let next_step =

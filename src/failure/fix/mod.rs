@@ -14,6 +14,7 @@ mod slips;
 mod vocabulary;
 
 pub use facts::Facts;
+pub use nearest::nearest;
 pub use proposed::{code_blocks, proposed_fixes};
 pub use rules::local_fix;
 pub use safety::harm;

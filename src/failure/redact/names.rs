@@ -47,7 +47,8 @@ pub enum Strength {
 }
 
 pub fn strength(name: &str) -> Option<Strength> {
-    const STEMS: [&[u8]; 10] = [b"pas", b"pw", b"sec", b"tok", b"key", b"cred", b"auth", b"cook", b"pat", b"sig"];
+    const STEMS: [&[u8]; 11] =
+        [b"pas", b"pw", b"sec", b"sess", b"tok", b"key", b"cred", b"auth", b"cook", b"pat", b"sig"];
     let bytes = name.as_bytes();
     let has_stem_at = |at: usize| {
         matches!(bytes[at] | 0x20, b'p' | b's' | b't' | b'k' | b'c' | b'a')
@@ -76,6 +77,11 @@ pub fn strength(name: &str) -> Option<Strength> {
             Some(kind) if is_variable || KEY_KINDS.contains(&kind) => Some(Strength::Strong),
             _ => Some(Strength::Weak),
         }
+    } else if is_variable && name.ends_with("SESSION_ID") && !name.starts_with("XDG_")
+        || last.ends_with("sessid")
+        || last.ends_with("sessionid")
+    {
+        Some(Strength::Weak)
     } else if matches!(last, "base" | "data") && earlier.last().is_some_and(|word| word == "key") {
         Some(Strength::Strong)
     } else if !ABOUT_A_SECRET.contains(&last) && earlier.iter().any(|word| has_ending(word)) {

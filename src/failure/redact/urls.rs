@@ -23,12 +23,19 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
                     ranges.push(start + user.len() + 1..start + user_info.len());
                 }
             }
-            None if user_info.len() >= 20 && !user_info.contains(['/', '"', '\'', '<', '>', '`']) => {
+            None if (user_info.len() >= 20 || text[..start].ends_with("https://") && looks_made_up(user_info))
+                && !user_info.contains(['/', '"', '\'', '<', '>', '`']) =>
+            {
                 ranges.push(start..start + user_info.len());
             }
             _ => {}
         }
     }
+}
+
+/// A person's name seldom has digits in its midst.
+fn looks_made_up(user: &str) -> bool {
+    user.len() >= 8 && user.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit())
 }
 
 /// What stands before the `@` that starts the host. A password that was not percent-encoded may hold any sign itself.

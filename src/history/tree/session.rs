@@ -14,7 +14,7 @@ use crate::history::files;
 use crate::history::problem::TreeError;
 use crate::history::source::Listed;
 use crate::parallel::in_parallel;
-use crate::project::project_key;
+use crate::project::{project_key, shell_key};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Session {
@@ -49,6 +49,12 @@ impl Tree {
     /// The current session of an agent that has one for each project.
     pub fn project_session(&self, agent: &Name, cwd: &Path) -> Option<Name> {
         let pointer = self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_BY_PROJECT).join(project_key(cwd));
+        Name::session(&files::control(&pointer)?).ok()
+    }
+
+    /// The session that a shell last used: in the project of `cwd`, or else anywhere.
+    pub fn shell_session(&self, agent: &Name, shell: &Name, cwd: Option<&Path>) -> Option<Name> {
+        let pointer = self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_BY_SHELL).join(shell_key(shell, cwd));
         Name::session(&files::control(&pointer)?).ok()
     }
 

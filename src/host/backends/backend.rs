@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use crate::abi::extension::{Env, Offer};
 use crate::host::fault::Result;
-use crate::host::store::{Definition, Ending};
+use crate::host::store::{Definition, Ending, Root};
 use crate::host::turn::HostTurn;
 
 /// A future that a trait object can return. The host has one thread, so it need not be `Send`.
@@ -15,9 +15,16 @@ pub trait Backend {
     fn answer<'a>(&'a self, turn: &'a mut HostTurn) -> Eventually<'a, Result<Ending>>;
 
     /// The models, options and commands that a run in `cwd` could choose from.
-    fn offer<'a>(&'a self, definition: &'a Definition, cwd: &'a str, env: &'a Env) -> Eventually<'a, Result<Offer>>;
+    fn offer<'a>(
+        &'a self,
+        root: &'a Root,
+        definition: &'a Definition,
+        cwd: &'a str,
+        env: &'a Env,
+    ) -> Eventually<'a, Result<Offer>>;
 
-    fn changes_files(&self) -> bool {
+    /// Whether the project must be recorded around this run.
+    fn can_change_files(&self, _turn: &HostTurn) -> bool {
         false
     }
 

@@ -43,7 +43,7 @@ impl StoredChild {
     pub fn reset(&self) -> Result<()> {
         files::set(&self.0.join(file::STATUS), State::Pending.as_str())?;
         files::replace(&self.0.join(file::RESULT), "")?;
-        [file::STARTED_AT, file::FINISHED_AT, file::TOKENS]
+        [file::STARTED_AT, file::FINISHED_AT, file::TOKENS, file::DENIED]
             .iter()
             .try_for_each(|name| files::remove(&self.0.join(name)))
     }
@@ -60,6 +60,10 @@ impl StoredChild {
     pub fn start(&self) -> Result<()> {
         files::set(&self.0.join(file::STARTED_AT), &timestamp())?;
         files::set(&self.0.join(file::STATUS), State::Active.as_str())
+    }
+
+    pub fn set_denied(&self, count: u64) -> Result<()> {
+        if count == 0 { Ok(()) } else { files::set(&self.0.join(file::DENIED), &count.to_string()) }
     }
 
     /// The status is written last, so that whoever sees it finds the result.

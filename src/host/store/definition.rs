@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
@@ -36,6 +37,9 @@ pub struct ChatSettings {
     pub key_env: Option<String>,
     pub context_tokens: Option<usize>,
     pub timeout_ms: Option<u64>,
+    /// More headers, each with the name of the variable that holds its value.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub header_env: BTreeMap<String, String>,
 }
 
 impl Definition {
@@ -47,21 +51,28 @@ impl Definition {
                 .help("See `agent list`, or add it with `agent add`."));
         }
         let path = folder.join(file::META);
-        let damaged = |error: serde_json::Error| {
+        let damaged = |error: &dyn std::fmt::Display| {
             Fault::invalid(format!("{} is damaged: {error}", path.display()))
                 .help(format!("Correct it, or run `agent rm {name}` and add the agent again."))
         };
-        let meta: Value = serde_json::from_str(&files::read(&path)?).map_err(damaged)?;
-        if Announcement::from_meta(&meta).is_some_and(|found| found.extension > extension::VERSION) {
+        let meta: Value = serde_json::from_str(&files::read(&path)?).map_err(|error| damaged(&error))?;
+        let own = &meta[Announcement::FIELD];
+        if own["extension"].as_u64() > Some(extension::VERSION.into()) {
             return Err(Fault::new("ENOSYS", format!("`{name}` was added by a newer version"))
                 .help("Install a newer nu_plugin_agent."));
         }
         Ok(Self {
             name: name.clone(),
-            backend: BackendSettings::deserialize(&meta[Announcement::FIELD]).map_err(damaged)?,
+            backend: match own["backend"].as_str() {
+                // Read by itself, so that an error names its field.
+                Some("chat") => {
+                    BackendSettings::Chat(serde_path_to_error::deserialize(own).map_err(|error| damaged(&error))?)
+                }
+                _ => BackendSettings::deserialize(own).map_err(|error| damaged(&error))?,
+            },
             model: files::value(&folder.join(file::MODEL)),
             system: files::value(&folder.join(file::SYSTEM)),
-            profile: Announcement::from_meta(&meta).unwrap_or_default(),
+            profile: serde_path_to_error::deserialize(own).map_err(|error| damaged(&error))?,
         })
     }
 
@@ -72,6 +83,12 @@ impl Definition {
 
     pub fn preset(&self) -> Option<&'static Preset> {
         Preset::named(self.profile.preset.as_ref()?)
+    }
+
+    /// Which coding agent it is, be it added as a preset or by its command.
+    pub fn coding_preset(&self) -> Option<&'static Preset> {
+        let BackendSettings::Acp { command } = &self.backend else { return None };
+        self.preset().or_else(|| Preset::started_by(command))
     }
 
     /// Replaces any earlier definition, once the new one is written.

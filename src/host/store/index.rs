@@ -6,14 +6,17 @@ use super::files;
 use super::log::StoredLog;
 use crate::abi::{MAX_CONTROL_BYTES, Name, file, fnv};
 use crate::host::fault::Result;
-use crate::project::project_key;
+use crate::project::{is_key_of_open_shell, project_key, shell_key};
 
 /// The index in an agent's folder of sessions, which this names.
 pub struct SessionIndex(pub PathBuf);
 
 impl SessionIndex {
     /// Makes a session the current one.
-    pub fn select(&self, session: &Name, cwd: &str, is_per_project: bool) -> Result<()> {
+    pub fn select(&self, session: &Name, cwd: &str, is_per_project: bool, shell: Option<&Name>) -> Result<()> {
+        if let Some(shell) = shell {
+            self.select_for_shell(session, &shell_key(shell, is_per_project.then_some(cwd.as_ref())))?;
+        }
         if is_per_project {
             let by_project = self.0.join(file::INDEX_BY_PROJECT);
             files::make_folder(&by_project)?;
@@ -32,12 +35,23 @@ impl SessionIndex {
         files::set(&self.0.join(file::INDEX_LIST), &list)
     }
 
+    fn select_for_shell(&self, session: &Name, key: &str) -> Result<()> {
+        let by_shell = self.0.join(file::INDEX_BY_SHELL);
+        if !by_shell.join(key).exists() {
+            files::make_folder(&by_shell)?;
+            let closed = files::names(&by_shell, "").into_iter().filter(|other| !is_key_of_open_shell(other));
+            closed.into_iter().try_for_each(|other| files::remove(&by_shell.join(other)))?;
+        }
+        files::set(&by_shell.join(key), session)
+    }
+
     /// Drops a deleted session. If it was current, the one before it becomes current.
     pub fn forget(&self, session: &Name) -> Result<()> {
         let others = self.others(session);
         let within = |folder: PathBuf| files::names(&folder, "").into_iter().map(move |name| folder.join(name));
-        let pointers =
-            [file::INDEX_BY_CWD, file::INDEX_BY_PROJECT].into_iter().flat_map(|name| within(self.0.join(name)));
+        let pointers = [file::INDEX_BY_CWD, file::INDEX_BY_PROJECT, file::INDEX_BY_SHELL]
+            .into_iter()
+            .flat_map(|name| within(self.0.join(name)));
         for pointer in
             pointers.chain([self.0.join(file::INDEX_CURRENT)]).filter(|path| files::value(path) == session.as_str())
         {

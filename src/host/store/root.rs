@@ -2,17 +2,23 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use super::batch::BatchFolder;
+use super::definition::Definition;
 use super::files;
 use super::index::SessionIndex;
 use super::session::StoredSession;
+use crate::abi::extension::Env;
 use crate::abi::{BUSY, Layout, Name, READY, Shelf, State, file};
 use crate::changes::{ChangeStore, checkout};
 use crate::host::fault::{Fault, Result};
+use crate::presets::trust::{Finding, Workplace};
 
 /// The version of the stored format, kept in the root's `format` file.
 const FORMAT: u32 = 1;
 /// Under `.host`, a folder for each spawn that has children left.
 const BATCHES: &str = "batch";
+
+/// Under `.host`, the digest of each project file that the user has trusted.
+const TRUSTED: &str = "trusted";
 
 /// The local root: a v1 tree, and the host's own files under `.host`.
 #[derive(Clone)]
@@ -109,7 +115,44 @@ impl Root {
         ChangeStore::new(self.path(), agent)
     }
 
+    /// For the files that an agent's process is pointed to.
+    pub fn launch_folder(&self, agent: &Name) -> Result<PathBuf> {
+        let folder = self.host_file("launch").join(agent);
+        files::make_folder(&folder).map(|()| folder)
+    }
+
+    /// Removes what the processes of an earlier host left.
+    pub fn clear_launch_folders(&self) -> Result<()> {
+        files::remove(&self.host_file("launch"))
+    }
+
+    /// Where an agent works when it is to touch no project. It is always the same, as agents keep a list of their folders.
+    pub fn empty_folder(&self, agent: &Name) -> Result<PathBuf> {
+        let folder = self.launch_folder(agent)?.join("empty");
+        std::fs::read_dir(&folder).into_iter().flatten().flatten().try_for_each(|left| files::remove(&left.path()))?;
+        files::make_folder(&folder).map(|()| folder)
+    }
+
+    /// The files that would make a coding agent act in `cwd`, and that the user has not trusted.
+    pub fn untrusted(&self, definition: &Definition, session: &Name, cwd: &Path, env: &Env) -> Vec<Finding> {
+        let store = self.changes(&definition.name);
+        let is_in_checkout = checkout::cwd(&store, session).is_some_and(|own| own == cwd);
+        let origin = checkout::project_of(&store, session).filter(|_| is_in_checkout);
+        Workplace { preset: definition.coding_preset(), cwd, origin, env }.untrusted(&self.host_file(TRUSTED))
+    }
+
+    pub fn require_trust(&self, definition: &Definition, session: &Name, cwd: &Path, env: &Env) -> Result<()> {
+        let findings = self.untrusted(definition, session, cwd, env);
+        if findings.is_empty() { Ok(()) } else { Err(Fault::untrusted(&findings)) }
+    }
+
+    pub fn trust(&self, findings: &[Finding]) -> Result<()> {
+        files::make_folder(&self.host_file(TRUSTED))?;
+        findings.iter().try_for_each(|finding| files::create(&self.host_file(TRUSTED).join(&finding.digest), ""))
+    }
+
     pub fn remove_history(&self, agent: &Name) -> Result<()> {
+        files::remove(&self.host_file("launch").join(agent))?;
         self.changes(agent).purge()?;
         files::remove(&self.history(agent))
     }

@@ -172,6 +172,16 @@ impl StoredSession {
         files::set(&self.path.join(file::ACP_SESSIONS), &json!(ids).to_string())
     }
 
+    /// The turns of advice that the agent's own session has yet to be told of.
+    pub fn unheard(&self) -> String {
+        files::read(&self.path.join(file::UNHEARD)).unwrap_or_default()
+    }
+
+    pub fn set_unheard(&self, turns: &str) -> Result<()> {
+        let path = self.path.join(file::UNHEARD);
+        if turns.is_empty() { files::remove(&path) } else { files::replace(&path, turns) }
+    }
+
     pub fn plan(&self) -> Option<String> {
         Some(files::value(&self.path.join(file::TODO))).filter(|plan| !plan.is_empty())
     }

@@ -9,6 +9,7 @@ use crate::failure::current_pipeline;
 use crate::line::{PipedShape, Wish};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::Command;
+use crate::plugin::compat::printed::CallSite;
 use crate::plugin::shell::Shell;
 use crate::ui::{self, card};
 
@@ -49,7 +50,7 @@ is told only the columns and their types. Alt-E does the same for the line that 
         ]
     }
 
-    fn streams_text(&self, args: &Arguments) -> bool {
+    fn shows_itself(&self, args: &Arguments) -> bool {
         !args.switch("dry-run") && !args.switch("line")
     }
 
@@ -89,7 +90,7 @@ fn rewrite_line(shell: &Shell, advice: AdviceRequest) -> Result<()> {
     card::move_below_typed_line(&String::from_iter(words.chars().skip(cursor as usize)));
 
     let mut displayed = shell.clone();
-    displayed.is_claimed = true;
+    displayed.is_printed = true;
     let candidate = ask::ask(&displayed, &AskRequest { wish: Wish { words, input: None }, source: None, advice })?;
     ask::replace_line(shell, &candidate)
 }
@@ -152,17 +153,5 @@ fn shape_of(input: PipelineData) -> Result<Option<PipedShape>> {
 
 /// The stages before this command, if it was typed at the prompt.
 fn typed_before(shell: &Shell) -> Option<String> {
-    let files = shell
-        .call("view files", EvaluatedCall::new(shell.head), PipelineData::empty())
-        .ok()?
-        .into_value(shell.head)
-        .ok()?;
-    let start_of_entry = |file: &Value| {
-        let bound = |end| usize::try_from(file.get_data_by_key(end)?.as_int().ok()?).ok();
-        let is_typed = file.get_data_by_key("filename")?.as_str().ok()?.starts_with("repl_entry");
-        bound("start").filter(|start| is_typed && *start <= shell.head.start && Some(shell.head.end) <= bound("end"))
-    };
-    let start = files.as_list().ok()?.iter().find_map(start_of_entry)?;
-    let before = shell.engine.get_span_contents(nu_protocol::Span::new(start, shell.head.start)).ok()?;
-    current_pipeline(&String::from_utf8_lossy(&before)).map(str::to_owned)
+    current_pipeline(&CallSite::of(shell).filter(|site| site.is_typed)?.before).map(str::to_owned)
 }

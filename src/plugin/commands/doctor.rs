@@ -19,7 +19,7 @@ impl Command for Doctor {
     }
 
     fn extra_description(&self) -> &'static str {
-        "It pings the sockets of CortexFS agents, and contacts nothing else."
+        "It pings the sockets of CortexFS agents, and starts each coding agent to see that it is signed in. No prompt is sent."
     }
 
     fn signature(&self, base: Signature) -> Signature {

@@ -3,12 +3,13 @@
 pub mod builtin;
 pub mod check_runner;
 mod compact_rows;
-pub mod deferred;
+
 pub mod deprecations;
 pub mod editor_keys;
 pub mod empty_line_keys;
 pub mod hidden;
 pub mod killed_job;
 pub mod module_facts;
+pub mod printed;
 pub mod side_pipe;
 pub mod wire;

@@ -1,14 +1,12 @@
-use std::io::Read;
 use std::time::Instant;
 
 use nu_plugin::EvaluatedCall;
-use nu_protocol::{ByteStream, ByteStreamType, Config, IntoSpanned, PipelineData, Record, TableIndexMode, Value};
+use nu_protocol::{ByteStreamType, Config, IntoSpanned, PipelineData, Record, TableIndexMode, Value};
 
 use super::view::{Table, View, digest};
 use super::{cells, layout};
 use crate::app::{Caller, Result};
-use crate::plugin::compat::{deferred, wire};
-use crate::plugin::errors::read_error;
+use crate::plugin::compat::wire;
 use crate::plugin::shell::Shell;
 use crate::text::{one_line, scrub};
 use crate::ui::{self, Live, Style};
@@ -38,7 +36,11 @@ pub fn draw(shell: &Shell, mut data: PipelineData) -> std::result::Result<Pipeli
             ));
             Ok(PipelineData::empty())
         }
-        (View::Deferred { ticket }, PipelineData::ByteStream(text, _)) => Ok(streamed_markdown(shell, ticket, text)),
+        (View::Shown { digest: tagged }, PipelineData::Value(Value::String { val, .. }, _))
+            if digest(val.as_bytes()) == tagged =>
+        {
+            Ok(PipelineData::empty())
+        }
         (_, other) => Err(other.into()),
     }
 }
@@ -137,30 +139,5 @@ fn lines(shell: &Shell, columns: Vec<String>, rows: PipelineData) -> PipelineDat
         let label = Style::DIM.paint(&labels.map(|label| label + " ").collect::<String>(), colour);
         chunk.extend(format!("{label}{}\n", scrub(text).trim_end().replace('\n', "\n  ")).bytes());
         Ok(true)
-    })
-}
-
-/// A command that is claimed in time shows itself, and then its text only has to be read to its end.
-fn streamed_markdown(shell: &Shell, ticket: u64, text: ByteStream) -> PipelineData {
-    let failure = deferred::claim(ticket);
-    let mut live = failure.is_none().then(|| Live::new(shell.colour()));
-    let (mut reader, mut decoder) = (text.reader(), encoding_rs::UTF_8.new_decoder_without_bom_handling());
-    printed(shell, move |_| {
-        let mut bytes = [0; 8192];
-        let count = reader.as_mut().map_or(Ok(0), |reader| reader.read(&mut bytes));
-        if let Some(live) = &mut live {
-            match count {
-                Ok(count @ 1..) => {
-                    let mut text = String::with_capacity(3 * count + 16);
-                    let _ = decoder.decode_to_string(&bytes[..count], &mut text, false);
-                    live.text(&text);
-                }
-                _ => live.end_line(),
-            }
-        }
-        match count.map_err(read_error)? {
-            0 => failure.as_ref().and_then(|failure| failure.try_recv().ok()).map_or(Ok(false), Err),
-            _ => Ok(true),
-        }
     })
 }

@@ -24,9 +24,9 @@ pub enum View {
     Diff {
         digest: u64,
     },
-    /// The text of a command that shows itself once the display claims it. See [`crate::plugin::compat::deferred`].
-    Deferred {
-        ticket: u64,
+    /// Text that its command has shown already.
+    Shown {
+        digest: u64,
     },
 }
 
@@ -101,7 +101,8 @@ pub(super) fn digest(text: &[u8]) -> u64 {
     hasher.finish()
 }
 
-/// The result of a command that has shown its text. A claimed stream still carries that, as it may pass through `tee`.
+/// The result of a command that has shown its text. Where only the source said so, that is still given.
 pub fn shown(shell: &Shell, text: &str) -> PipelineData {
-    if shell.is_claimed { PipelineData::value(Value::string(text, shell.head), None) } else { PipelineData::empty() }
+    let (view, value) = (View::Shown { digest: digest(text.as_bytes()) }, Value::string(text, shell.head));
+    if shell.is_printed { tagged(shell, &view, PipelineData::value(value, None)) } else { PipelineData::empty() }
 }

@@ -112,6 +112,6 @@ fn sends_side_by_side_ask_in_turn() {
 #[test]
 fn a_background_job_never_takes_the_terminal() {
     let (sandbox, _server) = asking();
-    let screen = sandbox.shell().run("job spawn { agent send coder x | collect | job send 0 }; job recv");
+    let screen = sandbox.shell().run("job spawn { agent send coder x --approve [] | job send 0 }; job recv");
     assert_has(&screen, &["got deny"]);
 }

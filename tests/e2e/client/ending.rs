@@ -16,7 +16,7 @@ fn a_consumer_that_stops_early_ends_the_run() {
     let sandbox = Sandbox::with_tree();
     let server = sandbox.serve("coder", one_line_then_silence);
     let shell = sandbox.shell();
-    assert_has(&shell.run("agent send coder x | lines | first | str uppercase"), &["FIRST LINE"]);
+    assert_has(&shell.run("agent send coder x --stream | lines | first | str uppercase"), &["FIRST LINE"]);
     wait_until("the run is cancelled", || {
         !server.requests("cancel").is_empty() && !server.requests("hangup").is_empty()
     });

@@ -157,5 +157,5 @@ fn tool_lines_reach_the_terminal_when_the_reply_goes_elsewhere() {
     ] {
         assert_eq!(shell.run(&format!("clear; {line}")), "▸ delete old.rs\ngone\nnu>");
     }
-    assert_eq!(sandbox.nu("agent send coder x | collect").stderr, "");
+    assert_eq!(sandbox.nu("agent send coder x").stderr, "▸ delete old.rs\n");
 }

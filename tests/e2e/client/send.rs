@@ -151,7 +151,7 @@ fn what_cannot_be_sent_is_refused_before_connecting() {
         ("agent send coder", "no prompt"),
         ("^yes | agent send coder", "1 MiB"),
         ("'' | fill -w 600000 -c '\"' | agent send coder", "1 MiB"),
-        ("0x[ff fe] | agent send coder", "not UTF-8"),
+        ("0x[ff fd] | agent send coder", "not UTF-8"),
         ("agent send coder (char nul)", "NUL"),
         ("agent send coder x --scope open", "private, shared or temp"),
         ("agent send coder x --cwd a/b", "absolute"),

@@ -26,6 +26,16 @@ fn an_alias_or_a_def_displays_as_the_command_does() {
 }
 
 #[test]
+fn a_reply_is_shown_though_a_statement_follows() {
+    let sandbox = Sandbox::with_tree();
+    let _server = serve(&sandbox);
+    let shell = shell_with(&sandbox, CONFIG);
+    for call in ["agent send coder x", "co x", "ask x"] {
+        assert_eq!(shell.run(&format!("clear; {call}; print next")), "▸ tsh rm old.txt\nIt is gone.\nnext\nnu>");
+    }
+}
+
+#[test]
 fn a_piped_alias_gives_the_exact_text_and_still_shows_its_calls() {
     let sandbox = Sandbox::with_tree();
     let _server = serve(&sandbox);

@@ -59,7 +59,7 @@ fn a_recorded_fix_becomes_approvals_calls_tools_and_a_plan() {
 fn recorded_sub_agents_denials_and_errors() {
     for recording in ["qwen-subagent-cancel-error", "opencode-subagent-cancel-error"] {
         let rig = Rig::acp();
-        let code = "[(agent send helper a) (agent send helper b) (try { agent send helper c | collect } catch { $in.rendered })]";
+        let code = "[(agent send helper a) (agent send helper b --approve []) (try { agent send helper c | collect } catch { $in.rendered })]";
         let (replies, _puppet) = with_agent(&rig, code, || {
             let puppet = Puppet::ready(&rig);
             puppet.replay(recording, "[[delegate]]", "[[slow]]");
@@ -183,7 +183,7 @@ fn an_approval_is_denied_once_its_client_has_left_and_a_killed_host_leaves_no_pr
 #[test]
 fn children_are_denied_unless_approved_ahead() {
     let rig = Rig::acp();
-    let code = "agent spawn helper a | agent wait; agent spawn helper b --approve [edit] | agent wait; \
+    let code = "agent spawn helper a --approve [] | agent wait; agent spawn helper b --approve [edit] | agent wait; \
         agent spawn helper c --approve [execute] | agent wait; agent spawn helper d --approve-all | agent wait; \
         agent children | sort-by task | get result";
     let (results, _puppet) = with_agent(&rig, code, || {

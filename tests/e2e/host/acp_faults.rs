@@ -116,7 +116,7 @@ fn a_permission_under_another_id_is_the_same_call_and_may_offer_only_always() {
 #[test]
 fn an_unknown_reason_to_stop_is_no_whole_answer() {
     let frames = frames_of(&Rig::acp(), |puppet, prompt| puppet.end(prompt, "budget_spent"));
-    assert_mentions(&of_type(&frames, "notice"), &["budget_spent", "cut short"]);
+    assert_mentions(&of_type(&frames, "error"), &["budget_spent", "cut short"]);
 }
 
 #[test]

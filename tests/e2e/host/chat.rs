@@ -75,7 +75,7 @@ fn a_reply_cut_at_the_token_limit_says_so() {
         exchange.begin();
         exchange.write(recorded("llama-stream-length-no-usage.sse"));
     });
-    assert_eq!(outline(&frames), "start delta notice ok");
+    assert_eq!(outline(&frames), "start delta error error");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn what_may_pass_is_retried_and_what_can_not_is_an_error_at_once() {
 }
 
 #[test]
-fn a_refusal_is_an_error_and_a_cut_or_an_empty_answer_has_a_notice() {
+fn a_refusal_a_cut_and_an_empty_answer_are_errors() {
     let model = Model::start(|exchange| {
         exchange.begin();
         let (delta, reason) = match exchange.request.prompt().as_str() {
@@ -40,12 +40,9 @@ fn a_refusal_is_an_error_and_a_cut_or_an_empty_answer_has_a_notice() {
     });
     let rig = Rig::chat(&model);
     assert_mentions(&rig.error("agent send helper refuse"), &["refused: I will not"]);
-    assert_mentions(&rig.nu("agent send helper cut").stderr, &["cut short"]);
-    assert_mentions(&rig.nu("agent send helper think").stderr, &["only reasoning"]);
-    assert_mentions(
-        &rig.nu("seq 1 7000 | str join ' ' | agent send helper").stderr,
-        &["4096", "OLLAMA_CONTEXT_LENGTH"],
-    );
+    assert_mentions(&rig.error("agent send helper cut"), &["cut short"]);
+    assert_mentions(&rig.error("agent send helper think"), &["only reasoning"]);
+    assert_mentions(&rig.error("seq 1 7000 | str join ' ' | agent send helper"), &["4096", "dropped"]);
     assert_eq!(rig.nu("agent send helper short --new").stderr, "");
 }
 

@@ -59,7 +59,7 @@ fn they_run_a_few_at_a_time_after_the_shell_has_gone() {
 #[test]
 fn a_typed_result_is_repaired_once_and_one_failure_stops_no_other() {
     let model = Model::start(|exchange| {
-        let (prompt, is_repair) = (exchange.request.prompt(), exchange.request.messages().len() > 1);
+        let (prompt, is_repair) = (exchange.request.prompt(), exchange.request.prompt().contains("maybe"));
         match ["fine", "mended", "stubborn"].iter().position(|word| prompt.contains(word)) {
             Some(0) => exchange.say("Here:\n```json\n{\"ok\": true, \"took\": \"2sec\"}\n```"),
             Some(1) if is_repair => exchange.say(r#"{"ok": false, "took": "1min"}"#),

@@ -131,7 +131,7 @@ fn the_host_keeps_nothing_of_the_shell_and_leaves_with_its_root() {
 }
 
 #[test]
-fn ctrl_c_cancels_a_run_and_closing_the_shell_does_not() {
+fn ctrl_c_and_a_killed_shell_each_cancel_a_run() {
     let model = Model::echo();
     let rig = Rig::chat(&model);
     let terminal = rig.shell();
@@ -143,8 +143,5 @@ fn ctrl_c_cancels_a_run_and_closing_the_shell_does_not() {
     terminal.enter("agent send helper 'hold on'");
     model.wait_for_requests(2);
     drop(terminal);
-    assert_eq!(rig.json("agent sessions | get state"), json!(["active"]));
-    model.release();
-    wait_until("the run is done", || rig.value("default/state") == "done");
-    assert_eq!(rig.value("default/latest.md"), "re: hold on");
+    wait_until("the run is cancelled", || rig.json("agent runs | get status") == json!(["cancelled", "cancelled"]));
 }

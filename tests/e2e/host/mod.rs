@@ -16,5 +16,6 @@ mod manage;
 mod presets;
 mod protocol;
 mod puppet;
+mod results;
 pub mod rig;
 mod worktrees;

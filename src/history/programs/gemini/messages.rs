@@ -3,7 +3,10 @@
 use crate::history::programs::format::{Happening, Moments};
 use crate::history::programs::gemini_parts;
 use crate::history::programs::lazy::{Lazy, LazyObject};
-use crate::history::runs::Spending;
+use crate::history::runs::{CUT, Spending};
+
+/// Google's models stop at 65,536 tokens.
+const NEAR_OUTPUT_LIMIT: i64 = 65_500;
 
 /// Tells messages in order, each in its last form.
 #[derive(Default)]
@@ -76,5 +79,9 @@ fn spending(message: &LazyObject, moments: &mut Moments) {
             output + thoughts,
             message.get("model").filled(),
         )));
+        // It stores no reason for a reply's end.
+        if output + thoughts >= NEAR_OUTPUT_LIMIT && !message.has("toolCalls") {
+            moments.tell(Happening::Failed(CUT.to_owned()));
+        }
     }
 }

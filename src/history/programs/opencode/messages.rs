@@ -8,7 +8,7 @@ use crate::history::problem::TreeError;
 use crate::history::programs::format::{CallEnding, Happening, Moments};
 use crate::history::programs::lazy::{IMAGE, LazyObject};
 use crate::history::programs::prompts;
-use crate::history::runs::Spending;
+use crate::history::runs::{CUT, Spending};
 
 const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
 
@@ -104,6 +104,9 @@ fn finish(message: &LazyObject, moments: &mut Moments) {
     }
     let error = message.get("error").object();
     match error.get("name").word() {
+        "" if ["length", "content-filter"].contains(&message.get("finish").word()) => {
+            moments.tell(Happening::Failed(CUT.to_owned()))
+        }
         "" => {}
         "MessageAbortedError" => moments.tell(Happening::Ended(RunStatus::Cancelled)),
         name => moments.tell(Happening::Failed(error.get("data").get("message").filled().unwrap_or(name.to_owned()))),

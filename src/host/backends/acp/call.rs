@@ -6,23 +6,12 @@ use super::file_diff::{EditPlace, unified_diff};
 use super::protocol::content::{CallContent, text_of};
 use super::protocol::updates::{CallUpdate, CommandExit, CommonArguments, Progress};
 use crate::abi::Name;
+use crate::abi::extension::TOOL_KINDS;
 use crate::host::text::clip;
 
 const MAX_RESULT_BYTES: usize = 64 << 10;
 const CUT_MARK: &str = "[truncated]\n";
 const MAX_ARGUMENT_BYTES: usize = 128 << 10;
-
-/// The kinds of tool that ACP defines. They serve as names: every agent has the same ones, and a
-/// permission request often carries no other.
-const KINDS: [(&str, &str); 7] = [
-    ("read", "Reads files"),
-    ("edit", "Creates and changes files"),
-    ("delete", "Deletes files"),
-    ("move", "Moves and renames files"),
-    ("search", "Searches files"),
-    ("execute", "Runs commands"),
-    ("fetch", "Fetches from the network"),
-];
 
 /// What is known of one tool call. Agents send it in pieces, in no fixed order.
 #[derive(Default)]
@@ -142,6 +131,11 @@ impl AcpCall {
         !self.input().is_null()
     }
 
+    /// Whether it is known what the call would do.
+    pub fn is_described(&self) -> bool {
+        self.has_arguments() || self.diffs().next().is_some()
+    }
+
     /// Whether the latest update changed them.
     pub fn has_new_arguments(&self) -> bool {
         self.has_new_arguments
@@ -224,7 +218,7 @@ impl AcpCall {
     }
 
     fn kind(&self) -> Option<(&'static str, &'static str)> {
-        KINDS.into_iter().find(|(kind, _)| self.is_of_kind(kind))
+        TOOL_KINDS.into_iter().find(|(kind, _)| self.is_of_kind(kind))
     }
 
     pub fn name(&self) -> String {
@@ -232,7 +226,7 @@ impl AcpCall {
             return kind.to_owned();
         }
         // A tool of another kind must not pass for one that the user has approved ahead.
-        let is_free = |name: &&str| Name::new(name).is_ok() && KINDS.iter().all(|(kind, _)| kind != name);
+        let is_free = |name: &&str| Name::new(name).is_ok() && TOOL_KINDS.iter().all(|(kind, _)| kind != name);
         let own = [self.known.meta.tool_name.as_deref(), self.first_title.as_deref(), self.known.kind.as_deref()];
         own.into_iter().flatten().find(is_free).unwrap_or("other").to_owned()
     }

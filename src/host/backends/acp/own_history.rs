@@ -1,14 +1,15 @@
-//! Gemini CLI tells its client nothing of a command's exit code, and calls every command that ran a success.
-//! It does store the code in its own history.
+//! What an agent stores and does not tell: Gemini CLI a command's exit code, opencode the tokens of all but its last
+//! request, and both that a reply was cut.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use chrono::{DateTime, FixedOffset, SubsecRound, Utc};
 use tokio::task::spawn_blocking;
 
 use crate::abi::Name;
 use crate::abi::extension::Env;
-use crate::history::{ProgramSource, Source};
+use crate::history::{ProgramSource, RunSummary, Source};
 use crate::presets::Preset;
 
 /// It may store a result a moment after it has reported the call.
@@ -19,12 +20,18 @@ pub struct OwnHistory {
     preset: &'static Preset,
     session: Name,
     env: Env,
+    opened: DateTime<FixedOffset>,
 }
 
 impl OwnHistory {
     pub fn of(preset: Option<&'static Preset>, session: &str, env: &Env) -> Option<Self> {
-        let preset = preset.filter(|preset| preset.name == "gemini")?;
-        Some(Self { preset, session: Name::session(session).ok()?, env: env.clone() })
+        let preset = preset.filter(|preset| preset.coding().is_some_and(|agent| agent.tells_only_its_history()))?;
+        Some(Self {
+            preset,
+            session: Name::session(session).ok()?,
+            env: env.clone(),
+            opened: Utc::now().trunc_subsecs(3).into(),
+        })
     }
 
     pub async fn exit_code(&self, call: &str) -> Option<i64> {
@@ -38,10 +45,22 @@ impl OwnHistory {
         None
     }
 
+    /// The prompt that has just been answered.
+    pub async fn last_run(self) -> Option<RunSummary> {
+        let last =
+            move || self.source()?.runs(&self.session).flatten().last().filter(|run| run.started >= Some(self.opened));
+        spawn_blocking(last).await.ok()?
+    }
+
+    fn source(&self) -> Option<ProgramSource> {
+        let env = self.env.clone();
+        let variables = move |name: &str| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        ProgramSource::open(&self.session, self.preset.name, &variables, false)
+    }
+
     /// `None` if the call has no result yet.
     fn stored(self, call: &str) -> Option<Option<i64>> {
-        let variables = move |name: &str| self.env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let source = ProgramSource::open(&self.session, self.preset.name, &variables, false)?;
+        let source = self.source()?;
         let mut ended = source.calls(&self.session).flatten().filter(|stored| stored.status.is_some());
         ended.find(|stored| stored.id.as_deref() == Some(call)).map(|stored| stored.exit_code)
     }

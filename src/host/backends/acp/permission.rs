@@ -12,6 +12,7 @@ use super::process::AgentProcess;
 use super::protocol::updates::{PermissionKind, PermissionOption, PermissionParams};
 use super::report::RunReport;
 use crate::abi::Decision;
+use crate::abi::extension::Access;
 use crate::host::fault::Result;
 use crate::host::run::UserAnswer;
 use crate::text::one_line;
@@ -32,10 +33,10 @@ pub struct Denial {
     pub message: Option<String>,
 }
 
-struct PermissionRequest {
+pub struct PermissionRequest {
     id: Value,
     options: Vec<PermissionOption>,
-    call: usize,
+    pub call: usize,
     name: String,
 }
 
@@ -55,15 +56,14 @@ impl<'a> Permissions<'a> {
         Self { process, open: VecDeque::new(), denial: None }
     }
 
-    pub async fn ask(
-        &mut self,
-        report: &mut RunReport<'_>,
-        id: Value,
-        mut params: PermissionParams,
-        is_halted: bool,
-    ) -> Result<()> {
+    pub fn receive(report: &mut RunReport, id: Value, mut params: PermissionParams) -> PermissionRequest {
         params.tool_call.meta.is_mcp |= params.meta.is_mcp;
         let call = report.calls.track(params.tool_call, CallNews::Permission);
+        PermissionRequest { id, options: params.options, call, name: String::new() }
+    }
+
+    pub async fn ask(&mut self, report: &mut RunReport<'_>, request: PermissionRequest, is_halted: bool) -> Result<()> {
+        let (id, call) = (request.id.clone(), request.call);
         report.windows.asked(report.turn, call, &report.calls.call(call).call);
         report.calls.announce(report.turn, call).inspect_err(|_| self.process.permit(&id, None))?;
         if is_halted {
@@ -71,8 +71,8 @@ impl<'a> Permissions<'a> {
             return Ok(());
         }
         let (tracked, options) = (report.calls.call(call), &report.turn.options);
-        let request = PermissionRequest { id, options: params.options, call, name: tracked.call.name() };
-        if options.deny_all {
+        let request = PermissionRequest { name: tracked.call.name(), ..request };
+        if options.access != Access::Full {
             return self.decide(report, &request, Err("this turn may change nothing")).await;
         }
         if options.approve_all || options.approve.contains(&request.name) {
@@ -103,7 +103,8 @@ impl<'a> Permissions<'a> {
 
     pub async fn take_answer(&mut self, report: &mut RunReport<'_>, answer: Option<UserAnswer>) -> Result<()> {
         let Some((request, _)) = self.open.pop_front() else { return Ok(()) };
-        let Some(UserAnswer { decision, message }) = answer else {
+        let Some(UserAnswer { decision, message, is_unattended: false }) = answer else {
+            report.turn.unanswered.insert(request.name.clone());
             return self.decide(report, &request, Err("nobody was there to approve it")).await;
         };
         if decision == Decision::AllowOnce {
@@ -144,6 +145,7 @@ impl<'a> Permissions<'a> {
         if decision == Decision::AllowOnce {
             return Ok(());
         }
+        report.turn.denied += 1;
         let subject =
             tracked.call.command().unwrap_or_else(|| format!("{} {}", request.name, tracked.call.subject().join(" ")));
         let message = self.denial.take().and_then(|earlier| earlier.message);

@@ -53,13 +53,18 @@ pub struct AgentProcess {
     sessions: RefCell<HashMap<String, SessionState>>,
     /// The end of its stderr, and of any stdout that was not JSON-RPC.
     chatter: RefCell<Vec<u8>>,
+    pub how_to_sign_in: String,
+    /// None until it has said.
+    pub is_signed_out: Cell<Option<bool>>,
+    /// How many cancels it has yet to obey.
+    pub open_cancels: Cell<usize>,
     stopping: Cell<bool>,
     stop: Notify,
     death: watch::Sender<Option<Fault>>,
 }
 
 impl AgentProcess {
-    pub fn start(command: &[String], cwd: &str, env: &Env) -> Result<Rc<Self>> {
+    pub fn start(command: &[String], cwd: &str, env: &Env, how_to_sign_in: Option<String>) -> Result<Rc<Self>> {
         let program = command.first().cloned().unwrap_or_default();
         let fault = |error| Fault::new("EIO", format!("can't start {program} in {cwd}: {error}"));
         let mut child = Command::new(sys::process::own_program().map_err(fault)?)
@@ -95,6 +100,10 @@ impl AgentProcess {
             listeners: RefCell::default(),
             sessions: RefCell::default(),
             chatter: RefCell::default(),
+            how_to_sign_in: how_to_sign_in
+                .unwrap_or("Run the agent by hand once to sign in, or set its key in this shell.".to_owned()),
+            is_signed_out: Cell::new(None),
+            open_cancels: Cell::new(0),
             stopping: Cell::new(false),
             stop: Notify::new(),
             death: watch::Sender::new(None),
@@ -146,6 +155,15 @@ impl AgentProcess {
 
     pub fn is_usable(&self) -> bool {
         !self.stopping.get()
+    }
+
+    /// One that has not obeyed a cancel yet may be hung, and is then stopped with all its sessions.
+    pub fn is_responsive(&self) -> bool {
+        self.is_usable() && self.open_cancels.get() == 0
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        !self.calls.borrow().is_empty()
     }
 
     pub fn stop(&self) {
@@ -259,6 +277,7 @@ impl AgentProcess {
                     None => self.permit(&id, None),
                 }
             }
+            Some("_auth/status_update") => self.is_signed_out.set(Some(params["authStatus"]["kind"] == "none")),
             Some(_) if id.is_null() => {}
             Some(_) => self.decline(&id, METHOD_NOT_FOUND, "Method not found"),
             None if error.is_null() => self.answer(&id, Ok(result)),
@@ -284,7 +303,9 @@ impl AgentProcess {
     /// An answer with no id can only be for the one request that is open.
     fn answer(&self, id: &Value, answer: Result<Value>) {
         let mut calls = self.calls.borrow_mut();
-        calls.retain(|_, caller| !caller.is_closed());
+        if id.is_null() {
+            calls.retain(|_, caller| !caller.is_closed());
+        }
         let only = calls.keys().next().copied().filter(|_| id.is_null() && calls.len() == 1);
         let number = id.as_f64().map(|number| number as u64).or_else(|| id.as_str()?.parse().ok()).or(only);
         if let Some(caller) = number.and_then(|number| calls.remove(&number)) {
@@ -314,8 +335,10 @@ impl AgentProcess {
 
     fn refusal(&self, error: &RpcError) -> Fault {
         let message = format!("the agent ({}) answered: {}", self.program, clip(&error.reason(), 2000));
-        if error.code == AUTH_REQUIRED {
-            Fault::new("EACCES", message).help("Run the agent by hand once to sign in, or set its key in this shell.")
+        if error.code == AUTH_REQUIRED || self.is_signed_out.get() == Some(true) {
+            self.is_signed_out.set(Some(true));
+            Fault::new("EACCES", format!("the agent ({}) is signed out: {}", self.program, clip(&error.reason(), 2000)))
+                .help(&self.how_to_sign_in)
         } else {
             Fault::new("EIO", message).help("Check the agent's own settings, such as its model and key.")
         }

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::own_history::OwnHistory;
 use super::permission::{Denial, Permissions};
@@ -13,7 +13,7 @@ use super::protocol::content::PromptBlock;
 use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt};
 use super::report::RunReport;
 use super::title::{self, repeats_a_prompt};
-use crate::abi::extension::MODEL;
+use crate::abi::extension::{Access, MODEL};
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{CANCELLED, Ending};
 use crate::host::turn::HostTurn;
@@ -24,6 +24,8 @@ const CANCEL_GRACE: Duration = Duration::from_secs(3);
 /// Some agents answer a prompt before they have sent its last updates. The run ends after this much silence.
 const LINGER: Duration = Duration::from_millis(80);
 const MAX_LINGER: Duration = Duration::from_secs(2);
+/// A call's arguments may follow the request to allow it.
+const ARGUMENTS_WAIT: Duration = Duration::from_millis(100);
 const WITHOUT_TOOLS: &str = "No tool may be used now. Answer the last request from what you already know.";
 
 pub struct PromptExchange<'a> {
@@ -33,6 +35,7 @@ pub struct PromptExchange<'a> {
     permissions: Permissions<'a>,
     /// How the run ends, once the agent has been told to cancel, and how long it has.
     halt: Option<(Ending, Instant)>,
+    has_cancelled: bool,
 }
 
 impl<'a> PromptExchange<'a> {
@@ -48,6 +51,7 @@ impl<'a> PromptExchange<'a> {
             report: RunReport::new(turn, history),
             permissions: Permissions::new(process),
             halt: None,
+            has_cancelled: false,
         }
     }
 
@@ -57,6 +61,7 @@ impl<'a> PromptExchange<'a> {
         let mut incoming = self.process.listen(self.session);
         let ending = self.converse(preface, &mut incoming).await.unwrap_or_else(Ending::Failed);
         drop(incoming);
+        self.process.open_cancels.update(|count| count - usize::from(self.has_cancelled));
         self.process.session(self.session).unsettle();
         self.permissions.withdraw();
         let closed = self.report.calls.close(self.report.turn, &ending).and(self.record_session());
@@ -82,19 +87,29 @@ impl<'a> PromptExchange<'a> {
             let prompt: Vec<_> = std::iter::once(PromptBlock::Text { text: &text }).chain(pictures).collect();
             let answer = self.follow(&prompt, incoming).await?;
             self.linger(incoming).await;
-            let stop_reason = self.report.conclude(answer);
+            let stop_reason = self.report.conclude(answer).await;
             if let Some((ending, _)) = self.halt.take() {
                 return Ok(ending);
             }
             // Codex can refuse a call only by ending its turn.
             let was_cancelled = stop_reason.as_ref().is_ok_and(|reason| reason.as_deref() == Some("cancelled"));
+            // Some agents end their turn at a refused tool, with or without a word.
+            let turn = &self.report.turn;
+            let has_ended = was_cancelled
+                || stop_reason.as_ref().is_ok_and(|reason| matches!(reason.as_deref(), None | Some("end_turn")));
+            let needs_answer =
+                turn.options.access != Access::Full && has_ended && turn.answer.unstored().trim().is_empty();
             text = match self.permissions.denial.take() {
                 Some(Denial { call, message: Some(message), .. }) => {
                     self.report.turn.notice(&format!("The agent was told: {message}"))?;
                     format!("I did not allow `{call}`: {message}")
                 }
-                Some(_) if was_cancelled && self.report.turn.options.deny_all && text != WITHOUT_TOOLS => {
+                denial if needs_answer && (denial.is_some() || !was_cancelled) && text != WITHOUT_TOOLS => {
                     WITHOUT_TOOLS.to_owned()
+                }
+                _ if needs_answer && self.report.turn.answer.text.trim().is_empty() => {
+                    return Err(Fault::new("EIO", "the agent gave no answer, though it was asked twice")
+                        .help("Try again, or ask another agent."));
                 }
                 Some(Denial { call, reason, .. }) if was_cancelled => {
                     let fault = Fault::new(
@@ -135,7 +150,7 @@ impl<'a> PromptExchange<'a> {
                     }
                 }
                 // Updates come before the answer that follows them.
-                Some(message) = incoming.recv() => self.take(message).await,
+                Some(message) = incoming.recv() => self.take(message, incoming).await,
                 answer = &mut answer => return Ok(answer),
             }
         }
@@ -148,21 +163,32 @@ impl<'a> PromptExchange<'a> {
         {
             match message {
                 AgentMessage::Permission { request, .. } => self.process.permit(&request, None),
-                update => self.take(update).await,
+                update => self.take(update, incoming).await,
             }
         }
     }
 
-    async fn take(&mut self, message: AgentMessage) {
-        let handled = match message {
-            AgentMessage::Permission { request, params } => {
-                self.permissions.ask(&mut self.report, request, *params, self.halt.is_some()).await
+    async fn take(&mut self, message: AgentMessage, incoming: &mut mpsc::UnboundedReceiver<AgentMessage>) {
+        let (mut requests, mut next, deadline) = (Vec::new(), Some(message), Instant::now() + ARGUMENTS_WAIT);
+        while let Some(message) = next.take() {
+            let handled = match message {
+                AgentMessage::Permission { request, params } => {
+                    requests.push(Permissions::receive(&mut self.report, request, *params));
+                    Ok(())
+                }
+                _ if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
+                AgentMessage::Update(update, time) => self.report.update(update, time).await,
+                AgentMessage::Lost(what) => self.report.lose(what),
+            };
+            self.cancel_if_failed(handled);
+            if requests.iter().any(|request| !self.report.calls.call(request.call).call.is_described()) {
+                next = timeout_at(deadline, incoming.recv()).await.ok().flatten();
             }
-            _ if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
-            AgentMessage::Update(update, time) => self.report.update(update, time).await,
-            AgentMessage::Lost(what) => self.report.lose(what),
-        };
-        self.cancel_if_failed(handled);
+        }
+        for request in requests {
+            let asked = self.permissions.ask(&mut self.report, request, self.halt.is_some()).await;
+            self.cancel_if_failed(asked);
+        }
     }
 
     /// What can't be recorded must not go on unseen.
@@ -173,22 +199,17 @@ impl<'a> PromptExchange<'a> {
     }
 
     fn ending_for(&self, stop_reason: Option<&str>) -> Result<Ending> {
-        let turn = &self.report.turn;
-        match stop_reason {
-            None | Some("end_turn") => {}
+        Err(match stop_reason {
+            None | Some("end_turn") => return Ok(Ending::Ok),
             Some("cancelled") => return Ok(Ending::Cancelled),
-            Some("refusal") => return Err(Fault::new("EACCES", "the agent refused the prompt").help("Reword it.")),
+            Some("refusal") => Fault::new("EACCES", "the agent refused the prompt").help("Reword it."),
             Some("error") => {
-                return Err(Fault::new("EIO", "the agent stopped with an error, and gave no reason").help("Try again."));
+                Fault::new("EIO", "the agent stopped with an error, and gave no reason").help("Try again.")
             }
-            Some("max_tokens") => turn.notice("The reply was cut short at the model's token limit.")?,
-            Some("max_turn_requests") => turn.notice("The agent stopped at its limit of steps.")?,
-            Some(other) => turn.notice(&format!(
-                "The agent stopped for the reason `{}`, so its reply may be cut short.",
-                one_line(other, 60)
-            ))?,
-        }
-        Ok(Ending::Ok)
+            Some("max_tokens") => self.report.turn.cut_short("at the model's token limit"),
+            Some("max_turn_requests") => self.report.turn.cut_short("at the agent's limit of steps"),
+            Some(other) => self.report.turn.cut_short(&format!("for the reason `{}`", one_line(other, 60))),
+        })
     }
 
     /// Stores what the run cost, and what the agent now calls the session.
@@ -218,6 +239,9 @@ impl<'a> PromptExchange<'a> {
     fn cancel(&mut self, ending: Ending) {
         if self.halt.is_none() {
             self.halt = Some((ending, Instant::now() + CANCEL_GRACE));
+            if !std::mem::replace(&mut self.has_cancelled, true) {
+                self.process.open_cancels.update(|count| count + 1);
+            }
             self.interrupt();
         }
     }

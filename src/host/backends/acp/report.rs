@@ -9,6 +9,7 @@ use super::protocol::requests::PromptAnswer;
 use super::protocol::rpc::plain_reason;
 use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TextChunk, TokenCounts};
 use super::windows::CallWindows;
+use crate::abi::RunStatus;
 use crate::abi::file;
 use crate::history::Spending;
 use crate::host::backends::tokens::estimate;
@@ -135,13 +136,29 @@ impl<'a> RunReport<'a> {
     }
 
     /// Takes the answer to a prompt, which may hide a failure, and gives why the agent stopped.
-    pub fn conclude(&mut self, answer: Result<PromptAnswer>) -> Result<Option<String>> {
+    pub async fn conclude(&mut self, answer: Result<PromptAnswer>) -> Result<Option<String>> {
         if answer.as_ref().is_err_and(|fault| fault.message.contains(self.doubtful.trim())) {
             self.doubtful.clear();
         }
         self.say_doubtful()?;
-        let PromptAnswer { stop_reason, usage, meta } = answer?;
-        if !self.counts_by_chunk {
+        let PromptAnswer { mut stop_reason, usage, meta } = answer?;
+        // One of its own commands may store no run.
+        let history =
+            self.own_history.clone().filter(|_| usage.input_tokens.is_some() && !self.turn.input().starts_with('/'));
+        let stored = match history {
+            Some(history) => history.last_run().await,
+            None => None,
+        };
+        if stop_reason.as_deref() == Some("end_turn")
+            && stored.as_ref().is_some_and(|run| run.status.as_deref() == Some(RunStatus::Error.as_str()))
+        {
+            stop_reason = Some("max_tokens".to_owned());
+        }
+        if let Some(stored) =
+            stored.filter(|run| run.spent.input_tokens > spending(&usage, false).and_then(|told| told.input_tokens))
+        {
+            self.spent.add(&Spending { cost: None, model: None, ..stored.spent });
+        } else if !self.counts_by_chunk {
             self.count(if usage.input_tokens.is_some() { &usage } else { &meta.quota.token_count });
         }
         self.spent.model =

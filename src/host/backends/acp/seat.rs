@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::worker::AcpWorker;
+use crate::abi::extension::Access;
 use crate::host::backends::earlier_turns::earlier_turns;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::StoredSession;
@@ -22,32 +23,41 @@ pub struct Seat {
 }
 
 impl Seat {
-    pub async fn passing(worker: Rc<AcpWorker>, denies_all: bool) -> Result<Self> {
-        Ok(Self { session: worker.new_session(denies_all).await?, worker, is_passing: true, recap: String::new() })
+    pub async fn passing(worker: Rc<AcpWorker>, title: &str) -> Result<Self> {
+        Ok(Self { session: worker.new_session(title).await?, worker, is_passing: true, recap: String::new() })
     }
 
     /// The run's session in the worker's directory: open already, reloaded, or new.
     pub async fn of(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
-        let Some(stored) = turn.session() else { return Self::passing(worker, turn.options.deny_all).await };
-        let mut recap = String::new();
-        let session = match stored.acp_sessions().get(&worker.cwd).or(turn.options.resume.as_ref()) {
-            None => worker.new_session(false).await?,
+        let stored = match (turn.session(), turn.options.access) {
+            (Some(stored), Access::Full) => stored,
+            // The agent's own session has all its tools, so advice never takes place there.
+            (Some(stored), Access::Reading) => {
+                return Ok(Self { recap: recap_of(stored), ..Self::passing(worker, &title(turn)).await? });
+            }
+            _ => return Self::passing(worker, &title(turn)).await,
+        };
+        let session = match stored.acp_sessions().get(&worker.place.cwd).or(turn.options.resume.as_ref()) {
+            None => worker.new_session(&title(turn)).await?,
             Some(id) => match worker.reopen(id).await? {
                 Ok(()) => id.clone(),
                 Err(reason) if turn.options.resume.as_ref() == Some(id) => {
                     return Err(Fault::new("ENOENT", format!("the agent can't go on with session {id}: {reason}"))
                         .help("`agent show` piped into `agent send --new` gives a new session its text."));
                 }
-                Err(_) => {
-                    let fresh = worker.new_session(false).await?;
-                    turn.notice("The agent could not reload this session, and was given its latest turns as text.")?;
-                    recap = recap_of(stored);
-                    fresh
-                }
+                Err(_) => return Self::in_place_of_lost(worker, turn).await,
             },
         };
-        stored.set_acp_session(&worker.cwd, &session)?;
-        Ok(Self { worker, session, is_passing: false, recap })
+        stored.set_acp_session(&worker.place.cwd, &session)?;
+        Ok(Self { worker, session, is_passing: false, recap: as_earlier_turns(stored.unheard()) })
+    }
+
+    /// A new session, for one that the agent can't reload.
+    pub async fn in_place_of_lost(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
+        let session = worker.new_session(&title(turn)).await?;
+        turn.notice("The agent could not reload this session, and was given its latest turns as text.")?;
+        turn.session().map_or(Ok(()), |stored| stored.set_acp_session(&worker.place.cwd, &session))?;
+        Ok(Self { worker, session, is_passing: false, recap: turn.session().map(recap_of).unwrap_or_default() })
     }
 
     pub async fn leave(self) {
@@ -63,5 +73,13 @@ fn recap_of(session: &StoredSession) -> String {
         .iter()
         .map(|said| format!("{}: {}\n\n", said.role, said.content))
         .collect();
+    as_earlier_turns(turns)
+}
+
+fn title(turn: &HostTurn) -> String {
+    crate::text::one_line(turn.input().lines().find(|line| !line.trim().is_empty()).unwrap_or("Untitled"), 80)
+}
+
+fn as_earlier_turns(turns: String) -> String {
     if turns.is_empty() { turns } else { format!("<earlier_turns>\n{turns}</earlier_turns>\n\n") }
 }

@@ -69,6 +69,11 @@ impl SessionSettings {
         self.position(name).map(|position| &self.settings[position].offered)
     }
 
+    /// The value that it has if no turn chooses one.
+    pub fn own_value(&self, name: &str) -> Option<Value> {
+        self.find(name).map(|offered| self.defaults.get(&offered.option).unwrap_or(&offered.value).clone())
+    }
+
     pub fn offers(&self, name: &str, value: &str) -> bool {
         self.find(name).is_some_and(|offered| offered.choices.iter().any(|choice| choice == value))
     }

@@ -3,23 +3,21 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
-use tempfile::TempDir;
+use serde_json::Value;
+
 use tokio::sync::watch;
-use tokio::task::spawn_local;
+use tokio::task::{spawn_blocking, spawn_local};
 
 use super::process::AgentProcess;
 use super::protocol::requests::{
     self, AgentCapabilities, CloseSession, DeleteSession, Greeting, Initialize, ListSessions, LoadSession, NewSession,
-    OpenedSession, PROTOCOL_VERSION, ResumeSession, RpcMethod, SetConfigOption, SetMode, SetModel,
+    OpenedSession, PROTOCOL_VERSION, ResumeSession, RpcMethod, SetConfigOption, SetMode, SetModel, SetTitle,
 };
 use super::session::{SessionStage, SessionState};
 use super::settings::{Lever, SessionSetting, SessionSettings};
-use crate::abi::Name;
-use crate::abi::extension::{Choices, Env, MODE, MODEL};
+use crate::abi::extension::{Access, Choices, Env, MODE, MODEL};
 use crate::host::fault::{Fault, Result};
-use crate::host::store::files;
-use crate::presets::{Asking, Preset};
+use crate::presets::{CodingAgent, Launch, Preset, SessionPurpose};
 
 /// How long an agent may take to start or to open a session. A launcher may download it first.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
@@ -28,52 +26,95 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
 const TIDYING: Duration = Duration::from_secs(3);
 const MAX_SETTLING: Duration = Duration::from_secs(5);
 
+/// How long an agent that reports its sign-in may take to do so.
+const SIGN_IN_WAIT: Duration = Duration::from_secs(6);
+/// The variables that differ between two shells or two prompts, and that mean nothing to an agent.
+const PASSING_VARIABLES: [&str; 22] = [
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "_",
+    "LAST_EXIT_CODE",
+    "CMD_DURATION_MS",
+    "FILE_PWD",
+    "CURRENT_FILE",
+    "PROCESS_PATH",
+    "COLUMNS",
+    "LINES",
+    "WINDOWID",
+    "SSH_TTY",
+    "GPG_TTY",
+    "TMUX",
+    "TERM",
+    "NU_",
+    "PROMPT_",
+    "STARSHIP_",
+    "ATUIN_",
+    "KITTY_",
+    "WEZTERM_",
+];
+
 /// What a process is started for. Runs that want the same share one.
-#[derive(Clone, PartialEq, Eq)]
-pub enum Workplace {
-    /// With the variable that makes the agent ask, if it takes one and has to ask.
-    Directory(String, Option<Asking>),
-    /// An empty folder, where whatever the agent does unasked does no harm.
-    Scratch,
+#[derive(Clone)]
+pub struct Workplace {
+    pub cwd: String,
+    pub access: Access,
+    /// Which coding agent it is, if that is known.
+    pub preset: Option<&'static Preset>,
+    /// It was added as a preset, which asks before it acts.
+    pub asks: bool,
+}
+
+impl PartialEq for Workplace {
+    fn eq(&self, other: &Self) -> bool {
+        let key = |place: &Self| (place.access, place.preset.map(|preset| preset.name), place.asks);
+        self.cwd == other.cwd && key(self) == key(other)
+    }
+}
+
+impl Workplace {
+    fn agent(&self) -> Option<&'static dyn CodingAgent> {
+        self.preset.and_then(Preset::coding)
+    }
+
+    /// This may run the agent's program, to learn its settings.
+    pub async fn set_up(self, mut launch: Launch) -> Result<Launch> {
+        let Some(agent) = self.agent() else { return Ok(launch) };
+        let set_up = spawn_blocking(move || {
+            agent.prepare(&mut launch)?;
+            match self.access {
+                Access::Full if self.asks => agent.make_ask(&mut launch)?,
+                Access::Full => {}
+                access => agent.restrain(&mut launch, access)?,
+            }
+            Ok(launch)
+        });
+        let refused = |problem: String| {
+            Fault::new("EIO", format!("the agent can't be set up: {problem}")).help("Check its own settings.")
+        };
+        set_up.await.map_err(|error| refused(error.to_string()))?.map_err(refused)
+    }
 }
 
 /// A warm process in one directory.
 pub struct AcpWorker {
     pub process: Rc<AgentProcess>,
     pub place: Workplace,
-    pub cwd: String,
-    scratch: Option<TempDir>,
+    pub launch: Launch,
+    /// As the shell gave it.
     env: Env,
     /// Who the agent is and what it can do, once it has said.
     greeting: watch::Receiver<Option<Result<Greeting>>>,
     has_opened: Cell<bool>,
+    is_loading: Cell<bool>,
     last_used: Cell<Instant>,
     failed: Cell<bool>,
 }
 
 impl AcpWorker {
-    pub fn start(command: &[String], place: Workplace, env: &Env) -> Result<Self> {
-        let mut own_env = env.clone();
-        let (cwd, scratch) = match &place {
-            Workplace::Directory(cwd, asking) => {
-                if let Some(Asking::Variable(name, value)) = asking {
-                    own_env.insert((*name).to_owned(), (*value).to_owned());
-                }
-                (cwd.clone(), None)
-            }
-            Workplace::Scratch => {
-                let folder = tempfile::Builder::new().prefix("nu_plugin_agent-").tempdir();
-                let folder = folder.map_err(|error| Fault::file("make a folder in", &std::env::temp_dir(), &error))?;
-                (folder.path().to_string_lossy().into_owned(), Some(folder))
-            }
-        };
-        if Preset::started_by(command).is_some_and(|preset| preset.name == "opencode") {
-            // It also serves HTTP on loopback, to any user who needs no password.
-            own_env
-                .entry("OPENCODE_SERVER_PASSWORD".to_owned())
-                .or_insert_with(|| format!("{}{}", Name::fresh_run(), Name::fresh_run()));
-        }
-        let process = AgentProcess::start(command, &cwd, &own_env)?;
+    pub fn start(launch: Launch, place: Workplace, env: &Env) -> Result<Self> {
+        let sign_in = place.preset.and_then(|preset| preset.how_to_sign_in(&launch.command));
+        let process = AgentProcess::start(&launch.command, &place.cwd, &launch.env, sign_in)?;
         let (sender, greeting) = watch::channel(None);
         let starting = process.clone();
         // A task of its own, so that cancelling the first turn leaves the process fit for the next.
@@ -81,8 +122,8 @@ impl AcpWorker {
         Ok(Self {
             process,
             place,
-            cwd,
-            scratch,
+            launch,
+            is_loading: Cell::new(false),
             env: env.clone(),
             greeting,
             has_opened: Cell::new(false),
@@ -100,9 +141,32 @@ impl AcpWorker {
         self.last_used.get().elapsed()
     }
 
-    /// Whether its last turn failed, and a new process with `env` might do better.
-    pub fn has_failed_without(&self, env: &Env) -> bool {
-        self.failed.get() && (self.env != *env || !self.has_opened.get())
+    /// Whether a new process with `env` would differ. After a failure, the user may also have signed in.
+    pub fn is_outdated_by(&self, env: &Env) -> bool {
+        let lasting = |(name, _): &(&String, &String)| {
+            !PASSING_VARIABLES.iter().any(|passing| *name == passing || passing.len() > 1 && name.starts_with(passing))
+        };
+        self.env.iter().filter(lasting).ne(env.iter().filter(lasting))
+            || self.failed.get() && (!self.has_opened.get() || self.process.is_signed_out.get() == Some(true))
+    }
+
+    /// Whether it has greeted, and has since left a request unanswered.
+    pub fn is_stuck(&self) -> bool {
+        self.greeting.borrow().is_some() && self.process.has_open_calls()
+    }
+
+    pub fn was_loading(&self) -> bool {
+        self.is_loading.get()
+    }
+
+    pub async fn is_signed_out(&self) -> bool {
+        let reports =
+            self.greeting().await.is_ok_and(|greeting| greeting.agent_capabilities.meta.auth_status.is_some());
+        let began = Instant::now();
+        while reports && self.process.is_signed_out.get().is_none() && began.elapsed() < SIGN_IN_WAIT {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        self.process.is_signed_out.get() == Some(true)
     }
 
     pub async fn greeting(&self) -> Result<Greeting> {
@@ -110,22 +174,17 @@ impl AcpWorker {
         said.unwrap_or_else(|| Err(self.process.fault("did not start")))
     }
 
-    pub async fn new_session(&self, denies_all: bool) -> Result<String> {
-        let is_claude =
-            Preset::greeting_as(&self.greeting().await?.agent_info.name).is_some_and(|preset| preset.name == "claude");
-        // In any mode, Claude Code does what the user's settings allow without asking.
-        let changing = ["Bash", "Edit", "Write", "NotebookEdit", "mcp__*"];
-        let meta = (denies_all && is_claude).then(|| json!({"claudeCode": {"options": {"disallowedTools": changing}}}));
-        if let Some(scratch) = &self.scratch {
-            std::fs::read_dir(scratch)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .try_for_each(|left| files::remove(&left.path()))?;
-        }
-        let opened = setup(&self.process, NewSession { cwd: &self.cwd, mcp_servers: [], meta }).await?;
+    pub async fn new_session(&self, title: &str) -> Result<String> {
+        let (agent, Workplace { cwd, access, .. }) = (self.place.agent(), &self.place);
+        let meta =
+            agent.and_then(|agent| agent.session_meta(SessionPurpose { access: *access, cwd: cwd.as_ref(), title }));
+        let opened = setup(&self.process, NewSession { cwd, mcp_servers: [], meta }).await?;
         let id = opened.session_id.clone().ok_or_else(|| self.process.fault("opened a session with no id"))?;
         self.note_open(&id, &opened).billed = Some(0.0);
+        if agent.is_some_and(|agent| agent.needs_a_title()) {
+            // An earlier release has no such request.
+            let _ = setup(&self.process, SetTitle { session_id: &id, title }).await;
+        }
         Ok(id)
     }
 
@@ -150,7 +209,10 @@ impl AcpWorker {
             return Ok(Err("it does not have that session".to_owned()));
         }
         self.process.session(id).stage = SessionStage::Loading;
-        match self.load(id, &can).await {
+        self.is_loading.set(true);
+        let loaded = self.load(id, &can).await;
+        self.is_loading.set(!self.process.is_usable());
+        match loaded {
             Ok(opened) => {
                 let mut state = self.note_open(id, &opened);
                 (state.late_text, state.billed) = (String::new(), None);
@@ -162,7 +224,7 @@ impl AcpWorker {
     }
 
     async fn load(&self, id: &str, can: &AgentCapabilities) -> Result<OpenedSession> {
-        let (session_id, cwd) = (id, self.cwd.as_str());
+        let (session_id, cwd) = (id, self.place.cwd.as_str());
         if !can.load_session {
             return setup(&self.process, ResumeSession { session_id, cwd, mcp_servers: [] }).await;
         }
@@ -227,7 +289,7 @@ impl AcpWorker {
         let Ok(greeting) = self.greeting().await else { return };
         let can = greeting.agent_capabilities.session_capabilities;
         let (process, id) = (self.process.clone(), session_id.to_owned());
-        let deletes = can.delete.is_some();
+        let (deletes, agent, launch) = (can.delete.is_some(), self.place.agent(), self.launch.clone());
         let tidying = spawn_local(async move {
             if can.close.is_some() {
                 drop(process.call(CloseSession { session_id: &id }).await);
@@ -235,14 +297,17 @@ impl AcpWorker {
             if deletes {
                 drop(process.call(DeleteSession { session_id: &id }).await);
             }
+            if let Some(agent) = agent {
+                drop(spawn_blocking(move || agent.forget(&launch, &id)).await);
+            }
         });
-        if deletes {
+        if deletes || agent.is_some() {
             drop(tokio::time::timeout(TIDYING, tidying).await);
         }
     }
 
     async fn is_unlisted(&self, id: &str) -> bool {
-        let Ok(list) = setup(&self.process, ListSessions { cwd: &self.cwd }).await else { return false };
+        let Ok(list) = setup(&self.process, ListSessions { cwd: &self.place.cwd }).await else { return false };
         let is_whole = list.next_cursor.is_none();
         is_whole && list.sessions.is_some_and(|all| all.iter().all(|session| session.session_id.as_deref() != Some(id)))
     }

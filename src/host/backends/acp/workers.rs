@@ -1,17 +1,17 @@
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::worker::{AcpWorker, Workplace};
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
-use crate::presets::Preset;
+use crate::presets::{Launch, Preset};
 use crate::sys::file::find_program;
 
 /// An agent's processes, one for each directory that it works in. Some agents resolve paths and
 /// settings against their process's directory, whatever a session says.
 pub struct Workers {
-    pub command: Vec<String>,
+    command: Vec<String>,
     running: RefCell<Vec<Rc<AcpWorker>>>,
 }
 
@@ -20,10 +20,10 @@ impl Workers {
         Self { command, running: RefCell::default() }
     }
 
-    pub fn at(&self, place: Workplace, env: &Env) -> Result<Rc<AcpWorker>> {
-        if let Workplace::Directory(cwd, _) = &place
-            && !Path::new(cwd).is_dir()
-        {
+    /// `own_folder` is for the files that the process is pointed to.
+    pub async fn at(&self, place: Workplace, env: &Env, own_folder: PathBuf) -> Result<Rc<AcpWorker>> {
+        let cwd = &place.cwd;
+        if !Path::new(cwd).is_dir() {
             return Err(Fault::new("ENOENT", format!("the agent can't work in {cwd}: there is no such directory"))
                 .help("Send from a directory that exists, or name one with --cwd."));
         }
@@ -31,15 +31,24 @@ impl Workers {
             return Err(Fault::invalid("the request brought no environment to start the agent in")
                 .help("Send to this agent once from Nushell, or run `nu_plugin_agent host` by hand."));
         }
-        // After a failure the user may have set the missing key, or signed in.
-        self.retire(|worker| worker.place == place && worker.has_failed_without(env));
-        let mut running = self.running.borrow_mut();
-        if let Some(worker) = running.iter().find(|worker| worker.place == place && worker.process.is_usable()) {
-            return Ok(worker.clone());
+        self.retire(|worker| worker.place == place && worker.is_outdated_by(env));
+        let find = || {
+            self.running.borrow().iter().find(|worker| worker.place == place && worker.process.is_responsive()).cloned()
+        };
+        if let Some(worker) = find() {
+            return Ok(worker);
         }
         self.check_program(env)?;
-        let worker = Rc::new(AcpWorker::start(&self.command, place, env)?);
-        running.push(worker.clone());
+        let own_folder =
+            tempfile::tempdir_in(&own_folder).map_err(|error| Fault::file("write in", &own_folder, &error))?.into();
+        let launch = Launch { command: self.command.clone(), env: env.clone(), cwd: cwd.into(), own_folder };
+        let launch = place.clone().set_up(launch).await?;
+        // Another run may have started one meanwhile.
+        if let Some(worker) = find() {
+            return Ok(worker);
+        }
+        let worker = Rc::new(AcpWorker::start(launch, place, env)?);
+        self.running.borrow_mut().push(worker.clone());
         Ok(worker)
     }
 
@@ -64,7 +73,7 @@ impl Workers {
 
     pub async fn stop(&self, cwd: Option<&str>) {
         let mut chosen = self.running.borrow().clone();
-        chosen.retain(|worker| cwd.is_none_or(|cwd| worker.cwd == cwd));
+        chosen.retain(|worker| cwd.is_none_or(|cwd| worker.place.cwd == cwd));
         chosen.iter().for_each(|worker| worker.process.stop());
         for worker in chosen {
             worker.process.dead().await;

@@ -5,16 +5,18 @@ use reqwest::header::HeaderValue;
 use serde_json::Value;
 
 use super::context::ChatContext;
-use super::endpoint::{Endpoint, NETWORK_VARIABLES};
+use super::endpoint::{Credentials, Endpoint, NETWORK_VARIABLES};
 use super::failure::RequestFailure;
+use super::ollama;
 use super::refusal::ServerRefusal;
 use super::server::ChatServer;
 use crate::abi::extension::{AgentOption, Env, MODEL, Offer, spelled};
 use crate::host::backends::backend::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
-use crate::host::store::{ChatSettings, Definition, Ending};
+use crate::host::store::{ChatSettings, Definition, Ending, Root};
 use crate::host::text::clip;
 use crate::host::turn::HostTurn;
+use crate::presets::{Preset, Serves};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 16_000;
 const MAX_RETRIES: u32 = 4;
@@ -39,7 +41,13 @@ impl Backend for ChatBackend {
         })
     }
 
-    fn offer<'a>(&'a self, definition: &'a Definition, _: &'a str, env: &'a Env) -> Eventually<'a, Result<Offer>> {
+    fn offer<'a>(
+        &'a self,
+        _: &'a Root,
+        definition: &'a Definition,
+        _: &'a str,
+        env: &'a Env,
+    ) -> Eventually<'a, Result<Offer>> {
         Box::pin(async move {
             let choices = self.models(&self.server(&definition.model, env)?, definition, env).await?;
             let value = if definition.model.is_empty() { Value::Null } else { definition.model.as_str().into() };
@@ -50,7 +58,7 @@ impl Backend for ChatBackend {
             };
             let fields = definition.choices().into_iter().filter(|(field, _)| field != MODEL);
             let fields = fields.map(|(option, value)| AgentOption { option, value, choices: Vec::new() });
-            Ok(Offer { options: std::iter::once(model).chain(fields).collect(), commands: Vec::new() })
+            Ok(Offer { options: std::iter::once(model).chain(fields).collect(), ..Offer::default() })
         })
     }
 }
@@ -61,24 +69,33 @@ impl ChatBackend {
     }
 
     async fn complete(&self, turn: &mut HostTurn) -> Result<()> {
-        let key = self.settings.key(&turn.options.env)?;
+        let credentials = self.settings.credentials(&turn.options.env)?;
         let mut server = self.chosen_server(turn).await?;
         let budget = self.settings.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS).min(server.context_limit);
         let mut context = ChatContext::build(turn, budget);
         if context.damaged_lines > 0 {
             turn.notice("Damaged lines of the history were left out. `agent messages` says which.")?;
         }
+        server
+            .make_room(
+                context.tokens(),
+                turn.definition.preset().is_some_and(|preset| preset.name == "ollama"),
+                &credentials,
+            )
+            .await?;
         let mut retries = 0;
         let read_tokens = loop {
             turn.session().map_or(Ok(()), |session| context.write_pack(session))?;
-            let refusal = match server.ask(turn, key.as_deref(), &context).await {
+            let refusal = match server.ask(turn, &credentials, &context).await {
                 Ok(read_tokens) => break read_tokens,
                 Err(RequestFailure::Broken(fault)) => return Err(fault),
                 Err(RequestFailure::Refused(refusal)) => refusal,
             };
-            let fault = refusal.explain(&turn.definition.name, &self.settings, key.as_deref());
+            let fault = refusal.explain(&turn.definition.name, &self.settings, &credentials);
             if turn.has_shown_text() {
                 return Err(fault);
+            } else if refusal.is_overflow() && server.widen(context.tokens()) {
+                continue;
             } else if refusal.is_overflow() && context.history_tokens > 0 {
                 context = ChatContext::build(turn, shrink(&mut server, &context, &refusal));
             } else if refusal.mentions("stream_options") && !server.refuses_usage {
@@ -94,15 +111,16 @@ impl ChatBackend {
                 return Err(fault);
             }
         };
-        if let Some(read) =
-            read_tokens.and_then(|read| usize::try_from(read).ok()).filter(|read| was_cut(*read, &context))
-        {
+        // Another server may drop what does not fit, and then says how much it read.
+        let is_cut = |read: &usize| server.is_ollama != Some(true) && (512..context.fewest_tokens()).contains(read);
+        if let Some(read) = read_tokens.and_then(|read| usize::try_from(read).ok()).filter(is_cut) {
             server.context_limit = read / 4 * 3;
-            turn.notice(&format!(
-                "The server read only {read} tokens of about {}, so the start of the prompt was probably dropped. \
-                 Raise its context size: for Ollama, start it with OLLAMA_CONTEXT_LENGTH set higher.",
+            self.server.replace(Some(server));
+            let message = format!(
+                "the server read only {read} tokens of about {}, and dropped the rest of the prompt",
                 context.tokens()
-            ))?;
+            );
+            return Err(Fault::new("EMSGSIZE", message).help("Raise the server's context size, or send less."));
         }
         server.opens_thinking = turn.has_retracted;
         self.server.replace(Some(server));
@@ -141,40 +159,36 @@ impl ChatBackend {
     }
 
     async fn models(&self, server: &ChatServer, definition: &Definition, env: &Env) -> Result<Vec<String>> {
-        let key = self.settings.key(env)?;
-        server.models(key.as_deref()).await.map_err(|failure| match failure {
+        let credentials = self.settings.credentials(env)?;
+        server.models(&credentials).await.map_err(|failure| match failure {
             RequestFailure::Broken(fault) => fault,
-            RequestFailure::Refused(refusal) => refusal.explain(&definition.name, &self.settings, key.as_deref()),
+            RequestFailure::Refused(refusal) => refusal.explain(&definition.name, &self.settings, &credentials),
         })
     }
 
     fn server(&self, model: &str, env: &Env) -> Result<ChatServer> {
         let mut route = env.clone();
         route.retain(|name, _| NETWORK_VARIABLES.contains(&name.as_str()));
-        let identity = (Endpoint::parse(&self.settings.url)?, model.to_owned(), route);
+        let settings = ChatSettings { url: self.settings.url_in(env), ..self.settings.clone() };
+        let identity = (Endpoint::parse(&settings.url)?, model.to_owned(), route);
         if let Some(known) = self.server.borrow().as_ref().filter(|known| known.identity == identity) {
             return Ok(known.clone());
         }
-        let server = ChatServer::new(identity, self.settings.clone())?;
+        let server = ChatServer::new(identity, settings)?;
         self.server.replace(Some(server.clone()));
         Ok(server)
     }
 }
 
-/// Ollama leaves out the tag `latest`, and OpenRouter takes variants after a colon that it does not list.
+/// Ollama leaves out the tag `latest`, Gemini lists a prefix that it does not need, and OpenRouter takes variants after a colon that it does not list.
 fn is_among(model: &str, offered: &[String]) -> bool {
     let is_it = |listed: &String| {
         listed == model
+            || listed.strip_prefix("models/") == Some(model)
             || listed.strip_suffix(":latest") == Some(model)
             || model.rsplit_once(':').is_some_and(|(base, _)| base == listed)
     };
     offered.is_empty() || offered.iter().any(is_it)
-}
-
-/// A server that drops what does not fit reports the size of its context as the size of the prompt.
-fn was_cut(read: usize, context: &ChatContext) -> bool {
-    let is_a_context_size = read.next_multiple_of(1024) - read <= 8;
-    read >= 512 && (read < context.fewest_tokens() || is_a_context_size && read < context.tokens() / 4 * 3)
 }
 
 /// The budget for the next try, after a prompt that was too long.
@@ -206,16 +220,32 @@ fn with_install_line(fault: Fault, turn: &HostTurn) -> Fault {
 }
 
 impl ChatSettings {
-    /// The key, if the agent needs one.
-    pub fn key(&self, env: &Env) -> Result<Option<String>> {
-        let Some(name) = &self.key_env else { return Ok(None) };
-        let fault = |problem| {
-            Fault::new("EACCES", format!("$env.{name} {problem}")).help("Set it to the server's key, and try again.")
+    /// Ollama's usual address gives way to `$OLLAMA_HOST`.
+    pub fn url_in(&self, env: &Env) -> String {
+        let is_usual = matches!(Preset::named("ollama"), Some(Preset { serves: Serves::Chat { url, .. }, .. }) if *url == self.url);
+        env.get("OLLAMA_HOST")
+            .filter(|host| is_usual && !host.trim().is_empty())
+            .map_or(self.url.clone(), |host| ollama::url_of(host))
+    }
+
+    /// The variables that it names.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        self.key_env.iter().chain(self.header_env.values())
+    }
+
+    pub fn credentials(&self, env: &Env) -> Result<Credentials> {
+        let value = |name: &String| {
+            let fault = |problem| {
+                Fault::new("EACCES", format!("$env.{name} {problem}"))
+                    .help("Set it to the server's key, and try again.")
+            };
+            match env.get(name).map(|key| key.trim()) {
+                None | Some("") => Err(fault("is not set")),
+                Some(key) if HeaderValue::from_str(key).is_err() => Err(fault("holds characters that no key has")),
+                Some(key) => Ok(key.to_owned()),
+            }
         };
-        match env.get(name).map(|key| key.trim()) {
-            None | Some("") => Err(fault("is not set")),
-            Some(key) if HeaderValue::from_str(key).is_err() => Err(fault("holds characters that no key has")),
-            Some(key) => Ok(Some(key.to_owned())),
-        }
+        let headers = self.header_env.iter().map(|(header, name)| Ok((header.clone(), value(name)?)));
+        Ok(Credentials { key: self.key_env.as_ref().map(value).transpose()?, headers: headers.collect::<Result<_>>()? })
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::abi::extension::Access;
 use crate::abi::{Image, file};
 use crate::host::backends::earlier_turns::{EarlierTurns, Said, earlier_turns, tokens};
 use crate::host::fault::Result;
@@ -23,8 +24,11 @@ impl ChatContext {
         let system = (!system.is_empty()).then(|| Said { role: "system", content: system.clone() });
         let prompt = Said { role: "user", content: turn.input().to_owned() };
         let room = budget.saturating_sub(tokens(system.iter().chain([&prompt])));
-        let EarlierTurns { messages: history, damaged_lines } =
-            turn.session().map(|session| earlier_turns(session, room)).unwrap_or_default();
+        let EarlierTurns { messages: history, damaged_lines } = turn
+            .session()
+            .filter(|_| turn.options.access != Access::TextOnly)
+            .map(|session| earlier_turns(session, room))
+            .unwrap_or_default();
         let history_tokens = tokens(&history);
         Self {
             messages: system.into_iter().chain(history).chain([prompt]).collect(),

@@ -8,7 +8,8 @@ use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 
 /// The shell's variables that say how to reach a server, beside the one with the key.
-pub const NETWORK_VARIABLES: [&str; 9] = [
+pub const NETWORK_VARIABLES: [&str; 10] = [
+    "OLLAMA_HOST",
     "https_proxy",
     "HTTPS_PROXY",
     "http_proxy",
@@ -19,6 +20,12 @@ pub const NETWORK_VARIABLES: [&str; 9] = [
     "NO_PROXY",
     "SSL_CERT_FILE",
 ];
+
+/// What a request takes from the shell's variables. They are secret, so it has no `Debug`.
+pub struct Credentials {
+    pub key: Option<String>,
+    pub headers: Vec<(String, String)>,
+}
 
 /// Where chat completions are asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,9 +72,17 @@ impl Endpoint {
         url
     }
 
+    /// A path of Ollama's own API, which lies beside `/v1`.
+    pub fn beside_base(&self, path: &str) -> Option<Url> {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}/{path}", self.url.path().strip_suffix("/v1/chat/completions")?));
+        Some(url)
+    }
+
     /// Puts the key where this server looks for it.
-    pub fn with_key(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
-        match key {
+    pub fn with_credentials(&self, request: RequestBuilder, credentials: &Credentials) -> RequestBuilder {
+        let request = credentials.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        match credentials.key.as_deref() {
             None => request,
             // Azure takes a key in this header, and only a sign-in token, which is a JWT, as a bearer.
             Some(key) if self.url.path().contains("/openai/deployments/") && !key.starts_with("eyJ") => {

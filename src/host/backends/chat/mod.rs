@@ -4,6 +4,7 @@ mod backend;
 mod context;
 mod endpoint;
 mod failure;
+mod ollama;
 mod refusal;
 mod reply;
 mod schema;

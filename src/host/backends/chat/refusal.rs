@@ -4,6 +4,7 @@ use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use serde_json::Value;
 
+use super::endpoint::Credentials;
 use crate::abi::Name;
 use crate::host::backends::json;
 use crate::host::fault::Fault;
@@ -35,7 +36,7 @@ impl ServerRefusal {
         }
         let in_milliseconds =
             headers.get("retry-after-ms").and_then(|value| parse_delay(value.to_str().ok()?)).map(|delay| delay / 1000);
-        let retry_after = in_milliseconds.or_else(|| header(RETRY_AFTER).and_then(parse_delay));
+        let retry_after = in_milliseconds.or_else(|| header(RETRY_AFTER).and_then(parse_delay)).or(refusal.retry_after);
         let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
         Self { status: Some(status.as_u16()), retry_after, should_retry, ..refusal }
     }
@@ -53,11 +54,21 @@ impl ServerRefusal {
         }
         Self {
             status: error["code"].as_u64().and_then(|code| code.try_into().ok()),
-            retry_after: None,
+            // Gemini gives its delay here.
+            retry_after: (error["details"].as_array().into_iter().flatten())
+                .find_map(|detail| parse_delay(detail["retryDelay"].as_str()?.strip_suffix('s')?)),
             should_retry: None,
             context_size: error["n_ctx"].as_u64().and_then(|size| size.try_into().ok()),
             words: format!("{reason} {} {} {}", error["type"], error["code"], error["param"]).to_lowercase(),
             reason,
+        }
+    }
+
+    /// The connection closed before any of a reply had come.
+    pub fn hung_up(cause: &str) -> Self {
+        Self {
+            should_retry: Some(true),
+            ..Self::from_json(&format!("it closed the connection without a reply ({cause})").into())
         }
     }
 
@@ -76,7 +87,9 @@ impl ServerRefusal {
     }
 
     fn is_out_of_credit(&self) -> bool {
-        self.status == Some(402) || self.mentions("insufficient_quota")
+        let phrases =
+            ["insufficient_quota", "credit balance", "insufficient credits", "insufficient balance", "out of credit"];
+        self.status == Some(402) || phrases.iter().any(|phrase| self.mentions(phrase))
     }
 
     pub fn is_overflow(&self) -> bool {
@@ -104,7 +117,7 @@ impl ServerRefusal {
     }
 
     /// The server's reason, without the key if it was quoted, and the next step.
-    pub fn explain(&self, agent: &Name, settings: &ChatSettings, key: Option<&str>) -> Fault {
+    pub fn explain(&self, agent: &Name, settings: &ChatSettings, credentials: &Credentials) -> Fault {
         let again = format!("`agent add {agent} --force`");
         let is_about_model = ["not found", "not_found", "not exist", "unknown", "invalid model", "not a valid"];
         let (code, help) = match (self.status, &settings.key_env) {
@@ -132,8 +145,9 @@ impl ServerRefusal {
             _ => ("EIO", "Try again, or look in the server's log.".to_owned()),
         };
         // A placeholder such as "x" is no secret, and would be found everywhere.
-        let key = key.filter(|key| key.len() >= 6);
-        let reason = key.map_or_else(|| self.reason.clone(), |key| self.reason.replace(key, "[key]"));
+        let secrets = credentials.key.iter().chain(credentials.headers.iter().map(|(_, value)| value));
+        let reason =
+            secrets.filter(|key| key.len() >= 6).fold(self.reason.clone(), |reason, key| reason.replace(key, "[key]"));
         let status = self.status.map_or_else(|| "with an error".to_owned(), |status| status.to_string());
         Fault::new(code, format!("the model server answered {status}: {}", clip(&reason, 1000))).help(help)
     }

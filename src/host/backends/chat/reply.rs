@@ -25,6 +25,7 @@ struct ChatReply {
     model: Option<String>,
     refusal: String,
     saw_end_mark: bool,
+    is_ollamas: bool,
 }
 
 /// Gives how many tokens the server says that it read.
@@ -34,8 +35,9 @@ pub async fn read(
     patience: Patience,
     model: &str,
     splitter: ThinkSplitter,
+    is_ollamas: bool,
 ) -> Result<Option<i64>, RequestFailure> {
-    let mut reply = ChatReply { splitter, ..ChatReply::default() };
+    let mut reply = ChatReply { splitter, is_ollamas, ..ChatReply::default() };
     let read = reply.read(response, turn, patience).await;
     let rest = reply.splitter.finish();
     reply.add(rest);
@@ -51,24 +53,21 @@ pub async fn read(
             .help("Reword the prompt.")
             .into());
     }
-    match reply.finish_reason.map(|reason| reason.to_lowercase()).as_deref() {
-        None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete" | "end") => {}
-        Some("length" | "max_tokens" | "model_length") => {
-            turn.notice("The reply was cut short at the model's token limit.")?
-        }
-        Some("content_filter") => turn.notice("The reply was cut short by the server's content filter.")?,
-        Some("tool_calls" | "function_call") => {
-            turn.notice("The model stopped to call a tool, and a chat agent has none.")?
-        }
-        Some("error") => return Err(broken("ended the reply with an error, and gave no reason").into()),
-        Some(other) => {
-            turn.notice(&format!("The reply was cut short by the server, for the reason `{}`.", clip(other, 100)))?
-        }
-    }
-    if turn.answer.text.trim().is_empty() && !turn.reasoning.text.is_empty() {
-        turn.notice("The model gave only reasoning, and no answer. `agent events` has the reasoning.")?;
-    }
-    Ok(reply.usage.and_then(|usage| usage.input_tokens))
+    let is_empty = turn.answer.text.trim().is_empty();
+    let fault = match reply.finish_reason.map(|reason| reason.to_lowercase()).as_deref() {
+        None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete" | "end") => match is_empty
+        {
+            false => return Ok(reply.usage.and_then(|usage| usage.input_tokens)),
+            true if turn.reasoning.text.is_empty() => broken("sent a reply with no answer in it"),
+            true => broken("sent only reasoning, and no answer").help("Try again. `agent events` has the reasoning."),
+        },
+        Some("length" | "max_tokens" | "model_length") => turn.cut_short("at the model's token limit"),
+        Some("content_filter") => turn.cut_short("by the server's content filter").help("Reword the prompt."),
+        Some("tool_calls" | "function_call") => turn.cut_short("to call a tool, and a chat agent has none"),
+        Some("error") => broken("ended the reply with an error, and gave no reason"),
+        Some(other) => turn.cut_short(&format!("by the server, for the reason `{}`", clip(other, 100))),
+    };
+    Err(fault.into())
 }
 
 fn broken(how: &str) -> Fault {
@@ -82,7 +81,7 @@ impl ChatReply {
         turn: &mut HostTurn,
         patience: Patience,
     ) -> Result<(), RequestFailure> {
-        let mut decoder = sse::SseDecoder::default();
+        let mut decoder = sse::SseDecoder::new(self.is_ollamas);
         // Kept until an event comes, since some servers ignore `stream` and send one JSON body.
         let mut body = Some(Vec::new());
         let mut hang_up = String::new();
@@ -111,6 +110,9 @@ impl ChatReply {
             // A connection is reused only once its response has been read to the end.
             tokio::task::spawn_local(async move { drop(patience.wait(response.chunk()).await) });
             return Ok(());
+        }
+        if body.as_ref().is_some_and(Vec::is_empty) {
+            return Err(RequestFailure::Refused(ServerRefusal::hung_up("after its headers")));
         }
         match (decoder.finish(), body) {
             (Some(last), _) if last == b"[DONE]" || is_json(&last) => self.take_event(&last)?,
@@ -141,7 +143,9 @@ impl ChatReply {
         }
         let chunks =
             json::values(data).map_err(|_| broken(&format!("sent an event that is not JSON: {}", sample(data))))?;
-        chunks.iter().try_for_each(|chunk| self.take(chunk))
+        chunks
+            .into_iter()
+            .try_for_each(|chunk| self.take(&if self.is_ollamas { super::ollama::chunk(&chunk) } else { chunk }))
     }
 
     fn take(&mut self, chunk: &Value) -> Result<(), RequestFailure> {

@@ -7,8 +7,9 @@ use reqwest::{Client, RequestBuilder, Response};
 use serde_json::{Value, json};
 
 use super::context::ChatContext;
-use super::endpoint::Endpoint;
+use super::endpoint::{Credentials, Endpoint};
 use super::failure::{Patience, RequestFailure, cause};
+use super::ollama;
 use super::refusal::ServerRefusal;
 use super::reply;
 use super::schema::{SchemaForm, response_format};
@@ -32,6 +33,10 @@ pub struct ChatServer {
     client: Client,
     pub context_limit: usize,
     pub refuses_usage: bool,
+    /// None until it has been asked.
+    pub is_ollama: Option<bool>,
+    /// The context that Ollama is asked for. It never shrinks, since each change loads the model again.
+    pub ollama_context: Option<usize>,
     /// Its chat template opens `<think>` itself.
     pub opens_thinking: bool,
     /// A schema that was refused, and the form to ask for it in from then on.
@@ -47,6 +52,8 @@ impl ChatServer {
             client,
             context_limit: usize::MAX,
             refuses_usage: false,
+            is_ollama: None,
+            ollama_context: None,
             opens_thinking: false,
             refused_schema: None,
         })
@@ -75,7 +82,7 @@ impl ChatServer {
     pub async fn ask(
         &self,
         turn: &mut HostTurn,
-        key: Option<&str>,
+        credentials: &Credentials,
         context: &ChatContext,
     ) -> Result<Option<i64>, RequestFailure> {
         let (endpoint, model, _) = &self.identity;
@@ -92,25 +99,78 @@ impl ChatServer {
         {
             body["response_format"] = format;
         }
+        let own_api = endpoint.beside_base("api/chat").filter(|_| self.is_ollama == Some(true));
+        if own_api.is_some() {
+            body = ollama::request(body, self.ollama_context);
+        }
         let request = self
             .client
-            .post(endpoint.url.clone())
+            .post(own_api.clone().unwrap_or(endpoint.url.clone()))
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream, application/json")
             .body(body.to_string());
         let patience = Patience(self.settings.timeout_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
         reply::read(
-            self.send(request, key, patience).await?,
+            self.send(request, credentials, patience).await?,
             turn,
             patience,
             model,
             ThinkSplitter::new(self.opens_thinking),
+            own_api.is_some(),
         )
         .await
     }
 
-    pub async fn models(&self, key: Option<&str>) -> Result<Vec<String>, RequestFailure> {
-        let response = self.send(self.client.get(self.identity.0.models_url()), key, LISTING_PATIENCE).await?;
+    /// What a path of Ollama's own API gives. Another server gives null.
+    async fn ask_ollama(&self, path: &str, credentials: &Credentials) -> Result<Value> {
+        let Some(url) = self.identity.0.beside_base(path) else { return Ok(Value::Null) };
+        match self.send(self.client.get(url), credentials, LISTING_PATIENCE).await {
+            Ok(response) => {
+                Ok(json::value(&body_of(response, MAX_LINE_BYTES, LISTING_PATIENCE).await).unwrap_or_default())
+            }
+            Err(RequestFailure::Refused(_)) => Ok(Value::Null),
+            Err(RequestFailure::Broken(fault)) => Err(fault),
+        }
+    }
+
+    /// Finds out whether it is Ollama, once that is likely or matters, and has room made for a prompt and its answer.
+    pub async fn make_room(&mut self, tokens: usize, is_likely_ollama: bool, credentials: &Credentials) -> Result<()> {
+        let (url, is_long) = (&self.identity.0.url, tokens > ollama::SMALLEST_CONTEXT / 2);
+        if self.is_ollama.is_none()
+            && (is_likely_ollama || url.port() == Some(ollama::PORT) || is_long && url.scheme() == "http")
+        {
+            self.is_ollama = Some(self.ask_ollama("api/version", credentials).await?["version"].is_string());
+        }
+        if self.is_ollama == Some(true) && is_long {
+            let loaded = self.ask_ollama("api/ps", credentials).await?;
+            let is_ours = |model: &&Value| {
+                model["name"]
+                    .as_str()
+                    .is_some_and(|name| name.trim_end_matches(":latest") == self.identity.1.trim_end_matches(":latest"))
+            };
+            let loaded = loaded["models"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .find(is_ours)
+                .and_then(|model| model["context_length"].as_u64());
+            let needed = (tokens + ollama::SMALLEST_CONTEXT).next_multiple_of(2 * ollama::SMALLEST_CONTEXT);
+            self.ollama_context = self.ollama_context.max(loaded.map(|size| size as usize)).max(Some(needed));
+        }
+        Ok(())
+    }
+
+    /// After an overflow, asks Ollama for more. False once that is more than any tokenizer could need.
+    pub fn widen(&mut self, tokens: usize) -> bool {
+        let can_help = self.is_ollama == Some(true) && self.ollama_context.is_none_or(|size| size < tokens * 3);
+        if can_help {
+            self.ollama_context = Some(self.ollama_context.unwrap_or(ollama::SMALLEST_CONTEXT) * 2);
+        }
+        can_help
+    }
+
+    pub async fn models(&self, credentials: &Credentials) -> Result<Vec<String>, RequestFailure> {
+        let response = self.send(self.client.get(self.identity.0.models_url()), credentials, LISTING_PATIENCE).await?;
         let list = json::value(&body_of(response, MAX_LINE_BYTES, LISTING_PATIENCE).await).unwrap_or_default();
         let models = list.get("data").unwrap_or(&list).as_array().into_iter().flatten();
         Ok(models.filter_map(|model| model["id"].as_str().map(str::to_owned)).collect())
@@ -119,18 +179,23 @@ impl ChatServer {
     async fn send(
         &self,
         request: RequestBuilder,
-        key: Option<&str>,
+        credentials: &Credentials,
         patience: Patience,
     ) -> Result<Response, RequestFailure> {
-        let response = patience.wait(self.identity.0.with_key(request, key).send()).await?.map_err(|error| {
-            let (code, what) = if error.is_connect() { ("ECONNREFUSED", "can't reach") } else { ("EIO", "lost") };
-            let cause = cause(&error);
-            let help = match cause.contains("certificate") {
-                true => "If a private authority signed it, set $env.SSL_CERT_FILE to that authority's certificate.",
-                false => "Check that the server is running, and that the agent's --url is right.",
-            };
-            Fault::new(code, format!("{what} the model server at {}: {cause}", self.settings.url)).help(help)
-        })?;
+        let response =
+            patience.wait(self.identity.0.with_credentials(request, credentials).send()).await?.map_err(|error| {
+                let cause = cause(&error);
+                if !error.is_connect() {
+                    return RequestFailure::Refused(ServerRefusal::hung_up(&cause));
+                }
+                let help = match cause.contains("certificate") {
+                    true => "If a private authority signed it, set $env.SSL_CERT_FILE to that authority's certificate.",
+                    false => "Check that the server is running, and that the agent's --url is right.",
+                };
+                Fault::new("ECONNREFUSED", format!("can't reach the model server at {}: {cause}", self.settings.url))
+                    .help(help)
+                    .into()
+            })?;
         if response.status().is_success() {
             return Ok(response);
         }

@@ -11,9 +11,14 @@ pub struct SseDecoder {
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
+    /// Each line is an event by itself, with no field name.
+    is_bare: bool,
 }
 
 impl SseDecoder {
+    pub fn new(is_bare: bool) -> Self {
+        Self { is_bare, ..Self::default() }
+    }
     /// Takes the next bytes, and gives the data of each event that they complete.
     pub fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<Vec<u8>>, EventTooLong> {
         let mut events = Vec::new();
@@ -43,6 +48,9 @@ impl SseDecoder {
     fn end_line(&mut self) -> Option<Vec<u8>> {
         let whole = std::mem::take(&mut self.line);
         let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&whole);
+        if self.is_bare {
+            return Some(line.trim_ascii().to_vec()).filter(|line| !line.is_empty());
+        }
         if line.is_empty() {
             let data = std::mem::take(&mut self.data);
             return Some(data.trim_ascii().to_vec()).filter(|data| !data.is_empty());

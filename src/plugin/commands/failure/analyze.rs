@@ -51,7 +51,7 @@ The agent's requests to use a tool are denied, and nothing is run again."
         Some(Wrapper::Display)
     }
 
-    fn streams_text(&self, args: &Arguments) -> bool {
+    fn shows_itself(&self, args: &Arguments) -> bool {
         !args.switch("dry-run")
     }
 

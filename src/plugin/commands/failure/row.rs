@@ -33,7 +33,11 @@ pub fn described_command(value: &Value) -> Result<DescribedCommand> {
         error(format!("`{name}` is of type {}", cell.get_type()), format!("should be {wanted}"), cell.span(), EXPECTED)
     };
     let exit_code = match column("exit_code") {
-        Some(cell) => cell.as_int().map_err(|_| mistyped("exit_code", cell, "an int"))?,
+        Some(cell) => cell
+            .as_int()
+            .ok()
+            .or_else(|| cell.as_str().ok()?.trim().parse().ok())
+            .ok_or_else(|| mistyped("exit_code", cell, "an int"))?,
         None => return Err(error("The record has no `exit_code`", "this one", value.span(), EXPECTED)),
     };
     let command = column("command").map(|cell| cell.as_str().map_err(|_| mistyped("command", cell, "a string")));

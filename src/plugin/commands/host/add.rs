@@ -9,7 +9,7 @@ use crate::plugin::commands::turn::flags;
 use crate::plugin::shell::Shell;
 use crate::presets::PRESETS;
 
-const CHAT_FLAGS: [&str; 4] = ["key-env", "system", "context", "timeout"];
+const CHAT_FLAGS: [&str; 5] = ["key-env", "header-env", "system", "context", "timeout"];
 
 pub struct Add;
 
@@ -46,6 +46,12 @@ Nothing is downloaded, and nothing is started or contacted until the first send.
             )
             .switch("per-project", "Keep a current session for each project. It is on for coding presets.", None)
             .named("key-env", SyntaxShape::String, "The name of the variable that holds the server's key.", None)
+            .named(
+                "header-env",
+                SyntaxShape::Record(Default::default()),
+                "More headers, each with the name of the variable that holds its value.",
+                None,
+            )
             .named("system", SyntaxShape::String, "The system prompt.", None)
             .named("context", SyntaxShape::Int, "The tokens to trim the history to. Default: 16000.", None)
             .named("timeout", SyntaxShape::Duration, "How long the server may stay silent. Default: 5min.", None)
@@ -107,6 +113,7 @@ fn server(args: &Arguments) -> Result<ServerRequest> {
     Ok(ServerRequest {
         url: args.given("url")?,
         key_env: args.given("key-env")?,
+        header_env: args.given("header-env")?,
         system: args.get("system")?,
         context_tokens,
         timeout,

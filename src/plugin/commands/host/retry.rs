@@ -24,7 +24,7 @@ impl Command for Retry {
     }
 
     fn signature(&self, base: Signature) -> Signature {
-        flags::approval_flags(base).input_output_type(Type::Any, Type::table())
+        flags::trust_flag(flags::approval_flags(base)).input_output_type(Type::Any, Type::table())
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {

@@ -48,7 +48,9 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             .named("max-rows", SyntaxShape::Int, "Refuse more rows than this. Default: 10000.", None);
         let base =
             base.switch("worktree", "Give each child its own checkout of the project, for `agent apply`.", Some('w'));
-        flags::approval_flags(flags::type_flag(flags::choice_flags(base))).input_output_type(Type::Any, Type::table())
+        let base = base.named("max-time", SyntaxShape::Duration, "End each child after this long.", None);
+        flags::trust_flag(flags::approval_flags(flags::type_flag(flags::choice_flags(base))))
+            .input_output_type(Type::Any, Type::table())
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -64,7 +66,18 @@ the shell closes. They have no terminal, so an approval that was not given ahead
     fn view(&self) -> Option<View> {
         Some(View::table(
             &["name", "status", "input", "task"],
-            &["agent", "session", "parent_agent", "parent_session", "result", "started", "duration", "tokens", "cwd"],
+            &[
+                "agent",
+                "session",
+                "parent_agent",
+                "parent_session",
+                "result",
+                "started",
+                "duration",
+                "tokens",
+                "denied",
+                "cwd",
+            ],
         ))
     }
 
@@ -79,6 +92,7 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             jobs: args.count("jobs")?.map(|item| Given { item, place: args.span_of("jobs").into() }),
             approvals: flags::approvals(shell)?,
             choice: flags::choices(shell)?,
+            max_time: flags::max_time(shell)?,
             in_checkouts: args.switch("worktree"),
         };
         let spawning = Spawning::new(shell, request)?;

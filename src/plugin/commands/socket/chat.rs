@@ -1,4 +1,7 @@
-use nu_protocol::{PipelineData, Signature, Type, Value, record};
+use std::io::{BufRead, BufReader, Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use nu_protocol::{PipelineData, Signature, Span, Type, Value, record};
 
 use crate::abi::Name;
 use crate::app::select::NameKind;
@@ -10,6 +13,7 @@ use crate::plugin::commands::tables;
 use crate::plugin::commands::turn::flags;
 use crate::plugin::commands::turn::input::{attach, attachment_flags, piped_text};
 use crate::plugin::display;
+use crate::plugin::errors::{labeled, read_error};
 use crate::plugin::selection::{SelectionFlags, name_in};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
@@ -62,6 +66,7 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`."
             request.session = name_in(row, "session", NameKind::Session)?.map_or(request.session, SessionChoice::Named);
         }
         let turn = Turn::with_agent(shell, agent.as_ref(), request)?.choosing(flags::choices(shell)?)?;
+        turn.settle_trust(shell)?;
         let mut attached = attach(shell, Draft::default())?;
         if is_talk || row.is_some() {
             let Some(keyboard) = shell.writes_to_terminal().then(|| shell.keyboard()).flatten() else {
@@ -100,10 +105,18 @@ fn prompts(input: PipelineData, shell: &Shell) -> Box<dyn Iterator<Item = Value>
         PipelineData::Value(Value::String { val, .. }, _) => {
             Box::new(val.lines().map(|line| Value::string(line, span)).collect::<Vec<_>>().into_iter())
         }
-        PipelineData::ByteStream(stream, _) => Box::new(
-            (stream.lines().into_iter().flatten())
-                .map(move |line| line.map_or_else(|error| Value::error(error, span), |line| Value::string(line, span))),
-        ),
+        PipelineData::ByteStream(stream, _) => {
+            Box::new(stream.reader().into_iter().flat_map(move |bytes| lines(bytes, span)))
+        }
+        PipelineData::Value(Value::Binary { val, .. }, _) => Box::new(lines(Cursor::new(val), span)),
         other => Box::new(other.into_iter()),
     }
+}
+
+fn lines(bytes: impl Read + Send, span: Span) -> impl Iterator<Item = Value> + Send {
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    BufReader::new(text).split(b'\n').map(move |line| match line {
+        Ok(line) => Value::binary(line.strip_suffix(b"\r").unwrap_or(&line), span),
+        Err(problem) => Value::error(labeled(read_error(problem), span).into(), span),
+    })
 }

@@ -1,8 +1,10 @@
+use std::time::Instant;
+
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
 use crate::abi::Name;
 use crate::app::turn::{DEFAULT_TRIES, Turn, Until, ask_typed};
-use crate::app::{Caller, Given, Result, error};
+use crate::app::{Caller, Error, Given, Result, error, select};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::commands::turn::{flags, input, output};
@@ -19,11 +21,11 @@ impl Command for Send {
     }
 
     fn description(&self) -> &'static str {
-        "Send a prompt to an agent, and stream its reply."
+        "Send a prompt to an agent, and get its reply."
     }
 
     fn extra_description(&self) -> &'static str {
-        "On a terminal the reply is rendered as it arrives. Piped or assigned, it is the exact answer text.
+        "On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
 Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run."
     }
 
@@ -31,7 +33,8 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         let base = base
             .optional("agent", SyntaxShape::String, "The agent. Default: the `default_agent` setting, or the only one.")
             .optional("prompt", SyntaxShape::String, "What to ask. Default: what is piped in.");
-        flags::type_flag(input::attachment_flags(flags::choice_flags(flags::turn_flags(base))))
+        flags::stream_flag(flags::type_flag(input::attachment_flags(flags::choice_flags(flags::turn_flags(base)))))
+            .named("max-time", SyntaxShape::Duration, "End the run after this long, however much it says.", None)
             .named(
                 "until",
                 SyntaxShape::Closure(None),
@@ -63,19 +66,25 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         Some(Wrapper::Display)
     }
 
-    fn streams_text(&self, args: &Arguments) -> bool {
+    fn shows_itself(&self, args: &Arguments) -> bool {
         !(args.is_given("as") || args.is_given("events") || args.is_given("raw") || args.is_given("detach"))
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let args = &shell.args;
-        args.at_most_one(&["as", "events", "raw", "detach"])?;
-        args.at_most_one(&["until", "events", "raw", "detach"])?;
+        args.at_most_one(&["as", "events", "raw", "detach", "stream"])?;
+        args.at_most_one(&["until", "events", "raw", "detach", "stream"])?;
         let shape = flags::shape(shell)?;
         let (agent, words) = agent_and_words(args)?;
+        let turn = Turn::with_agent(shell, agent.as_ref(), flags::turn_request(shell)?);
         let turn =
-            Turn::with_agent(shell, agent.as_ref(), flags::turn_request(shell)?)?.choosing(flags::choices(shell)?)?;
-        let (turn, prompt) = turn.with_draft(shell, input::draft(shell, words, input)?)?;
+            turn.map_err(
+                |problem| if words.is_none() && input.is_nothing() { as_prompt(shell, problem) } else { problem },
+            )?;
+        let (mut turn, prompt) =
+            turn.choosing(flags::choices(shell)?)?.with_draft(shell, input::draft(shell, words, input)?)?;
+        turn.settle_trust(shell)?;
+        turn.deadline = flags::max_time(shell)?.and_then(|limit| Instant::now().checked_add(limit));
         if let Some(shape) = shape {
             let shell = &shell.minding_job();
             let value =
@@ -91,6 +100,8 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         }
         let is_raw =
             args.switch("raw") || matches!(shell.env_string("CORTEX_RAW_EVENTS")?.as_deref(), Some("1" | "true"));
+        let is_stream = is_raw || args.switch("events") || args.switch("stream");
+        let shell = &if is_stream { shell.clone() } else { shell.minding_job() };
         let reply = turn.send(shell, &prompt)?;
         if args.switch("events") {
             Ok(output::event_rows(shell, reply))
@@ -110,6 +121,21 @@ fn agent_and_words(args: &Arguments) -> Result<(Option<Given<Name>>, Option<Stri
     }
 }
 
+/// A lone word may have been meant as the prompt. It is not sent, as it may as well be a mistyped name.
+fn as_prompt(shell: &Shell, problem: Error) -> Error {
+    let tree = select::tree(shell).ok();
+    let word = shell
+        .args
+        .agent()
+        .ok()
+        .flatten()
+        .filter(|word| tree.as_ref().is_some_and(|tree| !tree.agent(word.item.clone()).exists()));
+    let default = tree.and_then(|tree| select::default_agent_name(shell, &tree).ok()?);
+    let Some((word, agent)) = word.zip(default) else { return problem };
+    let next_step = format!("{} To send it as a prompt: `agent send {agent} \"{}\"`.", problem.next_step, word.item);
+    problem.with_next_step(next_step)
+}
+
 /// The last answer, once the check has passed.
 fn checked_text(shell: &Shell, turn: Turn, prompt: &str) -> Result<PipelineData> {
     let answer = until_checked(shell, turn, prompt, |turn, prompt| {
@@ -121,11 +147,7 @@ fn checked_text(shell: &Shell, turn: Turn, prompt: &str) -> Result<PipelineData>
         }
         Ok(reply.text().to_owned())
     })?;
-    Ok(if shell.is_displayed() {
-        display::shown(shell, &answer)
-    } else {
-        PipelineData::value(Value::string(answer, shell.head), None)
-    })
+    Ok(if shell.is_displayed() { display::shown(shell, &answer) } else { display::markdown(shell, answer) })
 }
 
 /// Sends once, or with `--until` for as long as that asks.

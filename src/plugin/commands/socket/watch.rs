@@ -26,7 +26,8 @@ impl Command for WatchCommand {
 
     fn signature(&self, base: Signature) -> Signature {
         let base = base.agent_arg().optional("run", SyntaxShape::String, "The run. Default: the session's latest.");
-        flags::approval_flags(flags::timeout_flag(base.session_flag())).input_output_type(Type::Any, Type::Any)
+        flags::stream_flag(flags::approval_flags(flags::timeout_flag(base.session_flag())))
+            .input_output_type(Type::Any, Type::Any)
     }
 
     fn examples(&self) -> &'static [(&'static str, &'static str)] {
@@ -36,7 +37,7 @@ impl Command for WatchCommand {
         )]
     }
 
-    fn streams_text(&self, _: &Arguments) -> bool {
+    fn shows_itself(&self, _: &Arguments) -> bool {
         true
     }
 
@@ -60,6 +61,7 @@ impl Command for WatchCommand {
                 false => Some(run_address(&piped)?.run),
             };
         }
+        let shell = &if args.switch("stream") { shell.clone() } else { shell.minding_job() };
         let (turn, run) = watched_run(shell, request)?;
         output::shown_or_text(shell, turn.watch(shell, run)?)
     }

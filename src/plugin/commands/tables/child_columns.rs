@@ -28,6 +28,8 @@ pub fn columns(child: &Child, (agent, session): (&Name, &Name), input: Option<Va
         columns.push("started", values::time(effort.started, span));
         columns.push("duration", values::elapsed(effort.started, effort.finished, span));
         columns.push("tokens", values::int(effort.tokens, span));
+        let denied = child.control(file::DENIED).and_then(|count| count.parse().ok());
+        columns.push("denied", Value::int(denied.unwrap_or(0), span));
         columns.push("input", input);
         columns.push("cwd", values::text(child.control(file::CWD), span));
     }

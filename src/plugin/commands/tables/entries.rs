@@ -23,7 +23,9 @@ pub fn signature(base: Signature) -> Signature {
 pub fn request(args: &Arguments, input: PipelineData, log: Log, with_data: bool) -> Result<EntriesRequest> {
     let query = Query {
         log,
-        kind: args.get(log.kind_field())?,
+        kind: args
+            .get::<String>(log.kind_field())?
+            .map(|kind| if log == Log::Messages { kind.to_lowercase() } else { kind }),
         search: args.given("grep")?.map(tables::search).transpose()?,
         last: args.count("last")?,
         with_data,

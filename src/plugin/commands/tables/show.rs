@@ -40,16 +40,15 @@ impl Command for Show {
         ]
     }
 
-    fn streams_text(&self, _: &Arguments) -> bool {
+    fn shows_itself(&self, _: &Arguments) -> bool {
         true
     }
 
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let transcript = Transcript::select(shell, request(&shell.args, input)?)?;
         if shell.is_displayed() {
-            transcript.show(shell)?;
+            return transcript.show(shell).map(|()| PipelineData::empty());
         }
-        // Text that was shown is still given, as it may pass through `tee`.
         let (mut turns, caller) = (transcript.markdown(), shell.clone());
         let text = wire::byte_stream(shell.head, ByteStreamType::String, move |chunk| {
             Ok(turns.next().filter(|_| caller.stop().is_none()).map(|turn| chunk.extend(turn.bytes())).is_some())

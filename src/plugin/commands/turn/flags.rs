@@ -1,6 +1,7 @@
 //! The flags that describe a turn.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use nu_protocol::{Completion, Flag, Record, Signature, Span, SyntaxShape, Value};
 
@@ -22,7 +23,7 @@ pub fn turn_flags(signature: Signature) -> Signature {
         .switch("new", "Start a fresh session.", Some('n'))
         .param(scope.completion(Completion::new_list(&["private", "shared", "temp"])))
         .named("cwd", SyntaxShape::String, "Where the agent works. Default: its `cwd` control file, or here.", None);
-    approval_flags(timeout_flag(signature))
+    trust_flag(approval_flags(timeout_flag(signature)))
 }
 
 pub fn turn_request(shell: &Shell) -> Result<TurnRequest> {
@@ -46,7 +47,7 @@ pub fn turn_request(shell: &Shell) -> Result<TurnRequest> {
 fn scope(text: Given<String>) -> Result<Scope> {
     let unknown =
         || error(format!("Unknown scope `{}`", text.item), "not a scope", text.place, "Use private, shared or temp.");
-    Scope::ALL.into_iter().find(|scope| scope.as_str() == text.item).ok_or_else(unknown)
+    Scope::ALL.into_iter().find(|scope| scope.as_str().eq_ignore_ascii_case(&text.item)).ok_or_else(unknown)
 }
 
 pub fn approval_flags(signature: Signature) -> Signature {
@@ -56,9 +57,36 @@ pub fn approval_flags(signature: Signature) -> Signature {
 }
 
 pub fn approvals(shell: &Shell) -> Result<Approvals> {
-    let tools = shell.args.get("approve")?.unwrap_or_default();
     let (all, rule) = (shell.args.switch("approve-all"), Arc::new(ApproveIf(shell.clone())));
-    Ok(Approvals { tools, all, ask: true, rule: Some(rule), ..Approvals::default() })
+    let trusts = shell.args.is_declared("trust") && shell.args.switch("trust");
+    Ok(Approvals {
+        list: shell.args.given("approve")?,
+        all,
+        trusts,
+        ask: true,
+        rule: Some(rule),
+        ..Approvals::default()
+    })
+}
+
+pub fn trust_flag(signature: Signature) -> Signature {
+    signature.switch("trust", "Trust the hooks, MCP servers and rules that this project has for the agent.", None)
+}
+
+pub fn stream_flag(signature: Signature) -> Signature {
+    signature.switch("stream", "Pipe the text as it comes, though the run may yet fail.", None)
+}
+
+pub fn max_time(shell: &Shell) -> Result<Option<Duration>> {
+    match shell.args.duration("max-time")? {
+        Some(Duration::ZERO) => Err(error(
+            "--max-time is zero",
+            "here",
+            shell.args.span_of("max-time"),
+            "Give a positive time, or leave it out.",
+        )),
+        limit => Ok(limit),
+    }
 }
 
 pub fn choice_flags(signature: Signature) -> Signature {

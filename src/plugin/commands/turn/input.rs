@@ -28,7 +28,7 @@ pub fn attachment_flags(signature: Signature) -> Signature {
 pub fn attach(shell: &Shell, mut draft: Draft) -> Result<Draft> {
     let args = &shell.args;
     for file in args.get::<Vec<Value>>("files")?.unwrap_or_default() {
-        draft.add_file(shell, &Given { place: args.span_of("files").into(), item: file.coerce_into_string()? })?;
+        draft.add_files(shell, &Given { place: args.span_of("files").into(), item: file.coerce_into_string()? })?;
     }
     if let Some(Given { item, place }) = args.given::<Value>("failure")? {
         draft.add_text(failure::context(shell, &Given { item: item.coerce_into_string()?, place })?);

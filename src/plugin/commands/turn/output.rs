@@ -18,16 +18,18 @@ use crate::text::escape_hazards;
 /// Frames that are already waiting are joined, up to this size: each chunk costs a round trip.
 const CHUNK: usize = 8192;
 
-/// The reply on the terminal if the call is displayed, and else its text.
+/// The reply on the terminal if the call is displayed. Else it is the whole text, so that no command gets half of one.
 pub fn shown_or_text(shell: &Shell, mut reply: Reply) -> Result<PipelineData> {
     if shell.is_displayed() {
         reply.show(None).map(|()| display::shown(shell, reply.text()))
-    } else {
+    } else if shell.args.switch("stream") {
         Ok(text(shell, reply))
+    } else {
+        Ok(display::markdown(shell, reply.collect()?.to_owned()))
     }
 }
 
-/// The exact answer text.
+/// The exact answer text, as it comes.
 fn text(shell: &Shell, mut reply: Reply) -> PipelineData {
     reply.show_calls();
     bytes(shell, reply, |reply, _, chunk| chunk.extend(reply.take_text().as_bytes()))

@@ -45,6 +45,7 @@ methods! {
     "session/list": ListSessions { cwd: &'a str } -> SessionPage;
     "session/close": CloseSession { session_id: &'a str } -> ();
     "session/delete": DeleteSession { session_id: &'a str } -> ();
+    "session/set_title": SetTitle { session_id: &'a str, title: &'a str } -> ();
     "session/set_mode": SetMode { session_id: &'a str, mode_id: &'a Value } -> ();
     "session/set_model": SetModel { session_id: &'a str, model_id: &'a Value } -> ();
     "session/set_config_option": SetConfigOption {
@@ -93,6 +94,13 @@ tolerant! {
         load_session: bool,
         prompt_capabilities: PromptCapabilities,
         session_capabilities: SessionCapabilities,
+        #[serde(rename = "_meta")]
+        meta: CapabilityMeta,
+    }
+
+    struct CapabilityMeta {
+        /// It sends `_auth/status_update`.
+        auth_status: Option<Supported>,
     }
 
     struct SessionCapabilities {
