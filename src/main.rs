@@ -5,9 +5,11 @@ mod app;
 mod capture;
 mod changes;
 mod client;
+mod debug_log;
 mod failure;
 mod history;
 mod host;
+mod jsonl;
 mod line;
 mod parallel;
 mod plugin;
@@ -16,10 +18,10 @@ mod project;
 mod setup;
 mod shape;
 mod sys;
+mod terminal;
 #[cfg(test)]
 mod testing;
 mod text;
-mod ui;
 
 use std::ffi::OsString;
 use std::io::{Write, stderr, stdout};

@@ -4,6 +4,11 @@ use std::borrow::Cow;
 
 use unicode_width::UnicodeWidthChar;
 
+/// Bytes as text. A byte order mark is followed, and what is not valid is replaced.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
 /// Removes escape sequences from text that arrives in pieces. A carriage return becomes a line
 /// break and any other control character but the tab becomes U+FFFD, so nothing is overwritten.
 #[derive(Default)]
@@ -71,12 +76,12 @@ pub fn reveal(text: &str) -> String {
 }
 
 /// JSON that means the same, with what could act on a terminal written as escapes.
-pub fn escape_hazards(json: &[u8]) -> Cow<'_, [u8]> {
-    if json.iter().all(|byte| (b' '..0x7f).contains(byte)) {
+pub fn escape_hazards(json: &str) -> Cow<'_, str> {
+    if json.bytes().all(|byte| (b' '..0x7f).contains(&byte)) {
         return json.into();
     }
     let mut escaped = String::with_capacity(json.len());
-    for c in String::from_utf8_lossy(json).chars() {
+    for c in json.chars() {
         match c {
             // JSON has this one only between its values.
             '\r' => escaped.push(' '),
@@ -84,7 +89,7 @@ pub fn escape_hazards(json: &[u8]) -> Cow<'_, [u8]> {
             _ => escaped.push(c),
         }
     }
-    escaped.into_bytes().into()
+    escaped.into()
 }
 
 /// The terminal cells that a character takes.

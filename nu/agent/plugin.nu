@@ -33,6 +33,7 @@ export def facts [is_redirected: bool, metadata: record, --packed]: any -> recor
         env: {
             PWD: $env.PWD, CTX_ROOT: $env.CTX_ROOT?, CTX_HOME: $env.CTX_HOME?, CORTEX_SESSION: $env.CORTEX_SESSION?
             CORTEX_SOCKET_TIMEOUT: $env.CORTEX_SOCKET_TIMEOUT?, CORTEX_RAW_EVENTS: $env.CORTEX_RAW_EVENTS?
+            NU_PLUGIN_AGENT_LOG: $env.NU_PLUGIN_AGENT_LOG?
         }
     }
 }

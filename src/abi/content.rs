@@ -1,17 +1,59 @@
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::fields::{Fields, decode_string, parse_json};
+use crate::jsonl::{Fields, decode_string, parse_json};
+
+/// A message's `content` as it was written, which may have any shape.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Content(Box<RawValue>);
+
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}
+
+impl From<&RawValue> for Content {
+    fn from(raw: &RawValue) -> Self {
+        Self(raw.to_owned())
+    }
+}
+
+impl Content {
+    pub fn of(value: &(impl Serialize + ?Sized)) -> Self {
+        Self(to_raw_value(value).unwrap_or_default())
+    }
+
+    /// Text, and the names of the images that came with it.
+    pub fn parts(text: &str, images: &[String]) -> Self {
+        let images = images.iter().map(|name| json!({"type": "image", "path": name}));
+        Self::of(&Vec::from_iter(std::iter::once(json!({"type": "text", "text": text})).chain(images)))
+    }
+
+    pub fn text(&self) -> String {
+        content_text(&self.0).into_owned()
+    }
+
+    pub fn tool_results(&self) -> Vec<ToolResult> {
+        tool_results(&self.0)
+    }
+}
 
 /// The text of a message's `content`, whatever its shape. Adjacent text parts are one text, and
 /// every other part gets a line of its own. A shape that is not known is given as its JSON.
 pub fn content_text(content: &RawValue) -> Cow<'_, str> {
+    text_within(content, 4)
+}
+
+/// `depth` is how far parts within parts are followed.
+fn text_within(content: &RawValue, depth: u8) -> Cow<'_, str> {
     match content.get().as_bytes().first() {
         Some(b'"') => decode_string(content).unwrap_or_default(),
         Some(b'n') => Cow::Borrowed(""),
-        Some(b'[') => only_text(content).unwrap_or_else(|| join(parts(content))),
-        Some(b'{') => join(vec![content]),
+        Some(b'[' | b'{') if depth > 0 => only_text(content).unwrap_or_else(|| join(parts(content), depth - 1)),
         _ => Cow::Borrowed(content.get()),
     }
 }
@@ -23,13 +65,13 @@ fn only_text(content: &RawValue) -> Option<Cow<'_, str>> {
 }
 
 fn parts(content: &RawValue) -> Vec<&RawValue> {
-    parse_json(content.get().as_bytes()).unwrap_or_else(|_| vec![content])
+    parse_json(content.get()).unwrap_or_else(|_| vec![content])
 }
 
-fn join(parts: Vec<&RawValue>) -> Cow<'_, str> {
+fn join(parts: Vec<&RawValue>, depth: u8) -> Cow<'_, str> {
     let mut joined = Cow::Borrowed("");
     let mut after_text = false;
-    for (text, is_text) in parts.into_iter().map(part_text) {
+    for (text, is_text) in parts.into_iter().map(|part| part_text(part, depth)) {
         if joined.is_empty() {
             joined = text;
         } else {
@@ -43,7 +85,7 @@ fn join(parts: Vec<&RawValue>) -> Cow<'_, str> {
     joined
 }
 
-fn part_text(part: &RawValue) -> (Cow<'_, str>, bool) {
+fn part_text(part: &RawValue, depth: u8) -> (Cow<'_, str>, bool) {
     let Ok(fields) = serde_json::from_str::<Fields>(part.get()) else {
         return (decode_string(part).unwrap_or(Cow::Borrowed(part.get())), false);
     };
@@ -51,7 +93,7 @@ fn part_text(part: &RawValue) -> (Cow<'_, str>, bool) {
         return (text, true);
     }
     let text = match (fields.string("type").as_deref(), fields.raw("content")) {
-        (_, Some(inner)) => content_text(inner),
+        (_, Some(inner)) => text_within(inner, depth),
         (Some("tool_result" | "text"), None) => Cow::Borrowed(""),
         (Some("image"), None) => match fields.string("path") {
             Some(path) => format!("[image: {path}]").into(),
@@ -73,9 +115,17 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
-    /// As a part of a message's `content`.
-    pub fn part(&self) -> serde_json::Value {
-        let mut part = serde_json::json!({"type": "tool_result", "tool_call_id": self.call_id, "content": self.text});
+    pub fn ending(&self) -> String {
+        match self.exit_code {
+            _ if self.denied => "✗ denied".to_owned(),
+            Some(code) if code != 0 => format!("✗ exit {code}"),
+            _ if self.failed => "✗ failed".to_owned(),
+            _ => "✓".to_owned(),
+        }
+    }
+
+    pub fn message(&self, tool: Option<String>) -> super::Message {
+        let mut part = json!({"type": "tool_result", "tool_call_id": self.call_id, "content": self.text});
         for (flag, _) in [("is_error", self.failed), ("denied", self.denied)].into_iter().filter(|(_, is_set)| *is_set)
         {
             part[flag] = true.into();
@@ -83,12 +133,11 @@ impl ToolResult {
         if let Some(code) = self.exit_code {
             part["exit_code"] = code.into();
         }
-        part
+        super::Message { name: tool, ..super::Message::new("tool", Content::of(&[part])) }
     }
 }
 
-/// The `tool_result` parts of a message's `content`.
-pub fn tool_results(content: &RawValue) -> Vec<ToolResult> {
+fn tool_results(content: &RawValue) -> Vec<ToolResult> {
     let result = |part: &RawValue| {
         let fields: Fields = serde_json::from_str(part.get()).ok()?;
         (fields.string("type")? == "tool_result").then(|| {
@@ -98,7 +147,7 @@ pub fn tool_results(content: &RawValue) -> Vec<ToolResult> {
                 // v1 has no failure flag: its stock agent uses this prefix.
                 failed: fields.is_true("is_error") || text.starts_with("ERROR: "),
                 denied: fields.is_true("denied"),
-                exit_code: fields.value("exit_code").and_then(|code| code.as_i64()),
+                exit_code: fields.value("exit_code"),
                 text,
             }
         })

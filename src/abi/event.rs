@@ -1,46 +1,216 @@
-use std::borrow::Cow;
+//! The frames of a socket and the lines of a log. The host writes them, and the client and the tables read them.
+//!
+//! A reader keeps the line itself, so fields and kinds that are not declared here still reach `data` and `--raw`.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::content::content_text;
-use super::fields::Fields;
+use super::content::Content;
+use super::extension::spelled;
+use super::request::Decision;
+use crate::jsonl::Fields;
 
-/// What a frame means to a client. Everything else is `Other`, and still reaches `--events`.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Event {
-    Start {
-        run: Option<String>,
-    },
-    Delta(String),
-    Reasoning,
-    /// A whole assistant message, which may repeat earlier deltas.
-    Answer(String),
-    // The large ones are boxed, as a reply moves thousands of events.
-    ToolCall(Box<ToolCall>),
-    ToolResult,
-    ApprovalRequest(Box<Approval>),
-    ApprovalResult {
+/// A field of an event. One that is missing, or of another type, reads as its default.
+trait Field: Default {
+    fn read(fields: &Fields, name: &str) -> Option<Self>;
+
+    fn is_left_out(&self) -> bool {
+        false
+    }
+}
+
+impl Field for String {
+    fn read(fields: &Fields, name: &str) -> Option<Self> {
+        fields.string(name).map(Into::into)
+    }
+}
+
+impl Field for Vec<String> {
+    fn read(fields: &Fields, name: &str) -> Option<Self> {
+        fields.value(name).as_ref().map(words)
+    }
+}
+
+impl Field for Content {
+    fn read(fields: &Fields, name: &str) -> Option<Self> {
+        fields.raw(name).map(Self::from)
+    }
+}
+
+impl Field for bool {
+    fn read(fields: &Fields, name: &str) -> Option<Self> {
+        Some(fields.is_true(name))
+    }
+
+    fn is_left_out(&self) -> bool {
+        !self
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn read(fields: &Fields, name: &str) -> Option<Self> {
+        Some(T::read(fields, name))
+    }
+
+    fn is_left_out(&self) -> bool {
+        self.is_none()
+    }
+}
+
+macro_rules! plain_fields {
+    ($($kind:ty),*) => {$(
+        impl Field for $kind {
+            fn read(fields: &Fields, name: &str) -> Option<Self> {
+                fields.value(name)
+            }
+        }
+    )*};
+}
+
+plain_fields!(usize, i64, f64, Value, Decision, Vec<ChangedFile>);
+
+/// Declares each kind once, for writing and for reading. Fields are written in their order here.
+macro_rules! events {
+    (
+        $($(#[$about:meta])* $tag:literal => $kind:ident { $($(#[$field_about:meta])* $field:ident: $type:ty),* $(,)? },)*
+        ;
+        $($(#[$big_about:meta])* $big_tag:literal $(| $alias:literal)? => $big:ident($record:ident),)*
+    ) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        #[serde(tag = "type")]
+        pub enum Event {
+            $($(#[$about])* #[serde(rename = $tag)] $kind {
+                $($(#[$field_about])* #[serde(skip_serializing_if = "Field::is_left_out")] $field: $type,)*
+            },)*
+            $($(#[$big_about])* #[serde(rename = $big_tag)] $big(Box<$record>),)*
+            #[default]
+            Other,
+        }
+
+        impl Event {
+            pub fn read(fields: &Fields) -> Self {
+                match fields.string("type").as_deref().unwrap_or_default() {
+                    $($tag => Self::$kind { $($field: Field::read(fields, stringify!($field)).unwrap_or_default(),)* },)*
+                    $($big_tag $(| $alias)? => Self::$big($record::read(fields).into()),)*
+                    _ => Self::Other,
+                }
+            }
+
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $(Self::$kind { .. } => $tag,)*
+                    $(Self::$big(_) => $big_tag,)*
+                    Self::Other => "",
+                }
+            }
+        }
+    };
+}
+
+macro_rules! records {
+    ($($(#[$about:meta])* struct $name:ident { $($(#[$field_about:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        pub struct $name {
+            $($(#[$field_about])* #[serde(skip_serializing_if = "Field::is_left_out")] pub $field: $type,)*
+        }
+
+        impl $name {
+            pub fn read(fields: &Fields) -> Self {
+                Self { $($field: Field::read(fields, stringify!($field)).unwrap_or_default(),)* }
+            }
+        }
+    )*};
+}
+
+events! {
+    /// `input` is the prompt of a run that ended while it was queued.
+    "start" => Start { id: Option<String>, cwd: Option<String>, input: Option<String> },
+    "delta" => Delta { text: String },
+    "reasoning_delta" => ReasoningDelta { text: String },
+    "done" => Done { status: String },
+    "pong" => Pong {},
+    // The local host adds the rest of these.
+    /// Something worth a line that is no failure, such as a retry.
+    "notice" => Notice { text: String },
+    /// What the run is waiting for. It is not stored.
+    "progress" => Progress { text: String },
+    /// The first so many bytes of the answer have turned out to be reasoning.
+    "retract" => Retract { bytes: usize },
+    /// What the run did to the project's files.
+    "changes" => Changes { count: usize, files: Vec<ChangedFile> },
+    ;
+    /// A whole message, which may repeat earlier deltas.
+    "message" => Message(Message),
+    "reasoning_message" => Reasoning(Message),
+    "tool_call" | "tool.call" => ToolCall(ToolCall),
+    "approval_request" => ApprovalRequest(Approval),
+    "approval_result" => ApprovalResult(ApprovalResult),
+    "usage" => Usage(Spending),
+    "error" => Error(Failure),
+}
+
+records! {
+    /// Also a line of `messages.jsonl`.
+    struct Message {
+        role: Option<String>,
+        /// The tool that gave it.
+        name: Option<String>,
+        content: Option<Content>,
+        text: Option<String>,
+    }
+
+    struct ToolCall {
+        id: Option<String>,
+        name: Option<String>,
+        /// Some versions of CortexFS have the name here.
+        tool: Option<String>,
+        arguments: Value,
+        /// The call in a few words.
+        title: Option<String>,
+    }
+
+    /// CortexFS sends only the first three.
+    struct Approval {
         id: String,
-    },
-    /// Something worth a line that is no failure, such as a retry. The local host sends it.
-    Notice(String),
-    /// What the run is waiting for. The local host sends it, and does not store it.
-    Progress(String),
-    /// The first so many bytes of the answer have turned out to be reasoning. The local host sends it.
-    Retract(usize),
-    /// What the run did to the project's files. The local host sends it.
-    Changes(Vec<ChangedFile>),
-    Error {
-        code: String,
+        name: String,
+        args: Vec<String>,
+        paths: Vec<String>,
+        cwd: Option<String>,
+        /// The unified diff that the call would apply.
+        diff: Option<String>,
+        command: Option<String>,
+        /// The agent can only allow it for good.
+        lasting: bool,
+    }
+
+    struct ApprovalResult {
+        id: String,
+        name: String,
+        decision: Option<Decision>,
+        reason: String,
+    }
+
+    struct Spending {
+        /// All of it, cached or not.
+        input_tokens: Option<i64>,
+        output_tokens: Option<i64>,
+        /// The part of the input that was read from a cache.
+        cached_tokens: Option<i64>,
+        model: Option<String>,
+        /// In the agent's currency, which is US dollars for all that are known.
+        cost: Option<f64>,
+    }
+
+    struct Failure {
+        code: Option<String>,
         message: String,
+        help: Option<String>,
+        /// The run goes on.
         recoverable: bool,
-    },
-    Done {
-        status: String,
-    },
-    Pong,
-    Other,
+        /// The tool that CortexFS refused.
+        tool: Option<String>,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,85 +225,42 @@ pub struct ChangedFile {
     pub by: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct ToolCall {
-    pub id: Option<String>,
-    pub name: String,
-    pub arguments: Value,
-    /// The call in a few words. The local host sends it.
-    pub title: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Approval {
-    pub run: String,
-    pub id: String,
-    pub name: String,
-    pub args: Vec<String>,
-    /// The unified diff that the call would apply. The local host sends it.
-    pub diff: Option<String>,
-    /// The rest is from the local host too.
-    pub command: Option<String>,
-    pub paths: Vec<String>,
-    pub cwd: Option<String>,
-    /// The agent can only allow it for good.
-    pub is_lasting: bool,
-}
-
-impl Event {
-    pub fn from_fields(fields: &Fields) -> Self {
-        let optional = |key| fields.string(key).map(Cow::into_owned);
-        let string = |key| optional(key).unwrap_or_default();
-        match fields.string("type").as_deref().unwrap_or_default() {
-            "delta" => Self::Delta(string("text")),
-            "start" => Self::Start { run: optional("run") },
-            "reasoning_delta" | "reasoning_message" => Self::Reasoning,
-            "message" => match fields.string("role").as_deref() {
-                Some("assistant") | None => Self::Answer(Self::text(fields).unwrap_or_default().into_owned()),
-                Some("tool") => Self::ToolResult,
-                Some(_) => Self::Other,
-            },
-            "tool_call" | "tool.call" => Self::ToolCall(Box::new(ToolCall {
-                id: optional("id"),
-                name: optional("name").unwrap_or_else(|| string("tool")),
-                arguments: fields.value("arguments").unwrap_or_default(),
-                title: optional("title"),
-            })),
-            "approval_request" => Self::ApprovalRequest(Box::new(Approval {
-                run: string("run"),
-                id: string("id"),
-                name: string("name"),
-                args: words(&fields.value("args").unwrap_or_default()),
-                diff: optional("diff"),
-                command: optional("command"),
-                paths: words(&fields.value("paths").unwrap_or_default()),
-                cwd: optional("cwd"),
-                is_lasting: fields.is_true("lasting"),
-            })),
-            "approval_result" => Self::ApprovalResult { id: string("id") },
-            "notice" => Self::Notice(string("text")),
-            "progress" => Self::Progress(string("text")),
-            "retract" => Self::Retract(fields.value("bytes").and_then(|bytes| bytes.as_u64()).unwrap_or(0) as usize),
-            "changes" => Self::Changes(Vec::deserialize(fields.value("files").unwrap_or_default()).unwrap_or_default()),
-            "error" => Self::Error {
-                code: string("code"),
-                message: string("message"),
-                recoverable: fields.is_true("recoverable"),
-            },
-            "done" => Self::Done { status: string("status") },
-            "pong" => Self::Pong,
-            _ => Self::Other,
-        }
+impl Message {
+    pub fn new(role: &str, content: Content) -> Self {
+        Self { role: Some(role.to_owned()), content: Some(content), ..Self::default() }
     }
 
-    /// The words that a frame of any type carries, if it has any.
-    pub fn text<'a>(fields: &Fields<'a>) -> Option<Cow<'a, str>> {
-        if matches!(fields.string("type").as_deref(), Some("tool_call" | "tool.call"))
-            && let Self::ToolCall(call) = Self::from_fields(fields)
-        {
-            return Some(call.summary().into());
-        }
-        (fields.string("text")).or_else(|| fields.raw("content").map(content_text)).or_else(|| fields.string("message"))
+    pub fn role(&self) -> &str {
+        self.role.as_deref().unwrap_or("assistant")
+    }
+
+    pub fn text(&self) -> String {
+        self.text.clone().or_else(|| self.content.as_ref().map(Content::text)).unwrap_or_default()
+    }
+
+    pub fn tool_results(&self) -> Vec<super::ToolResult> {
+        self.content.as_ref().filter(|_| self.role() == "tool").map(Content::tool_results).unwrap_or_default()
+    }
+}
+
+impl Spending {
+    pub fn tokens(input: i64, cached: i64, output: i64, model: Option<String>) -> Self {
+        Self { input_tokens: Some(input), cached_tokens: Some(cached), output_tokens: Some(output), model, cost: None }
+    }
+
+    /// Of several models, the first stands.
+    pub fn add(&mut self, more: &Self) {
+        let sum = |known: Option<i64>, more: Option<i64>| known.into_iter().chain(more).reduce(i64::saturating_add);
+        self.input_tokens = sum(self.input_tokens, more.input_tokens);
+        self.output_tokens = sum(self.output_tokens, more.output_tokens);
+        self.cached_tokens = sum(self.cached_tokens, more.cached_tokens);
+        self.cost = self.cost.into_iter().chain(more.cost).reduce(|known, more| known + more);
+        self.model = self.model.take().or_else(|| more.model.clone());
+    }
+
+    /// Input and output together.
+    pub fn total(&self) -> Option<u64> {
+        [self.input_tokens, self.output_tokens].into_iter().flatten().map(i64::unsigned_abs).reduce(u64::saturating_add)
     }
 }
 
@@ -141,43 +268,68 @@ impl ToolCall {
     /// The arguments that say what a call is about, best first.
     pub const SUBJECTS: [&str; 8] = ["command", "cmd", "args", "file_path", "filePath", "path", "url", "query"];
 
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref().or(self.tool.as_deref())
+    }
+
     /// As `summary`, but only the command or path if it has one: the rest may be a whole file.
     pub fn headline(&self) -> String {
         let named = |name: &str| Some(words(&self.arguments[name]).join(" ")).filter(|text| !text.is_empty());
+        let name = self.name().unwrap_or_default();
         match (&self.title, Self::SUBJECTS.into_iter().find_map(named), named("pattern")) {
-            (None, Some(subject), Some(pattern)) => format!("{} {pattern} in {subject}", self.name),
-            (None, Some(subject), None) => format!("{} {subject}", self.name),
+            (None, Some(subject), Some(pattern)) => format!("{name} {pattern} in {subject}"),
+            (None, Some(subject), None) => format!("{name} {subject}"),
             _ => self.summary(),
         }
     }
 
     /// The tool, and its title or arguments.
     pub fn summary(&self) -> String {
-        let detail = self.title.clone().unwrap_or_else(|| arguments_summary(&self.arguments));
-        format!("{} {detail}", self.name).trim_end().to_owned()
+        let arguments = || words(self.arguments.get("args").unwrap_or(&self.arguments)).join(" ");
+        format!("{} {}", self.name().unwrap_or_default(), self.title.clone().unwrap_or_else(arguments))
+            .trim_end()
+            .to_owned()
     }
-}
-
-/// A call's arguments as plain words.
-pub fn arguments_summary(arguments: &Value) -> String {
-    words(arguments.get("args").unwrap_or(arguments)).join(" ")
 }
 
 fn words(value: &Value) -> Vec<String> {
-    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     match value {
         Value::Null => Vec::new(),
-        Value::Array(items) => items.iter().map(word).collect(),
-        Value::Object(fields) => fields.values().map(word).collect(),
-        other => vec![word(other)],
+        Value::Array(items) => items.iter().map(spelled).collect(),
+        Value::Object(fields) => fields.values().map(spelled).collect(),
+        other => vec![spelled(other)],
     }
 }
 
-#[test]
-fn a_headline_names_what_a_call_is_about() {
-    let headline = |arguments| ToolCall { id: None, name: "tool".into(), arguments, title: None }.headline();
-    assert_eq!(headline(serde_json::json!({"replace_all": false, "file_path": "a.rs", "old": "x"})), "tool a.rs");
-    assert_eq!(headline(serde_json::json!({"pattern": "todo", "path": "src"})), "tool todo in src");
-    assert_eq!(headline(serde_json::json!({"to": "a", "count": 2})), "tool a 2");
-    assert_eq!(headline(serde_json::json!("raw text")), "tool raw text");
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_headline_names_what_a_call_is_about() {
+        let headline = |arguments| ToolCall { name: Some("tool".into()), arguments, ..ToolCall::default() }.headline();
+        assert_eq!(headline(json!({"replace_all": false, "file_path": "a.rs", "old": "x"})), "tool a.rs");
+        assert_eq!(headline(json!({"pattern": "todo", "path": "src"})), "tool todo in src");
+        assert_eq!(headline(json!({"to": "a", "count": 2})), "tool a 2");
+        assert_eq!(headline(json!("raw text")), "tool raw text");
+    }
+
+    #[test]
+    fn the_released_forms_are_written_byte_for_byte() {
+        for line in [
+            r#"{"type":"start","id":"r","cwd":"/"}"#,
+            r#"{"type":"message","role":"tool","name":"edit","content":[{"type":"tool_result","tool_call_id":"c","content":""}]}"#,
+            r#"{"type":"reasoning_message","role":"assistant","content":"hm"}"#,
+            r#"{"type":"tool_call","id":"c","name":"edit","arguments":{},"title":"a"}"#,
+            r#"{"type":"approval_request","id":"c","name":"edit","args":[],"paths":["a"],"cwd":"/","diff":"+","lasting":true}"#,
+            r#"{"type":"approval_result","id":"c","name":"edit","decision":"deny","reason":"no"}"#,
+            r#"{"type":"usage","input_tokens":1,"output_tokens":2,"cached_tokens":0,"model":"m","cost":0.5}"#,
+            r#"{"type":"error","code":"EIO","message":"m","help":"h"}"#,
+            r#"{"type":"pong"}"#,
+        ] {
+            assert_eq!(serde_json::to_string(&Event::read(&Fields::parse(line).unwrap())).unwrap(), line);
+        }
+    }
 }

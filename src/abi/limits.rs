@@ -2,9 +2,6 @@
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// The longest `input` that CortexFS can pass to its agent, as one exec argument.
 pub const MAX_CORTEXFS_INPUT_BYTES: usize = 131_071;
-/// The longest line that is read from a socket or a log.
-pub const MAX_LINE_BYTES: usize = 16 << 20;
-/// The deepest JSON nesting that is read.
-pub const MAX_DEPTH: usize = 128;
+
 /// The largest control or index file. The runtime treats a bigger one as unreadable.
 pub const MAX_CONTROL_BYTES: usize = 64 << 10;

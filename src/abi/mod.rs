@@ -3,7 +3,7 @@
 mod content;
 mod event;
 pub mod extension;
-mod fields;
+
 pub mod file;
 mod image;
 mod layout;
@@ -12,12 +12,11 @@ mod name;
 mod request;
 mod status;
 
-pub use content::{ToolResult, content_text, tool_results};
-pub use event::{Approval, ChangedFile, Event, ToolCall, arguments_summary};
-pub use fields::{Fields, LineError, decode_string, parse_json, parse_time};
+pub use content::{Content, ToolResult, content_text};
+pub use event::{Approval, ApprovalResult, ChangedFile, Event, Failure, Message, Spending, ToolCall};
 pub use image::{Image, MAX_IMAGE_BYTES};
 pub use layout::{Layout, Shelf, fnv};
-pub use limits::{MAX_CONTROL_BYTES, MAX_CORTEXFS_INPUT_BYTES, MAX_LINE_BYTES, MAX_REQUEST_BYTES};
+pub use limits::{MAX_CONTROL_BYTES, MAX_CORTEXFS_INPUT_BYTES, MAX_REQUEST_BYTES};
 pub use name::Name;
 pub use request::{Decision, Request, RequestError, Scope, SendRequest, check_cwd};
 pub use status::{BUSY, CallStatus, READY, RunStatus, State};

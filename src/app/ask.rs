@@ -1,13 +1,11 @@
 //! Words to a line of Nushell, which is checked and never run.
 
-use super::failure::advisor::{AdviceRequest, Advisor, advisor, how_to_add_one};
-use super::failure::typed_ahead;
 use super::fixes::Interpreter;
-use super::{Caller, Error, Place, Result, error};
-use crate::failure::{Redactor, harm, is_hidden};
+use super::turn::Turn;
+use super::{Caller, Place, Result, error};
+use crate::failure::{Redactor, is_hidden};
 use crate::line::{Candidate, Language, Wish, problems};
-use crate::text::{one_line, reveal};
-use crate::ui::{self, Style, card};
+use crate::text::reveal;
 
 const REPAIR_TURNS: usize = 2;
 
@@ -15,7 +13,6 @@ pub struct AskRequest {
     pub wish: Wish,
     /// The stages that give the piped data, as the user typed them.
     pub source: Option<String>,
-    pub advice: AdviceRequest,
 }
 
 /// The first prompt. The user's words may be a command with a secret in it, as may their commands' examples.
@@ -29,14 +26,7 @@ fn redacted(caller: &dyn Caller, text: &str) -> Result<String> {
 }
 
 /// A line that has passed the check.
-pub fn ask(shell: &dyn Interpreter, request: &AskRequest) -> Result<Candidate> {
-    let turn = match advisor(shell, &request.advice, None, || shell.keyboard())? {
-        Advisor::Ready(turn) => turn,
-        Advisor::NoAgent => {
-            return Err(error("There is no agent to ask", "needs one", Place::Command, how_to_add_one(shell)));
-        }
-        Advisor::Declined => return Err(Error::interrupted("")),
-    };
+pub fn ask(shell: &dyn Interpreter, turn: &Turn, request: &AskRequest) -> Result<Candidate> {
     let (language, wish) = (shell.language(), &request.wish);
     let mut prompt = wish.prompt(&*language);
     let mut repairs = 0;
@@ -72,32 +62,4 @@ fn faults(language: &dyn Language, line: &str, wish: &Wish) -> Vec<String> {
     } else {
         problems(language, line, wish.input.as_ref())
     }
-}
-
-fn warning(line: &str) -> Option<String> {
-    harm(line).map(|verb| format!("Careful: this line {verb} files or data."))
-}
-
-/// Puts the line on the command line, with its explanation above it.
-pub fn offer(caller: &dyn Caller, candidate: &Candidate, source: Option<&str>) -> Result<()> {
-    if !candidate.explanation.is_empty() {
-        card::hint(&one_line(&candidate.explanation, ui::columns().saturating_sub(1)), caller.colour());
-    }
-    warning(&candidate.line)
-        .iter()
-        .for_each(|warning| ui::emit(&format!("{}\n", Style::YELLOW.paint(warning, caller.colour()))));
-    let line = source.map_or(candidate.line.clone(), |source| format!("{source} | {}", candidate.line));
-    typed_ahead::place_unseen(caller, &line)
-}
-
-/// The same, in the place of the line that was being typed. Keys that came meanwhile were meant for that one.
-pub fn replace_line(caller: &dyn Caller, candidate: &Candidate) -> Result<()> {
-    typed_ahead::take_all(caller);
-    offer(caller, candidate, None)
-}
-
-/// The line, for a script.
-pub fn text(candidate: Candidate) -> String {
-    warning(&candidate.line).iter().for_each(|warning| ui::warn(warning));
-    candidate.line
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::error::{Error, Place, Result, error};
 use super::repl::Repl;
+use super::sink::Sink;
 use crate::abi::Name;
 use crate::abi::extension::Env;
-use crate::ui::Keyboard;
 
 /// Why a call must end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Stop {
 }
 
 /// The shell that made a call. The plugin's own environment and directory go stale, so these are asked of it.
-pub trait Caller: Repl + Send + Sync {
+pub trait Caller: Repl + Sink + Send + Sync {
     /// A handle for work that goes on after the command has returned, such as a stream.
     fn share(&self) -> Arc<dyn Caller>;
 
@@ -50,11 +50,6 @@ pub trait Caller: Repl + Send + Sync {
     /// Whether the user can be asked something. A background job must not take the terminal.
     fn has_terminal(&self) -> bool;
 
-    /// Whether a background job made the call.
-    fn is_in_background(&self) -> bool {
-        false
-    }
-
     /// Tells this shell from every other.
     fn identity(&self) -> Option<Name> {
         None
@@ -65,16 +60,9 @@ pub trait Caller: Repl + Send + Sync {
         true
     }
 
-    /// Takes the terminal's keys, if there is a terminal.
-    fn keyboard(&self) -> Option<Keyboard>;
-
-    fn colour(&self) -> bool;
-
-    /// The user's answer, or `None` if there is no terminal to ask on.
-    fn confirm(&self, question: &str) -> Result<Option<bool>> {
-        let Some(mut keyboard) = self.keyboard() else { return Ok(None) };
-        let answer = crate::ui::approval::confirm(&mut keyboard, question, || self.stop().is_none());
-        answer.map(Some).ok_or_else(|| Error::interrupted("Nothing was done."))
+    /// The user's answer, or `None` if there is nobody to ask.
+    fn confirm(&self, _question: &str) -> Result<Option<bool>> {
+        Ok(None)
     }
 
     /// Resolves `~` and a relative path, without touching the file system.

@@ -13,7 +13,7 @@ use crate::app::{Caller, Given, Place, Result, failure};
 use crate::client::{self, ClientError};
 use crate::history::{Agent, Tree};
 use crate::host::store::{Definition, Root};
-use crate::presets;
+use crate::{debug_log, presets};
 
 const SETTINGS: [&str; 8] = [
     "default_agent",
@@ -34,7 +34,18 @@ pub fn checks(caller: &dyn Caller) -> Vec<Check> {
     for (name, group) in groups {
         checks.extend(group.unwrap_or_else(|error| vec![Check::new(name, Health::Error, error.describe())]));
     }
+    checks.extend(debug_log(caller));
     checks
+}
+
+fn debug_log(caller: &dyn Caller) -> Option<Check> {
+    let path = debug_log::path(|name| caller.env_folder(name))?;
+    let (health, detail) = match caller.env_string(debug_log::VARIABLE).ok()? {
+        None => (Health::Info, format!("Off. `$env.{} = 'debug'` writes {}", debug_log::VARIABLE, path.display())),
+        Some(level) if level.eq_ignore_ascii_case("debug") => (Health::Ok, path.display().to_string()),
+        Some(level) => (Health::Warning, format!("Off, since ${} is `{level}` and not `debug`.", debug_log::VARIABLE)),
+    };
+    Some(Check::new("debug log", health, detail))
 }
 
 fn settings(caller: &dyn Caller) -> Result<Vec<Check>> {

@@ -8,7 +8,6 @@ use super::caller::{Caller, Stop};
 use super::error::Result;
 use super::repl::Repl;
 use crate::abi::extension::Env;
-use crate::ui::Keyboard;
 
 #[derive(Clone, Default)]
 pub struct FakeCaller {
@@ -73,14 +72,10 @@ impl Caller for FakeCaller {
     fn has_terminal(&self) -> bool {
         false
     }
+}
 
-    fn keyboard(&self) -> Option<Keyboard> {
-        None
-    }
-
-    fn colour(&self) -> bool {
-        false
-    }
+impl super::sink::Sink for FakeCaller {
+    fn warn(&self, _: &str) {}
 }
 
 impl Repl for FakeCaller {

@@ -15,6 +15,7 @@ pub mod manage;
 mod repl;
 pub mod runtime;
 pub mod select;
+pub mod sink;
 pub mod tables;
 pub mod tasks;
 pub mod turn;

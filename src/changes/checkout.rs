@@ -362,7 +362,7 @@ fn copy_included(blobs: BlobStore, frozen: &Snapshot, copy: &Path) -> Result<Vec
     // Git reads only UTF-8.
     let drafts = blobs.store.part(StorePart::Drafts);
     let patterns = tempfile::NamedTempFile::new_in(&drafts).at(&drafts)?;
-    fs::write(&patterns, &*encoding_rs::UTF_8.decode(&bytes).0).at(&drafts)?;
+    fs::write(&patterns, &*crate::text::decode(&bytes)).at(&drafts)?;
     let options = ["--others", "--ignored", "--exclude-from", &patterns.path().to_string_lossy()];
     let listing = list_files(blobs, &frozen.root, &frozen.root, &options)?;
     let included: Vec<_> =

@@ -17,9 +17,10 @@ impl AnswerText {
     pub fn push(&mut self, event: &Event) -> &str {
         let known = self.text.len();
         match event {
-            Event::Delta(delta) => self.push_delta(delta),
-            Event::Answer(message) => self.push_message(message),
-            Event::ToolCall(_) | Event::ToolResult | Event::Done { .. } => {
+            Event::Delta { text } => self.push_delta(text),
+            Event::Message(message) if message.role() == "assistant" => self.push_message(&message.text()),
+            Event::Message(message) if message.role() != "tool" => {}
+            Event::ToolCall(_) | Event::Message(_) | Event::Done { .. } => {
                 self.end_echo();
                 self.step_from = self.text.len();
             }
@@ -86,13 +87,14 @@ impl AnswerText {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::abi::{Content, Message};
 
     /// `d:` is a delta, `m:` a message and `t` a tool result.
     fn answer(steps: &[&str]) -> String {
         let events = steps.iter().map(|step| match step.split_once(':') {
-            Some(("d", text)) => Event::Delta(text.into()),
-            Some((_, text)) => Event::Answer(text.into()),
-            None => Event::ToolResult,
+            Some(("d", text)) => Event::Delta { text: text.into() },
+            Some((_, text)) => Event::Message(Message::new("assistant", Content::of(text)).into()),
+            None => Event::Message(Message::new("tool", Content::default()).into()),
         });
         let mut answer = AnswerText::default();
         events.chain([Event::Done { status: "ok".into() }]).map(|event| answer.push(&event).to_owned()).collect()

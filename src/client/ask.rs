@@ -20,7 +20,7 @@ pub fn ask(socket: &Path, request: &Request, wait: Duration) -> Result<Frame, Cl
 /// Checks that the server answers now. One that takes a connection at a time does not during a run.
 pub fn ping(socket: &Path, wait: Duration) -> Result<(), ClientError> {
     match ask(socket, &Request::Ping, wait)?.event {
-        Event::Pong => Ok(()),
+        Event::Pong {} => Ok(()),
         _ => Err(std::io::Error::other("the answer to a ping was not a pong").into()),
     }
 }

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use crate::abi::{LineError, RequestError};
+use crate::abi::RequestError;
+use crate::jsonl::LineError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {

@@ -15,6 +15,8 @@ const MAX_BACKLOG: usize = 4096;
 pub struct Exchange {
     connection: Connection,
     id: Option<String>,
+    /// The run that the latest request for approval named.
+    asking_run: String,
     /// A `resume` holds the errors and endings of past runs, which are not its own.
     is_replay: bool,
     has_done: bool,
@@ -30,6 +32,7 @@ impl Exchange {
         Ok(Self {
             connection: Connection::open(socket, request.encode()?)?,
             id: None,
+            asking_run: String::new(),
             is_replay: matches!(request, Request::Resume { .. }),
             has_done: false,
             failure: None,
@@ -71,7 +74,7 @@ impl Exchange {
     /// Reads ahead, and says whether the agent still waits for an answer to this request.
     pub fn awaits(&mut self, approval: &Approval) -> bool {
         let settles = |step: &Result<Step, ClientError>| match step {
-            Ok(Step::Frame(Frame { event: Event::ApprovalResult { id }, .. })) => *id == approval.id,
+            Ok(Step::Frame(Frame { event: Event::ApprovalResult(result), .. })) => result.id == approval.id,
             Ok(Step::Frame(frame)) => matches!(frame.event, Event::Done { .. }),
             _ => true,
         };
@@ -90,7 +93,7 @@ impl Exchange {
     /// `unattended` says that a denial is for want of anybody to ask.
     pub fn approve(&mut self, approval: &Approval, decision: Decision, message: Option<String>, unattended: bool) {
         let request =
-            Request::Approve { run: approval.run.clone(), id: approval.id.clone(), decision, message, unattended };
+            Request::Approve { run: self.asking_run.clone(), id: approval.id.clone(), decision, message, unattended };
         // An id too long to send back leaves the request unanswered, which the server takes as a denial.
         self.connection.write(&request.encode().unwrap_or_default());
     }
@@ -98,14 +101,15 @@ impl Exchange {
     fn observe(&mut self, frame: Frame) -> Frame {
         self.last_heard = None;
         match &frame.event {
-            Event::Error { .. } if !self.is_replay || frame.field("run").is_none() => {
+            Event::Error(_) if !self.is_replay || frame.run().is_none() => {
                 // The frame that says why is worth more than a `done` that only says `error`.
                 if matches!(self.failure, None | Some(ClientError::Ended(_))) {
                     self.failure = frame.refusal().or(self.failure.take());
                 }
             }
             _ if self.is_replay => {}
-            Event::Start { run } if self.id.is_none() => self.id.clone_from(run),
+            Event::Start { .. } if self.id.is_none() => self.id = frame.run(),
+            Event::ApprovalRequest(_) => self.asking_run = frame.run().unwrap_or_default(),
             Event::Done { status } => {
                 self.has_done = true;
                 if RunStatus::parse(status) != Some(RunStatus::Ok) {

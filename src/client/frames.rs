@@ -1,76 +1,60 @@
 use super::error::ClientError;
-use crate::abi::{Event, Fields, LineError, MAX_LINE_BYTES, ToolResult, tool_results};
+use crate::abi::Event;
+use crate::jsonl::{Fields, LineError, Lines};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
     /// The JSON as it came, without its line end.
-    pub line: Vec<u8>,
+    pub line: String,
     pub event: Event,
 }
 
 impl Frame {
-    fn parse(line: &[u8]) -> Result<Self, LineError> {
-        Ok(Self { event: Event::from_fields(&Fields::parse(line)?), line: line.to_vec() })
+    fn parse(line: String) -> Result<Self, LineError> {
+        Ok(Self { event: Event::read(&Fields::parse(&line)?), line })
     }
 
-    /// A string field that `event` does not carry.
-    pub fn field(&self, key: &str) -> Option<String> {
-        Some(Fields::parse(&self.line).ok()?.string(key)?.into_owned())
-    }
-
-    pub fn tool_results(&self) -> Vec<ToolResult> {
-        Fields::parse(&self.line).ok().and_then(|fields| fields.raw("content")).map(tool_results).unwrap_or_default()
+    /// The run that it belongs to.
+    pub fn run(&self) -> Option<String> {
+        Some(Fields::parse(&self.line).ok()?.string("run")?.into_owned())
     }
 
     /// The error, if this frame is one that ends the request.
     pub fn refusal(&self) -> Option<ClientError> {
-        let Event::Error { code, message, recoverable: false } = &self.event else { return None };
-        Some(ClientError::Refused { code: code.clone(), message: message.clone(), help: self.field("help") })
+        let Event::Error(failure) = &self.event else { return None };
+        let (code, message, help) =
+            (failure.code.clone().unwrap_or_default(), failure.message.clone(), failure.help.clone());
+        (!failure.recoverable).then_some(ClientError::Refused { code, message, help })
     }
 }
 
 /// Cuts bytes into frames, however they were split on the way.
-#[derive(Default)]
 pub struct FrameDecoder {
-    buffer: Vec<u8>,
-    start: usize,
-    /// `buffer[start..searched]` has no newline.
-    searched: usize,
+    lines: Lines,
+    unread: std::collections::VecDeque<u8>,
+}
+
+impl Default for FrameDecoder {
+    fn default() -> Self {
+        Self { lines: Lines::of_socket(), unread: Default::default() }
+    }
 }
 
 impl FrameDecoder {
     pub fn push(&mut self, bytes: &[u8]) {
-        self.buffer.drain(..self.start);
-        (self.start, self.searched) = (0, self.searched - self.start);
-        self.buffer.extend_from_slice(bytes);
+        self.unread.extend(bytes);
     }
 
     pub fn next(&mut self) -> Result<Option<Frame>, ClientError> {
-        loop {
-            let newline = memchr::memchr(b'\n', &self.buffer[self.searched..]).map(|at| self.searched + at);
-            self.searched = newline.unwrap_or(self.buffer.len());
-            let line = &self.buffer[self.start..self.searched];
-            if line.len() > MAX_LINE_BYTES {
-                return Err(ClientError::BadFrame(LineError::TooLong));
-            }
-            let Some(newline) = newline else { return Ok(None) };
-            (self.start, self.searched) = (newline + 1, newline + 1);
-            if !line.trim_ascii().is_empty() {
-                return Frame::parse(trim(line)).map(Some).map_err(ClientError::BadFrame);
-            }
-        }
+        let line = self.lines.next(&mut self.unread, None)?;
+        line.map(|line| Frame::parse(line.text?.into_owned())).transpose().map_err(ClientError::BadFrame)
     }
 
     /// The last frame, if the stream ended without a newline.
     pub fn finish(&mut self) -> Result<Option<Frame>, ClientError> {
-        let Self { buffer, start, .. } = std::mem::take(self);
-        let rest = trim(&buffer[start..]);
-        (!rest.is_empty()).then(|| Frame::parse(rest).map_err(|_| ClientError::CutFrame)).transpose()
+        self.push(b"\n");
+        self.next().map_err(|_| ClientError::CutFrame)
     }
-}
-
-fn trim(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
 #[cfg(test)]
@@ -97,7 +81,7 @@ mod tests {
                 events.extend(std::iter::from_fn(|| decoder.next().unwrap()).map(|frame| frame.event));
             }
             events.extend(decoder.finish().unwrap().map(|frame| frame.event));
-            prop_assert_eq!(events, deltas.into_iter().map(|(text, _)| Event::Delta(text)).collect::<Vec<_>>());
+            prop_assert_eq!(events, deltas.into_iter().map(|(text, _)| Event::Delta { text }).collect::<Vec<_>>());
         }
     }
 }

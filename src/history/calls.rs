@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::entry::Entry;
 use super::problem::{Reading, TreeError};
-use crate::abi::{CallStatus, tool_results};
+use crate::abi::{CallStatus, Decision, Event};
 use crate::text::scrub;
 
 /// `None` stands for what was not recorded.
@@ -67,31 +67,32 @@ impl CallJoiner {
     }
 
     pub fn record(&mut self, event: &Entry) {
-        let field = |name: &str| event.data[name].as_str().map(|text| scrub(text).into_owned());
-        let call = |id| {
-            let tool = field("name").or_else(|| field("tool"));
-            CallSummary { run: event.run.clone(), id, tool, ..CallSummary::default() }
-        };
-        match event.kind.as_deref() {
-            Some("tool_call" | "tool.call") => {
-                self.hold(CallSummary { arguments: event.data["arguments"].clone(), ..call(field("id")) }, true);
+        let safe = |text: Option<&str>| text.map(|text| scrub(text).into_owned());
+        let call = |id, tool| CallSummary { run: event.run.clone(), id, tool: safe(tool), ..CallSummary::default() };
+        match &event.event {
+            Event::ToolCall(made) => {
+                self.hold(
+                    CallSummary { arguments: made.arguments.clone(), ..call(safe(made.id.as_deref()), made.name()) },
+                    true,
+                );
             }
-            Some("error") if field("tool").is_some() => {
+            Event::Error(failure) if failure.tool.is_some() => {
                 let (status, result) = (Some(CallStatus::Denied), Some(event.text.clone()));
-                self.hold(CallSummary { status, result, ..call(None) }, false);
+                self.hold(CallSummary { status, result, ..call(None, failure.tool.as_deref()) }, false);
                 self.denied += 1;
             }
-            Some("approval_result") if event.data["decision"] == "deny" => {
+            Event::ApprovalResult(result) if result.decision == Some(Decision::Deny) => {
                 self.denied += 1;
-                if let Some(index) = self.awaiting(event, field("id").as_deref()) {
+                if let Some(index) = self.awaiting(event, Some(&scrub(&result.id))) {
                     self.held[index].call.status = Some(CallStatus::Denied);
                 }
             }
-            Some("message") if event.data["role"] == "tool" => {
-                let Ok(content) = serde_json::value::to_raw_value(&event.data["content"]) else { return };
-                for result in tool_results(&content) {
+            Event::Message(message) => {
+                for result in message.tool_results() {
                     let id = result.call_id.map(|id| scrub(id).into_owned());
-                    let index = self.awaiting(event, id.as_deref()).unwrap_or_else(|| self.hold(call(id), true));
+                    let index = self
+                        .awaiting(event, id.as_deref())
+                        .unwrap_or_else(|| self.hold(call(id, message.name.as_deref()), true));
                     let held = &mut self.held[index];
                     held.awaits_result = false;
                     let status = if result.denied {
@@ -106,7 +107,7 @@ impl CallJoiner {
                     held.call.result = Some(scrub(result.text).into_owned());
                 }
             }
-            Some("done") => {
+            Event::Done { .. } => {
                 for held in self.held.iter_mut().filter(|held| held.call.run == event.run) {
                     held.awaits_result = false;
                 }

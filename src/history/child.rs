@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::files;
 use super::problem::TreeError;
-use crate::abi::{Name, State, file, parse_json, parse_time};
+use crate::abi::{Name, State, file};
+use crate::jsonl::{parse_json, parse_time};
 
 /// A task that a session handed on.
 #[derive(Clone, Debug)]
@@ -64,7 +65,7 @@ impl Child {
             Err(error) => return vec![Err(error)],
         };
         let parse = |(text, line): (&str, u64)| {
-            parse_json(text.as_bytes()).map_err(|error| TreeError::Damaged { path: path.clone(), line, error })
+            parse_json(text).map_err(|error| TreeError::Damaged { path: path.clone(), line, error })
         };
         text.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty()).map(parse).collect()
     }

@@ -3,8 +3,8 @@ use std::borrow::Cow;
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::search::Search;
-use crate::abi::{Event, Fields, LineError, content_text, file, parse_json};
+use crate::abi::{Event, Message, ToolCall, content_text, file};
+use crate::jsonl::{Fields, LineError, Search, parse_json};
 use crate::text::scrub;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,8 @@ pub struct Entry {
     pub time: Option<DateTime<FixedOffset>>,
     /// The whole line, if the query asks for it.
     pub data: Value,
+    /// The same. A line of the messages is an `Event::Message`.
+    pub event: Event,
 }
 
 /// Which lines of a log are wanted.
@@ -53,19 +55,36 @@ pub struct Query {
     pub kind: Option<String>,
     pub search: Option<Search>,
     pub last: Option<usize>,
-    pub with_data: bool,
+    pub form: Form,
     /// Parse every line, even one that can't match, so that all damage is found.
     pub thorough: bool,
 }
 
+/// What an entry holds beside its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Text,
+    Data,
+    Event,
+}
+
 impl Query {
-    /// Every line, with its data.
-    pub fn all(log: Log) -> Self {
-        Self { log, kind: None, search: None, last: None, with_data: true, thorough: false }
+    /// Every line.
+    pub fn all(log: Log, form: Form) -> Self {
+        Self { log, kind: None, search: None, last: None, form, thorough: false }
+    }
+
+    pub fn events() -> Self {
+        Self::all(Log::Events, Form::Event)
+    }
+
+    /// The text of the lines with this role or type.
+    pub fn of_kind(log: Log, kind: &str) -> Self {
+        Self { kind: Some(kind.to_owned()), ..Self::all(log, Form::Text) }
     }
 
     /// The entry on a line, if it is wanted.
-    pub fn entry(&self, seq: u64, line: &[u8]) -> Result<Option<Entry>, LineError> {
+    pub fn entry(&self, seq: u64, line: &str) -> Result<Option<Entry>, LineError> {
         let fields = Fields::parse(line)?;
         let kind = fields.string(self.log.kind_field());
         if self.kind.as_deref().is_some_and(|wanted| Some(wanted) != kind.as_deref()) {
@@ -73,7 +92,12 @@ impl Query {
         }
         let text = match self.log {
             Log::Messages => fields.raw("content").map(content_text).or_else(|| fields.string("text")),
-            Log::Events => Event::text(&fields),
+            Log::Events if matches!(kind.as_deref(), Some("tool_call" | "tool.call")) => {
+                Some(ToolCall::read(&fields).summary().into())
+            }
+            Log::Events => (fields.string("text"))
+                .or_else(|| fields.raw("content").map(content_text))
+                .or_else(|| fields.string("message")),
         };
         let text = scrub(text.unwrap_or_default());
         if self.search.as_ref().is_some_and(|search| !search.is_match(&text)) {
@@ -88,8 +112,13 @@ impl Query {
             run: label(fields.string("run")),
             status: label(fields.string("status")),
             time: fields.time(),
-            // A value with an unpaired surrogate has no JSON form in Rust, and only its text is kept.
-            data: if self.with_data { parse_json(line).unwrap_or_default() } else { Value::Null },
+            // A value with an unpaired surrogate, or nested over 128 deep, has no JSON form here, and only its text is kept.
+            data: if self.form == Form::Data { parse_json(line).unwrap_or_default() } else { Value::Null },
+            event: match (self.form, self.log) {
+                (Form::Event, Log::Events) => Event::read(&fields),
+                (Form::Event, Log::Messages) => Event::Message(Message::read(&fields).into()),
+                _ => Event::Other,
+            },
         }))
     }
 }

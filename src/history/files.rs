@@ -6,7 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::problem::TreeError;
-use crate::abi::{MAX_CONTROL_BYTES, MAX_LINE_BYTES, Name, parse_json};
+use crate::abi::{MAX_CONTROL_BYTES, Name};
+use crate::jsonl::{MAX_LINE_BYTES, parse_json};
 use crate::sys::file::{OpenFile, OpenFolder};
 
 /// Opens a regular file. A missing one is `None`.
@@ -25,7 +26,7 @@ fn read(opened: OpenFile, limit: usize) -> io::Result<String> {
     }
     let mut bytes = Vec::with_capacity(opened.size as usize);
     opened.file.take(opened.size).read_to_end(&mut bytes)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = crate::text::decode(&bytes);
     Ok(if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() })
 }
 
@@ -48,7 +49,7 @@ fn value(opened: OpenFile) -> Option<String> {
 }
 
 pub fn control_json(path: &Path) -> Option<Value> {
-    parse_json(control(path)?.as_bytes()).ok()
+    parse_json(&control(path)?).ok()
 }
 
 /// The size of a regular file.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::child::Child;
-use super::entry::{Entry, Log, Query};
+use super::entry::{Entry, Form, Log, Query};
 use super::files;
 use super::problem::{Reading, TreeError};
 use super::programs::ProgramSource;
@@ -88,13 +88,13 @@ impl JoinedSource {
         }
     }
 
-    fn joined_entries(&self, session: &Name, log: Log, with_data: bool) -> Reading<Entry> {
-        let ours: Reading<Entry> = self.ours.entries(session, Query { with_data, ..Query::all(log) }.into());
+    fn joined_entries(&self, session: &Name, log: Log, form: Form) -> Reading<Entry> {
+        let ours: Reading<Entry> = self.ours.entries(session, Query::all(log, form).into());
         self.joined_runs(session).foreign.into_iter().fold(ours, |so_far, (id, runs)| {
             let is_foreign = move |entry: &Result<Entry, TreeError>| {
                 entry.as_ref().map_or(true, |entry| entry.run.as_ref().is_some_and(|run| runs.contains(run)))
             };
-            by_time(so_far, Box::new(self.theirs.all_entries(&id, log, with_data).filter(is_foreign)))
+            by_time(so_far, Box::new(self.theirs.all_entries(&id, log, form).filter(is_foreign)))
         })
     }
 }
@@ -190,13 +190,13 @@ impl Source for JoinedSource {
         if self.joined_runs(session).foreign.is_empty() {
             return self.ours.entries(session, query);
         }
-        let (source, name, log, with_data) = (self.clone(), session.clone(), query.log, query.with_data);
+        let (source, name, log, form) = (self.clone(), session.clone(), query.log, query.form);
         let (theirs, twins, path) =
             (self.theirs.clone(), self.twins(session), self.ours.session(session).log_path(log));
         let version = move || {
             twins.iter().map(|twin| theirs.version(twin)).fold(files::size(&path).unwrap_or(0), u64::wrapping_add)
         };
-        Box::new(Replay::new(query, move || source.joined_entries(&name, log, with_data), version))
+        Box::new(Replay::new(query, move || source.joined_entries(&name, log, form), version))
     }
 
     fn check(&self, session: &Name, log: Log) -> Result<(), TreeError> {

@@ -5,17 +5,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::files;
 use super::joined::JoinedSource;
 use super::problem::TreeError;
-use super::programs::{ProgramSource, Variables};
+use super::programs::ProgramSource;
+use super::programs::format::Format;
 use super::source::{Conversation, Source};
 use super::tree::{Session, Tree, TreeSource};
 use crate::abi::{Name, Shelf};
 use crate::parallel::in_parallel;
 
+/// Gives a preset's name, and the reader of the history that its program keeps.
+type OpenFormat = dyn Fn(&str) -> Option<(&'static str, Box<dyn Format>)> + Send + Sync;
+
 /// Knows the source of each agent's history.
 pub struct Library {
     pub tree: Tree,
-    /// Where coding agents keep their own.
-    variables: Box<Variables>,
+    open_format: Box<OpenFormat>,
     sources: Mutex<HashMap<(Shelf, Name), Arc<dyn Source>>>,
 }
 
@@ -28,17 +31,15 @@ pub struct Conversations {
 }
 
 impl Library {
-    pub fn new(tree: Tree, variables: Box<Variables>) -> Self {
-        Self { tree, variables, sources: Mutex::default() }
+    pub fn new(tree: Tree, open_format: Box<OpenFormat>) -> Self {
+        Self { tree, open_format, sources: Mutex::default() }
     }
 
     /// The history that an agent's own program keeps, if the agent was added with such a preset.
     pub fn program(&self, shelf: &Shelf, agent: &Name) -> Option<ProgramSource> {
         let preset = self.tree.agent(agent.clone()).announcement()?.preset?;
-        match shelf {
-            Shelf::Shared(_) => None,
-            _ => ProgramSource::open(agent, &preset, &self.variables, *shelf == Shelf::Archived),
-        }
+        let (preset, format) = (self.open_format)(&preset).filter(|_| !matches!(shelf, Shelf::Shared(_)))?;
+        Some(ProgramSource::new(agent, preset, format, *shelf == Shelf::Archived))
     }
 
     pub fn source(&self, shelf: &Shelf, agent: &Name) -> Arc<dyn Source> {

@@ -7,13 +7,13 @@ mod entry;
 pub mod files;
 mod joined;
 mod library;
-pub mod lines;
-mod problem;
-mod programs;
+
+pub mod problem;
+pub mod programs;
 
 mod replay;
-mod runs;
-mod search;
+pub mod runs;
+
 mod source;
 pub mod transcript;
 mod tree;
@@ -21,12 +21,12 @@ mod tree;
 pub use calls::CallSummary;
 pub use child::Child;
 pub use descendants::{Descendant, Descendants};
-pub use entry::{Entry, Log, Query};
+pub use entry::{Entry, Form, Log, Query};
 pub use library::Library;
 pub use problem::TreeError;
 pub use programs::ProgramSource;
 
 pub use runs::{RunSummary, Spending};
-pub use search::Search;
+
 pub use source::{Conversation, Entries, SessionSummary, Source};
 pub use tree::{Agent, Session, Tool, Tree};

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::abi::LineError;
+use crate::jsonl::LineError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TreeError {
@@ -15,7 +15,7 @@ pub enum TreeError {
 }
 
 impl TreeError {
-    pub(super) fn unreadable(path: impl Into<PathBuf>, source: io::Error) -> Self {
+    pub fn unreadable(path: impl Into<PathBuf>, source: io::Error) -> Self {
         Self::Unreadable { path: path.into(), source }
     }
 }

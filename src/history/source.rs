@@ -37,7 +37,7 @@ pub trait Source: Send + Sync {
 
     /// Oldest first.
     fn calls(&self, session: &Name) -> Reading<CallSummary> {
-        calls_in(self.entries(session, Query::all(Log::Events).into()))
+        calls_in(self.entries(session, Query::events().into()))
     }
 
     fn children(&self, session: &Name) -> Reading<Child>;

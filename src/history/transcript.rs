@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::entry::{Entry, Log, Query};
+use super::entry::{Entry, Form, Log, Query};
 use super::problem::{Reading, TreeError};
 use super::runs::REWOUND;
 use super::source::Conversation;
-use crate::abi::{ChangedFile, Event, Fields, RunStatus, ToolResult, tool_results};
+use crate::abi::{ChangedFile, Event, Message, RunStatus, ToolResult};
 
 #[derive(Default)]
 pub struct PastTurn {
@@ -33,14 +33,14 @@ pub enum TurnPart {
 pub fn turns(session: &Conversation) -> Reading<PastTurn> {
     let read = |query: Query| session.source.entries(&session.name, query.into());
     let mut prompts = HashMap::<Option<String>, VecDeque<String>>::new();
-    for prompt in read(Query { kind: Some("user".to_owned()), with_data: false, ..Query::all(Log::Messages) }).flatten()
-    {
+    for prompt in read(Query::of_kind(Log::Messages, "user")).flatten() {
         prompts.entry(prompt.run).or_default().push_back(prompt.text);
     }
     // CortexFS stores no run with a message, and nothing in its events that the messages lack.
-    let has_runs = !prompts.contains_key(&None) && read(Query::all(Log::Events)).next().is_some();
+    let has_runs = !prompts.contains_key(&None) && read(Query::all(Log::Events, Form::Text)).next().is_some();
     let log = if has_runs { Log::Events } else { Log::Messages };
-    let mut reader = TurnReader { log, entries: read(Query::all(log)), prompts, open: PastTurn::default() };
+    let mut reader =
+        TurnReader { log, entries: read(Query::all(log, Form::Event)), prompts, open: PastTurn::default() };
     let turns = std::iter::from_fn(move || reader.next_turn());
     Box::new(turns.filter(|turn| !turn.as_ref().is_ok_and(|turn| turn.is_rewound || turn.parts.is_empty())))
 }
@@ -80,37 +80,31 @@ impl TurnReader {
 
 impl PastTurn {
     fn add(&mut self, entry: Entry) {
-        let kind = entry.kind.as_deref().unwrap_or_default();
-        let part = match if kind == "message" { entry.data["role"].as_str().unwrap_or("assistant") } else { kind } {
-            "user" if matches!(&self.parts[..], [TurnPart::Prompt(first)] if *first == entry.text) => return,
-            "user" => TurnPart::Prompt(entry.text),
-            "assistant" if !entry.text.trim().is_empty() => TurnPart::Answer(entry.text),
-            "reasoning_message" => TurnPart::Reasoning(entry.text),
-            "notice" | "error" => TurnPart::Remark(entry.text),
-            "tool_call" | "tool.call" => {
-                TurnPart::Call { id: entry.data["id"].as_str().map(str::to_owned), summary: entry.text, result: None }
-            }
-            "tool" => return self.add_results(&entry),
-            "changes" => {
-                match Fields::parse(entry.data.to_string().as_bytes()).map(|fields| Event::from_fields(&fields)) {
-                    Ok(Event::Changes(files)) => TurnPart::Changes(files),
-                    _ => return,
-                }
-            }
-            "done" if entry.status.as_deref() == Some(RunStatus::Cancelled.as_str()) => {
+        let part = match entry.event {
+            Event::Message(message) => match message.role() {
+                "user" if matches!(&self.parts[..], [TurnPart::Prompt(first)] if *first == entry.text) => return,
+                "user" => TurnPart::Prompt(entry.text),
+                "assistant" if !entry.text.trim().is_empty() => TurnPart::Answer(entry.text),
+                "tool" => return self.add_results(&message, entry.text),
+                _ => return,
+            },
+            Event::Reasoning(_) => TurnPart::Reasoning(entry.text),
+            Event::Notice { .. } | Event::Error(_) => TurnPart::Remark(entry.text),
+            Event::ToolCall(call) => TurnPart::Call { summary: call.headline(), id: call.id, result: None },
+            Event::Changes { files, .. } => TurnPart::Changes(files),
+            Event::Done { status } if status == RunStatus::Cancelled.as_str() => {
                 TurnPart::Remark("The run was cancelled.".to_owned())
             }
-            _ => return self.is_rewound |= entry.status.as_deref() == Some(REWOUND),
+            Event::Done { status } => return self.is_rewound |= status == REWOUND,
+            _ => return,
         };
         self.parts.push(part);
     }
 
-    fn add_results(&mut self, entry: &Entry) {
-        let mut results = serde_json::value::to_raw_value(&entry.data["content"])
-            .map(|content| tool_results(&content))
-            .unwrap_or_default();
+    fn add_results(&mut self, message: &Message, text: String) {
+        let mut results = message.tool_results();
         if results.is_empty() {
-            results.push(ToolResult { text: entry.text.clone(), ..ToolResult::default() });
+            results.push(ToolResult { text, ..ToolResult::default() });
         }
         for ended in results {
             let awaits_it =
@@ -118,7 +112,7 @@ impl PastTurn {
             match self.parts.iter_mut().rfind(awaits_it) {
                 Some(TurnPart::Call { result, .. }) => *result = Some(ended),
                 _ => {
-                    let summary = entry.data["name"].as_str().unwrap_or("tool").to_owned();
+                    let summary = message.name.as_deref().unwrap_or("tool").to_owned();
                     self.parts.push(TurnPart::Call { id: None, summary, result: Some(ended) });
                 }
             }

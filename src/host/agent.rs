@@ -3,7 +3,6 @@ use std::rc::Rc;
 
 use std::time::Duration;
 
-use serde_json::json;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 use tokio::time::timeout;
 
@@ -15,7 +14,7 @@ use super::store::{CANCELLED, Definition, Ending, KnownRun, Opening, Root, RunIn
 
 use super::turn::HostTurn;
 use crate::abi::extension::{Access, Env, SendOptions};
-use crate::abi::{Name, Scope, fnv};
+use crate::abi::{Event, Name, Scope, fnv};
 use crate::text::listed;
 
 const QUEUE_NEWS: Duration = Duration::from_millis(200);
@@ -109,7 +108,7 @@ impl ServedAgent {
         let mut events: Vec<_> = self.root.session(&self.name, &session).events_of(id).collect();
         events.reverse();
         // A back end is called only once `start` is stored, so an id with no events never ran.
-        Ok((!events.is_empty()).then(|| Repeat::Stored([events.join(&b'\n'), vec![b'\n']].concat())))
+        Ok((!events.is_empty()).then(|| Repeat::Stored((events.join("\n") + "\n").into())))
     }
 
     /// Accepts a run. Once this returns, the prompt is on disk and the run will get its `done`.
@@ -118,6 +117,7 @@ impl ServedAgent {
         let identity = submission.identity();
         let Submission { opening, session: name, scope, options, origin } = submission;
         let options = self.remember_env(options);
+        definition.follow_log(&options.env);
         let session = (scope != Scope::Temp).then(|| self.root.session(&self.name, &name));
         let is_queued = session.is_some() && self.runs.borrow().iter().any(|run| run.is_in(&name));
         let run = Rc::new(LiveRun::new(opening, session, origin == Origin::Client && !options.detach));
@@ -190,7 +190,7 @@ impl ServedAgent {
                 // A run that is being ended takes a few seconds at most, and that is no silence of the agent's.
                 while timeout(QUEUE_NEWS, earlier.ended()).await.is_err() {
                     if earlier.is_halted() {
-                        run.show(json!({"type": "progress", "text": "is ending its last run"}));
+                        run.show(&Event::Progress { text: "is ending its last run".into() });
                     }
                 }
             }

@@ -35,6 +35,7 @@ pub async fn cancel_children(work: &Workload, names: Vec<Name>) -> ControlReply 
 
 pub async fn offer(work: &Workload, agent: &Name, cwd: &str, env: &Env) -> Result<ControlReply> {
     let definition = Definition::load(&work.roster.root, agent)?;
+    definition.follow_log(env);
     let backend = work.roster.agent(agent).backends.serving(&definition.backend);
     backend.offer(&work.roster.root, &definition, cwd, env).await.map(ControlReply::Offered)
 }

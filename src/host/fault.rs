@@ -1,8 +1,8 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use crate::abi::{Event, Failure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::changes::ChangesError;
 use crate::presets::trust::{self, Finding};
@@ -67,12 +67,9 @@ impl Fault {
         Self::new(code, format!("can't {verb} {}: {error}", path.display())).help(help)
     }
 
-    pub fn frame(&self) -> Value {
-        let mut frame = json!({"type": "error", "code": self.code, "message": self.message});
-        if let Some(help) = &self.help {
-            frame["help"] = help.as_str().into();
-        }
-        frame
+    pub fn frame(&self) -> Event {
+        let Self { code, message, help } = self.clone();
+        Event::Error(Failure { code: Some(code), message, help, ..Failure::default() }.into())
     }
 
     /// The cause and the next step, as one text.

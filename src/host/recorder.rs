@@ -10,7 +10,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use serde_json::json;
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
@@ -18,6 +17,7 @@ use tokio::time::{sleep, timeout};
 use super::fault::{Fault, Result, report};
 use super::store::Root;
 use super::turn::HostTurn;
+use crate::abi::Event;
 use crate::abi::extension::{Access, Env};
 use crate::changes::{
     CallKind, CallWindow, ChangeOrigin, ChangeSet, ChangeStore, ChangesError, Progress, Project, Recording,
@@ -202,7 +202,7 @@ impl Recorder {
         match finished {
             Ok((0, _)) => Ok(Vec::new()),
             Ok((count, files)) => {
-                turn.record(json!({"type": "changes", "count": count, "files": files}))?;
+                turn.record(&Event::Changes { count, files: files.clone() })?;
                 Ok(files.into_iter().map(|file| file.path).collect())
             }
             Err(fault) => turn
@@ -233,7 +233,7 @@ async fn first_snapshot(
         }
         let [done, total] = [&progress.0.done, &progress.0.total].map(|bytes| bytes.load(Relaxed) / 1_000_000);
         let amount = if total == 0 { String::new() } else { format!(", {done} of {total} MB") };
-        turn.run.show(json!({"type": "progress", "text": format!("waits for the snapshot that undo needs{amount}")}));
+        turn.run.show(&Event::Progress { text: format!("waits for the snapshot that undo needs{amount}") });
     }
 }
 

@@ -1,20 +1,21 @@
 //! The v1 requests, on an agent's socket.
 
-use std::io::{BufRead, Read};
+use std::io::Read;
 use std::rc::Rc;
 
-use serde_json::json;
 use tokio::io::{AsyncWriteExt, BufReader, BufWriter};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use super::agent::{Origin, Repeat, ServedAgent, Submission};
 use super::fault::{Fault, Result};
 use super::run::{LiveRun, UserAnswer, Viewer};
-use super::store::{Ending, Opening, record};
+use super::store::{Ending, Opening};
 use super::text::{line, stamped};
 use super::wire::{read_in_time, read_line, read_request};
-use crate::abi::{Image, MAX_LINE_BYTES, MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
-use crate::history::lines::trim;
+use crate::abi::Event;
+use crate::abi::{Image, MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
+use crate::jsonl::MAX_LINE_BYTES;
+use crate::jsonl::{Fields, Lines};
 
 /// One connection. A write that fails means that the client has left, which is no error.
 pub struct Client {
@@ -35,7 +36,7 @@ impl Client {
 
 pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
     match read_request(&mut client.reader, MAX_REQUEST_BYTES).await? {
-        Request::Ping => client.write(&line(&json!({"type": "pong"}))).await,
+        Request::Ping => client.write(&line(&Event::Pong {})).await,
         Request::Send(request) => send(agent, *request, client).await?,
         Request::Resume { session, after } => resume(agent, &session, after, client).await?,
         Request::Cancel { id } => {
@@ -44,7 +45,7 @@ pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
                     .help("`agent runs` shows how each run ended.")
             })?;
             run.halt(Ending::Cancelled);
-            client.write(&stamped(run.ended().await.done(), &id)).await;
+            client.write(&stamped(&run.ended().await.done(), &id)).await;
         }
         Request::Watch { id } => match agent.earlier(&id)? {
             Some(Repeat::Stored(events)) => client.write(&events).await,
@@ -147,14 +148,15 @@ async fn resume(agent: &ServedAgent, name: &Name, mut after: Option<Name>, clien
     let file = log.open().map_err(|error| Fault::file("read", &log.0, &error))?;
     let mut writer = BufWriter::new(&mut client.writer);
     let replay = async {
-        for stored in std::io::BufReader::new(file.take(length)).split(b'\n') {
-            let stored = stored?;
-            let Some(fields) = record(&stored) else { continue };
+        let (mut input, mut lines) = (file.take(length), Lines::default());
+        while let Some(line) = lines.next(&mut input, None)? {
+            let stored = line.text.unwrap_or_default();
+            let Ok(fields) = Fields::parse(&stored) else { continue };
             match &after {
                 Some(cursor) if fields.string("id").as_deref() == Some(cursor) => after = None,
                 Some(_) => {}
                 None => {
-                    writer.write_all(trim(&stored)).await?;
+                    writer.write_all(stored.as_bytes()).await?;
                     writer.write_all(b"\n").await?;
                 }
             }

@@ -1,13 +1,12 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 
-use serde_json::Value;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{oneshot, watch};
 
 use super::store::{Ending, Opening, StoredSession};
 use super::text::stamped;
-use crate::abi::{Decision, Name};
+use crate::abi::{Decision, Event, Name};
 
 /// A run from its acceptance to its `done`, as clients see it.
 ///
@@ -73,7 +72,7 @@ impl LiveRun {
         self.session.as_ref().is_some_and(|own| own.name == *session)
     }
 
-    pub fn show(&self, frame: Value) {
+    pub fn show(&self, frame: &Event) {
         self.feed.send_modify(|feed| feed.lines.extend(stamped(frame, self.id())));
     }
 
@@ -132,7 +131,7 @@ impl LiveRun {
     }
 
     /// Shows an approval request. If nobody is left to answer, the receiver fails.
-    pub fn ask(&self, id: &str, request: Value) -> oneshot::Receiver<UserAnswer> {
+    pub fn ask(&self, id: &str, request: &Event) -> oneshot::Receiver<UserAnswer> {
         let (answer, verdict) = oneshot::channel();
         if self.attendants.get() > 0 {
             self.questions.borrow_mut().push((id.to_owned(), answer));

@@ -1,7 +1,7 @@
 //! Small things done to text on its way into a record.
 
 use chrono::{SecondsFormat, Utc};
-use serde_json::Value;
+use serde::Serialize;
 
 use crate::abi::Name;
 
@@ -10,17 +10,22 @@ pub fn timestamp() -> String {
 }
 
 /// A frame that belongs to no run, as a line.
-pub fn line(frame: &Value) -> Vec<u8> {
+pub fn line(frame: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(frame).unwrap_or_default();
     line.push(b'\n');
     line
 }
 
 /// A record as a line, with its run and the time.
-pub fn stamped(mut record: Value, run: &Name) -> Vec<u8> {
-    record["run"] = run.as_str().into();
-    record["ts"] = timestamp().into();
-    line(&record)
+pub fn stamped<T: Serialize>(record: &T, run: &Name) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Stamped<'a, T> {
+        #[serde(flatten)]
+        record: &'a T,
+        run: &'a Name,
+        ts: String,
+    }
+    line(&Stamped { record, run, ts: timestamp() })
 }
 
 /// At most `limit` bytes of `text`, and a mark if that is not all of it.

@@ -1,16 +1,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
-
 use super::fault::{Fault, Result};
 use super::recorder::Recorder;
 use super::run::LiveRun;
 use super::store::{Definition, Root, StoredSession};
 use super::text::stamped;
 use crate::abi::extension::{Choices, SendOptions};
-use crate::abi::{Name, ToolResult};
-use crate::history::Spending;
+use crate::abi::{Content, Event, Message, Name, Spending, ToolResult};
 
 /// The most answer or reasoning of one run, as JSON. Its stored line stays within what readers take.
 const MAX_TEXT_BYTES: usize = 8 << 20;
@@ -117,7 +114,7 @@ impl HostTurn {
         let text = [gap, text].concat();
         self.answer.push(&text)?;
         self.answer.stored += gap.len();
-        self.show(json!({"type": "delta", "text": text}))
+        self.show(&Event::Delta { text })
     }
 
     /// Stores what has been said so far as a message of its own.
@@ -133,12 +130,12 @@ impl HostTurn {
         let said = std::mem::take(&mut self.answer).text;
         self.has_retracted = true;
         self.reasoning.push(&said)?;
-        if said.is_empty() { Ok(()) } else { self.show(json!({"type": "retract", "bytes": said.len()})) }
+        if said.is_empty() { Ok(()) } else { self.show(&Event::Retract { bytes: said.len() }) }
     }
 
     pub fn think(&mut self, text: &str) -> Result<()> {
         self.reasoning.push(text)?;
-        if text.is_empty() { Ok(()) } else { self.show(json!({"type": "reasoning_delta", "text": text})) }
+        if text.is_empty() { Ok(()) } else { self.show(&Event::ReasoningDelta { text: text.to_owned() }) }
     }
 
     /// The failure of a reply that stopped before its end. `how` completes "cut short".
@@ -155,28 +152,23 @@ impl HostTurn {
 
     /// Tells the user something that is not part of the answer.
     pub fn notice(&self, text: &str) -> Result<()> {
-        self.record(json!({"type": "notice", "text": text}))
+        self.record(&Event::Notice { text: text.to_owned() })
     }
 
     pub fn spend(&mut self, spending: &Spending) -> Result<()> {
-        let counts = [spending.input_tokens, spending.output_tokens].into_iter().flatten().map(i64::unsigned_abs);
-        self.tokens = counts.chain(self.tokens).reduce(u64::saturating_add);
-        let mut frame = json!({"type": "usage"});
-        for (field, value) in json!(spending).as_object().into_iter().flatten() {
-            frame[field] = value.clone();
-        }
-        self.record(frame)
+        self.tokens = spending.total().into_iter().chain(self.tokens).reduce(u64::saturating_add);
+        self.record(&Event::Usage(spending.clone().into()))
     }
 
     pub fn tool_result(&self, name: &str, result: &ToolResult) -> Result<()> {
-        let message = json!({"role": "tool", "name": name, "content": [result.part()]});
+        let message = result.message(Some(name.to_owned()));
         self.session().map_or(Ok(()), |session| session.add_message(self.run.id(), message.clone()))?;
-        self.show(StoredSession::message_frame(message))
+        self.show(&Event::Message(message.into()))
     }
 
     /// Stores an event, then shows it.
-    pub fn record(&self, frame: Value) -> Result<()> {
-        self.store(&frame)?;
+    pub fn record(&self, frame: &Event) -> Result<()> {
+        self.store(frame)?;
         self.show(frame)
     }
 
@@ -185,16 +177,16 @@ impl HostTurn {
         if self.reasoning.unstored().is_empty() {
             return Ok(());
         }
-        self.store(&json!({"type": "reasoning_message", "role": "assistant", "content": self.reasoning.unstored()}))?;
+        self.store(&Event::Reasoning(Message::new("assistant", Content::of(self.reasoning.unstored())).into()))?;
         self.reasoning.stored = self.reasoning.text.len();
         Ok(())
     }
 
-    fn store(&self, frame: &Value) -> Result<()> {
-        self.session().map_or(Ok(()), |session| session.events().append(&stamped(frame.clone(), self.run.id())))
+    fn store(&self, frame: &Event) -> Result<()> {
+        self.session().map_or(Ok(()), |session| session.events().append(&stamped(frame, self.run.id())))
     }
 
-    fn show(&self, frame: Value) -> Result<()> {
+    fn show(&self, frame: &Event) -> Result<()> {
         self.run.show(frame);
         if self.run.bytes_shown() > MAX_FEED_BYTES { Err(too_long("64 MiB of events")) } else { Ok(()) }
     }

@@ -10,6 +10,9 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    pub fn warning(&self) -> Option<String> {
+        crate::failure::harm(&self.line).map(|verb| format!("Careful: this line {verb} files or data."))
+    }
     pub fn in_answer(answer: &str) -> Self {
         let blocks = code_blocks(answer);
         let block = blocks.iter().rfind(|(language, _)| matches!(*language, "nu" | "nushell")).or(blocks.last());

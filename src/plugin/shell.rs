@@ -11,9 +11,12 @@ use super::compat::killed_job::{JobWatch, background_job};
 use super::compat::wire::{self, StopCell};
 use crate::abi::Name;
 use crate::abi::extension::Env;
+use crate::app::Error;
+use crate::app::sink::{Progress, ReplySink, Sink, Unattended};
+use crate::app::turn::Turn;
 use crate::app::{Caller, Place, Result, Stop, error};
 use crate::project::shell_name;
-use crate::ui::Keyboard;
+use crate::terminal::{self, Keyboard, ProgressBar, ReplyScreen, Tty};
 
 /// The Nushell that made one call.
 #[derive(Clone)]
@@ -168,12 +171,46 @@ impl Caller for Shell {
         self.shares_terminal() && std::io::stdin().is_terminal() && !self.is_in_background()
     }
 
-    fn is_in_background(&self) -> bool {
-        background_job(&self.engine, self.head).is_some()
-    }
-
     fn identity(&self) -> Option<Name> {
         shell_name(std::os::unix::process::parent_id())
+    }
+
+    fn confirm(&self, question: &str) -> Result<Option<bool>> {
+        let Some(mut keyboard) = self.keyboard() else { return Ok(None) };
+        let answer = terminal::approval::confirm(&mut keyboard, question, || self.stop().is_none());
+        answer.map(Some).ok_or_else(|| Error::interrupted("Nothing was done."))
+    }
+}
+
+impl Sink for Shell {
+    fn warn(&self, message: &str) {
+        terminal::warn(message);
+    }
+
+    fn hint(&self, message: &str) {
+        terminal::card::hint(message, self.colour());
+    }
+
+    fn progress(&self) -> Box<dyn Progress> {
+        if std::io::stderr().is_terminal() && self.has_terminal() {
+            Box::new(ProgressBar::start())
+        } else {
+            Box::new(Unattended)
+        }
+    }
+
+    fn reply_sink(&self, turn: &Turn) -> Box<dyn ReplySink + Send> {
+        Box::new(ReplyScreen::beside(self, turn))
+    }
+}
+
+impl Tty for Shell {
+    fn share_tty(&self) -> Arc<dyn Tty> {
+        Arc::new(self.clone())
+    }
+
+    fn is_in_background(&self) -> bool {
+        background_job(&self.engine, self.head).is_some()
     }
 
     fn keyboard(&self) -> Option<Keyboard> {

@@ -1,7 +1,7 @@
-//! The agents that one word adds. All that is particular to a coding agent stands in its file here.
+//! The agents that one word adds. All that is particular to a coding agent stands in its folder here.
 
-mod claude;
-mod codex;
+pub mod claude;
+pub mod codex;
 mod gemini;
 mod launch;
 mod opencode;
@@ -16,6 +16,7 @@ pub use launch::Launch;
 use trust::SettingsFile;
 
 use crate::abi::extension::{Access, Env};
+use crate::history::programs::format::{Format, Variables};
 
 pub struct Preset {
     pub name: &'static str,
@@ -93,6 +94,31 @@ pub trait CodingAgent: Sync {
         false
     }
 
+    /// The reader of its own history. `None` if the variables name no folder.
+    fn history(&self, variables: &Variables) -> Option<Box<dyn Format>>;
+
+    /// Whether a relative path in this variable starts from a folder of its own.
+    fn resolves_itself(&self, _variable: &str) -> bool {
+        false
+    }
+
+    /// This and the next three read what it says only in words. See [`in_any_wording`].
+    fn exit_code_in(&self, _result: &str, _has_failed: bool) -> Option<i64> {
+        None
+    }
+
+    fn cwd_in(&self, _description: &str) -> Option<String> {
+        None
+    }
+
+    fn says_background(&self, _description: &str) -> bool {
+        false
+    }
+
+    fn may_be_an_error(&self, _message: &str) -> bool {
+        false
+    }
+
     /// A sentence with the command that signs it in. `program` is how its program is run.
     fn how_to_sign_in(&self, program: &str) -> String;
 }
@@ -167,6 +193,11 @@ impl Preset {
     pub fn how_to_install(&self) -> Option<String> {
         self.program.map(|(_, line)| format!("Install it with: {line}"))
     }
+}
+
+/// What any coding agent's wording gives. An agent may be one of them under another name.
+pub fn in_any_wording<T>(read: impl Fn(&dyn CodingAgent) -> Option<T>) -> Option<T> {
+    PRESETS.iter().filter_map(Preset::coding).find_map(read)
 }
 
 /// A sentence that says how to add a first agent. Programs are only looked for, never run.

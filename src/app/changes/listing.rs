@@ -3,7 +3,6 @@ use crate::abi::{ChangedFile, Name};
 use crate::app::{Caller, Result};
 use crate::changes::{ChangeOrigin, Picked, Standing, patch};
 use crate::text::one_line;
-use crate::ui;
 
 pub struct ChangeRow {
     pub agent: Name,
@@ -21,13 +20,14 @@ fn current_work(caller: &dyn Caller, records: &StoredChanges) -> Result<Vec<Pick
     passed.retain(|piece| piece.iter().any(|recorded| !recorded.set.files.is_empty()));
     match (&found, passed.first()) {
         (Some(piece), Some(undone)) => {
-            ui::warn(&format!("{} is undone, so this is {}.", describe(undone), describe(piece)))
+            caller.warn(&format!("{} is undone, so this is {}.", describe(undone), describe(piece)))
         }
-        (None, Some(undone)) => ui::warn(&format!("this is {}, which is undone.", describe(undone))),
-        (Some(piece), None) if caller.has_terminal() => ui::warn(&format!("this is {}.", describe(piece))),
+        (None, Some(undone)) => caller.warn(&format!("this is {}, which is undone.", describe(undone))),
+        (Some(piece), None) if caller.has_terminal() => caller.warn(&format!("this is {}.", describe(piece))),
         (Some(_), None) => {}
         (None, None) => records.elsewhere().iter().for_each(|root| {
-            ui::warn(&format!("no agent has changed this project. The last changes were made in {}.", root.display()))
+            caller
+                .warn(&format!("no agent has changed this project. The last changes were made in {}.", root.display()))
         }),
     }
     Ok(found.or(passed.into_iter().next()).into_iter().flatten().map(|recorded| recorded.whole()).collect())
@@ -65,9 +65,10 @@ pub fn diff(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<u8>> {
         let (store, set, files) = (&pick.of.store, &pick.of.set, Vec::from_iter(pick.files()));
         for file in &files {
             if file.is_ignored {
-                ui::warn(&format!("{} is ignored by git and may hold secrets, so it is not in the diff.", file.path));
+                caller
+                    .warn(&format!("{} is ignored by git and may hold secrets, so it is not in the diff.", file.path));
             } else if !file.is_kept() {
-                ui::warn(&format!(
+                caller.warn(&format!(
                     "warning: {} was too large to keep, or unreadable, and is not in the diff.",
                     file.path
                 ));

@@ -11,7 +11,6 @@ use crate::changes::{
     ChangeOrigin, ChangeSet, ChangeStore, FileOutcome, FileResult, Head, Picked, Rewritten, Standing, checkout,
 };
 use crate::text::{counted, listed, one_line};
-use crate::ui;
 
 /// How many held files a question shows.
 const MOST_SHOWN: usize = 12;
@@ -28,7 +27,7 @@ pub fn undo(caller: &dyn Caller, request: &ChangesRequest, is_forced: bool) -> R
     let records = StoredChanges::open(caller, request.agent.as_ref())?;
     let picks = records.pick(request, || next_to_undo(&records, is_forced))?;
     check_safe(&records, &picks, "nothing was undone")?;
-    announce("undoing", &picks);
+    announce(caller, "undoing", &picks);
     let work = picks.iter().filter(|pick| pick.of.set.origin.is_work());
     let held: Vec<_> = work
         .flat_map(|pick| pick.files().filter_map(|file| Some((&pick.of.set.id, file, file.reason_to_hold()?))))
@@ -46,7 +45,7 @@ pub fn undo(caller: &dyn Caller, request: &ChangesRequest, is_forced: bool) -> R
             ))?
         }
     };
-    let mut files = rows(revert(&records.timeline, &records.git, picks.clone(), answer == Some(true))?);
+    let mut files = rows(caller, revert(&records.timeline, &records.git, picks.clone(), answer == Some(true))?);
     for file in files.iter_mut().filter(|file| matches!(file.outcome.result, FileResult::Held(_))) {
         held.iter()
             .rfind(|(_, change, _)| change.path == file.outcome.path)
@@ -56,11 +55,11 @@ pub fn undo(caller: &dyn Caller, request: &ChangesRequest, is_forced: bool) -> R
     if answer.is_none() {
         let paths = BTreeSet::from_iter(held.iter().map(|(_, file, _)| &file.path));
         let (count, names) = (counted(paths.len(), "file"), listed(paths));
-        ui::warn(&format!(
+        caller.warn(&format!(
             "held {count} that the agent may not have changed: {names}. `agent undo --force` takes them too."
         ));
     }
-    picks.iter().flat_map(|pick| &pick.of.set.left_behind).for_each(|sentence| ui::warn(sentence));
+    picks.iter().flat_map(|pick| &pick.of.set.left_behind).for_each(|sentence| caller.warn(sentence));
     Ok(files)
 }
 
@@ -80,7 +79,7 @@ fn next_to_undo(records: &StoredChanges, is_forced: bool) -> Result<Vec<Picked>>
     let (found, passed) = records.newest_work()?;
     for piece in passed.iter().filter(|piece| piece.iter().all(|recorded| recorded.set.files.is_empty())) {
         let left: Vec<&str> = piece.iter().flat_map(|recorded| &recorded.set.left_behind).map(String::as_str).collect();
-        ui::warn(&format!("{} changed no file of the project. {}", describe(piece), left.join(" ")));
+        records.caller.warn(&format!("{} changed no file of the project. {}", describe(piece), left.join(" ")));
     }
     let Some(piece) = found else {
         let next_step = match records.elsewhere().filter(|_| passed.is_empty()) {
@@ -122,14 +121,14 @@ pub fn redo(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<Rewritt
         }
     }
     check_safe(&records, &picks, "nothing was redone")?;
-    announce("redoing", &picks);
-    Ok(rows(revert(&records.timeline, &records.git, picks, true)?))
+    announce(caller, "redoing", &picks);
+    Ok(rows(caller, revert(&records.timeline, &records.git, picks, true)?))
 }
 
-fn announce(verb: &str, picks: &[Picked]) {
+fn announce(caller: &dyn Caller, verb: &str, picks: &[Picked]) {
     for piece in picks.chunk_by(|a, b| a.of.set.work() == b.of.set.work()) {
         let verb = if piece[0].of.set.origin == ChangeOrigin::Undo { "redoing" } else { verb };
-        ui::warn(&format!("{verb} {}.", describe(&Vec::from_iter(piece.iter().map(|pick| &pick.of)))));
+        caller.warn(&format!("{verb} {}.", describe(&Vec::from_iter(piece.iter().map(|pick| &pick.of)))));
     }
 }
 
@@ -212,30 +211,30 @@ pub fn apply(caller: &dyn Caller, addresses: Vec<ChangeAddress>) -> Result<Vec<R
             Ok(left) if left.is_empty() => checkout::discard(store, child)?,
             Ok(left) => {
                 let time = if left.are_kept_for_good() { "" } else { " for 14 days" };
-                ui::warn(&format!(
+                caller.warn(&format!(
                     "the checkout of `{child}` is kept{time}, since it has {}: {}",
                     left.describe(),
                     place.display()
                 ));
             }
             Err(problem) => {
-                ui::warn(&format!("the checkout of `{child}` is kept, since {problem}: {}", place.display()))
+                caller.warn(&format!("the checkout of `{child}` is kept, since {problem}: {}", place.display()))
             }
         }
     }
-    Ok(rows(applied))
+    Ok(rows(caller, applied))
 }
 
-fn rows(rewrites: Vec<Rewritten>) -> Vec<RewrittenFile> {
+fn rows(caller: &dyn Caller, rewrites: Vec<Rewritten>) -> Vec<RewrittenFile> {
     let mut rows = Vec::new();
     for Rewritten { agent, id, session, files } in rewrites {
         for outcome in files {
             match &outcome.result {
                 FileResult::Conflict(reason) => {
-                    ui::warn(&format!("conflict: {} was left alone: {reason}.", outcome.path))
+                    caller.warn(&format!("conflict: {} was left alone: {reason}.", outcome.path))
                 }
                 FileResult::SetAside(place) => {
-                    ui::warn(&format!("the large {} is kept for 14 days as {}", outcome.path, place.display()))
+                    caller.warn(&format!("the large {} is kept for 14 days as {}", outcome.path, place.display()))
                 }
                 _ => {}
             }

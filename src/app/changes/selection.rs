@@ -18,7 +18,6 @@ use crate::changes::{
 use crate::history::Tree;
 use crate::host::Fault;
 use crate::text::{listed, one_line, scrub};
-use crate::ui;
 
 /// The default is the newest work in this project that is not undone.
 #[derive(Default)]
@@ -46,7 +45,7 @@ pub enum ChangeAddress {
 
 /// The stored changes of the agents that a call may mean.
 pub struct StoredChanges<'a> {
-    caller: &'a dyn Caller,
+    pub caller: &'a dyn Caller,
     pub git: UserGit,
     pub tree: Tree,
     pub timeline: Timeline,
@@ -98,7 +97,7 @@ impl<'a> StoredChanges<'a> {
         // What can't be swept now stays until the next time.
         let _ = sweep_all(&tree.layout.root, &git);
         let timeline = Timeline::read(&stores);
-        timeline.damaged.iter().for_each(|(_, problem)| ui::warn(&format!("warning: {problem}.")));
+        timeline.damaged.iter().for_each(|(_, problem)| caller.warn(&format!("warning: {problem}.")));
         let project = Project::around(&git, &caller.cwd()?)?.root;
         Ok(Self { caller, git, tree, timeline, project, agent, going })
     }
@@ -218,7 +217,7 @@ impl<'a> StoredChanges<'a> {
             return Err(error(what, "nothing was done", Place::Command, "`agent changes` lists its files."));
         }
         if !unmatched.is_empty() {
-            ui::warn(&format!("that work has no change to {}.", listed(unmatched)));
+            self.caller.warn(&format!("that work has no change to {}.", listed(unmatched)));
         }
         for pick in work {
             wish_for(wishes, pick).files.extend(wanted.iter().map(|path| ((*path).clone(), None)));

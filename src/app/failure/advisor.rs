@@ -1,18 +1,14 @@
 //! A turn in which an agent gives advice: it can only read, and by default nothing is stored.
 
-use std::borrow::Borrow;
 use std::path::Path;
 use std::time::Duration;
 
-use super::typed_ahead::pass_on;
 use crate::abi::extension::Access;
 use crate::abi::{Name, Scope, file};
 use crate::app::select::{self, NameKind, parse_name};
 use crate::app::turn::{Approvals, SessionChoice, Turn, TurnRequest};
-use crate::app::{Caller, Given, Place, Result, error};
+use crate::app::{Caller, Given, Result};
 use crate::history::{Agent, Tree};
-use crate::ui::Keyboard;
-use crate::ui::card::{self, Card, CardKey};
 
 pub fn how_to_add_one(caller: &dyn Caller) -> String {
     crate::presets::suggestion(|program| caller.has_program(program))
@@ -21,8 +17,6 @@ pub fn how_to_add_one(caller: &dyn Caller) -> String {
 pub fn no_agent(caller: &dyn Caller) -> String {
     format!("No agent to ask. {}", how_to_add_one(caller))
 }
-/// Each has a digit.
-const MOST_CHOICES: usize = 9;
 
 #[derive(Default)]
 pub struct AdviceRequest {
@@ -33,32 +27,17 @@ pub struct AdviceRequest {
     pub timeout: Option<Duration>,
 }
 
-pub enum Advisor {
-    Ready(Box<Turn>),
-    NoAgent,
-    /// The user was asked to choose an agent, and did not.
-    Declined,
+/// The agent that was named, else all that there are.
+pub fn candidates(caller: &dyn Caller, request: &AdviceRequest) -> Result<Vec<Agent>> {
+    let tree = select::tree(caller)?;
+    Ok(match named_agent(caller, &tree, request)? {
+        Some(name) => vec![select::existing_agent(caller, &tree, &name)?],
+        None => tree.agents()?,
+    })
 }
 
-/// If the turn could go to several agents, the user is asked on `keyboard`. An agent that can read files looks in
-/// `folder`, or else in the shell's directory.
-pub fn advisor<K: Borrow<Keyboard>>(
-    caller: &dyn Caller,
-    request: &AdviceRequest,
-    folder: Option<&str>,
-    keyboard: impl FnOnce() -> Option<K>,
-) -> Result<Advisor> {
-    let tree = select::tree(caller)?;
-    let agent = match named_agent(caller, &tree, request)? {
-        Some(name) => select::existing_agent(caller, &tree, &name)?,
-        None => match tree.agents()? {
-            agents if agents.is_empty() => return Ok(Advisor::NoAgent),
-            agents => match choose(caller, agents, keyboard().as_ref().map(K::borrow))? {
-                Some(agent) => agent,
-                None => return Ok(Advisor::Declined),
-            },
-        },
-    };
+/// An agent that can read files looks in `folder`, or else in the shell's directory.
+pub fn advice_turn(caller: &dyn Caller, agent: Agent, request: &AdviceRequest, folder: Option<&str>) -> Result<Turn> {
     let (session, scope) = match &request.session {
         Some(session) => (SessionChoice::Named(session.clone()), Scope::Private),
         None => (SessionChoice::Fresh, Scope::Temp),
@@ -73,9 +52,9 @@ pub fn advisor<K: Borrow<Keyboard>>(
         timeout: request.timeout,
         approvals: Approvals::default(),
     };
-    let mut turn = Turn::new(caller, tree, agent, request)?;
+    let mut turn = Turn::new(caller, select::tree(caller)?, agent, request)?;
     turn.options.access = Access::Reading;
-    Ok(Advisor::Ready(Box::new(turn)))
+    Ok(turn)
 }
 
 fn named_agent(caller: &dyn Caller, tree: &Tree, request: &AdviceRequest) -> Result<Option<Given<Name>>> {
@@ -86,32 +65,4 @@ fn named_agent(caller: &dyn Caller, tree: &Tree, request: &AdviceRequest) -> Res
         Some(setting) => parse_name(NameKind::Agent, &Given::unplaced(setting)).map(Some),
         None => Ok(select::default_agent_name(caller, tree)?.map(Given::unplaced)),
     }
-}
-
-fn choose(caller: &dyn Caller, agents: Vec<Agent>, keyboard: Option<&Keyboard>) -> Result<Option<Agent>> {
-    let names = agents.iter().take(MOST_CHOICES).map(|agent| agent.name.as_str());
-    let Some(keyboard) = keyboard.filter(|keyboard| !card::has_typed_ahead(keyboard)) else {
-        let what = format!("Which agent? There are {}", names.collect::<Vec<_>>().join(", "));
-        let next_step = "Name one with --agent, or set $env.config.plugins.agent.analysis_agent.";
-        return Err(error(what, "no agent is named", Place::Command, next_step));
-    };
-    let choices: Vec<_> = names.zip(1..).map(|(name, digit)| format!("[{digit}] {name}")).collect();
-    let card = Card {
-        title: "Which agent?".into(),
-        cause: &choices.join(" "),
-        facts: Vec::new(),
-        fix: None,
-        colour: caller.colour(),
-    };
-    let keys = format!("1-{} choose · Esc skip · set analysis_agent to always use one", choices.len());
-    let key = match card.ask(keyboard, &keys, None) {
-        CardKey::Typed(key) => key,
-        CardKey::Other(key) => return pass_on(caller, keyboard, &key).map(|()| None),
-        _ => return Ok(None),
-    };
-    let chosen = agents.into_iter().zip('1'..='9').find_map(|(agent, digit)| (digit == key).then_some(agent));
-    if chosen.is_none() {
-        caller.place_on_line(&key.to_string())?;
-    }
-    Ok(chosen)
 }

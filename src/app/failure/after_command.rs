@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use super::examine::{Surroundings, examine};
 use super::log::log;
-use super::{capture, present, state};
+use super::{capture, state};
 use crate::app::fixes::Interpreter;
 use crate::app::{Caller, Result};
 use crate::failure::{Disposition, Execution, Mode, Record, decide};
-use crate::ui;
 
 pub struct FinishedLine {
     pub command: String,
@@ -18,17 +17,8 @@ pub struct FinishedLine {
     pub not_found: Option<String>,
 }
 
-/// Fetches the output, logs the failure, and shows what the mode asks for. A line that succeeded may have a fix too.
-pub fn report(shell: &dyn Interpreter, line: &FinishedLine) {
-    // The hook takes an error to mean that the plugin does not load.
-    if let Err(problem) = log_and_show(shell, line) {
-        ui::warn(&problem.describe());
-    }
-}
-
-fn log_and_show(shell: &dyn Interpreter, line: &FinishedLine) -> Result<()> {
-    // From here on Ctrl-C is a key. As a signal it would stick to the user's next command.
-    let keyboard = shell.keyboard();
+/// Fetches the output and logs the failure. It gives the record, unless the mode shows nothing.
+pub fn record(shell: &dyn Interpreter, line: &FinishedLine) -> Result<Option<Record>> {
     let mode = state::mode(shell).unwrap_or_default();
     let mut record = record_of(shell, line, mode)?;
     if line.exit_code != 0 && !line.command.starts_with(' ') {
@@ -37,10 +27,7 @@ fn log_and_show(shell: &dyn Interpreter, line: &FinishedLine) -> Result<()> {
     if record.class.is_failure() || record.fix.is_some() {
         state::remember_last(shell, &record)?;
     }
-    match keyboard.filter(|_| mode != Mode::Off) {
-        Some(keyboard) => present::show(shell, keyboard, record, &line.command),
-        None => Ok(()),
-    }
+    Ok((mode != Mode::Off).then_some(record))
 }
 
 fn record_of(shell: &dyn Interpreter, line: &FinishedLine, mode: Mode) -> Result<Record> {
@@ -73,7 +60,7 @@ fn store(caller: &dyn Caller, record: &Record) -> Result<u64> {
     let log = log(caller).map_err(|problem| problem.what);
     log.and_then(|log| log.append(record.clone()).map_err(|problem| problem.to_string())).or_else(|problem| {
         if caller.recall("log_problem").as_ref() != Some(&problem) {
-            ui::warn(&problem);
+            caller.warn(&problem);
             caller.remember("log_problem", &problem)?;
         }
         Ok(0)

@@ -1,71 +1,24 @@
 //! Asks an agent about a failure.
 
-use super::advisor::{AdviceRequest, Advisor, advisor, no_agent};
-use super::card::card_for;
 use super::log::log;
-use super::{offer, state};
+use super::state;
 use crate::app::Result;
 use crate::app::fixes::{Interpreter, proposed_fix};
 use crate::app::turn::Turn;
 use crate::failure::{Record, prompt, redact};
-use crate::text::{one_line, scrub};
-use crate::ui::card;
-use crate::ui::{self, Keyboard};
 
-/// Gives the analysis, unless it was displayed. With no agent, the local diagnosis stands in for it.
-pub fn analyze(shell: &dyn Interpreter, request: &AdviceRequest, mut failure: Record) -> Result<Option<String>> {
-    let advisor = advisor(shell, request, Some(&failure.cwd), || shell.keyboard())?;
-    match (advisor, shell.is_displayed()) {
-        (Advisor::Ready(turn), true) => show(shell, &turn, &mut failure, None)?,
-        (Advisor::Ready(turn), false) => return collect(shell, &turn, &mut failure).map(Some),
-        (Advisor::NoAgent, true) => {
-            let has_key = failure.fix.is_some() && shell.is_hooked();
-            card_for(shell, &failure).show(if has_key { "Right take fix" } else { "" });
-            shell.offer_on_line(failure.fix.as_deref().filter(|_| has_key), None)?;
-            card::hint(&no_agent(shell), shell.colour());
-        }
-        (Advisor::NoAgent, false) => {
-            let fix = failure.fix.map(|fix| format!("Fix: {fix}\n")).unwrap_or_default();
-            let diagnosis = format!("{}: {}\n{fix}{}", failure.class.as_str(), failure.reason, no_agent(shell));
-            return Ok(Some(scrub(diagnosis).into_owned()));
-        }
-        (Advisor::Declined, _) => {}
-    }
-    Ok(None)
-}
-
-/// Streams the analysis to the terminal, and offers its fix and a follow-up.
-pub fn show(
-    shell: &dyn Interpreter,
-    turn: &Turn,
-    failure: &mut Record,
-    mut keyboard: Option<&mut Keyboard>,
-) -> Result<()> {
-    let subject = one_line(&failure.command, 32);
-    card::hint(&format!("Asking {} about `{subject}` (Ctrl-C cancels)", turn.agent.name), shell.colour());
-    let mut reply = turn.send(shell, &prompt(failure))?;
-    reply.show(keyboard.as_deref_mut())?;
-    keep(shell, failure, reply.text())?;
-    let has_typed = |keyboard: &Keyboard| !keyboard.typed_ahead.is_empty() || card::has_typed_ahead(keyboard);
-    let has_moved_on = match keyboard {
-        Some(keyboard) => has_typed(keyboard),
-        None => shell.keyboard().is_none_or(|keyboard| has_typed(&keyboard)),
-    };
-    offer::after_analysis(shell, turn, failure, !has_moved_on)
-}
-
-fn collect(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record) -> Result<String> {
+pub fn collect(shell: &dyn Interpreter, turn: &Turn, failure: &mut Record) -> Result<String> {
     let text = turn.send(shell, &prompt(failure))?.collect()?.to_owned();
     keep(shell, failure, &text).map(|()| text)
 }
 
 /// Stores the analysis, and the command that it proposes as the fix.
-fn keep(shell: &dyn Interpreter, failure: &mut Record, analysis: &str) -> Result<()> {
+pub fn keep(shell: &dyn Interpreter, failure: &mut Record, analysis: &str) -> Result<()> {
     let proposed = proposed_fix(shell, failure, analysis);
     if failure.id != 0
         && let Err(problem) = log(shell)?.set_analysis(failure.id, analysis, proposed.as_deref())
     {
-        ui::warn(&problem.to_string());
+        shell.warn(&problem.to_string());
     }
     failure.fix = proposed.or(failure.fix.take());
     match state::last(shell).filter(|last| last.time == failure.time) {
@@ -86,7 +39,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::app::failure::after_command::{FinishedLine, report};
+    use crate::app::failure::advisor::{AdviceRequest, advice_turn};
+    use crate::app::failure::after_command::{FinishedLine, record};
     use crate::app::fake_caller::FakeCaller;
     use crate::app::select;
     use crate::line::{CommandInfo, Language, Piece};
@@ -158,7 +112,8 @@ mod tests {
     }
 
     fn fail(shell: &FakeCaller, command: &str) -> Record {
-        report(shell, &FinishedLine { command: command.into(), exit_code: 3, duration: None, not_found: None });
+        record(shell, &FinishedLine { command: command.into(), exit_code: 3, duration: None, not_found: None })
+            .unwrap();
         state::chosen_failure(shell, None).unwrap()
     }
 
@@ -168,22 +123,15 @@ mod tests {
         let shell = FakeCaller::in_folder(folder.path());
         let answer = "The folder is missing.\n\n```nu\nmkdir out\n```";
         let agent = serve(&shell, answer);
-        let failure = fail(&shell, "./build --out out");
-
-        assert_eq!(analyze(&shell, &AdviceRequest::default(), failure).unwrap().as_deref(), Some(answer));
+        let mut failure = fail(&shell, "./build --out out");
+        let helper = select::agent(&shell, &select::tree(&shell).unwrap(), None).unwrap();
+        let turn = advice_turn(&shell, helper, &AdviceRequest::default(), None).unwrap();
+        assert_eq!(collect(&shell, &turn, &mut failure).unwrap(), answer);
         let [request, decision] = agent.join().unwrap();
         assert_eq!((&request["scope"], &decision["decision"]), (&json!("temp"), &json!("deny")));
         assert!(request["input"].as_str().unwrap().contains("./build --out out"));
         assert_eq!(log(&shell).unwrap().get(1).unwrap().unwrap().analysis.as_deref(), Some(answer));
         assert_eq!(state::last(&shell).unwrap().fix.as_deref(), Some("mkdir out"));
         assert_eq!(*shell.command_line.lock().unwrap(), "");
-    }
-
-    #[test]
-    fn with_no_agent_the_local_diagnosis_stands_in() {
-        let folder = tempfile::tempdir().unwrap();
-        let shell = FakeCaller::in_folder(folder.path());
-        let text = analyze(&shell, &AdviceRequest::default(), fail(&shell, "./build")).unwrap().unwrap();
-        assert_eq!(text, format!("unknown_failure: exit code 3\n{}", no_agent(&shell)));
     }
 }

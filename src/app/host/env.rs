@@ -16,6 +16,7 @@ pub fn env_for(caller: &dyn Caller, root: &Root, agent: &Name) -> Result<Env> {
     if let BackendSettings::Chat(chat) = definition.backend {
         env.retain(|name, _| {
             NETWORK_VARIABLES.contains(&name.as_str())
+                || crate::debug_log::VARIABLES.contains(&name.as_str())
                 || name == "OLLAMA_HOST"
                 || chat.variables().any(|own| own == name)
         });

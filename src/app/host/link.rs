@@ -150,10 +150,10 @@ impl<'a> HostLink<'a> {
                 Step::Idle => self.check_time(deadline)?,
             }
         };
-        match serde_json::from_slice::<Fault>(&line) {
+        match serde_json::from_str::<Fault>(&line) {
             Ok(fault) if fault.code == "EAGAIN" => Ok(None),
             Ok(fault) => Err(Error::from(fault)),
-            Err(_) => serde_json::from_slice(&line).map(Some).map_err(|problem| unusable(&problem)),
+            Err(_) => serde_json::from_str(&line).map(Some).map_err(|problem| unusable(&problem)),
         }
     }
 

@@ -11,7 +11,6 @@ use crate::host::Endpoint;
 use crate::host::store::{BackendSettings, ChatSettings, Definition};
 use crate::presets::{PRESETS, Preset, Serves};
 use crate::sys::file::is_executable;
-use crate::ui;
 
 pub struct AddRequest {
     pub name: Given<Name>,
@@ -48,7 +47,7 @@ pub fn add(caller: &dyn Caller, request: AddRequest) -> Result<()> {
     }
     definition.save(&root)?;
     HostLink::new(caller)?.refresh()?;
-    ui::warn(&account(caller, &definition).join("\n  "));
+    caller.warn(&account(caller, &definition).join("\n  "));
     Ok(())
 }
 
@@ -77,7 +76,7 @@ fn preset_names() -> String {
 
 fn definition(caller: &dyn Caller, request: AddRequest) -> Result<Definition> {
     let preset = preset(&request)?;
-    // The first release had no presets, and a line written for it keeps its one current session and its lack of a key.
+    // A command or an address that is spelled out only shares a preset's name, and gets neither its sessions nor its key.
     let is_spelled_out = request.preset.is_none() && (request.acp.is_some() || request.server.url.is_some());
     let AddRequest { name, acp: words, mut server, model, mut options, per_project, .. } = request;
     let model_place = Given::place_of(model.as_ref());
@@ -99,7 +98,7 @@ fn definition(caller: &dyn Caller, request: AddRequest) -> Result<Definition> {
             }
         }
         (None, Some(Serves::Chat { url: usual, key_env }), url) => {
-            let is_wanted = |name: &&str| !is_spelled_out || caller.env_string(name).is_ok_and(|key| key.is_some());
+            let is_wanted = |_: &&str| !is_spelled_out || url.as_ref().is_some_and(|url| url.item == *usual);
             server.key_env = server.key_env.or(key_env.filter(is_wanted).map(|name| Given::unplaced(name.to_owned())));
             chat(caller, url.unwrap_or(Given::unplaced((*usual).to_owned())), &server)?
         }

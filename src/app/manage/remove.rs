@@ -8,7 +8,6 @@ use crate::changes::{UserGit, checkout};
 use crate::history::Session;
 use crate::host::store::{Definition, Root};
 use crate::presets::Preset;
-use crate::ui;
 
 pub enum Removal {
     /// Its history stays.
@@ -57,7 +56,7 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
         }
     }
     program.iter().for_each(|program| {
-        ui::warn(&format!("{}'s own history is never deleted, and stays as it is.", program.title))
+        caller.warn(&format!("{}'s own history is never deleted, and stays as it is.", program.title))
     });
     Ok(())
 }

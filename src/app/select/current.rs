@@ -74,7 +74,7 @@ pub fn newest(caller: &dyn Caller, library: &Library, shelf: &Shelf, agent: &Nam
         return Ok(None);
     }
     let listed = library.conversations(shelf, std::slice::from_ref(agent))?;
-    listed.problems.iter().for_each(|problem| crate::ui::warn(&format!("warning: {problem}.")));
+    listed.problems.iter().for_each(|problem| caller.warn(&format!("warning: {problem}.")));
     let (project, children) = (project_root(&caller.cwd()?), library.parents(shelf));
     let mut newest = None;
     for session in

@@ -153,7 +153,7 @@ fn session_at(
         None => agent_with_history(caller, tree, shelf, request.agent.as_ref())?,
     };
     if !tree.agent(agent.clone()).exists() && !tree.sessions_folder(shelf, &agent).is_dir() {
-        crate::ui::warn(&format!("warning: a row names the unknown agent `{agent}`."));
+        caller.warn(&format!("warning: a row names the unknown agent `{agent}`."));
     }
     Ok(library.conversation(shelf, &agent, address.session.clone()))
 }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use crate::abi::Layout;
 use crate::app::{Caller, Error, Place, Result, error};
 use crate::history::{Library, Tree};
+use crate::presets::Preset;
 use crate::sys::{user, xdg};
 
 /// Under the XDG data folder.
@@ -50,8 +51,13 @@ pub fn no_root(tree: &Tree) -> Error {
 /// The tree, with the histories of the coding agents in it.
 pub fn library(caller: &dyn Caller, tree: Tree) -> Library {
     let caller = caller.share();
-    // opencode takes this one from its own folder.
-    let variable =
-        move |name: &str| if name == "OPENCODE_DB" { caller.env_folder(name) } else { caller.env_path(name).ok()? };
-    Library::new(tree, Box::new(variable))
+    let open = move |preset: &str| {
+        let (preset, caller) = (Preset::named(preset)?, caller.clone());
+        let agent = preset.coding()?;
+        let variable = move |name: &str| {
+            if agent.resolves_itself(name) { caller.env_folder(name) } else { caller.env_path(name).ok()? }
+        };
+        Some((preset.name, agent.history(&variable)?))
+    };
+    Library::new(tree, Box::new(open))
 }

@@ -10,7 +10,7 @@ pub fn agents(caller: &dyn Caller) -> Result<Vec<Agent>> {
     let tree = select::existing_tree(caller)?;
     let agents = tree.agents()?;
     if agents.is_empty() && caller.has_terminal() && select::is_local(caller, &tree.layout) {
-        crate::ui::warn(&format!(
+        caller.warn(&format!(
             "there are no agents yet.\n  {}",
             crate::presets::suggestion(|program| caller.has_program(program))
         ));

@@ -12,7 +12,6 @@ use super::warnings::{Tolerance, Warnings};
 use crate::app::select::{self, SessionRequest, SessionSelection};
 use crate::app::{Caller, Result};
 use crate::history::{Child, Descendant, Descendants};
-use crate::ui;
 
 #[derive(Default)]
 pub struct ChildrenRequest {
@@ -43,13 +42,14 @@ pub fn children(caller: &dyn Caller, request: ChildrenRequest) -> Result<ChildTa
         || sessions.first().is_some_and(|first| library.tree.agent(first.agent.clone()).is_hosted());
     let walks = rounds(caller.share(), follows)
         .flat_map(move |()| Descendants::new(library.clone(), sessions.clone(), is_recursive));
-    let (mut statuses, mut warnings) = (GivenStatuses::default(), Warnings::new(Tolerance::Files));
+    let (mut statuses, mut warnings) = (GivenStatuses::default(), Warnings::new(caller, Tolerance::Files));
     problems.iter().for_each(|problem| warnings.warn(problem));
+    let caller = caller.share();
     let rows = walks.filter_map(move |found| {
         let descendant = warnings.keep(found).filter(|found| !follows || statuses.has_changed(&found.child))?;
         let child = &descendant.child;
         if let Some(problem) = &child.problem {
-            ui::warn(&format!("warning: {problem}"));
+            caller.warn(&format!("warning: {problem}"));
         }
         let (mut refs, mut artifacts) = (Vec::new(), Vec::new());
         if is_long {

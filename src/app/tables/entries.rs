@@ -7,7 +7,8 @@ use super::table::{POLL, SessionItem, SessionTable};
 use super::warnings::{Tolerance, Warnings};
 use crate::app::select::{self, SessionRequest, SessionSelection};
 use crate::app::{Caller, Given, Result, error};
-use crate::history::{Conversation, Entries, Entry, Query, Search, TreeError};
+use crate::history::{Conversation, Entries, Entry, Query, TreeError};
+use crate::jsonl::Search;
 use crate::parallel::in_batches;
 
 pub struct EntriesRequest {
@@ -36,7 +37,11 @@ pub fn entries(caller: &dyn Caller, request: EntriesRequest) -> Result<SessionTa
     } else if !is_many {
         selection.sessions.iter().try_for_each(|session| session.source.check(&session.name, query.log))?;
     }
-    let warnings = if query.thorough { Warnings::new(Tolerance::Nothing) } else { Warnings::for_sessions(&selection) };
+    let warnings = if query.thorough {
+        Warnings::new(caller, Tolerance::Nothing)
+    } else {
+        Warnings::for_sessions(caller, &selection)
+    };
     Ok(match request.follows {
         true => SessionTable::new(is_many, warnings, LogFollower::new(caller.share(), sessions, selection, query)),
         false => SessionTable::new(is_many, warnings, read_all(selection.sessions, query)),

@@ -25,7 +25,7 @@ pub fn sessions(
 ) -> Result<impl Iterator<Item = SessionListing> + Send + use<>> {
     let request = SessionRequest { agent, shelf, all: true, ..SessionRequest::default() };
     let selection = select::sessions(caller, &request)?;
-    let mut warnings = Warnings::for_sessions(&selection);
+    let mut warnings = Warnings::for_sessions(caller, &selection);
     let SessionSelection { library, sessions, .. } = selection;
     let mut current = HashMap::new();
     for Conversation { agent, shelf, .. } in &sessions {

@@ -14,7 +14,7 @@ use crate::parallel::in_batches;
 /// Those of all sessions are in order of time.
 pub fn runs(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTable<RunSummary>> {
     let mut selection = select::sessions(caller, request)?;
-    let warnings = Warnings::for_sessions(&selection);
+    let warnings = Warnings::for_sessions(caller, &selection);
     if request.all {
         // The runs of CortexFS have no times, and keep the order of their sessions.
         selection.sessions.reverse();
@@ -35,7 +35,7 @@ pub fn runs(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTabl
 
 pub fn calls(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTable<CallSummary>> {
     let selection = select::sessions(caller, request)?;
-    let warnings = Warnings::for_sessions(&selection);
+    let warnings = Warnings::for_sessions(caller, &selection);
     let sessions = selection.sessions.into_iter().map(Arc::new);
     let calls =
         sessions.flat_map(move |session| session.source.calls(&session.name).map(move |call| (session.clone(), call)));

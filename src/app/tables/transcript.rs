@@ -1,17 +1,16 @@
 //! Conversations to read: on the terminal as they looked live, or as Markdown.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::warnings::{Tolerance, Warnings};
+use crate::abi::ToolResult;
 use crate::app::select::{self, RunAddress, SessionRequest};
 use crate::app::turn::fenced;
 use crate::app::{Caller, Result};
 use crate::history::Conversation;
 use crate::history::transcript::{PastTurn, TurnPart, turns};
-use crate::project::project_root;
 use crate::text::{one_line, scrub};
-use crate::ui::{ReplyView, Showing, ending_of};
 
 #[derive(Default)]
 pub struct TranscriptRequest {
@@ -26,10 +25,11 @@ pub struct TranscriptRequest {
 }
 
 pub struct Transcript {
-    sessions: Vec<Conversation>,
+    caller: Arc<dyn Caller>,
+    pub sessions: Vec<Conversation>,
     runs: Vec<String>,
     last: Option<usize>,
-    is_long: bool,
+    pub is_long: bool,
 }
 
 impl Transcript {
@@ -46,11 +46,11 @@ impl Transcript {
                 sessions.push(session);
             }
         }
-        Ok(Self { sessions, runs, last, is_long })
+        Ok(Self { caller: caller.share(), sessions, runs, last, is_long })
     }
 
-    fn turns_of(&self, session: &Conversation) -> Box<dyn Iterator<Item = PastTurn> + Send> {
-        let (mut warnings, runs) = (Warnings::new(Tolerance::Files), self.runs.clone());
+    pub fn turns_of(&self, session: &Conversation) -> Box<dyn Iterator<Item = PastTurn> + Send> {
+        let (mut warnings, runs) = (Warnings::new(&*self.caller, Tolerance::Files), self.runs.clone());
         let is_wanted =
             move |turn: &PastTurn| runs.is_empty() || turn.run.as_ref().is_none_or(|run| runs.contains(run));
         let wanted = turns(session).filter_map(move |turn| warnings.keep(turn)).filter(is_wanted);
@@ -71,42 +71,6 @@ impl Transcript {
             heading.into_iter().chain(self.turns_of(&session).map(move |turn| markdown(&turn, &session.agent, is_long)))
         })
     }
-
-    pub fn show(&self, caller: &dyn Caller) -> Result<()> {
-        for session in &self.sessions {
-            let mut view =
-                ReplyView::new(&session.agent, Showing::Everything, caller.colour()).in_project(&project_of(session));
-            if self.sessions.len() > 1 {
-                view.note(&format!("── {} {}", session.agent, session.name));
-            }
-            for turn in self.turns_of(session) {
-                caller.check_interrupt()?;
-                turn.parts.iter().for_each(|part| show(&mut view, part, self.is_long));
-                view.note("");
-            }
-        }
-        Ok(())
-    }
-}
-
-fn project_of(session: &Conversation) -> PathBuf {
-    let cwd = session.source.summary(&session.name).ok().flatten().and_then(|summary| summary.cwd);
-    cwd.map(|cwd| project_root(Path::new(&cwd))).unwrap_or_default()
-}
-
-fn show(view: &mut ReplyView, part: &TurnPart, is_long: bool) {
-    match part {
-        TurnPart::Prompt(text) => view.prompt(text),
-        TurnPart::Answer(text) => {
-            view.text(text);
-            view.end_line();
-        }
-        TurnPart::Reasoning(text) if is_long => view.aside(text),
-        TurnPart::Reasoning(_) => {}
-        TurnPart::Call { summary, result, .. } => view.past_call(summary, result.as_ref(), is_long),
-        TurnPart::Remark(text) => view.notice(text),
-        TurnPart::Changes(files) => view.changes(files),
-    }
 }
 
 fn markdown(turn: &PastTurn, agent: &str, is_long: bool) -> String {
@@ -123,7 +87,7 @@ fn markdown(turn: &PastTurn, agent: &str, is_long: bool) -> String {
                 let line = format!(
                     "- {} {}",
                     code_span(&one_line(summary, 200)),
-                    result.as_ref().map(ending_of).unwrap_or_default()
+                    result.as_ref().map(ToolResult::ending).unwrap_or_default()
                 );
                 match result.as_ref().filter(|result| is_long && !result.text.trim().is_empty()) {
                     Some(result) => format!("{line}\n\n{}", fenced(&scrub(result.text.as_str()))),

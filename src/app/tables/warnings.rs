@@ -1,10 +1,13 @@
 use crate::app::select::SessionSelection;
 use crate::history::TreeError;
-use crate::ui;
 use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::app::Caller;
 
 /// Turns a problem that hides nothing else into a warning.
 pub struct Warnings {
+    caller: Arc<dyn Caller>,
     tolerance: Tolerance,
     count: usize,
     /// The forms and files that have had their one warning.
@@ -23,12 +26,12 @@ pub enum Tolerance {
 impl Warnings {
     const LIMIT: usize = 100;
 
-    pub fn new(tolerance: Tolerance) -> Self {
-        Self { tolerance, count: 0, told: HashSet::new() }
+    pub fn new(caller: &dyn Caller, tolerance: Tolerance) -> Self {
+        Self { caller: caller.share(), tolerance, count: 0, told: HashSet::new() }
     }
 
-    pub fn for_sessions(selection: &SessionSelection) -> Self {
-        let mut warnings = Self::new(if selection.is_many { Tolerance::Files } else { Tolerance::Lines });
+    pub fn for_sessions(caller: &dyn Caller, selection: &SessionSelection) -> Self {
+        let mut warnings = Self::new(caller, if selection.is_many { Tolerance::Files } else { Tolerance::Lines });
         selection.problems.iter().for_each(|problem| warnings.warn(problem));
         warnings
     }
@@ -58,9 +61,9 @@ impl Warnings {
         }
         self.count += 1;
         if self.count <= Self::LIMIT {
-            ui::warn(&format!("warning: {problem}. It was skipped."));
+            self.caller.warn(&format!("warning: {problem}. It was skipped."));
         } else if self.count == Self::LIMIT + 1 {
-            ui::warn("warning: there is more damage, which is skipped and not listed.");
+            self.caller.warn("warning: there is more damage, which is skipped and not listed.");
         }
     }
 }

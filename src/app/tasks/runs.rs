@@ -9,7 +9,6 @@ use crate::app::select::{self, RunAddress};
 use crate::app::{Caller, Result};
 use crate::history::transcript::{TurnPart, turns};
 use crate::history::{Conversation, Entries, Library, Log, Query, RunSummary, Session};
-use crate::ui::{self, ProgressBar};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How often the host is looked for. The next one closes the runs of one that was killed.
@@ -29,12 +28,12 @@ pub fn wait_for_runs(caller: &dyn Caller, addresses: &[RunAddress], limit: Optio
         Ok((select::run(caller, &tree, address.agent.as_ref(), &address.run)?, address.run.item.clone()))
     };
     let runs: Vec<(Session, Name)> = addresses.iter().map(find).collect::<Result<_>>()?;
-    let endings = Query { kind: Some("done".to_owned()), with_data: false, ..Query::all(Log::Events) };
+    let endings = Query::of_kind(Log::Events, "done");
     let mut logs: HashMap<&Session, _> =
         runs.iter().map(|(session, _)| (session, session.scan(endings.clone()))).collect();
     let mut open: HashSet<(&Session, String)> = runs.iter().map(|(session, run)| (session, run.to_string())).collect();
     let (start, total) = (Instant::now(), open.len());
-    let (mut progress, mut next_host_check) = (ProgressBar::new(total, "runs", caller.has_terminal()), start);
+    let (mut progress, mut next_host_check) = (caller.progress(), start);
     loop {
         for (session, log) in &mut logs {
             log.by_ref().flatten().filter_map(|done| done.run).for_each(|run| _ = open.remove(&(*session, run)));
@@ -43,14 +42,14 @@ pub fn wait_for_runs(caller: &dyn Caller, addresses: &[RunAddress], limit: Optio
         open.retain(|(session, _)| session.exists());
         let Some((session, _)) = open.iter().next() else { break };
         if limit.is_some_and(|limit| start.elapsed() >= limit) {
-            ui::warn(&format!("{} of {total} runs are unfinished, and go on.", open.len()));
+            caller.warn(&format!("{} of {total} runs are unfinished, and go on.", open.len()));
             break;
         }
         if Instant::now() >= next_host_check {
             Runtime::of(&tree.agent(session.agent.clone())).wake(caller)?;
             next_host_check = Instant::now() + HOST_CHECK;
         }
-        progress.show(total - open.len(), start.elapsed());
+        progress.show(total - open.len(), total, &format!("runs, {}s", start.elapsed().as_secs()));
         caller.pause(POLL);
         caller.check_interrupt()?;
     }
@@ -71,7 +70,7 @@ fn outcomes(library: &Library, session: &Session) -> HashMap<String, (RunSummary
     let answers = turns(&conversation)
         .flatten()
         .filter_map(|turn| Some((turn.run?, Vec::from_iter(turn.parts.into_iter().filter_map(answer)).join("\n\n"))));
-    let errors = session.scan(Query { kind: Some("error".to_owned()), with_data: false, ..Query::all(Log::Events) });
+    let errors = session.scan(Query::of_kind(Log::Events, "error"));
     let mut answers: HashMap<_, _> = answers.collect();
     let mut errors: HashMap<_, _> = errors.flatten().filter_map(|error| Some((error.run?, error.text))).collect();
     let outcome = |run: RunSummary| {

@@ -8,7 +8,6 @@ use crate::app::runtime::Runtime;
 use crate::app::select::{self, SessionRequest};
 use crate::app::{Caller, Result};
 use crate::history::Tree;
-use crate::ui::{self, ProgressBar};
 
 /// How often the host is looked for. Children wait in vain if it has been killed.
 const HOST_CHECK: Duration = Duration::from_secs(1);
@@ -32,7 +31,7 @@ pub fn wait(caller: &dyn Caller, awaited: Awaited, limit: Option<Duration>) -> R
     };
     let unfinished = poll(caller, &tree, &children, limit)?;
     if unfinished > 0 {
-        ui::warn(&format!("{unfinished} of {} children are unfinished, and go on.", children.len()));
+        caller.warn(&format!("{unfinished} of {} children are unfinished, and go on.", children.len()));
     }
     let runtime = Runtime::of_tree(caller, &tree);
     // CortexFS writes a child's status just before its result.
@@ -46,7 +45,7 @@ pub fn wait(caller: &dyn Caller, awaited: Awaited, limit: Option<Duration>) -> R
 /// FUSE reports no changes, so they are looked for. It gives how many are unfinished when the time is up.
 fn poll(caller: &dyn Caller, tree: &Tree, children: &[ChildRef], limit: Option<Duration>) -> Result<usize> {
     let start = Instant::now();
-    let mut progress = ProgressBar::new(children.len(), "children", caller.has_terminal());
+    let mut progress = caller.progress();
     let mut unfinished: Vec<_> = children.iter().collect();
     let agents = children.iter().map(|child| Ok(child.read()?.agent)).collect::<Result<HashSet<_>>>()?;
     let mut next_host_check = start;
@@ -69,7 +68,11 @@ fn poll(caller: &dyn Caller, tree: &Tree, children: &[ChildRef], limit: Option<D
         if left.is_zero() {
             return Ok(unfinished.len());
         }
-        progress.show(children.len() - unfinished.len(), start.elapsed());
+        progress.show(
+            children.len() - unfinished.len(),
+            children.len(),
+            &format!("children, {}s", start.elapsed().as_secs()),
+        );
         // Quick children are seen at once, and polling many leaves most of a core to the host.
         let pause = (start.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(100)).max(cost * 4);
         caller.pause(pause.min(left).min(Duration::from_millis(400)));

@@ -2,7 +2,6 @@ use super::explain::explain;
 use crate::abi::{Name, Shelf};
 use crate::app::runtime::{CancelError, Cancelled, Runtime};
 use crate::app::{Caller, Given, Result, error, select};
-use crate::ui;
 
 /// The default is whatever the default agent is doing in its current session.
 #[derive(Clone, Default)]
@@ -28,7 +27,7 @@ pub fn cancel(caller: &dyn Caller, request: &CancelRequest) -> Result<Option<Can
     })?;
     if cancelled.is_none() {
         let which = asked.map_or(format!("in session `{}`", session.name), |run| format!("as `{run}`"));
-        ui::warn(&format!("`{}` has nothing running {which}, so nothing was cancelled.", agent.name));
+        caller.warn(&format!("`{}` has nothing running {which}, so nothing was cancelled.", agent.name));
     }
     Ok(cancelled)
 }

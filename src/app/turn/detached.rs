@@ -11,11 +11,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::request::Turn;
-use crate::abi::{Name, RunStatus};
+use crate::abi::{Decision, Event, Name, RunStatus};
 use crate::app::Caller;
 use crate::client::{self, ClientError};
-use crate::history::{Log, Query, Session};
-use crate::ui::card;
+use crate::history::{Query, Session};
 
 /// The field of the shell's memory that names the folder.
 const FOLDER_FIELD: &str = "detached";
@@ -69,7 +68,7 @@ pub fn report_detached(caller: &dyn Caller) {
     if lines.len() > MOST_LINES {
         lines = vec![format!("{} detached runs have ended: agent runs --all", lines.len())];
     }
-    lines.iter().for_each(|line| card::hint(line, caller.colour()));
+    lines.iter().for_each(|line| caller.hint(line));
 }
 
 fn read_notes(notes: &Path) -> BTreeMap<DetachedIn, Vec<String>> {
@@ -90,14 +89,16 @@ fn endings(place: &DetachedIn, runs: Vec<String>) -> Vec<(String, Option<String>
     }
     // Asked first, since a host that is stopped records its runs before it goes.
     let is_host_gone = matches!(client::ping(&place.socket, PING_WAIT), Err(ClientError::Missing | ClientError::Dead));
-    let events = |kind: &str| session.scan(Query { kind: Some(kind.to_owned()), ..Query::all(Log::Events) }).flatten();
+    let events = |kind: &str| session.scan(Query { kind: Some(kind.to_owned()), ..Query::events() }).flatten();
     let statuses: BTreeMap<_, _> = events("done").filter_map(|done| Some((done.run?, done.status?))).collect();
     let ended: Vec<String> = runs.into_iter().filter(|run| is_host_gone || statuses.contains_key(run)).collect();
     if ended.is_empty() {
         return Vec::new();
     }
     let denials: Vec<_> = events("approval_result")
-        .filter(|result| result.data["decision"] == "deny")
+        .filter(
+            |entry| matches!(&entry.event, Event::ApprovalResult(result) if result.decision == Some(Decision::Deny)),
+        )
         .filter_map(|result| result.run)
         .collect();
     let in_words = |run: &String| {

@@ -42,10 +42,10 @@ impl Draft {
     }
 
     /// An image, or else text.
-    pub fn add_piped_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn add_piped_bytes(&mut self, caller: &dyn Caller, bytes: &[u8]) -> Result<()> {
         match Image::new("piped", bytes) {
             Some(image) => self.add_image(image, bytes.len(), Place::Command),
-            None => text_of("The input", bytes, Place::Command).map(|text| self.add_text(text)),
+            None => text_of(caller, "The input", bytes, Place::Command).map(|text| self.add_text(text)),
         }
     }
 
@@ -86,7 +86,7 @@ impl Draft {
         if let Some(image) = Image::new(name, &bytes) {
             return self.add_image(image, bytes.len(), *place);
         }
-        self.add_text(format!("{name}:\n{}", fenced(&text_of(&format!("`{name}`"), &bytes, *place)?)));
+        self.add_text(format!("{name}:\n{}", fenced(&text_of(caller, &format!("`{name}`"), &bytes, *place)?)));
         if self.parts.iter().map(String::len).sum::<usize>() > MAX_REQUEST_BYTES {
             return Err(too_large("The text of the files", *place));
         }
@@ -123,19 +123,18 @@ fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 /// A byte that is not UTF-8 is replaced. `subject` begins the sentence of an error.
-pub fn text_of(subject: &str, bytes: &[u8], place: Place) -> Result<String> {
+pub fn text_of(caller: &dyn Caller, subject: &str, bytes: &[u8], place: Place) -> Result<String> {
     if bytes.len() > MAX_REQUEST_BYTES {
         return Err(too_large(subject, place));
     }
     let (text, _, has_replaced) = encoding_rs::UTF_8.decode(bytes);
-    let is_binary = has_replaced && (text.contains('\0') || text.chars().all(|c| c == char::REPLACEMENT_CHARACTER));
-    if is_binary {
+    if has_replaced && text.contains('\0') {
         let next_step = "Convert it first, with `decode` or `encode base64`. An image must be PNG, JPEG, GIF or WebP.";
         return Err(error(format!("{subject} is not UTF-8 text"), "nothing was sent", place, next_step));
     }
     if has_replaced {
         let count = counted(text.matches(char::REPLACEMENT_CHARACTER).count(), "character");
-        crate::ui::warn(&format!(
+        caller.warn(&format!(
             "{subject} is not UTF-8, so {count} could not be read. `decode` converts it: `decode cp1251`."
         ));
     }

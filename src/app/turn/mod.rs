@@ -2,7 +2,7 @@
 
 mod approvals;
 mod cancel;
-pub mod chat;
+
 mod detached;
 mod draft;
 mod explain;

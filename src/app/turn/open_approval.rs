@@ -9,9 +9,9 @@ use super::grants::{Grant, Grants};
 use super::request::Turn;
 use crate::abi::{Approval, Decision, Scope};
 use crate::app::Caller;
+use crate::app::sink::{ApprovalQuestion, Consent, ReplySink};
 use crate::client::Exchange;
 use crate::text::one_line;
-use crate::ui::{self, ApprovalQuestion, Consent, Keyboard, approval};
 
 pub struct OpenApproval<'a> {
     pub caller: &'a dyn Caller,
@@ -21,9 +21,9 @@ pub struct OpenApproval<'a> {
 }
 
 impl OpenApproval<'_> {
-    /// Decides, and tells the agent. With no `keyboard`, the terminal is taken for the question alone.
-    pub fn settle(&self, exchange: &mut Exchange, keyboard: Option<&mut Keyboard>) -> Consent {
-        let consent = self.standing_answer().unwrap_or_else(|| self.answer_of_user(exchange, keyboard));
+    /// Decides, and tells the agent.
+    pub fn settle(&self, exchange: &mut Exchange, sink: &mut dyn ReplySink) -> Consent {
+        let consent = self.standing_answer().unwrap_or_else(|| self.answer_of_user(exchange, sink));
         match &consent {
             Consent::Allow | Consent::AllowAgain => exchange.approve(self.approval, Decision::AllowOnce, None, false),
             Consent::Deny | Consent::Interrupt => exchange.approve(self.approval, Decision::Deny, None, false),
@@ -47,7 +47,7 @@ impl OpenApproval<'_> {
         match approvals.rule.as_ref()?.judge(&self.call()) {
             Ok(verdict) => verdict.map(|is_allowed| if is_allowed { Consent::Allow } else { Consent::Deny }),
             Err(problem) => {
-                ui::warn(&format!("approve_if failed, and decides nothing: {}", problem.what));
+                self.caller.warn(&format!("approve_if failed, and decides nothing: {}", problem.what));
                 None
             }
         }
@@ -70,42 +70,31 @@ impl OpenApproval<'_> {
         self.approval.cwd.as_deref().unwrap_or(&self.turn.cwd)
     }
 
-    fn answer_of_user(&self, exchange: &mut Exchange, keyboard: Option<&mut Keyboard>) -> Consent {
+    fn answer_of_user(&self, exchange: &mut Exchange, sink: &mut dyn ReplySink) -> Consent {
         // Sends that run side by side take turns, and one's grant may answer the next.
         static ASKING: Mutex<()> = Mutex::new(());
         let _turn = ASKING.lock();
         let is_stored = self.turn.scope != Scope::Temp;
         let grants = Grants::of(self.caller, &self.turn.approvals.memory, &self.turn.stored_session(), is_stored);
         let grant = Grant::like(self.approval, self.cwd(), self.project);
-        let consent = match keyboard {
-            _ if self.caller.stop().is_some() => Consent::Interrupt,
-            _ if grants.has(&grant) => Consent::Allow,
-            Some(keyboard) => self.ask(&grant, exchange, keyboard),
-            None => self.take_the_terminal_and_ask(&grant, exchange),
+        let consent = match () {
+            () if self.caller.stop().is_some() => Consent::Interrupt,
+            () if grants.has(&grant) => Consent::Allow,
+            () => self.ask(&grant, exchange, sink),
         };
+        if let (Consent::Unattended, tool) = (&consent, one_line(&self.approval.name, 64)) {
+            self.caller
+                .warn(&format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."));
+        }
         if consent == Consent::AllowAgain
             && let Err(problem) = grants.add(&grant)
         {
-            ui::warn(&format!("the next send will ask again, as this can't be stored: {problem}"));
+            self.caller.warn(&format!("the next send will ask again, as this can't be stored: {problem}"));
         }
         consent
     }
 
-    fn take_the_terminal_and_ask(&self, grant: &Grant, exchange: &mut Exchange) -> Consent {
-        let Some(mut keyboard) = self.caller.keyboard() else {
-            let tool = one_line(&self.approval.name, 64);
-            ui::warn(&format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."));
-            return Consent::Unattended;
-        };
-        let consent = self.ask(grant, exchange, &mut keyboard);
-        drop(keyboard);
-        if consent == Consent::Interrupt {
-            self.caller.interrupt();
-        }
-        consent
-    }
-
-    fn ask(&self, grant: &Grant, exchange: &mut Exchange, keyboard: &mut Keyboard) -> Consent {
+    fn ask(&self, grant: &Grant, exchange: &mut Exchange, sink: &mut dyn ReplySink) -> Consent {
         let question = ApprovalQuestion {
             agent: &self.turn.agent.name,
             approval: self.approval,
@@ -113,9 +102,9 @@ impl OpenApproval<'_> {
             project: self.project,
             again: grant.description,
             takes_message: self.turn.runtime.has_extension(),
-            colour: self.caller.colour(),
         };
-        approval::ask(keyboard, &question, || {
+        sink.make_way();
+        sink.approve(&question, &mut || {
             exchange.awaits(self.approval)
                 && self.caller.stop().is_none()
                 && self.turn.deadline.is_none_or(|deadline| Instant::now() < deadline)

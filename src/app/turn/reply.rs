@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 use super::explain::{explain, likely_eio};
 use super::open_approval::OpenApproval;
 use super::request::Turn;
-use crate::abi::{Approval, Event, Request, Scope};
+use crate::abi::{Approval, Content, Event, Message, Request, Scope};
+use crate::app::sink::{Consent, ReplySink};
 use crate::app::{Caller, Error, Result};
 use crate::client::{AnswerText, ClientError, Exchange, Frame, Step};
-use crate::failure::Redactor;
+
+use crate::debug_log;
 use crate::host::Fault;
-use crate::ui::{self, Consent, Keyboard, ReplyView, Showing};
 
 /// How often a wait looks for Ctrl-C and turns the spinner.
 pub const TICK: Duration = Duration::from_millis(40);
@@ -19,29 +20,6 @@ const GRACE: Duration = Duration::from_millis(150);
 const HOST_GRACE: Duration = Duration::from_secs(15);
 /// How much of a partial answer an error quotes, in bytes.
 const QUOTED_TAIL: usize = 2000;
-
-/// A view for what happens between runs, or in one whose text is not shown.
-pub fn view_for(caller: &dyn Caller, turn: &Turn) -> ReplyView {
-    view(caller, turn, if caller.is_displayed() { Showing::Progress } else { calls_or_notices(caller) })
-}
-
-fn calls_or_notices(caller: &dyn Caller) -> Showing {
-    match caller.has_terminal() {
-        true => Showing::Calls,
-        false if caller.is_in_background() => Showing::Notices,
-        false => Showing::Log,
-    }
-}
-
-fn view(caller: &dyn Caller, turn: &Turn, showing: Showing) -> ReplyView {
-    let has_screen = !matches!(showing, Showing::Notices | Showing::Log);
-    let view = ReplyView::new(&turn.agent.name, showing, has_screen && caller.colour()).in_project(&turn.project());
-    if has_screen {
-        return view;
-    }
-    let caller = caller.share();
-    view.hiding(move |text| Redactor::new("", &Vec::from_iter(caller.exported_env().unwrap_or_default())).apply(text))
-}
 
 /// A reply on its way. It answers approvals, and ends the run if it is interrupted or dropped.
 pub struct Reply {
@@ -55,9 +33,6 @@ pub struct Reply {
     answer: AnswerText,
     /// How many bytes of the answer were given out or shown.
     given: usize,
-    /// Boxed, as it is taken out for each frame.
-    view: Option<Box<ReplyView>>,
-    showing: Option<Showing>,
     starts_session: bool,
     /// The tools that were denied for want of anybody to ask.
     unanswered: Vec<String>,
@@ -67,6 +42,16 @@ impl Reply {
     pub(super) fn start(caller: &dyn Caller, turn: &Turn, request: Request) -> Result<Self> {
         let is_stored_send = matches!(request, Request::Send(_)) && turn.scope != Scope::Temp;
         let starts_session = is_stored_send && turn.names_new_session && !turn.has_history();
+        // The local host logs its own side, and a request to it holds the shell's variables.
+        if !turn.runtime.has_extension() {
+            let is_on = caller.env_string(debug_log::VARIABLE)?.is_some();
+            debug_log::follow(&if is_on { caller.exported_env()? } else { Default::default() }, []);
+            debug_log::record(
+                "→",
+                &turn.agent.name,
+                &is_on.then(|| request.encode().ok()).flatten().unwrap_or_default(),
+            );
+        }
         let exchange = Exchange::start(&turn.agent.socket, &request, turn.idle_limit)
             .map_err(|problem| explain(problem, &turn.agent, turn.place))?;
         Ok(Self {
@@ -77,8 +62,7 @@ impl Reply {
             open_approval: None,
             answer: AnswerText::default(),
             given: 0,
-            view: None,
-            showing: None,
+
             unanswered: Vec::new(),
             starts_session,
         })
@@ -95,30 +79,19 @@ impl Reply {
         &self.answer.text()[from..]
     }
 
-    /// Renders the rest of the reply on the terminal as it arrives. With a keyboard, Ctrl-C is read from that.
-    pub fn show(&mut self, keyboard: Option<&mut Keyboard>) -> Result<()> {
-        self.set_showing(Showing::Everything);
-        self.read_to_end(keyboard)
+    pub fn turn(&self) -> &Turn {
+        &self.turn
     }
 
-    /// Reads the whole reply. If the call is displayed, a spinner shows progress.
+    pub fn read_into(&mut self, sink: &mut dyn ReplySink) -> Result<()> {
+        while !matches!(self.step(TICK, sink)?, Step::End) {}
+        Ok(())
+    }
+
+    /// Reads the whole reply, for its text.
     pub fn collect(&mut self) -> Result<&str> {
-        match self.caller.is_displayed() {
-            true => self.set_showing(Showing::Progress),
-            false => self.show_calls(),
-        }
-        self.read_to_end(None)?;
+        self.read_into(&mut *self.caller.reply_sink(&self.turn))?;
         Ok(self.text())
-    }
-
-    /// For a reply whose text goes elsewhere: its tool calls still reach a terminal, if there is one.
-    pub fn show_calls(&mut self) {
-        self.set_showing(calls_or_notices(&*self.caller));
-    }
-
-    fn set_showing(&mut self, showing: Showing) {
-        self.view = Some(Box::new(view(&*self.caller, &self.turn, showing)));
-        self.showing = Some(showing);
     }
 
     /// Disconnects without cancelling.
@@ -126,14 +99,9 @@ impl Reply {
         self.exchange = None;
     }
 
-    fn read_to_end(&mut self, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
-        while !matches!(self.step(TICK, keyboard.as_deref_mut())?, Step::End) {}
-        Ok(())
-    }
-
-    pub fn next_frame(&mut self) -> Result<Option<Frame>> {
+    pub fn next_frame(&mut self, sink: &mut dyn ReplySink) -> Result<Option<Frame>> {
         loop {
-            match self.step(TICK, None)? {
+            match self.step(TICK, sink)? {
                 Step::Frame(frame) => return Ok(Some(frame)),
                 Step::Idle => {}
                 Step::End => return Ok(None),
@@ -147,19 +115,30 @@ impl Reply {
     }
 
     /// Waits up to `wait` for the next step, and shows it.
-    pub fn step(&mut self, wait: Duration, keyboard: Option<&mut Keyboard>) -> Result<Step> {
-        let step = self.read(wait, keyboard);
-        if let Ok(Step::Frame(frame)) = &step {
-            self.take_in(&frame.event);
+    pub fn step(&mut self, wait: Duration, sink: &mut dyn ReplySink) -> Result<Step> {
+        let step = self.read(wait, sink);
+        match &step {
+            Ok(Step::Frame(frame)) => {
+                if !self.turn.runtime.has_extension() {
+                    debug_log::record("←", &self.turn.agent.name, frame.line.as_bytes());
+                }
+                self.take_in(&frame.event, sink);
+            }
+            Ok(Step::Idle) => {}
+            Ok(Step::End) | Err(_) => {
+                sink.make_way();
+                return step;
+            }
         }
-        self.draw(&step);
+        if !self.has_open_approval() {
+            sink.tick();
+        }
         step
     }
 
-    fn read(&mut self, wait: Duration, mut keyboard: Option<&mut Keyboard>) -> Result<Step> {
+    fn read(&mut self, wait: Duration, sink: &mut dyn ReplySink) -> Result<Step> {
         let Some(exchange) = &mut self.exchange else { return Ok(Step::End) };
-        let mut is_interrupted =
-            self.caller.stop().is_some() || keyboard.as_mut().is_some_and(|keys| keys.interrupted());
+        let mut is_interrupted = self.caller.stop().is_some() || sink.is_interrupted();
         if !is_interrupted && let Some(approval) = self.open_approval.take() {
             let open = OpenApproval {
                 caller: &*self.caller,
@@ -167,7 +146,7 @@ impl Reply {
                 project: &self.turn.project(),
                 approval: &approval,
             };
-            let consent = open.settle(exchange, keyboard);
+            let consent = open.settle(exchange, sink);
             is_interrupted = consent == Consent::Interrupt;
             if consent == Consent::Unattended && !self.unanswered.contains(&approval.name) {
                 self.unanswered.push(approval.name);
@@ -194,66 +173,46 @@ impl Reply {
                 step = Err(refusal(Fault::unanswered(&Vec::from_iter(self.unanswered.iter().map(String::as_str)))));
             }
         }
-        step.map_err(|problem| self.fail(problem))
+        step.map_err(|problem| self.fail(problem, sink.shows_text()))
     }
 
-    fn take_in(&mut self, event: &Event) {
+    fn take_in(&mut self, event: &Event, sink: &mut dyn ReplySink) {
         match (&self.request, event) {
             // A replay holds many answers, and its requests were answered long ago or are another client's to answer.
             (Request::Resume { .. }, _) => {}
             (_, Event::ApprovalRequest(approval)) => self.open_approval = Some(approval.clone()),
             // A run that has ended is stored as whole messages, without the breaks that were sent between them.
-            (Request::Watch { .. }, Event::Answer(message)) if !self.text().is_empty() => {
-                self.answer.push(&Event::Answer(format!("\n\n{message}")));
+            (Request::Watch { .. }, Event::Message(message))
+                if message.role() == "assistant" && !self.text().is_empty() =>
+            {
+                self.answer.push(&Event::Message(
+                    Message::new("assistant", Content::of(&format!("\n\n{}", message.text()))).into(),
+                ));
             }
-            (_, Event::Retract(bytes)) => {
-                if std::mem::take(&mut self.given) > 0 && self.showing != Some(Showing::Everything) {
-                    ui::warn(
-                        "the text so far was the model's reasoning, and its answer follows. `agent latest` has the answer alone.",
-                    );
+            (_, Event::Retract { bytes }) => {
+                if std::mem::take(&mut self.given) > 0 && !sink.shows_text() {
+                    self.caller.warn("the text so far was the model's reasoning, and its answer follows. `agent latest` has the answer alone.");
                 }
                 self.answer.retract(*bytes);
             }
+            (_, Event::Start { .. }) if std::mem::take(&mut self.starts_session) => {
+                sink.new_session(&self.turn.session)
+            }
             _ => _ = self.answer.push(event),
         }
+        if sink.shows_text() {
+            sink.text(self.take_text());
+        }
+        sink.event(event);
     }
 
-    fn draw(&mut self, step: &Result<Step>) {
-        let Some(mut view) = self.view.take() else { return };
-        if self.showing == Some(Showing::Everything) {
-            view.text(self.take_text());
-        }
-        match step {
-            Ok(Step::Frame(frame)) => self.draw_frame(&mut view, frame),
-            Ok(Step::Idle) => {}
-            // Dropping the view ends its line.
-            Ok(Step::End) | Err(_) => return,
-        }
-        if !self.has_open_approval() {
-            view.spin();
-        }
-        self.view = Some(view);
-    }
-
-    fn draw_frame(&mut self, view: &mut ReplyView, frame: &Frame) {
-        let is_displayed = matches!(self.showing, Some(Showing::Progress | Showing::Everything));
-        match frame.event {
-            Event::Start { .. } if is_displayed && std::mem::take(&mut self.starts_session) => {
-                view.note(&format!("New session {}", self.turn.session));
-            }
-            Event::ToolResult => frame.tool_results().iter().for_each(|result| view.call_ended(result)),
-            _ => {}
-        }
-        view.event(&frame.event);
-    }
-
-    fn fail(&mut self, problem: ClientError) -> Error {
+    fn fail(&mut self, problem: ClientError, was_shown: bool) -> Error {
         let warning = self.abandon();
         let is_bare_eio =
             matches!(&problem, ClientError::Refused { code, message, .. } if code == "EIO" && message == code);
         let likely = likely_eio(&self.request, self.turn.runtime, self.turn.place).filter(|_| is_bare_eio);
         let error = likely.unwrap_or_else(|| explain(problem, &self.turn.agent, self.turn.place));
-        let is_unseen = !self.text().is_empty() && self.showing != Some(Showing::Everything);
+        let is_unseen = !self.text().is_empty() && !was_shown;
         let partial = is_unseen.then(|| format!("The answer so far:\n{}", tail(self.text())));
         let next_step: Vec<String> = [Some(error.next_step.clone()), warning, partial].into_iter().flatten().collect();
         error.with_next_step(next_step.join("\n"))
@@ -279,7 +238,7 @@ impl Reply {
         let warning = format!("Disconnected, but `{}` may still be running: {reason}.", agent.name);
         // Nushell shows no error from a stream that it has stopped reading.
         if self.caller.stop().is_some() && !self.caller.is_displayed() {
-            ui::warn(&warning);
+            self.caller.warn(&warning);
         }
         Some(warning)
     }

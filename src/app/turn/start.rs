@@ -49,8 +49,8 @@ impl Turn {
         self.runtime.check_detach(self.scope, place)?;
         self.options.detach = true;
         let mut reply = self.send(caller, prompt)?;
-        while let Some(frame) = reply.next_frame()? {
-            if let Event::Start { run } = frame.event {
+        while let Some(frame) = reply.next_frame(&mut crate::app::sink::Unattended)? {
+            if let (Event::Start { .. }, run) = (&frame.event, frame.run()) {
                 reply.leave_running();
                 return Ok(run.inspect(|run| _ = detached::note(caller, &self, run)));
             }

@@ -105,7 +105,7 @@ fn a_failure_keeps_the_partial_answer() {
     let turn = agent.turn(TurnRequest { timeout: Some(Duration::from_millis(500)), ..TurnRequest::default() });
     let mut reply = turn.send(&agent.caller, "x").unwrap();
     while reply.text().is_empty() {
-        reply.next_frame().unwrap();
+        reply.next_frame(&mut crate::app::sink::Unattended).unwrap();
     }
     let error = reply.collect().unwrap_err();
     assert!(error.what.contains("Timed out") && error.next_step.ends_with("so far:\nhalf"), "{error:?}");

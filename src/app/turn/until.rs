@@ -1,9 +1,9 @@
 //! Sends again for as long as the user's check fails.
 
 use super::draft::fenced;
-use super::reply::view_for;
+
 use super::request::Turn;
-use crate::abi::{Name, Scope, ToolResult};
+use crate::abi::{Event, Name, Scope, ToolCall, ToolResult};
 use crate::app::{Caller, Error, Place, Result, error};
 use crate::failure::{Disposition, Execution, Record, diagnose};
 use crate::text::one_line;
@@ -55,13 +55,17 @@ impl Until<'_> {
 
     /// A failure comes back redacted, and cut to what matters.
     fn check_once(&self, caller: &dyn Caller, turn: &Turn, tried: usize) -> Result<Option<Record>> {
-        let mut view = view_for(caller, turn);
-        view.call_began(None, format!("check {tried} of {}: {}", self.tries, self.source));
+        let (mut sink, title) = (caller.reply_sink(turn), format!("{tried} of {}: {}", self.tries, self.source));
+        sink.event(&Event::ToolCall(
+            ToolCall { name: Some("check".into()), title: Some(title), ..ToolCall::default() }.into(),
+        ));
         let failure = (self.check)()?;
         caller.check_interrupt()?;
+        // The check may have printed, so its ending goes on a line of its own.
+        sink.make_way();
+        let mut end = |result: ToolResult| sink.event(&Event::Message(result.message(None).into()));
         let Some(CheckFailure { exit_code, output }) = failure else {
-            view.end_line();
-            view.call_ended(&ToolResult::default());
+            end(ToolResult::default());
             return Ok(None);
         };
         let environment: Vec<_> = caller.exported_env()?.into_iter().collect();
@@ -73,9 +77,7 @@ impl Until<'_> {
             ..Execution::default()
         };
         let record = Record::new(&run, &diagnose(&run), Disposition::Silent);
-        // The check may have printed, so its ending goes on a line of its own.
-        view.end_line();
-        view.call_ended(&ToolResult { failed: true, exit_code, text: record.excerpt.clone(), ..ToolResult::default() });
+        end(ToolResult { failed: true, exit_code, text: record.excerpt.clone(), ..ToolResult::default() });
         Ok(Some(record))
     }
 

@@ -45,7 +45,6 @@ pub fn watched_run(caller: &dyn Caller, request: WatchRequest) -> Result<(Turn, 
 
 /// A session runs one at a time, so this is the one that is going, if any is.
 fn latest_run(session: &Session) -> Option<Name> {
-    let last_start =
-        Query { kind: Some("start".to_owned()), last: Some(1), with_data: false, ..Query::all(Log::Events) };
+    let last_start = Query { last: Some(1), ..Query::of_kind(Log::Events, "start") };
     Name::new(&session.scan(last_start).flatten().last()?.run?).ok()
 }

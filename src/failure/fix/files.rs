@@ -38,7 +38,7 @@ pub fn start_of(path: &Path, most_bytes: u64) -> Vec<u8> {
 }
 
 pub fn text_of(path: &Path) -> String {
-    encoding_rs::UTF_8.decode(&start_of(path, MAX_TEXT_BYTES)).0.into_owned()
+    crate::text::decode(&start_of(path, MAX_TEXT_BYTES)).into_owned()
 }
 
 /// A program's file holds its help text, so its flags can be known without running it.

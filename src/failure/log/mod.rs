@@ -128,7 +128,7 @@ impl FailureLog {
             match decode(line) {
                 Some(record) => contents.records.push(record),
                 // An unfinished last line is still being written, or the next writer will drop it.
-                None if line.trim_ascii().is_empty() || (at > 0 && !line.ends_with(b"\n")) => {}
+                None if crate::text::decode(line).trim().is_empty() || (at > 0 && !line.ends_with(b"\n")) => {}
                 None => contents.skipped_lines.push(at + 1),
             }
         }
@@ -264,8 +264,9 @@ fn finish_last_line(mut file: &File) -> io::Result<u64> {
 
 fn last_id(file: &File) -> io::Result<u64> {
     for max_bytes in [32_000, 2 * MAX_BYTES] {
-        if let Some(header) =
-            lines(&tail(file, max_bytes)?).rev().find_map(|line| serde_json::from_slice::<Header>(line).ok())
+        if let Some(header) = lines(&tail(file, max_bytes)?)
+            .rev()
+            .find_map(|line| serde_json::from_str::<Header>(&crate::text::decode(line)).ok())
         {
             return Ok(header.id);
         }
@@ -279,13 +280,16 @@ fn cleared_id(lock: &File) -> u64 {
     lock.read_exact_at(&mut bytes, 0).map_or(0, |()| u64::from_le_bytes(bytes))
 }
 
-/// With their line ends, and without the byte order mark that an editor may have added.
+/// With their line ends.
 fn lines(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).split_inclusive(|&byte| byte == b'\n')
+    bytes.split_inclusive(|&byte| byte == b'\n')
 }
 
 fn decode(line: &[u8]) -> Option<Record> {
-    serde_json::from_slice::<StoredRecord>(line).ok().filter(|line| line.version == VERSION).map(|line| line.record)
+    serde_json::from_str::<StoredRecord>(&crate::text::decode(line))
+        .ok()
+        .filter(|line| line.version == VERSION)
+        .map(|line| line.record)
 }
 
 fn encode(record: Record) -> io::Result<Vec<u8>> {

@@ -1,13 +1,14 @@
 //! Finding a program's files, and reading their records in order.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::format::{BadRecord, Moment, Moments};
-use super::jsonl::Records;
 use crate::history::files;
 use crate::history::problem::{Reading, TreeError};
+use crate::jsonl::{self, Lines};
 
 /// Lists folders, and keeps the problems that it meets.
 #[derive(Default)]
@@ -61,10 +62,17 @@ pub trait LineReader: Send + 'static {
 }
 
 pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<Moment> {
-    match Records::open(path) {
-        Ok(records) => {
+    match jsonl::file::open(path, 0) {
+        Ok(input) => {
             let (path, told) = (path.to_owned(), Vec::new().into_iter());
-            Box::new(LineMoments { path, records: Some(records), reader, told, is_understood: None })
+            Box::new(LineMoments {
+                path,
+                input: Some(input),
+                lines: Lines::shortening(),
+                reader,
+                told,
+                is_understood: None,
+            })
         }
         Err(error) => Box::new(std::iter::once(Err(TreeError::unreadable(path, error)))),
     }
@@ -73,7 +81,8 @@ pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<Moment> {
 struct LineMoments<R> {
     path: PathBuf,
     /// `None` once the file has ended.
-    records: Option<Records>,
+    input: Option<Box<dyn Read + Send>>,
+    lines: Lines,
     reader: R,
     told: std::vec::IntoIter<Moment>,
     /// `None` until there has been a record.
@@ -81,30 +90,27 @@ struct LineMoments<R> {
 }
 
 impl<R: LineReader> LineMoments<R> {
-    fn read_line(&mut self, mut records: Records) -> Result<(), TreeError> {
+    fn read_line(&mut self, mut input: Box<dyn Read + Send>) -> Result<(), TreeError> {
         let unknown = |form| TreeError::NotUnderstood { form, path: self.path.clone() };
-        let Some(line) = records.read().map_err(|error| TreeError::unreadable(&self.path, error))? else {
+        let Some(line) = self.lines.next(&mut input, None).map_err(|error| TreeError::unreadable(&self.path, error))?
+        else {
             return if self.is_understood == Some(false) { Err(unknown(R::FORM)) } else { Ok(()) };
         };
         let mut moments = Moments::default();
-        let outcome = match line.text.map_err(BadRecord::from) {
-            Ok(text) if text.trim_start().is_empty() => Ok(()),
-            text => match text.and_then(|text| self.reader.line(&text, &mut moments)) {
-                Ok(is_known) => {
-                    *self.is_understood.get_or_insert(false) |= is_known;
-                    Ok(())
-                }
-                Err(BadRecord::Damaged(_)) if !line.is_closed => Ok(()),
-                Err(BadRecord::Damaged(error)) => {
-                    Err(TreeError::Damaged { path: self.path.clone(), line: line.number, error })
-                }
-                Err(BadRecord::Unknown(form)) => {
-                    self.is_understood = Some(true);
-                    Err(unknown(form))
-                }
-            },
+        let outcome = match line.text.map_err(BadRecord::from).and_then(|text| self.reader.line(&text, &mut moments)) {
+            Ok(is_known) => {
+                *self.is_understood.get_or_insert(false) |= is_known;
+                Ok(())
+            }
+            Err(BadRecord::Damaged(error)) => {
+                Err(TreeError::Damaged { path: self.path.clone(), line: line.seq + 1, error })
+            }
+            Err(BadRecord::Unknown(form)) => {
+                self.is_understood = Some(true);
+                Err(unknown(form))
+            }
         };
-        (self.records, self.told) = (Some(records), moments.told.into_iter());
+        (self.input, self.told) = (Some(input), moments.told.into_iter());
         outcome
     }
 }
@@ -117,8 +123,8 @@ impl<R: LineReader> Iterator for LineMoments<R> {
             if let Some(moment) = self.told.next() {
                 return Some(Ok(moment));
             }
-            let records = self.records.take()?;
-            if let Err(problem) = self.read_line(records) {
+            let input = self.input.take()?;
+            if let Err(problem) = self.read_line(input) {
                 return Some(Err(problem));
             }
         }

@@ -8,20 +8,14 @@ use chrono::{DateTime, FixedOffset};
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use super::jsonl;
-use crate::abi::{CallStatus, LineError, Name, RunStatus};
+use crate::abi::{CallStatus, Name, RunStatus};
 use crate::history::problem::{Reading, TreeError};
 use crate::history::runs::Spending;
+use crate::jsonl;
+use crate::jsonl::LineError;
 
 /// Looks up an environment variable that holds a path, and leaves a relative one as it is.
 pub type Variables = dyn Fn(&str) -> Option<PathBuf> + Send + Sync;
-
-pub struct Program {
-    pub preset: &'static str,
-
-    /// `None` if the variables name no folder.
-    pub open: fn(&Variables) -> Option<Box<dyn Format>>,
-}
 
 pub trait Format: Send + Sync {
     /// Every session, from as little reading as it takes.
@@ -39,7 +33,7 @@ pub trait Format: Send + Sync {
 
     /// False only if no message of the session can have any of these words.
     fn may_hold(&self, session: &ProgramSession, words: &Regex) -> bool {
-        session.files().any(|path| jsonl::may_hold(path, words))
+        session.files().any(|path| jsonl::file::may_hold(path, words))
     }
 }
 

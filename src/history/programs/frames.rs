@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use chrono::{DateTime, FixedOffset};
 use serde_json::{Value, json};
 
-use super::format::{CallEnding, Happening};
+use super::format::Happening;
 use super::turns::RunPart;
-use crate::abi::{CallStatus, arguments_summary};
-use crate::history::entry::{Entry, Log};
+use crate::abi::{CallStatus, Content, Event, Failure, Message, ToolCall, ToolResult};
+use crate::history::entry::{Entry, Form, Log};
 use crate::text::scrub;
 
 pub struct Framer {
     log: Log,
-    with_data: bool,
+    form: Form,
     run: String,
     is_undone: bool,
     /// The tool of each call that has had no result.
@@ -21,97 +21,109 @@ pub struct Framer {
 }
 
 impl Framer {
-    pub fn new(log: Log, with_data: bool) -> Self {
-        Self { log, with_data, run: String::new(), is_undone: false, tools: HashMap::new() }
+    pub fn new(log: Log, form: Form) -> Self {
+        Self { log, form, run: String::new(), is_undone: false, tools: HashMap::new() }
     }
 
     /// The entry that the log has for this, if any. It is not numbered.
     pub fn entry(&mut self, part: RunPart) -> Option<Entry> {
         let (time, happening) = match part {
             RunPart::Opened { run, time, is_undone } => {
-                (self.run, self.is_undone) = (run, is_undone);
-                return self.event("start", time, String::new(), |_| json!({"id": self.run}));
+                (self.run, self.is_undone) = (run.clone(), is_undone);
+                return self.event(time, String::new(), Event::Start { id: Some(run), cwd: None, input: None });
             }
             RunPart::Closed(run) => {
-                let status = run.status?;
-                let done = self.event("done", run.ended, String::new(), |_| json!({"status": status}))?;
-                return Some(Entry { status: Some(status), ..done });
+                let done = self.event(run.ended, String::new(), Event::Done { status: run.status.clone()? })?;
+                return Some(Entry { status: run.status, ..done });
             }
             RunPart::During(moment) => (moment.time, moment.happening),
         };
         match happening {
-            Happening::Typed(text) => self.message("user", time, text, |text| json!({"content": text})),
+            Happening::Typed(text) => self.message("user", time, text, |text| Message::new("user", Content::of(text))),
             Happening::Answer(text) => {
-                self.message("assistant", time, text, |text| json!({"content": [{"type": "text", "text": text}]}))
+                self.message("assistant", time, text, |text| Message::new("assistant", Content::parts(text, &[])))
             }
-            Happening::Returned(ending) => self.result(time, ending),
-            Happening::Reasoning(text) => self.event("reasoning_message", time, text, |text| json!({"text": text})),
-            Happening::Failed(text) => self.event("error", time, text, |text| json!({"message": text})),
-            Happening::Spent(spending) => self.event("usage", time, String::new(), |_| json!(spending)),
+            Happening::Returned(ending) => {
+                let (tool, failed, denied) = (
+                    self.tools.remove(&ending.id),
+                    ending.status != CallStatus::Ok,
+                    ending.status == CallStatus::Denied,
+                );
+                let result = ToolResult {
+                    call_id: Some(ending.id),
+                    text: String::new(),
+                    failed,
+                    denied,
+                    exit_code: ending.exit_code,
+                };
+                let entry = self.message("tool", time, ending.text, |text| {
+                    ToolResult { text: text.to_owned(), ..result }.message(tool.clone())
+                })?;
+                Some(Entry { tool: tool.map(|tool| scrub(tool).into_owned()), ..entry })
+            }
+            Happening::Reasoning(text) => self.event(
+                time,
+                text.clone(),
+                Event::Reasoning(Message { text: Some(text), ..Message::default() }.into()),
+            ),
+            Happening::Failed(message) => {
+                self.event(time, message.clone(), Event::Error(Failure { message, ..Failure::default() }.into()))
+            }
+            Happening::Spent(spending) => self.event(time, String::new(), Event::Usage(spending.into())),
             Happening::Call { id, tool, arguments } => {
                 self.tools.insert(id.clone(), tool.clone());
-                let text = (self.log == Log::Events).then(|| format!("{tool} {}", arguments_summary(&arguments)))?;
-                self.event("tool_call", time, text, |_| json!({"id": id, "name": tool, "arguments": arguments}))
+                let call = ToolCall { id: Some(id), name: Some(tool), arguments, ..ToolCall::default() };
+                self.event(time, (self.log == Log::Events).then(|| call.summary())?, Event::ToolCall(call.into()))
             }
             Happening::Began { .. } | Happening::Ended(_) | Happening::Undone(_) => None,
         }
     }
 
-    fn result(&mut self, time: Option<DateTime<FixedOffset>>, ending: CallEnding) -> Option<Entry> {
-        let tool = self.tools.remove(&ending.id);
-        let entry = self.message("tool", time, ending.text, |text| {
-            let part = json!({
-                "type": "tool_result", "tool_call_id": ending.id, "content": text, "exit_code": ending.exit_code,
-                "is_error": ending.status != CallStatus::Ok, "denied": ending.status == CallStatus::Denied,
-            });
-            json!({"name": tool, "content": [part]})
-        })?;
-        Some(Entry { tool: tool.map(|tool| scrub(tool).into_owned()), ..entry })
-    }
-
+    /// The message is built only if more than its text is wanted, as it may be large.
     fn message(
         &self,
         role: &str,
         time: Option<DateTime<FixedOffset>>,
         text: String,
-        fields: impl FnOnce(&str) -> Value,
+        whole: impl FnOnce(&str) -> Message,
     ) -> Option<Entry> {
+        let message = if self.form == Form::Text { Message::default() } else { whole(&text) };
         match self.log {
-            Log::Messages => (!self.is_undone).then(|| self.framed(role, time, text, fields)),
-            Log::Events => self.event("message", time, text, |text| led_by("role", role, fields(text))),
+            Log::Events => self.event(time, text, Event::Message(message.into())),
+            Log::Messages if self.is_undone => None,
+            Log::Messages => Some(Entry {
+                data: self.data(&message),
+                ..self.framed(role, time, text, Event::Message(message.into()))
+            }),
         }
     }
 
-    fn event(
-        &self,
-        kind: &str,
-        time: Option<DateTime<FixedOffset>>,
-        text: String,
-        fields: impl FnOnce(&str) -> Value,
-    ) -> Option<Entry> {
-        (self.log == Log::Events).then(|| self.framed(kind, time, text, fields))
+    fn event(&self, time: Option<DateTime<FixedOffset>>, text: String, event: Event) -> Option<Entry> {
+        (self.log == Log::Events)
+            .then(|| Entry { data: self.data(&event), ..self.framed(event.kind(), time, text, event) })
     }
 
-    fn framed(
-        &self,
-        kind: &str,
-        time: Option<DateTime<FixedOffset>>,
-        text: String,
-        fields: impl FnOnce(&str) -> Value,
-    ) -> Entry {
-        let mut data = Value::Null;
-        if self.with_data {
-            data = led_by(self.log.kind_field(), kind, fields(&text));
-            data["run"] = self.run.as_str().into();
+    fn data(&self, record: &impl serde::Serialize) -> Value {
+        if self.form != Form::Data {
+            return Value::Null;
         }
+        let mut data = json!(record);
+        data["run"] = self.run.as_str().into();
+        data
+    }
+
+    fn framed(&self, kind: &str, time: Option<DateTime<FixedOffset>>, text: String, event: Event) -> Entry {
         let (kind, run) = (Some(kind.to_owned()), Some(scrub(&self.run).into_owned()));
-        Entry { seq: 0, kind, text: scrub(text).into_owned(), tool: None, run, status: None, time, data }
+        Entry {
+            seq: 0,
+            kind,
+            text: scrub(text).into_owned(),
+            tool: None,
+            run,
+            status: None,
+            time,
+            data: Value::Null,
+            event,
+        }
     }
-}
-
-fn led_by(key: &str, value: &str, mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.shift_insert(0, key.to_owned(), value.into());
-    }
-    object
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::abi::{Fields, LineError, decode_string, parse_json, parse_time};
+use crate::jsonl::{Fields, LineError, decode_string, parse_json, parse_time};
 
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Lazy<'a>(#[serde(borrow)] Option<&'a RawValue>);
@@ -80,7 +80,7 @@ impl<'a> Lazy<'a> {
 
     /// What has no form in Rust, such as an unpaired surrogate, is kept as its text.
     pub fn value(self) -> Value {
-        parse_json(self.json().as_bytes()).unwrap_or_else(|_| self.json().into())
+        parse_json(self.json()).unwrap_or_else(|_| self.json().into())
     }
 
     /// A string, or the text of a list of parts, a line for each. An image is only named.
@@ -98,7 +98,7 @@ pub const IMAGE: &str = "[image]";
 
 impl<'a> LazyObject<'a> {
     pub fn parse(record: &'a str) -> Result<Self, LineError> {
-        serde_json::from_str(record).or_else(|_| Fields::parse(record.as_bytes())).map(|fields| Self(Some(fields)))
+        Fields::parse(record).map(|fields| Self(Some(fields)))
     }
 
     pub fn get(&self, key: &str) -> Lazy<'a> {

@@ -1,20 +1,12 @@
-//! The histories that coding agents keep for themselves, read in place.
+//! The histories that coding agents keep for themselves, read in place. Each one's [`format::Format`] is with its preset.
 
-mod claude;
-mod codex;
-mod database;
-mod disk;
-mod format;
+pub mod database;
+pub mod disk;
+pub mod format;
 mod frames;
-mod gemini;
-mod gemini_parts;
-mod jsonl;
-mod lazy;
-mod opencode;
-mod prompts;
-mod qwen;
+pub mod lazy;
+pub mod prompts;
 mod source;
 mod turns;
 
-pub use format::Variables;
 pub use source::ProgramSource;

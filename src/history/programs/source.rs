@@ -4,21 +4,19 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
-use super::format::{Catalog, Detail, Format, Happening, Moment, Program, ProgramSession, Variables};
+use super::format::{Catalog, Detail, Format, Happening, Moment, ProgramSession};
 use super::frames::Framer;
 use super::turns::{RunPart, RunParts, undone_runs};
-use super::{claude, codex, gemini, opencode, qwen};
+
 use crate::abi::{Name, RunStatus, State};
 use crate::history::child::{Child, ChildEffort};
-use crate::history::entry::{Entry, Log, Query};
+use crate::history::entry::{Entry, Form, Log, Query};
 use crate::history::problem::{Reading, TreeError};
 use crate::history::replay::Replay;
 use crate::history::runs::RunSummary;
-use crate::history::search::Search;
+
 use crate::history::source::{Entries, Listed, Listing, SessionSummary, Source};
 use crate::parallel::{in_batches, in_parallel};
-
-const PROGRAMS: [Program; 5] = [claude::PROGRAM, codex::PROGRAM, gemini::PROGRAM, qwen::PROGRAM, opencode::PROGRAM];
 
 /// The latest listing, and when it goes stale.
 type DatedCatalog = (Arc<Catalog>, Instant);
@@ -34,10 +32,8 @@ pub struct ProgramSource {
 }
 
 impl ProgramSource {
-    pub fn open(agent: &Name, preset: &str, variables: &Variables, only_archived: bool) -> Option<Self> {
-        let program = PROGRAMS.into_iter().find(|program| program.preset == preset)?;
-        let format = (program.open)(variables)?.into();
-        Some(Self { agent: agent.clone(), preset: program.preset, format, listed: Arc::default(), only_archived })
+    pub fn new(agent: &Name, preset: &'static str, format: Box<dyn Format>, only_archived: bool) -> Self {
+        Self { agent: agent.clone(), preset, format: format.into(), listed: Arc::default(), only_archived }
     }
 
     fn list(&self) -> (Arc<Catalog>, Vec<TreeError>) {
@@ -66,8 +62,8 @@ impl ProgramSource {
     }
 
     /// Every entry of a log, not yet numbered.
-    pub fn all_entries(&self, session: &Name, log: Log, with_data: bool) -> Reading<Entry> {
-        let mut framer = Framer::new(log, with_data);
+    pub fn all_entries(&self, session: &Name, log: Log, form: Form) -> Reading<Entry> {
+        let mut framer = Framer::new(log, form);
         let parts = self.parts(session, Detail::Whole);
         Box::new(parts.filter_map(move |part| part.map(|part| framer.entry(part)).transpose()))
     }
@@ -194,11 +190,11 @@ impl Source for ProgramSource {
         let (watched, watched_session) = (self.clone(), session.clone());
         let read = move || {
             // An event's text is partly made up, so only a message's can be looked for in the file.
-            let words = asked.search.as_ref().and_then(Search::words);
+            let words = asked.search.as_ref().and_then(|search| search.prefilter(false));
             let words = words.filter(|_| asked.log == Log::Messages && !asked.thorough);
             match (words, source.catalog().get(&session)) {
                 (Some(words), Some(stored)) if !source.format.may_hold(stored, words) => Box::new(std::iter::empty()),
-                _ => source.all_entries(&session, asked.log, asked.with_data),
+                _ => source.all_entries(&session, asked.log, asked.form),
             }
         };
         Box::new(Replay::new(query, read, move || watched.version(&watched_session)))

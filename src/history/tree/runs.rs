@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::session::Session;
-use crate::abi::{Name, RunStatus};
+use crate::abi::{Event, Name, RunStatus};
 use crate::history::calls::CallJoiner;
 use crate::history::entry::{Entry, Log, Query};
 use crate::history::problem::TreeError;
-use crate::history::runs::{RunSummary, Spending};
+use crate::history::runs::RunSummary;
 
 impl Session {
     /// The runs, oldest first.
@@ -15,9 +15,9 @@ impl Session {
         let mut runs: Vec<(RunSummary, CallJoiner)> = Vec::new();
         // CortexFS runs a repeated id again, so an id stands for its latest run.
         let mut latest = HashMap::new();
-        for event in self.sound_entries(Query::all(Log::Events), problems) {
+        for event in self.sound_entries(Query::events(), problems) {
             let Some(id) = event.run.clone() else { continue };
-            if event.kind.as_deref() == Some("start") {
+            if matches!(event.event, Event::Start { .. }) {
                 latest.insert(id.clone(), runs.len());
                 runs.push((RunSummary { id, started: event.time, ..RunSummary::default() }, CallJoiner::default()));
             } else if let Some((run, calls)) = latest.get(&id).map(|index| &mut runs[*index]) {
@@ -38,7 +38,7 @@ impl Session {
     }
 
     fn add_prompts(&self, runs: &mut [RunSummary], by_id: &HashMap<String, usize>, problems: &mut Vec<TreeError>) {
-        let query = Query { kind: Some("user".to_owned()), with_data: false, ..Query::all(Log::Messages) };
+        let query = Query::of_kind(Log::Messages, "user");
         let prompts: Vec<Entry> = self.sound_entries(query, problems).collect();
         // Messages without a run id can be paired by order, but only if none is missing.
         let in_step = prompts.len() == runs.len();
@@ -53,10 +53,10 @@ impl Session {
     /// The runs that have a `start` and no `done`, oldest first. That does not prove them alive.
     pub fn open_runs(&self) -> Vec<Name> {
         let mut open = Vec::new();
-        for event in self.scan(Query { with_data: false, ..Query::all(Log::Events) }).flatten() {
-            match (event.kind.as_deref(), event.run.and_then(|run| Name::new(&run).ok())) {
-                (Some("start"), Some(run)) => open.push(run),
-                (Some("done"), Some(run)) => open.retain(|id| *id != run),
+        for event in self.scan(Query::events()).flatten() {
+            match (event.event, event.run.and_then(|run| Name::new(&run).ok())) {
+                (Event::Start { .. }, Some(run)) => open.push(run),
+                (Event::Done { .. }, Some(run)) => open.retain(|id| *id != run),
                 _ => {}
             }
         }
@@ -64,16 +64,16 @@ impl Session {
     }
 
     pub fn has_ended(&self, run: &Name) -> bool {
-        let endings = Query { kind: Some("done".to_owned()), with_data: false, ..Query::all(Log::Events) };
+        let endings = Query::of_kind(Log::Events, "done");
         self.scan(endings).flatten().any(|done| done.run.as_deref() == Some(run))
     }
 }
 
 fn record(run: &mut RunSummary, event: &Entry) {
-    match event.kind.as_deref() {
-        Some("usage") => run.spent.add(&Spending::in_event(&event.data)),
+    match &event.event {
+        Event::Usage(spending) => run.spent.add(spending),
         // CortexFS writes `ok` after `cancelled` when the run had text, so the first bad ending stands.
-        Some("done") if run.status.as_deref().is_none_or(|status| status == RunStatus::Ok.as_str()) => {
+        Event::Done { .. } if run.status.as_deref().is_none_or(|status| status == RunStatus::Ok.as_str()) => {
             (run.status, run.ended) = (event.status.clone(), event.time);
         }
         _ => {}

@@ -1,21 +1,23 @@
-use std::io;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Take};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::session::Session;
 use crate::history::entry::{Entry, Log, Query};
 use crate::history::files;
-use crate::history::lines::{self, Forward, LineStart, is_utf16};
 use crate::history::problem::TreeError;
-use crate::history::search::Search;
+use crate::jsonl::{LineStart, Lines, check_encoding, start_of_last};
+
 use crate::history::source::Entries;
-use crate::sys::file::OpenFile;
 
 /// Streams the entries of one log as it stood when it was opened. It goes on after a damaged line.
 pub struct Scan {
     path: PathBuf,
     query: Arc<Query>,
-    reader: Forward,
+    reader: Lines,
+    /// How far the file has been read.
+    offset: u64,
     state: ScanState,
     /// The inode that `reader` has its place in.
     inode: Option<u64>,
@@ -25,7 +27,7 @@ pub struct Scan {
 
 enum ScanState {
     Due,
-    Reading(OpenFile),
+    Reading(Take<File>),
     Ended,
 }
 
@@ -33,68 +35,83 @@ impl Session {
     pub fn scan(&self, query: impl Into<Arc<Query>>) -> Scan {
         let query = query.into();
         let path = self.log_path(query.log);
-        Scan { path, query, reader: Forward::new(), state: ScanState::Due, inode: None, is_first_pass: true }
+        Scan {
+            path,
+            query,
+            reader: Lines::default(),
+            offset: 0,
+            state: ScanState::Due,
+            inode: None,
+            is_first_pass: true,
+        }
     }
 
     /// Fails if the log is there but can't be read at all.
     pub fn check_log(&self, log: Log) -> Result<(), TreeError> {
         let path = self.log_path(log);
-        if files::open(&path)?.is_some_and(|opened| is_utf16(&opened.file)) { Err(utf16_error(&path)) } else { Ok(()) }
+        files::open(&path)?
+            .map_or(Ok(()), |opened| check_encoding(&opened.file))
+            .map_err(|error| TreeError::unreadable(&path, error))
     }
 }
 
 impl Entries for Scan {
     fn resume(&mut self) {
-        self.state = ScanState::Due;
+        if let ScanState::Reading(unread) = std::mem::replace(&mut self.state, ScanState::Due) {
+            self.offset -= unread.limit();
+        }
     }
 }
 
 impl Scan {
-    /// For a reading that is likely to stop at the first line.
-    pub fn glancing(self) -> Self {
-        Self { reader: Forward::with_block(4 << 10), ..self }
-    }
-
-    fn open(&mut self) -> Result<Option<OpenFile>, TreeError> {
+    fn open(&mut self) -> Result<Option<Take<File>>, TreeError> {
         let is_first_pass = std::mem::take(&mut self.is_first_pass);
-        let Some(opened) = files::open(&self.path)? else { return Ok(None) };
-        if self.inode.replace(opened.inode) != Some(opened.inode) || opened.size < self.reader.offset() {
-            self.reader.seek(LineStart::default());
+        let Some(mut opened) = files::open(&self.path)? else { return Ok(None) };
+        let unreadable = |error| TreeError::unreadable(&self.path, error);
+        if self.inode.replace(opened.inode) != Some(opened.inode) || opened.size < self.offset {
+            (self.reader, self.offset) = (Lines::default(), 0);
         }
-        if let Some(count) = self.query.last.filter(|_| is_first_pass) {
-            let accept = |line: &[u8]| {
-                self.query.search.as_ref().and_then(Search::raw).is_none_or(|raw| raw.is_match(line))
+        let last = self.query.last.filter(|_| is_first_pass);
+        if let Some(count) = last {
+            let wanted = self.query.search.as_ref().and_then(|search| search.prefilter(true));
+            let accept = |line: &str| {
+                wanted.is_none_or(|wanted| wanted.is_match(line.as_bytes()))
                     && matches!(self.query.entry(0, line), Ok(Some(_)))
             };
-            let start = lines::start_of_last(&opened.file, opened.size, count.max(1), accept);
-            self.reader.seek(start.map_err(|error| TreeError::unreadable(&self.path, error))?);
-            // The last of none: read past the one entry, so that following starts at the end.
-            while count == 0 && matches!(self.reader.next(&opened.file, opened.size, None), Ok(Some(_))) {}
+            let LineStart { offset, seq } =
+                start_of_last(&opened.file, opened.size, count.max(1), accept).map_err(unreadable)?;
+            (self.reader, self.offset) = (Lines::from_line(seq), offset);
         }
-        Ok(Some(opened))
+        if self.offset > 0 {
+            opened.file.seek(SeekFrom::Start(self.offset)).map_err(unreadable)?;
+        }
+        let mut input = opened.file.take(opened.size - self.offset);
+        self.offset = opened.size;
+        // The last of none: read past the one entry, so that following starts at the end.
+        while last == Some(0) && matches!(self.reader.next(&mut input, None), Ok(Some(_))) {}
+        Ok(Some(input))
     }
 
     fn advance(&mut self) -> Result<Option<Entry>, TreeError> {
         if matches!(self.state, ScanState::Due) {
             self.state = self.open()?.map_or(ScanState::Ended, ScanState::Reading);
         }
-        let ScanState::Reading(opened) = &self.state else { return Ok(None) };
-        let wanted = self.query.search.as_ref().and_then(Search::raw).filter(|_| !self.query.thorough);
+        let ScanState::Reading(input) = &mut self.state else { return Ok(None) };
+        let wanted =
+            self.query.search.as_ref().and_then(|search| search.prefilter(true)).filter(|_| !self.query.thorough);
         let unreadable = |error| TreeError::unreadable(&self.path, error);
-        while let Some(line) = self.reader.next(&opened.file, opened.size, wanted).map_err(unreadable)? {
-            match line.bytes.and_then(|bytes| self.query.entry(line.seq, bytes)) {
+        while let Some(line) = self.reader.next(input, wanted).map_err(unreadable)? {
+            match line.text.and_then(|text| self.query.entry(line.seq, &text)) {
                 Ok(None) => {}
                 Ok(entry) => return Ok(entry),
-                Err(_) if is_utf16(&opened.file) => return Err(utf16_error(&self.path)),
-                Err(error) => return Err(TreeError::Damaged { path: self.path.clone(), line: line.seq + 1, error }),
+                Err(error) => {
+                    check_encoding(input.get_ref()).map_err(unreadable)?;
+                    return Err(TreeError::Damaged { path: self.path.clone(), line: line.seq + 1, error });
+                }
             }
         }
         Ok(None)
     }
-}
-
-fn utf16_error(path: &Path) -> TreeError {
-    TreeError::unreadable(path, io::Error::other("it is UTF-16, and a log must be saved as UTF-8"))
 }
 
 impl Iterator for Scan {

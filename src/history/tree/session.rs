@@ -8,11 +8,12 @@ use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
 use super::agent::Tree;
-use crate::abi::{Layout, LineError, Name, Shelf, file, parse_json, parse_time};
+use crate::abi::{Layout, Name, Shelf, file};
 use crate::history::entry::{Log, Query};
 use crate::history::files;
 use crate::history::problem::TreeError;
 use crate::history::source::Listed;
+use crate::jsonl::{LineError, parse_json, parse_time};
 use crate::parallel::in_parallel;
 use crate::project::{project_key, shell_key};
 
@@ -70,7 +71,7 @@ impl Tree {
     /// The session of that name, if it is a child's. A child's first run has the child's name.
     pub fn session_of_child(&self, agent: &Name, name: &Name) -> Option<Session> {
         let session = self.session(&Shelf::Own, agent, name.clone());
-        let first = session.scan(Query { with_data: false, ..Query::all(Log::Events) }).next()?.ok()?;
+        let first = session.scan(Query::events()).next()?.ok()?;
         (first.run.as_deref() == Some(name)).then_some(session)
     }
 
@@ -178,8 +179,9 @@ impl Session {
     fn pack_json(&self) -> Result<Value, TreeError> {
         let path = self.folder.join(file::PACK_JSON);
         match files::text(&path)?.filter(|text| !text.trim().is_empty()) {
-            Some(text) => parse_json(text.as_bytes())
-                .map_err(|error: LineError| TreeError::unreadable(path, std::io::Error::other(error))),
+            Some(text) => {
+                parse_json(&text).map_err(|error: LineError| TreeError::unreadable(path, std::io::Error::other(error)))
+            }
             None => Ok(Value::Null),
         }
     }

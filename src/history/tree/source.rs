@@ -38,11 +38,11 @@ impl Source for TreeSource {
         let session = self.session(session);
         let meta = session.meta();
         let is_local = meta["client"] == Announcement::FIELD;
-        let prompts = Query { kind: Some("user".to_owned()), with_data: false, ..Query::all(Log::Messages) };
+        let prompts = Query::of_kind(Log::Messages, "user");
         Ok(Some(SessionSummary {
             source: if is_local { "local" } else { "cortexfs" },
             own_title: is_local.then(|| session.control(file::TITLE)).flatten(),
-            first_prompt: session.scan(prompts).glancing().flatten().next().map(|prompt| prompt.text),
+            first_prompt: session.scan(prompts).flatten().next().map(|prompt| prompt.text),
             branch: None,
             parent: None,
             state: session.control(file::STATE),

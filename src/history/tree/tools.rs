@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::agent::{Agent, Tree};
-use crate::abi::{Name, Shelf, file, parse_json};
+use crate::abi::{Name, Shelf, file};
 use crate::history::files;
 use crate::history::problem::TreeError;
+use crate::jsonl::parse_json;
 use crate::parallel::in_parallel;
 use crate::sys::file::OpenFolder;
 
@@ -76,6 +77,6 @@ impl Tool {
     /// The JSON Schema of its arguments, or the file's text if that is not JSON.
     pub fn schema(&self) -> Value {
         let text = files::control(&self.path.with_file_name(format!("{}.d", self.name)).join(file::SCHEMA));
-        text.map_or(Value::Null, |text| parse_json(text.as_bytes()).unwrap_or(Value::String(text)))
+        text.map_or(Value::Null, |text| parse_json(&text).unwrap_or(Value::String(text)))
     }
 }

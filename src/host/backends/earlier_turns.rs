@@ -2,8 +2,9 @@
 
 use super::tokens::{BYTES_PER_TOKEN, TOKENS_PER_MESSAGE, estimate};
 use crate::abi::content_text;
-use crate::host::store::{StoredSession, record};
+use crate::host::store::StoredSession;
 use crate::host::text::clip;
+use crate::jsonl::Fields;
 
 pub struct Said {
     pub role: &'static str,
@@ -33,8 +34,8 @@ pub fn earlier_turns(session: &StoredSession, mut room: usize) -> EarlierTurns {
             damaged_lines += 1;
             continue;
         };
-        let Some(fields) = record(&line) else {
-            damaged_lines += usize::from(!line.trim_ascii().is_empty());
+        let Ok(fields) = Fields::parse(&line) else {
+            damaged_lines += usize::from(!line.is_empty());
             continue;
         };
         let text = || fields.raw("content").map(content_text).unwrap_or_default().into_owned();

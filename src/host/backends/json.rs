@@ -6,7 +6,7 @@ use serde_json::Value;
 /// most that character.
 pub fn values(bytes: &[u8]) -> Result<Vec<Value>, serde_json::Error> {
     let parse = |bytes: &[u8]| serde_json::Deserializer::from_slice(bytes).into_iter().collect::<Result<_, _>>();
-    parse(bytes).or_else(|_| parse(mended(&String::from_utf8_lossy(bytes)).as_bytes()))
+    parse(bytes).or_else(|_| parse(mended(&crate::text::decode(bytes)).as_bytes()))
 }
 
 /// As [`values`], where there should be one.
@@ -15,7 +15,7 @@ pub fn value(bytes: &[u8]) -> Option<Value> {
 }
 
 fn mended(text: &str) -> String {
-    let (mut mended, mut rest, mut in_string) = (String::new(), text.trim_start_matches('\u{feff}'), false);
+    let (mut mended, mut rest, mut in_string) = (String::new(), text, false);
     while let Some(next) = rest.chars().next() {
         let (replacement, length) = match (next, code_unit(rest)) {
             (_, Some(0xd800..0xdc00)) if matches!(code_unit(&rest[6..]), Some(0xdc00..0xe000)) => (None, 12),

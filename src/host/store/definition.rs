@@ -81,6 +81,12 @@ impl Definition {
         self.profile.options.clone()
     }
 
+    /// Has the debug log do as the caller's variables say, and hide this agent's keys.
+    pub fn follow_log(&self, env: &extension::Env) {
+        let chat = if let BackendSettings::Chat(chat) = &self.backend { Some(chat) } else { None };
+        crate::debug_log::follow(env, chat.into_iter().flat_map(ChatSettings::variables));
+    }
+
     pub fn preset(&self) -> Option<&'static Preset> {
         Preset::named(self.profile.preset.as_ref()?)
     }

@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::abi::{MAX_LINE_BYTES, Name};
+use crate::abi::Name;
 use crate::history;
 use crate::host::fault::{Fault, Result};
+use crate::jsonl::MAX_LINE_BYTES;
 use crate::sys::file::{open_regular, swap_in};
 
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {

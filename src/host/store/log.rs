@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::de::IgnoredAny;
 
 use super::files;
-use crate::abi::{Fields, LineError};
-use crate::history::lines::{Backward, is_utf16, trim};
 use crate::host::fault::{Fault, Result};
+use crate::jsonl::{Backward, LineError, check_encoding};
+use crate::text::decode;
 
 /// A file of lines that only grows. It is opened for each use, since an editor may have replaced it.
 #[derive(Clone)]
@@ -31,11 +31,9 @@ impl StoredLog {
     /// Moves a last line that a crash cut short to a hidden file beside this one.
     pub fn mend(&self) -> Result<()> {
         let Ok(file) = self.open() else { return Ok(()) };
-        if is_utf16(&file) {
-            return Err(Fault::invalid(format!("{} is UTF-16", self.0.display())).help("Save it as UTF-8."));
-        }
+        check_encoding(&file).map_err(|error| Fault::file("add to", &self.0, &error))?;
         let is_cut_short = |line: &Vec<u8>| {
-            let parsed = serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(line));
+            let parsed = serde_json::from_str::<IgnoredAny>(&decode(line));
             line.starts_with(b"{") && parsed.is_err_and(|error| error.is_eof())
         };
         let last = Backward::new(file, self.size()).next().and_then(Result::ok);
@@ -58,16 +56,11 @@ impl StoredLog {
     }
 
     /// What lies between the newlines, last first. So the first item is empty if the file ends in one.
-    pub fn backwards(&self) -> impl Iterator<Item = Result<Vec<u8>, LineError>> + use<> {
+    pub fn backwards(&self) -> impl Iterator<Item = Result<String, LineError>> + use<> {
         let size = self.size();
         let lines = self.open().into_iter().flat_map(move |file| Backward::new(file, size));
-        lines.map_while(Result::ok).map(|(_, line)| line)
+        lines.map_while(Result::ok).map(|(_, line)| Ok(decode(line?.trim_ascii()).into_owned()))
     }
-}
-
-/// The fields of a stored line, however an editor saved it.
-pub fn record(line: &[u8]) -> Option<Fields<'_>> {
-    Fields::parse(trim(line)).ok()
 }
 
 #[cfg(test)]

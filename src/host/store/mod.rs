@@ -16,7 +16,7 @@ pub use batch::BatchFolder;
 pub use child::StoredChild;
 pub use definition::{BackendSettings, ChatSettings, Definition};
 pub use index::{KnownRun, RunIndex};
-pub use log::record;
+
 pub use pack::PackItem;
 pub use root::Root;
 pub use run::{CANCELLED, Ending, Opening};

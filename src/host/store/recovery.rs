@@ -1,13 +1,12 @@
 //! Closing the runs that a crash or a full disk left open.
 
-use serde_json::Value;
-
 use super::files;
-use super::log::record;
+
 use super::run::{Ending, Opening};
 use super::session::StoredSession;
-use crate::abi::{Name, RunStatus, State, file};
+use crate::abi::{Event, Failure, Name, RunStatus, Spending, State, file};
 use crate::host::fault::{Fault, Result};
+use crate::jsonl::Fields;
 
 impl StoredSession {
     /// Fails every run that a dead host left unfinished here, and keeps their prompts.
@@ -41,9 +40,7 @@ impl StoredSession {
         self.events().mend()?;
         let state = match self.current_run().and_then(|run| Some((self.last_event(&run)?, run))) {
             None => State::Idle,
-            Some((event, _)) if event["type"] == "done" => {
-                event["status"].as_str().and_then(RunStatus::parse).map_or(State::Error, RunStatus::state)
-            }
+            Some((Event::Done { status }, _)) => RunStatus::parse(&status).map_or(State::Error, RunStatus::state),
             Some((_, run)) => {
                 let unstored = Ending::Failed(Fault::new("EIO", "the end of this run could not be stored"));
                 let ending = if self.is_active() { Ending::interrupted() } else { unstored };
@@ -62,22 +59,30 @@ impl StoredSession {
     /// How the latest run ended, with its answer and its tokens, if its end is on record.
     pub fn last_outcome(&self) -> Option<(Ending, String, Option<u64>)> {
         let run = self.current_run()?;
-        let lines = self.events_of(&run);
-        let events: Vec<Value> = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
-        let of_type = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
-        let fault = of_type("error").find_map(|error| serde_json::from_value(error.clone()).ok());
-        let ending = match (RunStatus::parse(of_type("done").next()?["status"].as_str()?)?, fault) {
+        let (mut status, mut fault, mut has_answer, mut spent) = (None, None, false, Spending::default());
+        for event in self.typed_events_of(&run) {
+            match event {
+                Event::Done { status: word } => status = status.or(RunStatus::parse(&word)),
+                Event::Error(failure) => {
+                    let Failure { code, message, help, .. } = *failure;
+                    fault.get_or_insert(Fault { code: code.unwrap_or_default(), message, help });
+                }
+                Event::Message(message) => has_answer |= message.role() == "assistant",
+                Event::Usage(more) => spent.add(&more),
+                _ => {}
+            }
+        }
+        let ending = match (status?, fault) {
             (RunStatus::Ok, _) => Ending::Ok,
             (_, Some(fault)) => Ending::Failed(fault),
             (RunStatus::Cancelled, None) => Ending::Cancelled,
             (RunStatus::Error, None) => Ending::interrupted(),
         };
-        let has_answer = of_type("message").any(|message| message["role"] == "assistant");
+
         let latest =
             files::read_verbatim(&self.path.join(file::LATEST)).ok().filter(|_| has_answer).unwrap_or_default();
-        let counts = of_type("usage").flat_map(|usage| [&usage["input_tokens"], &usage["output_tokens"]]);
-        let tokens = counts.filter_map(Value::as_u64).reduce(u64::saturating_add);
-        Some((ending, latest.strip_suffix('\n').unwrap_or(&latest).to_owned(), tokens))
+
+        Some((ending, latest.strip_suffix('\n').unwrap_or(&latest).to_owned(), spent.total()))
     }
 
     fn is_active(&self) -> bool {
@@ -89,7 +94,7 @@ impl StoredSession {
     }
 
     fn ends_in_message_of(&self, run: &Name) -> bool {
-        let is_of_run = |line: Vec<u8>| Some(record(&line)?.string("run").as_deref() == Some(run));
+        let is_of_run = |line: String| Some(Fields::parse(&line).ok()?.string("run").as_deref() == Some(run));
         self.messages().backwards().flatten().find_map(is_of_run).unwrap_or(false)
     }
 }

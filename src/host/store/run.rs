@@ -1,9 +1,8 @@
 //! How a run begins and ends.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use crate::abi::{Name, RunStatus, State};
+use crate::abi::{Content, Event, Name, RunStatus, State};
 use crate::host::fault::Fault;
 use crate::host::text::stamped;
 
@@ -46,14 +45,14 @@ impl Ending {
         self.status().state()
     }
 
-    pub fn done(&self) -> Value {
-        json!({"type": "done", "status": self.status().as_str()})
+    pub fn done(&self) -> Event {
+        Event::Done { status: self.status().as_str().to_owned() }
     }
 
     /// The lines that close a run.
     pub fn lines(&self, run: &Name) -> Vec<u8> {
-        let error = if let Self::Failed(fault) = self { stamped(fault.frame(), run) } else { Vec::new() };
-        [error, stamped(self.done(), run)].concat()
+        let error = if let Self::Failed(fault) = self { stamped(&fault.frame(), run) } else { Vec::new() };
+        [error, stamped(&self.done(), run)].concat()
     }
 }
 
@@ -63,19 +62,15 @@ impl Opening {
     }
 
     /// The prompt as a message's `content`.
-    pub(super) fn content(&self) -> Value {
-        if self.images.is_empty() {
-            return self.input.as_str().into();
-        }
-        let images = self.images.iter().map(|name| json!({"type": "image", "path": name}));
-        std::iter::once(json!({"type": "text", "text": self.input})).chain(images).collect()
+    pub(super) fn content(&self) -> Content {
+        if self.images.is_empty() { Content::of(&self.input) } else { Content::parts(&self.input, &self.images) }
     }
 
     pub fn start(&self) -> Vec<u8> {
-        stamped(self.start_frame(), &self.run)
+        self.start_with(None)
     }
 
-    pub(super) fn start_frame(&self) -> Value {
-        json!({"type": "start", "id": self.run, "cwd": self.cwd})
+    pub(super) fn start_with(&self, input: Option<String>) -> Vec<u8> {
+        stamped(&Event::Start { id: Some(self.run.to_string()), cwd: Some(self.cwd.clone()), input }, &self.run)
     }
 }

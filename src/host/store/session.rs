@@ -1,17 +1,17 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::child::StoredChild;
 use super::files;
-use super::log::{StoredLog, record};
+use super::log::StoredLog;
 use super::run::{Ending, Opening};
 use crate::abi::extension::Batch;
-use crate::abi::{Name, Scope, State, file};
-use crate::history::lines::trim;
+use crate::abi::{Content, Event, Message, Name, Scope, State, file};
 use crate::host::fault::{Fault, Result};
 use crate::host::text::stamped;
+use crate::jsonl::Fields;
 
 /// One session's folder.
 ///
@@ -82,7 +82,7 @@ impl StoredSession {
     }
 
     pub(super) fn add_prompt(&self, opening: &Opening) -> Result<()> {
-        self.messages().append(&stamped(json!({"role": "user", "content": opening.content()}), &opening.run))
+        self.messages().append(&stamped(&Message::new("user", opening.content()), &opening.run))
     }
 
     /// Closes a run whose `begin` failed, as far as the disk allows.
@@ -96,23 +96,16 @@ impl StoredSession {
 
     /// Records a run that ended while it was queued. No model saw its prompt, so that is no message.
     pub fn skip(&self, opening: &Opening, ending: &Ending) -> Result<()> {
-        let mut start = opening.start_frame();
-        start["input"] = opening.input.as_str().into();
-        let stored = self.events().append(&[stamped(start, &opening.run), ending.lines(&opening.run)].concat());
+        let stored = self
+            .events()
+            .append(&[opening.start_with(Some(opening.input.clone())), ending.lines(&opening.run)].concat());
         self.dequeue(&opening.run).and(stored)
     }
 
     /// Stores a message in both logs.
-    pub fn add_message(&self, run: &Name, message: Value) -> Result<()> {
-        self.messages().append(&stamped(message.clone(), run))?;
-        self.events().append(&stamped(Self::message_frame(message), run))
-    }
-
-    pub fn message_frame(mut message: Value) -> Value {
-        if let Some(fields) = message.as_object_mut() {
-            fields.shift_insert(0, "type".to_owned(), "message".into());
-        }
-        message
+    pub fn add_message(&self, run: &Name, message: Message) -> Result<()> {
+        self.messages().append(&stamped(&message, run))?;
+        self.events().append(&stamped(&Event::Message(message.into()), run))
     }
 
     /// Stores the whole answer's last message, and the ending. What can't be stored turns the ending into an error.
@@ -133,7 +126,7 @@ impl StoredSession {
         if text.is_empty() {
             return Ok(());
         }
-        self.add_message(run, json!({"role": "assistant", "content": [{"type": "text", "text": text}]}))
+        self.add_message(run, Message::new("assistant", Content::parts(text, &[])))
     }
 
     fn set_latest(&self, answer: &str) -> Result<()> {
@@ -211,22 +204,28 @@ impl StoredSession {
         self.path.join(file::QUEUE)
     }
 
-    pub(super) fn last_event(&self, run: &Name) -> Option<Value> {
-        self.events_of(run).next().and_then(|line| serde_json::from_slice(&line).ok())
+    pub(super) fn last_event(&self, run: &Name) -> Option<Event> {
+        self.typed_events_of(run).next()
+    }
+
+    pub(super) fn typed_events_of(&self, run: &Name) -> impl Iterator<Item = Event> {
+        self.events_of(run).filter_map(|line| Some(Event::read(&Fields::parse(&line).ok()?)))
     }
 
     /// A run's stored events, last first.
-    pub fn events_of(&self, run: &Name) -> impl Iterator<Item = Vec<u8>> {
+    pub fn events_of(&self, run: &Name) -> impl Iterator<Item = String> {
         let mut unread = self.events().backwards().flatten();
         let mut started = false;
         std::iter::from_fn(move || {
             while !started {
                 let line = unread.next()?;
-                let Some(fields) = record(&line).filter(|fields| fields.string("run").as_deref() == Some(run)) else {
+                let Some(fields) =
+                    Fields::parse(&line).ok().filter(|fields| fields.string("run").as_deref() == Some(run))
+                else {
                     continue;
                 };
                 started = fields.string("type").as_deref() == Some("start");
-                return Some(trim(&line).to_vec());
+                return Some(line);
             }
             None
         })

@@ -3,7 +3,8 @@ use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
 use super::turn::flags::timeout_flag;
 use crate::app::ask::{self, AskRequest};
-use crate::app::failure::advisor::AdviceRequest;
+use crate::app::failure::advisor::{AdviceRequest, how_to_add_one};
+use crate::app::turn::Turn;
 use crate::app::{Caller, Result, error};
 use crate::failure::current_pipeline;
 use crate::line::{PipedShape, Wish};
@@ -11,7 +12,8 @@ use crate::plugin::arguments::Arguments;
 use crate::plugin::command::Command;
 use crate::plugin::compat::printed::CallSite;
 use crate::plugin::shell::Shell;
-use crate::ui::{self, card};
+use crate::terminal::analysis::{Advisor, advisor, offer_line, replace_line};
+use crate::terminal::{self, Tty, card};
 
 /// The columns are taken from this many rows, since a stream may never end.
 const SAMPLED_ROWS: usize = 100;
@@ -60,7 +62,7 @@ is told only the columns and their types. Alt-E does the same for the line that 
             AdviceRequest { agent: shell.args.agent()?, session: None, timeout: shell.args.duration("timeout")? };
         if shell.args.switch("line") {
             // An error would count as a failed command. The line stays as it is.
-            rewrite_line(shell, advice).unwrap_or_else(|problem| ui::warn(&problem.describe()));
+            rewrite_line(shell, advice).unwrap_or_else(|problem| terminal::warn(&problem.describe()));
             return Ok(PipelineData::empty());
         }
         let wish = Wish { words: words(shell)?, input: shape_of(input)? };
@@ -68,12 +70,13 @@ is told only the columns and their types. Alt-E does the same for the line that 
         if shell.args.switch("dry-run") {
             return ask::prompt(shell, &wish).map(text);
         }
-        let request = AskRequest { source: wish.input.as_ref().and_then(|_| typed_before(shell)), wish, advice };
-        let candidate = ask::ask(shell, &request)?;
-        match shell.is_displayed() {
-            true => ask::offer(shell, &candidate, request.source.as_deref()).map(|()| PipelineData::empty()),
-            false => Ok(text(ask::text(candidate))),
+        let request = AskRequest { source: wish.input.as_ref().and_then(|_| typed_before(shell)), wish };
+        let candidate = ask::ask(shell, &turn(shell, &advice)?, &request)?;
+        if shell.is_displayed() {
+            return offer_line(shell, &candidate, request.source.as_deref()).map(|()| PipelineData::empty());
         }
+        candidate.warning().iter().for_each(|warning| terminal::warn(warning));
+        Ok(text(candidate.line))
     }
 }
 
@@ -91,8 +94,17 @@ fn rewrite_line(shell: &Shell, advice: AdviceRequest) -> Result<()> {
 
     let mut displayed = shell.clone();
     displayed.is_printed = true;
-    let candidate = ask::ask(&displayed, &AskRequest { wish: Wish { words, input: None }, source: None, advice })?;
-    ask::replace_line(shell, &candidate)
+    let candidate =
+        ask::ask(&displayed, &turn(shell, &advice)?, &AskRequest { wish: Wish { words, input: None }, source: None })?;
+    replace_line(shell, &candidate)
+}
+
+fn turn(shell: &Shell, advice: &AdviceRequest) -> Result<Turn> {
+    match advisor(shell, advice, None, || shell.keyboard())? {
+        Advisor::Ready(turn) => Ok(*turn),
+        Advisor::NoAgent => Err(error("There is no agent to ask", "needs one", shell.head, how_to_add_one(shell))),
+        Advisor::Declined => Err(crate::app::Error::interrupted("")),
+    }
 }
 
 /// A word such as `1mb` is given as it was typed.

@@ -4,6 +4,22 @@ use crate::app::Result;
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 
+/// Each job, and its commands. It has to fit a screen of 80 by 24.
+const OVERVIEW: &str = "\
+Work with AI agents from Nushell. `help agent <command>` has the details.
+
+Set up             add  doctor  list  options  status  stop  rm
+Talk to an agent   send  chat  watch  cancel
+Review its work    changes  diff  undo  redo
+Run many at once   spawn  wait  children  retry  apply
+Read the history   show  latest  sessions  messages  history  runs  calls
+Get a command      ask  fix  bash
+Explain a failure  analyze  failures  classify  mode
+CortexFS's files   events  resume  pack  tools
+
+To start:  agent add claude
+           agent send \"fix tests\"";
+
 pub struct Help;
 
 impl Command for Help {
@@ -16,7 +32,7 @@ impl Command for Help {
     }
 
     fn extra_description(&self) -> &'static str {
-        "Start with `agent list`, or with `agent add` if you have no CortexFS. `agent doctor` checks the set-up."
+        "By itself, it lists the commands by their jobs."
     }
 
     fn signature(&self, base: Signature) -> Signature {
@@ -28,6 +44,15 @@ impl Command for Help {
     }
 
     fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        Ok(PipelineData::value(Value::string(shell.engine.get_help()?, shell.head), None))
+        Ok(PipelineData::value(Value::string(OVERVIEW, shell.head), None))
     }
+}
+
+#[test]
+fn the_overview_has_every_command_and_fits_a_screen() {
+    for command in super::all().iter().filter(|command| !command.is_internal()) {
+        let word = command.name().rsplit(' ').next().unwrap();
+        assert!(OVERVIEW.split_whitespace().any(|listed| listed == word), "{word}");
+    }
+    assert!(OVERVIEW.lines().count() < 23 && OVERVIEW.lines().all(|line| line.len() < 80));
 }

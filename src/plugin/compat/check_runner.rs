@@ -94,7 +94,7 @@ fn without_output(engine: &EngineInterface, check: &Value) -> Result<Option<Chec
     Ok(match value.and_then(Value::unwrap_error) {
         Ok(value) => failure_in_value(&value),
         Err(problem) => {
-            crate::ui::warn(
+            crate::terminal::warn(
                 "the agent gets no output of the check, as the module is not loaded. End the check with `| complete`.",
             );
             Some(failure_in_words(problem))

@@ -22,7 +22,7 @@ pub fn take_first(engine: &EngineInterface, span: Span) -> Option<String> {
         .with_named("timeout".into_spanned(span), Value::duration(TIMEOUT_NANOSECONDS, span));
     let event = builtin::call(engine, "input listen", call, PipelineData::empty());
     // It leaves bracketed paste on too.
-    crate::ui::card::end_bracketed_paste();
+    crate::terminal::card::end_bracketed_paste();
     let event = event.ok()?.into_value(span).ok()?;
     let text = |field| event.get_data_by_key(field)?.into_string().ok();
     let modifiers = event.get_data_by_key("modifiers").and_then(|list| list.into_list().ok()).unwrap_or_default();

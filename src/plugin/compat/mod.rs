@@ -2,7 +2,6 @@
 
 pub mod builtin;
 pub mod check_runner;
-mod compact_rows;
 
 pub mod deprecations;
 pub mod editor_keys;

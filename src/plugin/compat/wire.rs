@@ -15,10 +15,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use nu_plugin::{MsgPackSerializer, PluginEncoder};
 use nu_plugin_core::Encoder;
 use nu_plugin_protocol::{PluginCallResponse, PluginInput, PluginOutput, StreamData, StreamId};
-use nu_protocol::shell_error::io::IoError;
+
 use nu_protocol::{ByteStream, ByteStreamType, LabeledError, ShellError, Signals, Span};
 
-use super::compact_rows;
 use crate::app::{self, Stop};
 use crate::plugin::errors::labeled;
 
@@ -127,10 +126,7 @@ impl Encoder<PluginOutput> for Wire {
             }
             _ => {}
         }
-        match compact_rows::encode(message) {
-            Some(row) => Ok(writer.write_all(&row).map_err(|error| IoError::new(error, Span::unknown(), None))?),
-            None => MsgPackSerializer.encode(message, writer),
-        }
+        MsgPackSerializer.encode(message, writer)
     }
 
     fn decode(&self, reader: &mut impl BufRead) -> Result<Option<PluginOutput>, ShellError> {

@@ -8,8 +8,8 @@ use super::{cells, layout};
 use crate::app::{Caller, Result};
 use crate::plugin::compat::wire;
 use crate::plugin::shell::Shell;
+use crate::terminal::{self, Live, Style, Tty};
 use crate::text::{one_line, scrub};
-use crate::ui::{self, Live, Style};
 
 /// What to print for a tagged result. `Err` gives back one that later commands have made into something else.
 pub fn draw(shell: &Shell, mut data: PipelineData) -> std::result::Result<PipelineData, Box<PipelineData>> {
@@ -30,7 +30,7 @@ pub fn draw(shell: &Shell, mut data: PipelineData) -> std::result::Result<Pipeli
         (View::Diff { digest: tagged }, PipelineData::Value(patch, _))
             if patch.coerce_binary().is_ok_and(|bytes| digest(bytes) == tagged) =>
         {
-            ui::emit(&ui::coloured_diff(
+            terminal::emit(&terminal::coloured_diff(
                 &String::from_utf8_lossy(patch.coerce_binary().unwrap_or_default()),
                 shell.colour(),
             ));
@@ -52,14 +52,14 @@ pub fn print(shell: &Shell, data: PipelineData) -> Result<()> {
         Err(other) => shell.call("table", table_call(shell), *other)?,
     };
     if let Value::String { val, .. } = drawn.into_value(shell.head)? {
-        ui::emit(&format!("{}\n", val.trim_end()));
+        terminal::emit(&format!("{}\n", val.trim_end()));
     }
     Ok(())
 }
 
 fn table_call(shell: &Shell) -> EvaluatedCall {
     let span = shell.head;
-    EvaluatedCall::new(span).with_named("width".into_spanned(span), Value::int(ui::columns() as i64, span))
+    EvaluatedCall::new(span).with_named("width".into_spanned(span), Value::int(terminal::columns() as i64, span))
 }
 
 fn is_list(data: &PipelineData) -> bool {
@@ -97,7 +97,7 @@ fn pages(shell: &Shell, table: Table, rows: PipelineData) -> PipelineData {
 }
 
 fn page_text(shell: &Shell, table: &Table, mut rows: Vec<Value>, first: usize, config: &Config) -> Result<String> {
-    let (span, columns) = (shell.head, ui::columns());
+    let (span, columns) = (shell.head, terminal::columns());
     let is_indexed = config.table.index_mode == TableIndexMode::Always;
     let mut footer = String::new();
     if rows.iter().all(|row| row.as_record().is_ok()) {

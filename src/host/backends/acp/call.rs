@@ -8,6 +8,7 @@ use super::protocol::updates::{CallUpdate, CommandExit, CommonArguments, Progres
 use crate::abi::Name;
 use crate::abi::extension::TOOL_KINDS;
 use crate::host::text::clip;
+use crate::presets::in_any_wording;
 
 const MAX_RESULT_BYTES: usize = 64 << 10;
 const CUT_MARK: &str = "[truncated]\n";
@@ -20,7 +21,7 @@ pub struct AcpCall {
     /// Its first title, which in some agents is the tool's own name.
     first_title: Option<String>,
     content: Vec<CallContent>,
-    /// Gemini CLI says where a command runs only in words.
+    /// Where a command runs, if that is said only in words.
     described_cwd: Option<String>,
     terminal_output: String,
     has_new_arguments: bool,
@@ -49,7 +50,8 @@ impl AcpCall {
             _ => {}
         }
         if !known.status.is_some_and(Progress::has_ended) {
-            self.described_cwd = self.content.first().and_then(described_cwd).or(self.described_cwd.take());
+            let description = self.content.first().map(|part| text_of(&part.content)).unwrap_or_default();
+            self.described_cwd = in_any_wording(|agent| agent.cwd_in(&description)).or(self.described_cwd.take());
         }
         self.terminal_output += &update.meta.terminal_output.data;
         // The end of a long output says how it went.
@@ -120,9 +122,11 @@ impl AcpCall {
             .tool_response
             .as_ref()
             .is_some_and(|response| response.background_task_id.is_some());
-        // Gemini CLI sends no arguments, and says it in words.
-        let words = ["[background]", "Background process started", "Command moved to background"];
-        let is_said = || self.content.iter().any(|part| words.iter().any(|said| text_of(&part.content).contains(said)));
+        let is_said = || {
+            self.content.iter().any(|part| {
+                in_any_wording(|agent| agent.says_background(&text_of(&part.content)).then_some(())).is_some()
+            })
+        };
         self.is_command()
             && (self.common().is_background || has_task || self.command().is_some_and(is_detached) || is_said())
     }
@@ -197,24 +201,11 @@ impl AcpCall {
         stated.or_else(|| self.exit_code_in_words())
     }
 
-    /// Claude Code starts a failure with the code, and Qwen Code puts it after the output.
     fn exit_code_in_words(&self) -> Option<i64> {
-        let texts: Vec<String> =
-            self.content.iter().map(|part| text_of(&part.content)).chain([text_of(&self.known.raw_output)]).collect();
-        if self.status() == Progress::Failed
-            && let Some(code) =
-                texts.iter().find_map(|text| text.strip_prefix("Exit code ")?.lines().next()?.parse().ok())
-        {
-            return Some(code);
-        }
-        if let Some(response) = &self.known.meta.claude_code.tool_response {
-            let has_exited = response.interrupted == Some(false) && response.background_task_id.is_none();
-            return has_exited.then(|| response.return_code_interpretation.is_some().into());
-        }
-        texts
-            .iter()
-            .filter(|text| text.starts_with("Command: "))
-            .find_map(|text| text.rsplit_once("\nExit Code: ")?.1.lines().next()?.parse().ok())
+        let mut texts = self.content.iter().map(|part| text_of(&part.content)).chain([text_of(&self.known.raw_output)]);
+        let said =
+            texts.find_map(|text| in_any_wording(|agent| agent.exit_code_in(&text, self.status() == Progress::Failed)));
+        said.or_else(|| self.known.meta.claude_code.tool_response.as_ref()?.exit_code())
     }
 
     fn kind(&self) -> Option<(&'static str, &'static str)> {
@@ -323,12 +314,6 @@ fn is_harmless(arguments: &str) -> bool {
     let keys = ["cwd", "directory", "dir_path", "workdir", "timeout"];
     serde_json::from_str::<serde_json::Map<_, _>>(arguments)
         .is_ok_and(|rest| rest.keys().all(|key| keys.contains(&key.as_str())))
-}
-
-fn described_cwd(part: &CallContent) -> Option<String> {
-    let text = text_of(&part.content);
-    let rest = text.strip_prefix("[current working directory ").or_else(|| text.strip_prefix("[in "))?;
-    Some(rest.split_once("] ").map_or(rest.trim_end_matches(']'), |(cwd, _)| cwd).to_owned())
 }
 
 /// Claude Code puts a tool's whole output in a code block, for an editor to show.

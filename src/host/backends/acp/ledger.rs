@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use serde_json::json;
-
 use super::call::AcpCall;
 use super::protocol::updates::{CallUpdate, Progress};
 use super::sub_agent::SubAgent;
-use crate::abi::{Name, ToolResult};
+use crate::abi::{Event, Name, ToolCall, ToolResult};
 use crate::host::fault::{Fault, Result};
 use crate::host::store::Ending;
 use crate::host::text::clip;
@@ -128,11 +126,15 @@ impl CallLedger {
         }
         let (call, name) = (&tracked.call, tracked.name.insert(tracked.call.name()));
         turn.end_message()?;
-        let mut frame = json!({"type": "tool_call", "id": tracked.id, "name": name, "arguments": call.arguments()});
-        if let Some(title) = call.caption().filter(|title| title != name) {
-            frame["title"] = clip(&title, 1000).into();
-        }
-        turn.record(frame)?;
+        let title = call.caption().filter(|title| title != name).map(|title| clip(&title, 1000));
+        let made = ToolCall {
+            id: Some(tracked.id.clone()),
+            name: Some(name.clone()),
+            tool: None,
+            arguments: call.arguments(),
+            title,
+        };
+        turn.record(&Event::ToolCall(made.into()))?;
         if let (Some(_), Ok(tool)) = (turn.session(), Name::new(name)) {
             turn.definition.note_tool(&turn.root, &tool, call.description())?;
         }

@@ -55,7 +55,7 @@ impl OwnHistory {
     fn source(&self) -> Option<ProgramSource> {
         let env = self.env.clone();
         let variables = move |name: &str| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        ProgramSource::open(&self.session, self.preset.name, &variables, false)
+        Some(ProgramSource::new(&self.session, self.preset.name, self.preset.coding()?.history(&variables)?, false))
     }
 
     /// `None` if the call has no result yet.

@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 use std::future::pending;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::ledger::CallNews;
 use super::process::AgentProcess;
 use super::protocol::updates::{PermissionKind, PermissionOption, PermissionParams};
 use super::report::RunReport;
-use crate::abi::Decision;
 use crate::abi::extension::Access;
+use crate::abi::{Approval, ApprovalResult, Decision, Event};
 use crate::host::fault::Result;
 use crate::host::run::UserAnswer;
 use crate::text::one_line;
@@ -79,17 +79,17 @@ impl<'a> Permissions<'a> {
             return self.decide(report, &request, Ok("it was approved ahead")).await;
         }
         let cwd = Path::new(&report.turn.run.opening.cwd);
-        let mut frame = json!({
-            "type": "approval_request", "id": tracked.id, "name": request.name, "args": tracked.call.subject(),
-            "paths": tracked.call.paths(), "cwd": tracked.call.cwd().map_or(cwd.to_owned(), |own| cwd.join(own)),
-        });
-        for (field, value) in [("diff", tracked.call.diff(cwd)), ("command", tracked.call.command())] {
-            value.into_iter().for_each(|value| frame[field] = value.into());
-        }
-        if request.option(PermissionKind::AllowOnce).is_none() {
-            frame["lasting"] = true.into();
-        }
-        self.open.push_back((request, report.turn.run.ask(&tracked.id, frame)));
+        let approval = Approval {
+            id: tracked.id.clone(),
+            name: request.name.clone(),
+            args: tracked.call.subject(),
+            paths: tracked.call.paths(),
+            cwd: Some(tracked.call.cwd().map_or(cwd.to_owned(), |own| cwd.join(own)).display().to_string()),
+            diff: tracked.call.diff(cwd),
+            command: tracked.call.command(),
+            lasting: request.option(PermissionKind::AllowOnce).is_none(),
+        };
+        self.open.push_back((request, report.turn.run.ask(&tracked.id, &Event::ApprovalRequest(approval.into()))));
         Ok(())
     }
 
@@ -139,8 +139,16 @@ impl<'a> Permissions<'a> {
         };
         report.windows.answered(report.turn, request.call, decision == Decision::AllowOnce).await;
         let tracked = report.calls.call(request.call);
-        let result = json!({"type": "approval_result", "id": tracked.id, "name": request.name, "decision": decision, "reason": reason});
-        report.turn.record(result).inspect_err(|_| self.process.permit(&request.id, None))?;
+        let result = ApprovalResult {
+            id: tracked.id.clone(),
+            name: request.name.clone(),
+            decision: Some(decision),
+            reason: reason.to_owned(),
+        };
+        report
+            .turn
+            .record(&Event::ApprovalResult(result.into()))
+            .inspect_err(|_| self.process.permit(&request.id, None))?;
         self.process.permit(&request.id, option);
         if decision == Decision::AllowOnce {
             return Ok(());

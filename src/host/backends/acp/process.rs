@@ -20,12 +20,12 @@ use super::protocol::requests::RpcMethod;
 use super::protocol::rpc::{AUTH_REQUIRED, METHOD_NOT_FOUND, RpcError, RpcFrame};
 use super::protocol::updates::{PermissionParams, SessionUpdate, UpdateParams};
 use super::session::{SessionStage, SessionState};
-use crate::abi::MAX_LINE_BYTES;
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::{clip, line};
 use crate::host::wire::read_line;
-use crate::sys;
+use crate::jsonl::MAX_LINE_BYTES;
+use crate::{debug_log, sys};
 
 const STDERR_TAIL_BYTES: usize = 2000;
 /// How long the rest of a frame that was cut at a line's end may take.
@@ -137,7 +137,9 @@ impl AgentProcess {
     }
 
     fn send(&self, message: Value) {
-        let _ = self.outbox.send(line(&message));
+        let line = line(&message);
+        debug_log::record("→", &self.program, &line);
+        let _ = self.outbox.send(line);
     }
 
     /// What comes for a session from now on. With no receiver, it is dropped.
@@ -218,6 +220,7 @@ impl AgentProcess {
     async fn read_stderr(self: Rc<Self>, mut stderr: ChildStderr) {
         let mut buffer = vec![0; 8192];
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
+            debug_log::record("!", &self.program, &buffer[..count]);
             self.keep_chatter(&buffer[..count]);
         }
     }
@@ -242,6 +245,7 @@ impl AgentProcess {
                 self.take(framing.give_up());
                 return None;
             };
+            debug_log::record("←", &self.program, &next);
             framing.take(&next).into_iter().for_each(|printed| self.take(printed));
             // Turns take each message before the next is read, so a flood can't pile up in memory.
             tokio::task::yield_now().await;

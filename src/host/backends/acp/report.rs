@@ -18,9 +18,6 @@ use crate::host::store::PackItem;
 use crate::host::text::clip;
 use crate::host::turn::HostTurn;
 
-/// Claude Code says this as if it were the answer, and then fails the prompt with the same words.
-const API_ERROR: &str = "API Error";
-
 pub struct RunReport<'a> {
     pub turn: &'a mut HostTurn,
     pub calls: CallLedger,
@@ -123,7 +120,7 @@ impl<'a> RunReport<'a> {
         if chunk.message_id.is_some() && chunk.message_id != self.message {
             self.message = chunk.message_id;
             self.turn.end_message()?;
-            if text.starts_with(API_ERROR) {
+            if crate::presets::in_any_wording(|agent| agent.may_be_an_error(&text).then_some(())).is_some() {
                 self.doubtful = text;
                 return Ok(());
             }

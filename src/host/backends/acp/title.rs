@@ -1,7 +1,7 @@
 //! Tells a title that an agent made up from a prompt that it only repeats.
 
 use crate::abi::content_text;
-use crate::host::store::{StoredSession, record};
+use crate::host::store::StoredSession;
 use crate::text::one_line;
 
 /// A title can come a turn or two after the prompt that it repeats.
@@ -12,8 +12,10 @@ pub const COMPARED: usize = 400;
 /// Until it has made up a title, Claude Code gives the latest prompt, which says less than the first.
 /// `prefaced` is the latest prompt that was sent with words of the host's before it.
 pub fn repeats_a_prompt(title: &str, session: &StoredSession, prefaced: &str) -> bool {
-    let prompt = |line: Vec<u8>| {
-        let fields = record(&line).filter(|fields| fields.string("role").as_deref() == Some("user"))?;
+    let prompt = |line: String| {
+        let fields = crate::jsonl::Fields::parse(&line)
+            .ok()
+            .filter(|fields| fields.string("role").as_deref() == Some("user"))?;
         Some(content_text(fields.raw("content")?).into_owned())
     };
     let recent = session.messages().backwards().flatten().filter_map(prompt).take(RECENT_PROMPTS);

@@ -7,12 +7,12 @@ use super::failure::{Patience, RequestFailure, cause};
 use super::refusal::ServerRefusal;
 use super::sse;
 use super::think::{ThinkSplit, ThinkSplitter};
-use crate::abi::MAX_LINE_BYTES;
 use crate::history::Spending;
 use crate::host::backends::json;
 use crate::host::fault::{Fault, Result};
 use crate::host::text::clip;
 use crate::host::turn::HostTurn;
+use crate::jsonl::MAX_LINE_BYTES;
 
 #[derive(Default)]
 struct ChatReply {
@@ -128,6 +128,7 @@ impl ChatReply {
     }
 
     fn take_body(&mut self, body: &[u8]) -> Result<(), RequestFailure> {
+        crate::debug_log::record("←", "server", body);
         match json::value(body) {
             Some(whole) if whole["choices"].is_array() || !whole["error"].is_null() => self.take(&whole),
             _ => Err(broken(&format!("sent something other than a chat completion: {}", sample(body)))
@@ -137,6 +138,7 @@ impl ChatReply {
     }
 
     fn take_event(&mut self, data: &[u8]) -> Result<(), RequestFailure> {
+        crate::debug_log::record("←", "server", data);
         self.saw_end_mark |= data == b"[DONE]";
         if self.saw_end_mark {
             return Ok(());

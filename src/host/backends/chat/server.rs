@@ -14,12 +14,13 @@ use super::refusal::ServerRefusal;
 use super::reply;
 use super::schema::{SchemaForm, response_format};
 use super::think::ThinkSplitter;
-use crate::abi::MAX_LINE_BYTES;
 use crate::abi::extension::Env;
+use crate::debug_log;
 use crate::host::backends::json;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::ChatSettings;
 use crate::host::turn::HostTurn;
+use crate::jsonl::MAX_LINE_BYTES;
 
 /// A large prompt can take a CPU minutes before the first token.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
@@ -103,12 +104,14 @@ impl ChatServer {
         if own_api.is_some() {
             body = ollama::request(body, self.ollama_context);
         }
+        let body = body.to_string();
+        debug_log::record("→", "server", body.as_bytes());
         let request = self
             .client
             .post(own_api.clone().unwrap_or(endpoint.url.clone()))
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream, application/json")
-            .body(body.to_string());
+            .body(body);
         let patience = Patience(self.settings.timeout_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
         reply::read(
             self.send(request, credentials, patience).await?,
@@ -196,6 +199,7 @@ impl ChatServer {
                     .help(help)
                     .into()
             })?;
+        debug_log::record("←", "server", format!("{} {}", response.status(), response.url()).as_bytes());
         if response.status().is_success() {
             return Ok(response);
         }
@@ -215,5 +219,6 @@ async fn body_of(mut response: Response, limit: usize, patience: Patience) -> Ve
     {
         body.extend(bytes);
     }
+    debug_log::record("←", "server", &body);
     body
 }

@@ -47,7 +47,8 @@ impl SseDecoder {
 
     fn end_line(&mut self) -> Option<Vec<u8>> {
         let whole = std::mem::take(&mut self.line);
-        let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&whole);
+        let text = crate::text::decode(&whole);
+        let line = text.as_bytes();
         if self.is_bare {
             return Some(line.trim_ascii().to_vec()).filter(|line| !line.is_empty());
         }

@@ -2,7 +2,6 @@ use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
 use super::row::{described_command, refuse_text};
 use crate::app::failure::advisor::AdviceRequest;
-use crate::app::failure::analysis::analyze;
 use crate::app::failure::state::chosen_failure;
 use crate::app::{Result, error};
 use crate::failure::{Record, prompt};
@@ -10,6 +9,7 @@ use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::commands::turn::flags::timeout_flag;
 use crate::plugin::shell::Shell;
+use crate::terminal::analysis::analyze;
 
 const MOST_COUNTED: usize = 100;
 

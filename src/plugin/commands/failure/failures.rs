@@ -7,7 +7,7 @@ use crate::plugin::command::Command;
 use crate::plugin::display::View;
 use crate::plugin::rows;
 use crate::plugin::shell::Shell;
-use crate::ui;
+use crate::terminal;
 
 pub struct Failures;
 
@@ -56,7 +56,7 @@ impl Command for Failures {
         let contents = log.contents().map_err(log_error)?;
         if let [first, others @ ..] = &contents.skipped_lines[..] {
             let others = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
-            ui::warn(&format!(
+            terminal::warn(&format!(
                 "warning: {}:{first} is damaged or in a later format. It was skipped{others}.",
                 log.path().display()
             ));

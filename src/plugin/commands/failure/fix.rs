@@ -1,11 +1,11 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use crate::app::failure::state::chosen_failure;
-use crate::app::failure::typed_ahead::place_unseen;
 use crate::app::{Caller, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
+use crate::terminal::typed_ahead::place_unseen;
 use crate::text::one_line;
 
 pub struct Fix;

@@ -1,10 +1,11 @@
 use nu_protocol::{FromValue, PipelineData, Signature, Type, Value};
 
 use crate::app::Result;
-use crate::app::failure::after_command::{FinishedLine, report};
+use crate::app::failure::after_command::FinishedLine;
 use crate::app::turn::report_detached;
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
+use crate::terminal::failure::report;
 
 pub struct Hook;
 

@@ -5,9 +5,8 @@ use nu_protocol::{PipelineData, Signature, Span, Type, Value, record};
 
 use crate::abi::Name;
 use crate::app::select::NameKind;
-use crate::app::turn::chat::{self, ChatStart};
 use crate::app::turn::{Draft, SessionChoice, Turn};
-use crate::app::{Caller, Given, Result, error};
+use crate::app::{Given, Result, error};
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables;
 use crate::plugin::commands::turn::flags;
@@ -17,6 +16,8 @@ use crate::plugin::errors::{labeled, read_error};
 use crate::plugin::selection::{SelectionFlags, name_in};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
+use crate::terminal::Tty;
+use crate::terminal::chat::{self, ChatStart};
 
 pub struct ChatCommand;
 

@@ -141,7 +141,7 @@ fn checked_text(shell: &Shell, turn: Turn, prompt: &str) -> Result<PipelineData>
     let answer = until_checked(shell, turn, prompt, |turn, prompt| {
         let mut reply = turn.send(shell, prompt)?;
         if shell.is_displayed() {
-            reply.show(None)?
+            output::show(shell, &mut reply)?
         } else {
             _ = reply.collect()?
         }

@@ -7,7 +7,7 @@ use crate::abi::Name;
 use crate::app::select::{SessionRequest, ShelfRequest};
 use crate::app::tables::{self, ChildrenRequest, EntriesRequest};
 use crate::app::{Given, Result};
-use crate::history::{Log, Query};
+use crate::history::{Form, Log, Query};
 use crate::plugin::command::Command;
 use crate::plugin::display::{self, View};
 use crate::plugin::shell::Shell;
@@ -51,7 +51,7 @@ impl TableKind {
         let sessions = SessionRequest { agent: agent.clone(), session: session.clone(), ..SessionRequest::default() };
         let entries = |log, with_data| EntriesRequest {
             sessions: sessions.clone(),
-            query: Query { last: Some(last), with_data, ..Query::all(log) },
+            query: Query { last: Some(last), ..Query::all(log, if with_data { Form::Data } else { Form::Text }) },
             follows: false,
         };
         let text = |text| display::markdown(shell, text);

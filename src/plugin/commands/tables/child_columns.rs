@@ -7,8 +7,8 @@ use crate::abi::{Name, file};
 use crate::history::{Child, files};
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
+use crate::terminal;
 use crate::text::one_line;
-use crate::ui;
 
 /// `input` is given for a child of the local host, which records more than CortexFS does.
 pub fn columns(child: &Child, (agent, session): (&Name, &Name), input: Option<Value>, span: Span) -> Record {
@@ -49,7 +49,7 @@ pub fn inputs(shell: &Shell, children: &[&Child]) -> Vec<Value> {
     };
     let parse_one = |(text, child): (&String, &&Child)| {
         parse(text).unwrap_or_else(|| {
-            ui::warn(&format!("warning: {} is damaged.", child.folder.join(file::INPUT).display()));
+            terminal::warn(&format!("warning: {} is damaged.", child.folder.join(file::INPUT).display()));
             Value::nothing(shell.head)
         })
     };

@@ -4,7 +4,7 @@ use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use crate::app::Result;
 use crate::app::tables::{self, EntriesRequest};
-use crate::history::{Log, Query};
+use crate::history::{Form, Log, Query};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::selection::{SelectionFlags, session_request};
 
@@ -28,7 +28,7 @@ pub fn request(args: &Arguments, input: PipelineData, log: Log, with_data: bool)
             .map(|kind| if log == Log::Messages { kind.to_lowercase() } else { kind }),
         search: args.given("grep")?.map(tables::search).transpose()?,
         last: args.count("last")?,
-        with_data,
+        form: if with_data { Form::Data } else { Form::Text },
         thorough: args.switch("strict"),
     };
     Ok(EntriesRequest { query, follows: args.switch("follow"), sessions: session_request(args, input)? })

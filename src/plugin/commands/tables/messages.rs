@@ -58,7 +58,7 @@ impl Command for Messages {
 }
 
 pub fn table(shell: &Shell, request: EntriesRequest) -> Result<PipelineData> {
-    let (is_long, follows) = (request.query.with_data, request.follows);
+    let (is_long, follows) = (request.query.form == crate::history::Form::Data, request.follows);
     let rows = session_rows(tables::entries(shell, request)?, shell.head, move |mut entry, span| {
         let mut columns = record! {
             "seq" => Value::int(entry.seq as i64, span),

@@ -47,7 +47,7 @@ impl Command for Show {
     fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let transcript = Transcript::select(shell, request(&shell.args, input)?)?;
         if shell.is_displayed() {
-            return transcript.show(shell).map(|()| PipelineData::empty());
+            return crate::terminal::transcript::show(&transcript, shell).map(|()| PipelineData::empty());
         }
         let (mut turns, caller) = (transcript.markdown(), shell.clone());
         let text = wire::byte_stream(shell.head, ByteStreamType::String, move |chunk| {

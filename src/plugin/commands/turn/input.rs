@@ -43,9 +43,9 @@ pub fn draft(shell: &Shell, words: Option<String>, input: PipelineData) -> Resul
     draft.add_text(words.unwrap_or_default());
     match piped(shell, input)? {
         Some(value) if value.coerce_binary().is_ok_and(|bytes| bytes.trim_ascii().is_empty()) && draft.has_text() => {
-            crate::ui::warn("the piped input was empty, so the prompt goes alone.");
+            crate::terminal::warn("the piped input was empty, so the prompt goes alone.");
         }
-        Some(Value::Binary { val, .. }) => draft.add_piped_bytes(&val)?,
+        Some(Value::Binary { val, .. }) => draft.add_piped_bytes(shell, &val)?,
         Some(value) => draft.add_text(text_in(shell, value)?),
         None => {}
     }
@@ -65,7 +65,7 @@ pub fn piped_text(shell: &Shell, input: PipelineData) -> Result<Option<String>> 
 fn text_in(shell: &Shell, value: Value) -> Result<String> {
     match value {
         Value::String { val, .. } => Ok(val),
-        Value::Binary { val, .. } => text_of("The input", &val, Place::Command),
+        Value::Binary { val, .. } => text_of(shell, "The input", &val, Place::Command),
         value => to_nuon(shell, value),
     }
 }

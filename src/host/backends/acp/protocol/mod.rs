@@ -7,5 +7,4 @@ pub mod content;
 pub mod options;
 pub mod requests;
 pub mod rpc;
-mod tolerant;
 pub mod updates;

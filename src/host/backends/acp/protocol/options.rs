@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::tolerant::tolerant;
+use crate::jsonl::tolerant;
 
 tolerant! {
     struct ConfigOption {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::content::PromptBlock;
 use super::options::{ConfigOption, ConfigOptions, Menu};
-use super::tolerant::tolerant;
 use super::updates::TokenCounts;
+use crate::jsonl::tolerant;
 
 pub const PROTOCOL_VERSION: u64 = 1;
 

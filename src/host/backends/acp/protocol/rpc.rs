@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::tolerant::tolerant;
+use crate::jsonl::tolerant;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const AUTH_REQUIRED: i64 = -32000;

@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use super::content::CallContent;
 use super::options::{ConfigOptions, Menu};
-use super::tolerant::tolerant;
 use crate::abi::extension::SlashCommand;
+use crate::jsonl::tolerant;
+use crate::presets::claude::ClaudeMeta;
+use crate::presets::codex::CodexMeta;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(tag = "sessionUpdate", rename_all = "snake_case")]
@@ -66,21 +68,6 @@ tolerant! {
         claude_code: ClaudeMeta,
     }
 
-    struct ClaudeMeta {
-        tool_name: Option<String>,
-        /// The call that started the sub-agent that this comes from.
-        parent_tool_use_id: Option<String>,
-        tool_response: Option<ClaudeToolResponse>,
-    }
-
-    struct ClaudeToolResponse {
-        is_async: bool,
-        interrupted: Option<bool>,
-        background_task_id: Option<String>,
-        /// Why an exit code of 1, as from `grep`, is no error.
-        return_code_interpretation: Option<String>,
-    }
-
     struct TokenCounts {
         #[serde(alias = "input_tokens")]
         input_tokens: Option<u32>,
@@ -115,14 +102,6 @@ tolerant! {
 
     struct InfoMeta {
         codex: CodexMeta,
-    }
-
-    struct CodexMeta {
-        thread_status: ThreadStatus,
-    }
-
-    struct ThreadStatus {
-        r#type: Option<String>,
     }
 
     struct CommandList {

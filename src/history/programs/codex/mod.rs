@@ -1,7 +1,0 @@
-//! Codex: a rollout file for each thread, under `sessions/<year>/<month>/<day>`.
-
-mod lines;
-mod outputs;
-mod sessions;
-
-pub use sessions::PROGRAM;

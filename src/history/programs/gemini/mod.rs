@@ -1,7 +1,0 @@
-//! Gemini CLI: a log of changes for each session, under `tmp/<project>/chats`. Early versions kept one document.
-
-mod changes;
-mod messages;
-mod sessions;
-
-pub use sessions::PROGRAM;
