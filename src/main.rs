@@ -10,13 +10,15 @@ mod failure;
 mod history;
 mod host;
 mod jsonl;
-mod line;
+#[cfg(test)]
+mod layers;
 mod parallel;
 mod plugin;
 mod presets;
 mod project;
 mod setup;
 mod shape;
+mod suggestion;
 mod sys;
 mod terminal;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::image::Image;
+use super::content::Image;
 use super::name::Name;
 
 /// Raised when a field changes its meaning. Added fields and requests keep the number.

@@ -14,7 +14,7 @@ pub struct Layout {
 
 /// Which of an agent's session trees is meant.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Shelf {
+pub enum SessionArea {
     #[default]
     Own,
     Shared(Name),
@@ -42,19 +42,19 @@ impl Layout {
         self.agents().join(format!("{agent}.sock"))
     }
 
-    /// The folder with one entry for each agent that has sessions on `shelf`.
-    pub fn shelf(&self, shelf: &Shelf) -> PathBuf {
-        match shelf {
-            Shelf::Own => self.home.join(file::AGENT),
-            Shelf::Shared(space) => self.root.join(file::SHARED).join(space).join(file::AGENT),
-            Shelf::Archived => self.home.join("archived_sessions"),
+    /// The folder with one entry for each agent that has sessions on `area`.
+    pub fn area(&self, area: &SessionArea) -> PathBuf {
+        match area {
+            SessionArea::Own => self.home.join(file::AGENT),
+            SessionArea::Shared(space) => self.root.join(file::SHARED).join(space).join(file::AGENT),
+            SessionArea::Archived => self.home.join("archived_sessions"),
         }
     }
 
     /// The folder that holds an agent's sessions and their `index`.
-    pub fn sessions(&self, shelf: &Shelf, agent: &Name) -> PathBuf {
-        let folder = self.shelf(shelf).join(agent);
-        if *shelf == Shelf::Archived { folder } else { folder.join(file::SESSION) }
+    pub fn sessions(&self, area: &SessionArea, agent: &Name) -> PathBuf {
+        let folder = self.area(area).join(agent);
+        if *area == SessionArea::Archived { folder } else { folder.join(file::SESSION) }
     }
 
     /// The default `CTX_PATH`.

@@ -5,18 +5,17 @@ mod event;
 pub mod extension;
 
 pub mod file;
-mod image;
 mod layout;
-mod limits;
 mod name;
 mod request;
 mod status;
 
-pub use content::{Content, ToolResult, content_text};
+pub use content::{Content, Image, MAX_IMAGE_BYTES, ToolResult, content_text};
 pub use event::{Approval, ApprovalResult, ChangedFile, Event, Failure, Message, Spending, ToolCall};
-pub use image::{Image, MAX_IMAGE_BYTES};
-pub use layout::{Layout, Shelf, fnv};
-pub use limits::{MAX_CONTROL_BYTES, MAX_CORTEXFS_INPUT_BYTES, MAX_REQUEST_BYTES};
+pub use layout::{Layout, SessionArea, fnv};
 pub use name::Name;
-pub use request::{Decision, Request, RequestError, Scope, SendRequest, check_cwd};
+pub use request::{
+    Decision, MAX_CONTROL_BYTES, MAX_CORTEXFS_INPUT_BYTES, MAX_REQUEST_BYTES, Request, RequestError, Scope,
+    SendRequest, check_cwd,
+};
 pub use status::{BUSY, CallStatus, READY, RunStatus, State};

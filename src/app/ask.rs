@@ -4,7 +4,7 @@ use super::fixes::Interpreter;
 use super::turn::Turn;
 use super::{Caller, Place, Result, error};
 use crate::failure::{Redactor, is_hidden};
-use crate::line::{Candidate, Language, Wish, problems};
+use crate::suggestion::{Candidate, Language, Wish, problems};
 use crate::text::reveal;
 
 const REPAIR_TURNS: usize = 2;

@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use crate::abi::Shelf;
-use crate::app::check::{Check, Health};
-use crate::app::host::send_env;
-use crate::app::manage::{missing_program, offer};
-use crate::app::runtime::Runtime;
-use crate::app::select::{self, NameKind};
-use crate::app::turn::{explain, working_directory};
-use crate::app::{Caller, Given, Place, Result, failure};
-use crate::client::{self, ClientError};
+use super::host::send_env;
+use super::manage::{missing_program, offer};
+use super::runtime::Runtime;
+use super::select::NameKind;
+use super::turn::{explain, working_directory};
+use super::{Caller, Given, Place, Result, failure, select};
+use crate::abi::SessionArea;
+use crate::client::ClientError;
 use crate::history::{Agent, Tree};
 use crate::host::store::{Definition, Root};
-use crate::{debug_log, presets};
+use crate::{client, debug_log, presets};
 
 const SETTINGS: [&str; 8] = [
     "default_agent",
@@ -105,7 +104,8 @@ fn home(tree: &Tree) -> Check {
 }
 
 fn has_sessions(tree: &Tree) -> bool {
-    tree.agents().is_ok_and(|agents| agents.iter().any(|agent| tree.sessions_folder(&Shelf::Own, &agent.name).is_dir()))
+    tree.agents()
+        .is_ok_and(|agents| agents.iter().any(|agent| tree.sessions_folder(&SessionArea::Own, &agent.name).is_dir()))
 }
 
 fn agent(caller: &dyn Caller, tree: &Tree, agent: &Agent) -> Check {
@@ -143,4 +143,35 @@ fn suggestions(caller: &dyn Caller) -> Vec<Check> {
     let others = ACP_PROGRAMS.into_iter().filter(|(program, _)| caller.has_program(program));
     let others = others.map(|(program, arguments)| (program, format!("agent add coder --acp [{program} {arguments}]")));
     presets.chain(others).map(|(program, line)| Check::new(format!("found {program}"), Health::Info, line)).collect()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Ok,
+    Info,
+    Warning,
+    Error,
+}
+
+impl Health {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+pub struct Check {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+}
+
+impl Check {
+    pub fn new(name: impl Into<String>, health: Health, detail: impl Into<String>) -> Self {
+        Self { name: name.into(), health, detail: detail.into() }
+    }
 }

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::caller::{Caller, Stop};
+use super::caller::{Caller, Repl, Stop};
 use super::error::Result;
-use super::repl::Repl;
 use crate::abi::extension::Env;
 
 #[derive(Clone, Default)]

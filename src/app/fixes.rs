@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::caller::Caller;
 use crate::failure::{self, Diagnosis, Execution, Facts, Record};
-use crate::line::{Language, problems};
+use crate::suggestion::{Language, problems};
 use crate::sys::file::is_executable;
 
 /// What fixes ask of the live shell. None of it runs the user's code.

@@ -3,7 +3,6 @@
 pub mod ask;
 mod caller;
 pub mod changes;
-pub mod check;
 pub mod doctor;
 mod error;
 pub mod failure;
@@ -12,7 +11,6 @@ pub mod fake_caller;
 pub mod fixes;
 pub mod host;
 pub mod manage;
-mod repl;
 pub mod runtime;
 pub mod select;
 pub mod sink;
@@ -20,6 +18,5 @@ pub mod tables;
 pub mod tasks;
 pub mod turn;
 
-pub use caller::{Caller, Stop};
+pub use caller::{Caller, Repl, Stop};
 pub use error::{Error, Given, Place, Result, error};
-pub use repl::Repl;

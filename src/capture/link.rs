@@ -1,5 +1,7 @@
 //! The plugin's end of the socket on which a relay, or a tap on a tmux pane, hands over a command's output.
 
+use std::fs::File;
+use std::io;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -8,7 +10,6 @@ use memchr::memmem;
 
 use super::interactive::last_exchange;
 use super::service::{DONE, KEYS, PATIENCE, RelayGreeting, TAKE};
-use super::token::socket_of;
 use super::tracker::Mark;
 use crate::sys::socket::own_peer;
 use crate::sys::terminal;
@@ -68,4 +69,21 @@ impl RelayLink {
 fn without_other_hooks(output: &[u8]) -> &[u8] {
     let end = memmem::rfind(output, b"\x1b]133;D").max(memmem::rfind(output, b"\x1b]633;D"));
     &output[..end.unwrap_or(output.len())]
+}
+
+/// Holds the token in a relayed shell. Programs in other terminals inherit it, so it proves nothing.
+pub const RELAY_VARIABLE: &str = "NU_AGENT_RELAY";
+/// Holds the id of a shell that is known to be relayed, which Nushell can check without starting a process.
+pub const SHELL_VARIABLE: &str = "NU_AGENT_RELAY_SHELL";
+
+const SECRET_DIGITS: usize = 32;
+
+pub fn new(folder: &Path) -> io::Result<String> {
+    let mut secret = [0; 16];
+    File::open("/dev/urandom")?.read_exact(&mut secret)?;
+    Ok(format!("{:0SECRET_DIGITS$x}{}", u128::from_ne_bytes(secret), folder.join("relay").display()))
+}
+
+pub fn socket_of(token: &str) -> &Path {
+    Path::new(token.get(SECRET_DIGITS..).unwrap_or_default())
 }

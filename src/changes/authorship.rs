@@ -18,6 +18,7 @@ use crate::abi::Name;
 const SHORT_COMMAND: Duration = Duration::from_secs(5);
 /// An agent that does not ask may write before it reports the call: Codex by up to 75 ms.
 const EARLY_WRITE: Duration = Duration::from_millis(150);
+const LATE_REPORT: Duration = Duration::from_secs(1);
 /// Of a longer command, the rest is a document that it writes.
 const MOST_WORDS: usize = 400;
 
@@ -51,6 +52,12 @@ pub enum CallKind {
 impl CallWindow {
     pub fn earliest_write(&self) -> SystemTime {
         if self.was_approved { self.start } else { self.start - EARLY_WRITE }
+    }
+
+    /// An edit has written something. If nothing was written while it was open, a busy host heard of it late.
+    fn was_heard_late(&self, step: &Step, all_steps: &[Step]) -> bool {
+        let last = all_steps.iter().rfind(|other| self.covers(other, self.start - LATE_REPORT));
+        self.kind == CallKind::Edit && !self.was_approved && last.is_some_and(|last| std::ptr::eq(last, step))
     }
 
     fn covers(&self, step: &Step, start: SystemTime) -> bool {
@@ -158,6 +165,7 @@ impl Evidence<'_> {
             call.covers(step, call.start)
                 || call.covers(step, call.earliest_write())
                     && !all_steps.iter().any(|other| call.covers(other, call.start))
+                || call.names.contains(place) && call.was_heard_late(step, all_steps)
         };
         let open: Vec<&CallWindow> = self.calls.iter().filter(is_open).collect();
         let is_ours = |call: &CallWindow| call.run == *self.run;

@@ -1,13 +1,15 @@
 //! The bytes of files, in the store's git folder.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::disk::{self, FileStamp, MAX_FILE_BYTES};
-use super::error::{AtPath, Result};
+use super::change_set::{AtPath, Result};
+use super::disk;
+use super::disk::{FileStamp, MAX_FILE_BYTES};
 use super::git::{RunGit, UserGit, ids};
 use super::path::ProjectPath;
 use super::store::{ChangeStore, StorePart, entries, open_lock, remove, sync};

@@ -1,19 +1,20 @@
 //! A child's own copy of a project. It is removed only when nothing in it would be lost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::blobs::{BlobStore, Progress};
-use super::change_set::{Author, ChangeOrigin, ChangeSet, FileChange, FileVersion, FolderModes, Owner};
-use super::checkout_git::{self, FrozenRepository};
+use super::change_set::{
+    AtPath, Author, ChangeOrigin, ChangeSet, ChangesError, FileChange, FileVersion, FolderModes, Owner, Result,
+};
+use super::checkout_git::FrozenRepository;
 use super::compare::{differences, note_folders};
-use super::disk::{self, FileStamp};
-use super::error::{AtPath, ChangesError, Result};
+use super::disk::FileStamp;
 use super::git::{RunGit, UserGit, items};
 use super::path::ProjectPath;
 use super::rewrite::{FileOutcome, FileResult, Rewrite, Rewritten};
@@ -22,6 +23,7 @@ use super::store::{ChangeStore, StorePart, entries, load, make_folder, name_of, 
 use super::survey::{Project, list_files};
 use super::sweep::MAX_AGE;
 use super::timeline::Picked;
+use super::{checkout_git, disk};
 use crate::abi::Name;
 use crate::abi::extension::Env;
 use crate::text::{counted, listed};

@@ -4,13 +4,13 @@
 //! `git worktree` would write to the user's repository, and would let the child move their branches and stash.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{AtPath, Result};
+use super::change_set::{AtPath, Result};
 use super::git::{RunGit, UserGit, ids, items};
 use super::path::ProjectPath;
 use super::store::{entries, make_folder};

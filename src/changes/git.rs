@@ -1,12 +1,12 @@
 //! Running the user's `git`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::thread;
+use std::{io, thread};
 
-use super::error::{AtPath, ChangesError, Result};
+use super::change_set::{AtPath, ChangesError, Result};
 use crate::abi::extension::Env;
 
 /// Any other `GIT_` variable could point git at another repository, or at the user's index.

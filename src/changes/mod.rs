@@ -11,7 +11,6 @@ pub mod checkout;
 mod checkout_git;
 mod compare;
 mod disk;
-mod error;
 mod git;
 pub mod patch;
 mod path;
@@ -27,8 +26,7 @@ pub mod undo;
 
 pub use authorship::{CallKind, CallWindow, named_by_command, real_paths};
 pub use blobs::Progress;
-pub use change_set::{ChangeOrigin, ChangeSet, FileChange, Standing};
-pub use error::ChangesError;
+pub use change_set::{ChangeOrigin, ChangeSet, ChangesError, FileChange, Standing};
 pub use git::UserGit;
 pub use recording::{Recording, ReportedEdit, note_unrecorded, settle};
 pub use repository::Head;

@@ -1,8 +1,7 @@
 //! Change sets as counts of lines, and as diffs that `git apply` takes.
 
 use super::blobs::BlobStore;
-use super::change_set::{FileChange, FileVersion, rounds};
-use super::error::{AtPath, Result};
+use super::change_set::{AtPath, FileChange, FileVersion, Result, rounds};
 use super::git::{RunGit, UserGit, ids};
 use super::store::{ChangeStore, StorePart};
 use crate::abi::ChangedFile;

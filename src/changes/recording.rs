@@ -11,10 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::authorship::{CallKind, CallWindow, Evidence, FileHistory, Step};
 use super::blobs::{BlobStore, Durability, Progress};
-use super::change_set::{ChangeSet, FileChange};
+use super::change_set::{AtPath, ChangeSet, ChangesError, FileChange, Result};
 use super::compare::{Difference, differences, note_folders, was_there_unseen};
 use super::disk::FileStamp;
-use super::error::{AtPath, ChangesError, Result};
 use super::git::UserGit;
 use super::path::ProjectPath;
 use super::repository::RepositoryState;

@@ -4,15 +4,15 @@
 //! in one step. So after a kill every file is whole, and doing the same again finishes the job.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::SystemTime;
+use std::{fs, io};
 
 use super::blobs::{BlobReader, BlobStore, Durability, Progress};
-use super::change_set::{ChangeSet, FileChange, FileVersion, FolderModes};
-use super::disk::{self, FileStamp, MAX_FILE_BYTES, NodeKind};
-use super::error::{AtPath, Result};
+use super::change_set::{AtPath, ChangeSet, FileChange, FileVersion, FolderModes, Result};
+use super::disk;
+use super::disk::{FileStamp, MAX_FILE_BYTES, NodeKind};
 use super::path::ProjectPath;
 use super::repository::Head;
 use super::store::{StorePart, entries, load, make_folder, remove};

@@ -9,9 +9,8 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::blobs::{BlobStore, Durability, Progress};
-use super::change_set::{FileVersion, FolderModes};
+use super::change_set::{ChangesError, FileVersion, FolderModes, Result};
 use super::disk::{FileStamp, MAX_FILE_BYTES, NodeKind};
-use super::error::{ChangesError, Result};
 use super::path::ProjectPath;
 use super::store::{ChangeStore, StorePart, entries, load, wait_for_lock};
 use super::survey::{Survey, has_more_entries, ignored, is_repository, unignored};

@@ -1,16 +1,16 @@
 //! One agent's snapshots, change sets and checkouts, under the local root.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{DirBuilder, File};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
+use std::{fs, io};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::change_set::{ChangeOrigin, ChangeSet};
-use super::error::{AtPath, Result};
+use super::change_set::{AtPath, ChangeOrigin, ChangeSet, Result};
 use crate::abi::Name;
 use crate::sys::file::swap_in;
 

@@ -1,17 +1,17 @@
 //! Finds a project's root and its files. It reads no file's content.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use foldhash::fast::RandomState;
 
 use super::blobs::BlobStore;
+use super::change_set::{AtPath, Result};
 use super::disk::{FileStamp, NodeKind};
-use super::error::{AtPath, Result};
 use super::git::{RunGit, UserGit, items};
 use super::path::ProjectPath;
 use crate::parallel::in_parallel;

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::blobs::BlobStore;
-use super::change_set::{ChangeSet, FileChange};
-use super::error::Result;
+use super::change_set::{ChangeSet, FileChange, Result};
 use super::git::{RunGit, UserGit, ids};
 use super::snapshot::Snapshot;
 use super::store::{ChangeStore, StorePart, entries, load, remove};

@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::change_set::{ChangeOrigin, ChangeSet, FileChange, Mark, Standing};
-use super::error::ChangesError;
+use super::change_set::{ChangeOrigin, ChangeSet, ChangesError, FileChange, Mark, Standing};
 use super::store::ChangeStore;
 use crate::abi::Name;
 

@@ -6,9 +6,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::blobs::BlobStore;
-use super::change_set::{ChangeOrigin, ChangeSet, FileChange, Mark, Standing, rounds};
+use super::change_set::{ChangeOrigin, ChangeSet, FileChange, Mark, Result, Standing, rounds};
 use super::checkout;
-use super::error::Result;
 use super::git::UserGit;
 use super::path::ProjectPath;
 use super::rewrite::{FileOutcome, FileResult, Rewrite, Rewritten};

@@ -2,8 +2,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::connection::{Connection, Step};
-use super::error::ClientError;
+use super::connection::{ClientError, Connection, Step};
 use super::frames::Frame;
 use crate::abi::{Approval, Decision, Event, Request, RunStatus};
 

@@ -1,4 +1,4 @@
-use super::error::ClientError;
+use super::connection::ClientError;
 use crate::abi::Event;
 use crate::jsonl::{Fields, LineError, Lines};
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::classify::phrases;
+use super::classify::wording;
 use super::pattern::Haystack;
 
 /// Under 8 KB whichever way a kilobyte is counted.
@@ -94,7 +94,7 @@ fn fold_repeats<'a>(lines: &[&'a str], cause: Option<usize>) -> (Vec<Cow<'a, str
 /// The indexes of the lines that seem to report an error.
 fn error_lines(lines: &[impl AsRef<str>]) -> Vec<usize> {
     let haystack = Haystack::new(lines.iter().map(AsRef::as_ref));
-    let mut found = [phrases::ERROR, phrases::ASSERTION, phrases::COMPILER].map(|list| haystack.find(list)).concat();
+    let mut found = [wording::ERROR, wording::ASSERTION, wording::COMPILER].map(|list| haystack.find(list)).concat();
     found.sort_unstable();
     found.dedup();
     found

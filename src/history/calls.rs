@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::entry::Entry;
-use super::problem::{Reading, TreeError};
+use super::entry::{Entry, Reading, TreeError};
 use crate::abi::{CallStatus, Decision, Event};
 use crate::text::scrub;
 

@@ -1,4 +1,8 @@
+//! What is read from a history: entries, runs, and the problems met.
+
 use std::borrow::Cow;
+use std::io;
+use std::path::PathBuf;
 
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
@@ -6,6 +10,8 @@ use serde_json::Value;
 use crate::abi::{Event, Message, ToolCall, content_text, file};
 use crate::jsonl::{Fields, LineError, Search, parse_json};
 use crate::text::scrub;
+
+pub use crate::abi::Spending;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Log {
@@ -121,4 +127,43 @@ impl Query {
             },
         }))
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TreeError {
+    #[error("Can't read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    /// `line` counts from 1, as editors do. Reading can go on after it.
+    #[error("{}:{line} is damaged: {error}", path.display())]
+    Damaged { path: PathBuf, line: u64, error: LineError },
+    #[error("{} is {form}, in a form that this version can't read", path.display())]
+    NotUnderstood { form: &'static str, path: PathBuf },
+}
+
+impl TreeError {
+    pub fn unreadable(path: impl Into<PathBuf>, source: io::Error) -> Self {
+        Self::Unreadable { path: path.into(), source }
+    }
+}
+
+/// What is read, and each problem that is met on the way.
+pub type Reading<T> = Box<dyn Iterator<Item = Result<T, TreeError>> + Send>;
+
+/// The status of a run that the user took back in the agent's own interface.
+pub const REWOUND: &str = "rewound";
+
+pub const CUT: &str = "The reply was cut short.";
+
+/// One prompt and what came of it. `None` stands for what was not recorded.
+#[derive(Clone, Debug, Default)]
+pub struct RunSummary {
+    pub id: String,
+    pub status: Option<String>,
+    pub prompt: Option<String>,
+    pub started: Option<DateTime<FixedOffset>>,
+    pub ended: Option<DateTime<FixedOffset>>,
+    pub spent: Spending,
+    pub tool_calls: Option<i64>,
+    /// How many of its calls were refused.
+    pub denied: Option<i64>,
 }

@@ -1,11 +1,12 @@
 //! Small files and folders.
 
-use std::io::{self, ErrorKind, Read};
+use std::io;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::problem::TreeError;
+use super::entry::TreeError;
 use crate::abi::{MAX_CONTROL_BYTES, Name};
 use crate::jsonl::{MAX_LINE_BYTES, parse_json};
 use crate::sys::file::{OpenFile, OpenFolder};

@@ -4,12 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::child::Child;
-use super::entry::{Entry, Form, Log, Query};
+use super::entry::{Entry, Form, Log, Query, Reading, RunSummary, Spending, TreeError};
 use super::files;
-use super::problem::{Reading, TreeError};
 use super::programs::ProgramSource;
 use super::replay::Replay;
-use super::runs::{RunSummary, Spending};
 use super::source::{Entries, Listing, SessionSummary, Source};
 use super::tree::TreeSource;
 use crate::abi::{Name, RunStatus, file};

@@ -2,31 +2,23 @@
 
 mod calls;
 mod child;
-mod descendants;
-mod entry;
+pub mod entry;
 pub mod files;
 mod joined;
 mod library;
 
-pub mod problem;
 pub mod programs;
 
 mod replay;
-pub mod runs;
 
 mod source;
 pub mod transcript;
 mod tree;
 
 pub use calls::CallSummary;
-pub use child::Child;
-pub use descendants::{Descendant, Descendants};
-pub use entry::{Entry, Form, Log, Query};
+pub use child::{Child, Descendant, Descendants};
+pub use entry::{Entry, Form, Log, Query, RunSummary, Spending, TreeError};
 pub use library::Library;
-pub use problem::TreeError;
 pub use programs::ProgramSource;
-
-pub use runs::{RunSummary, Spending};
-
 pub use source::{Conversation, Entries, SessionSummary, Source};
 pub use tree::{Agent, Session, Tool, Tree};

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::entry::{Entry, Query};
-use super::problem::{Reading, TreeError};
+use super::entry::{Entry, Query, Reading, TreeError};
 use super::source::Entries;
 
 pub struct Replay<R, V> {

@@ -8,10 +8,8 @@ use chrono::{DateTime, FixedOffset};
 
 use super::calls::{CallSummary, calls_in};
 use super::child::Child;
-use super::entry::{Entry, Log, Query};
-use super::problem::{Reading, TreeError};
-use super::runs::RunSummary;
-use crate::abi::{Name, Shelf};
+use super::entry::{Entry, Log, Query, Reading, RunSummary, TreeError};
+use crate::abi::{Name, SessionArea};
 use crate::text::one_line;
 
 /// One agent's sessions. A session that does not exist reads as an empty one.
@@ -108,13 +106,13 @@ impl SessionSummary {
 pub struct Conversation {
     pub agent: Name,
     pub name: Name,
-    pub shelf: Shelf,
+    pub area: SessionArea,
     pub source: Arc<dyn Source>,
 }
 
 impl PartialEq for Conversation {
     fn eq(&self, other: &Self) -> bool {
-        (&self.agent, &self.name, &self.shelf) == (&other.agent, &other.name, &other.shelf)
+        (&self.agent, &self.name, &self.area) == (&other.agent, &other.name, &other.area)
     }
 }
 

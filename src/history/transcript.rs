@@ -2,9 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::entry::{Entry, Form, Log, Query};
-use super::problem::{Reading, TreeError};
-use super::runs::REWOUND;
+use super::entry::{Entry, Form, Log, Query, REWOUND, Reading, TreeError};
 use super::source::Conversation;
 use crate::abi::{ChangedFile, Event, Message, RunStatus, ToolResult};
 

@@ -2,18 +2,15 @@
 
 mod agent;
 mod backends;
-mod control;
 mod fault;
 mod recorder;
 mod requests;
 mod retry;
 mod role;
-mod roster;
 mod run;
 mod server;
 mod spawn;
 pub mod store;
-mod text;
 mod turn;
 mod wire;
 mod workload;
@@ -21,4 +18,4 @@ mod workload;
 pub use backends::{Endpoint, NETWORK_VARIABLES};
 pub use fault::Fault;
 pub use role::{ALREADY_RUNNING, build_of, main};
-pub use text::fresh_child_name;
+pub use wire::fresh_child_name;

@@ -10,12 +10,9 @@ use super::agent::{Origin, Repeat, ServedAgent, Submission};
 use super::fault::{Fault, Result};
 use super::run::{LiveRun, UserAnswer, Viewer};
 use super::store::{Ending, Opening};
-use super::text::{line, stamped};
-use super::wire::{read_in_time, read_line, read_request};
-use crate::abi::Event;
-use crate::abi::{Image, MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
-use crate::jsonl::MAX_LINE_BYTES;
-use crate::jsonl::{Fields, Lines};
+use super::wire::{line, read_in_time, read_line, read_request, stamped};
+use crate::abi::{Event, Image, MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
+use crate::jsonl::{Fields, Lines, MAX_LINE_BYTES};
 
 /// One connection. A write that fails means that the client has left, which is no error.
 pub struct Client {

@@ -3,7 +3,7 @@
 use super::fault::{Fault, Result};
 use super::spawn::Spawned;
 use super::store::{Root, StoredSession, files};
-use super::text::fresh_child_name;
+use super::wire::fresh_child_name;
 use super::workload::Workload;
 use crate::abi::extension::{Batch, ControlReply, DEFAULT_JOBS, Env};
 use crate::abi::{Name, State, file};

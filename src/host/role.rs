@@ -12,9 +12,10 @@ use super::backends::guard;
 use super::fault::{Fault, Result, report};
 use super::server::Server;
 use super::store::Root;
-use super::text::line;
+use super::wire::line;
 use crate::abi::extension::Build;
-use crate::sys::{self, xdg};
+use crate::sys;
+use crate::sys::xdg;
 
 const USAGE: &str = "\
 Usage: nu_plugin_agent host [--root FOLDER] [--idle SECONDS]
@@ -67,7 +68,7 @@ fn serve(options: HostOptions) -> Result<ExitCode> {
     }
     let build = build_of(&std::env::current_exe().map_err(system)?);
     std::env::set_current_dir(root.path()).map_err(system)?;
-    sys::signal::survive_file_size_limit().map_err(system)?;
+    sys::process::survive_file_size_limit().map_err(system)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build();
     let runtime = runtime.map_err(system)?;
     let served = tokio::task::LocalSet::new().block_on(&runtime, async {

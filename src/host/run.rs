@@ -5,7 +5,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{oneshot, watch};
 
 use super::store::{Ending, Opening, StoredSession};
-use super::text::stamped;
+use super::wire::stamped;
 use crate::abi::{Decision, Event, Name};
 
 /// A run from its acceptance to its `done`, as clients see it.

@@ -1,5 +1,5 @@
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -16,13 +16,13 @@ use tokio::time::sleep;
 
 use super::fault::{Fault, Result, report};
 use super::recorder::sweep_in_the_background;
-use super::requests::Client;
-use super::store::{Ending, Root, files};
-use super::text::line;
-use super::wire::read_request;
+use super::requests::{Client, check_session};
+use super::spawn::Spawned;
+use super::store::{Definition, Ending, Root, files};
+use super::wire::{line, read_request};
 use super::workload::Workload;
-use super::{control, requests, retry};
-use crate::abi::extension::{Build, Control, ControlReply, Env, REVISION};
+use super::{requests, retry};
+use crate::abi::extension::{Batch, Build, Control, ControlReply, Env, REVISION};
 use crate::abi::{MAX_REQUEST_BYTES, Name};
 use crate::sys;
 
@@ -154,7 +154,7 @@ impl Server {
     }
 
     async fn answer(self: Rc<Self>, stream: UnixStream, agent: Option<Name>) {
-        let owner = stream.peer_cred().ok().filter(|peer| peer.uid() == sys::user::uid());
+        let owner = stream.peer_cred().ok().filter(|peer| peer.uid() == sys::process::uid());
         let (reader, writer) = stream.into_split();
         let mut client = Client { reader: BufReader::new(reader), writer, pid: owner.and_then(|peer| peer.pid()) };
         let served = match agent {
@@ -180,15 +180,15 @@ impl Server {
                 self.listen_for_agents()?;
                 ControlReply::Ready { waiting: self.work.waiting_agents(), revision: REVISION }
             }
-            Control::Supply { agent, env } => control::supply(&self.work, &agent, &env),
-            Control::Spawn { batch, env } => control::spawn(&self.work, *batch, &env, client).await?,
-            Control::CancelChildren { names } => control::cancel_children(&self.work, names).await,
+            Control::Supply { agent, env } => supply(&self.work, &agent, &env),
+            Control::Spawn { batch, env } => spawn(&self.work, *batch, &env, client).await?,
+            Control::CancelChildren { names } => cancel_children(&self.work, names).await,
             Control::Retry { parent_agent, parent_session, names, approve, approve_all, env } => {
                 let parent = self.root.session(&parent_agent, &parent_session);
                 retry::retry(&self.work, &parent, names, (approve.as_deref(), approve_all), &env).await?
             }
-            Control::Offer { agent, cwd, env } => control::offer(&self.work, &agent, &cwd, &env).await?,
-            Control::RemoveSession { agent, session } => control::remove_session(&self.work, &agent, &session).await?,
+            Control::Offer { agent, cwd, env } => offer(&self.work, &agent, &cwd, &env).await?,
+            Control::RemoveSession { agent, session } => remove_session(&self.work, &agent, &session).await?,
             Control::Stop { agent: None, .. } => {
                 ControlReply::Stopped { cancelled: self.shut_down(Ending::Cancelled).await }
             }
@@ -199,5 +199,47 @@ impl Server {
         };
         client.write(&line(&json!(reply))).await;
         Ok(())
+    }
+}
+
+pub fn supply(work: &Workload, agent: &Name, env: &Env) -> ControlReply {
+    for spawned in work.batches().iter().filter(|spawned| spawned.is_waiting() && spawned.batch.agent == *agent) {
+        spawned.start(env);
+    }
+    ControlReply::Accepted
+}
+
+pub async fn spawn(work: &Workload, batch: Batch, env: &Env, client: &mut Client) -> Result<ControlReply> {
+    let spawned = Spawned::receive(&work.roster, batch, env, &mut client.reader).await?;
+    spawned.start(env);
+    work.add_batch(spawned);
+    Ok(ControlReply::Accepted)
+}
+
+pub async fn cancel_children(work: &Workload, names: Vec<Name>) -> ControlReply {
+    let (names, batches) = (HashSet::<Name>::from_iter(names), work.batches());
+    let cancelled = batches.iter().map(|spawned| spawned.halt(&Ending::Cancelled, |name| names.contains(name))).sum();
+    for spawned in &batches {
+        spawned.settled().await;
+    }
+    ControlReply::Stopped { cancelled }
+}
+
+pub async fn offer(work: &Workload, agent: &Name, cwd: &str, env: &Env) -> Result<ControlReply> {
+    let definition = Definition::load(&work.roster.root, agent)?;
+    definition.follow_log(env);
+    let backend = work.roster.agent(agent).backends.serving(&definition.backend);
+    backend.offer(&work.roster.root, &definition, cwd, env).await.map(ControlReply::Offered)
+}
+
+pub async fn remove_session(work: &Workload, agent: &Name, session: &Name) -> Result<ControlReply> {
+    check_session(session)?;
+    let mut cancelled = 0;
+    // A send may come while earlier runs are being ended.
+    loop {
+        cancelled += work.stop(&Ending::Cancelled, Some(agent), Some(session)).await;
+        if !work.roster.agent(agent).runs().iter().any(|run| run.is_in(session)) {
+            return work.roster.root.remove_session(agent, session).map(|()| ControlReply::Stopped { cancelled });
+        }
     }
 }

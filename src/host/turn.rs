@@ -5,7 +5,7 @@ use super::fault::{Fault, Result};
 use super::recorder::Recorder;
 use super::run::LiveRun;
 use super::store::{Definition, Root, StoredSession};
-use super::text::stamped;
+use super::wire::stamped;
 use crate::abi::extension::{Choices, SendOptions};
 use crate::abi::{Content, Event, Message, Name, Spending, ToolResult};
 

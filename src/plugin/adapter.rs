@@ -3,20 +3,20 @@
 use std::process::ExitCode;
 
 use nu_plugin::{DynamicCompletionCall, EngineInterface, EvaluatedCall, Plugin, PluginCommand};
+use nu_protocol::ast::Call;
 use nu_protocol::engine::ArgType;
 use nu_protocol::{Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, SyntaxShape, Type};
 
 use super::arguments::Arguments;
-use super::command::Command;
-
-use super::compat::hidden::HIDDEN;
-use super::compat::module_facts::{FROM_MODULE, twin_name};
+use super::command::ListedCommand;
+use super::compat::module_facts::{FROM_MODULE, HIDDEN, twin_name};
 use super::compat::{printed, wire};
 use super::display::View;
 use super::errors::labeled;
 use super::shell::Shell;
-use super::{commands, completion, display};
-use crate::app::{Caller, Result};
+use super::{commands, display};
+use crate::abi::Name;
+use crate::app::{Caller, Result, select, tables};
 
 struct AgentPlugin;
 
@@ -26,11 +26,10 @@ impl Plugin for AgentPlugin {
     }
 
     fn commands(&self) -> Vec<Box<dyn PluginCommand<Plugin = Self>>> {
-        // They last as long as the process, and a stream may outlive its call.
-        let all: Vec<&'static dyn Command> = commands::all().into_iter().map(|command| &*Box::leak(command)).collect();
+        let all = commands::all();
         let public = all.iter().map(|&command| Adapter { command, twin_name: None });
-        let wrapped = all.iter().copied().filter(|command| command.wrapper().is_some());
-        let twins = wrapped.map(|command| Adapter { twin_name: Some(twin_name(command.name())), command });
+        let wrapped = all.iter().copied().filter(|command| command.wrapper.is_some());
+        let twins = wrapped.map(|command| Adapter { twin_name: Some(twin_name(command.name)), command });
         public.chain(twins).map(|adapter| Box::new(adapter) as _).collect()
     }
 }
@@ -41,7 +40,7 @@ pub fn serve() -> ExitCode {
 }
 
 struct Adapter {
-    command: &'static dyn Command,
+    command: ListedCommand,
     /// Set for the hidden copy of a command that its wrapper calls.
     twin_name: Option<String>,
 }
@@ -49,11 +48,11 @@ struct Adapter {
 impl Adapter {
     fn run_in(&self, engine: &EngineInterface, args: Arguments, input: PipelineData) -> Result<PipelineData> {
         let (mut shell, command) = (Shell::for_call(engine, args)?, self.command);
-        if command.shows_itself(&shell.args) && shell.writes_to_terminal() && !shell.is_displayed() {
+        if (command.shows_itself)(&shell.args) && shell.writes_to_terminal() && !shell.is_displayed() {
             shell.is_printed = printed::is_printed(&shell, self.twin_name.is_some()) && shell.has_terminal();
         }
-        let output = command.run(&shell, input)?;
-        Ok(match command.view() {
+        let output = (command.run)(&shell, input)?;
+        Ok(match (command.view)() {
             Some(View::Table(table)) if shell.args.is_declared("follow") && shell.args.switch("follow") => {
                 display::tagged(&shell, &View::Lines(table.line), output)
             }
@@ -67,21 +66,21 @@ impl PluginCommand for Adapter {
     type Plugin = AgentPlugin;
 
     fn name(&self) -> &str {
-        self.twin_name.as_deref().unwrap_or(self.command.name())
+        self.twin_name.as_deref().unwrap_or(self.command.name)
     }
 
     fn description(&self) -> &str {
-        if self.twin_name.is_some() { "What the module's wrapper calls." } else { self.command.description() }
+        if self.twin_name.is_some() { "What the module's wrapper calls." } else { self.command.description }
     }
 
     fn extra_description(&self) -> &str {
-        if self.twin_name.is_some() { "" } else { self.command.extra_description() }
+        if self.twin_name.is_some() { "" } else { self.command.details }
     }
 
     fn signature(&self) -> Signature {
-        let is_hidden = self.twin_name.is_some() || self.command.is_internal();
+        let is_hidden = self.twin_name.is_some() || self.command.is_internal;
         let category = if is_hidden { HIDDEN } else { Category::Custom("agent".into()) };
-        let mut signature = self.command.signature(Signature::build(self.name()).category(category));
+        let mut signature = (self.command.signature)(Signature::build(self.name()).category(category));
         if self.twin_name.is_none() {
             return signature;
         }
@@ -91,7 +90,7 @@ impl PluginCommand for Adapter {
 
     fn examples(&self) -> Vec<Example<'_>> {
         let example = |&(description, example)| Example { example, description, result: None };
-        self.command.examples().iter().filter(|_| self.twin_name.is_none()).map(example).collect()
+        self.command.examples.iter().filter(|_| self.twin_name.is_none()).map(example).collect()
     }
 
     fn run(
@@ -119,6 +118,29 @@ impl PluginCommand for Adapter {
             ArgType::Flag(name) => name.into_owned(),
             ArgType::Positional(index) => self.signature().get_positional(index)?.name.clone(),
         };
-        completion::suggest(engine, &argument, &call.call)
+        suggest(engine, &argument, &call.call)
+    }
+}
+
+/// The names that an argument can take. `None` leaves it to Nushell.
+pub fn suggest(engine: &EngineInterface, argument: &str, call: &Call) -> Option<Vec<DynamicSuggestion>> {
+    let suggestion =
+        |name: &Name, description| DynamicSuggestion { value: name.to_string(), description, ..Default::default() };
+    let shell = Shell::new(engine, Arguments::none(call.head));
+    match argument {
+        "agent" | "parent" => {
+            let agents = select::tree(&shell).ok()?.agents().ok()?;
+            Some(agents.iter().map(|agent| suggestion(&agent.name, None)).collect())
+        }
+        "session" => {
+            let agent = call.positional_iter().next().and_then(|argument| argument.as_string());
+            let flag = call.named_iter().find(|(name, ..)| name.item == "session");
+            let typed = flag.and_then(|(.., value)| value.as_ref()?.as_string()).unwrap_or_default();
+            // Nushell has added a character at the cursor, to have something to parse.
+            let typed = typed.strip_suffix('a').unwrap_or(&typed);
+            let sessions = tables::session_completions(&shell, agent.as_deref().as_slice(), typed).ok()?;
+            Some(sessions.into_iter().map(|(name, title)| suggestion(&name, Some(title))).collect())
+        }
+        _ => None,
     }
 }

@@ -6,42 +6,61 @@ use super::shell::Shell;
 use crate::app::Result;
 
 /// A command. Arguments named `agent`, `parent` or `session` get tab completion.
-pub trait Command: Sync {
-    fn name(&self) -> &'static str;
-
-    fn description(&self) -> &'static str;
-
-    fn extra_description(&self) -> &'static str {
-        ""
-    }
+pub trait Command {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    const DETAILS: &str = "";
+    /// Pairs of a description and code. The tests run each one.
+    const EXAMPLES: &[(&str, &str)];
+    /// The wrapper that `nu/agent/wrappers.nu` has for it. That file is generated, and each one slows a shell's start.
+    const WRAPPER: Option<Wrapper> = None;
+    /// Whether help and completion leave it out.
+    const IS_INTERNAL: bool = false;
 
     /// Adds the arguments and types to `base`.
-    fn signature(&self, base: Signature) -> Signature;
-
-    /// Pairs of a description and code. The tests run each one.
-    fn examples(&self) -> &'static [(&'static str, &'static str)];
+    fn signature(base: Signature) -> Signature;
 
     /// How its result is displayed, if Nushell's own way will not do.
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         None
     }
 
     /// Whether this call gives text, which it shows by itself if [`crate::app::Caller::is_displayed`].
-    fn shows_itself(&self, _args: &Arguments) -> bool {
+    fn shows_itself(_args: &Arguments) -> bool {
         false
     }
 
-    /// The wrapper that `nu/agent/wrappers.nu` has for it. That file is generated, and each one slows a shell's start.
-    fn wrapper(&self) -> Option<Wrapper> {
-        None
-    }
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData>;
 
-    /// Whether help and completion leave it out.
-    fn is_internal(&self) -> bool {
-        false
+    fn listed() -> ListedCommand {
+        ListedCommand {
+            name: Self::NAME,
+            description: Self::DESCRIPTION,
+            details: Self::DETAILS,
+            examples: Self::EXAMPLES,
+            wrapper: Self::WRAPPER,
+            is_internal: Self::IS_INTERNAL,
+            signature: Self::signature,
+            view: Self::view,
+            shows_itself: Self::shows_itself,
+            run: Self::run,
+        }
     }
+}
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData>;
+/// A [`Command`] as a value.
+#[derive(Clone, Copy)]
+pub struct ListedCommand {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub details: &'static str,
+    pub examples: &'static [(&'static str, &'static str)],
+    pub wrapper: Option<Wrapper>,
+    pub is_internal: bool,
+    pub signature: fn(Signature) -> Signature,
+    pub view: fn() -> Option<View>,
+    pub shows_itself: fn(&Arguments) -> bool,
+    pub run: fn(&Shell, PipelineData) -> Result<PipelineData>,
 }
 
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::compat::deprecations;
 use super::shell::Shell;
 use crate::app::Caller;
 use crate::app::fixes::Interpreter;
-use crate::line::{CommandInfo, Language, Parameter, Piece};
+use crate::suggestion::{CommandInfo, Language, Parameter, Piece};
 
 pub struct LiveLanguage<'a> {
     shell: &'a Shell,

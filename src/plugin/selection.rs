@@ -3,14 +3,14 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 use super::arguments::Arguments;
-use crate::abi::{Name, Shelf};
-use crate::app::select::{NameKind, RunAddress, SessionAddress, SessionRequest, ShelfRequest, parse_name};
+use crate::abi::{Name, SessionArea};
+use crate::app::select::{AreaRequest, NameKind, RunAddress, SessionAddress, SessionRequest, parse_name};
 use crate::app::{Given, Place, Result, error};
 
 pub trait SelectionFlags {
     fn agent_arg(self) -> Self;
     fn session_flag(self) -> Self;
-    fn shelf_flags(self) -> Self;
+    fn area_flags(self) -> Self;
     fn all_flag(self) -> Self;
 }
 
@@ -24,7 +24,7 @@ impl SelectionFlags for Signature {
         self.named("session", SyntaxShape::String, description, Some('s'))
     }
 
-    fn shelf_flags(self) -> Self {
+    fn area_flags(self) -> Self {
         let shared = self.named("shared", SyntaxShape::String, "Read the sessions of this shared space.", None);
         shared.switch("archived", "Read archived sessions.", None)
     }
@@ -34,13 +34,13 @@ impl SelectionFlags for Signature {
     }
 }
 
-/// For a command with `shelf_flags`.
-pub fn shelf_request(args: &Arguments) -> Result<ShelfRequest> {
+/// For a command with `area_flags`.
+pub fn area_request(args: &Arguments) -> Result<AreaRequest> {
     args.at_most_one(&["shared", "archived"])?;
     Ok(match args.name("shared", NameKind::Space)? {
-        Some(space) => ShelfRequest::Shared(space),
-        None if args.switch("archived") => ShelfRequest::Archived,
-        None => ShelfRequest::Own,
+        Some(space) => AreaRequest::Shared(space),
+        None if args.switch("archived") => AreaRequest::Archived,
+        None => AreaRequest::Own,
     })
 }
 
@@ -53,7 +53,7 @@ pub fn session_request(args: &Arguments, input: PipelineData) -> Result<SessionR
     let reads_rows = is_rows(&input) && !all && session.is_none();
     Ok(SessionRequest {
         agent: args.agent()?,
-        shelf: shelf_request(args)?,
+        area: area_request(args)?,
         piped: reads_rows.then(|| input.into_iter().map(address_in).collect()).transpose()?,
         may_be_missing: false,
         all,
@@ -102,6 +102,8 @@ pub fn address_in(row: Value) -> Result<SessionAddress> {
         return Err(error("A row that was piped in names no session", "no `session` column", row.span(), next_step));
     };
     let is_archived = row.get_data_by_key("archived").is_some_and(|archived| archived.is_true());
-    let shelf = name_in(&row, "shared", NameKind::Space)?.map(Shelf::Shared).or(is_archived.then_some(Shelf::Archived));
-    Ok(SessionAddress { agent: name_in(&row, "agent", NameKind::Agent)?, shelf, session })
+    let area = name_in(&row, "shared", NameKind::Space)?
+        .map(SessionArea::Shared)
+        .or(is_archived.then_some(SessionArea::Archived));
+    Ok(SessionAddress { agent: name_in(&row, "agent", NameKind::Agent)?, area, session })
 }

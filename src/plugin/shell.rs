@@ -6,17 +6,17 @@ use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{HandlerGuard, IntoSpanned, PipelineData, SignalAction, Span, UseAnsiColoring, Value};
 
 use super::arguments::Arguments;
-use super::compat::builtin;
 use super::compat::killed_job::{JobWatch, background_job};
-use super::compat::wire::{self, StopCell};
+use super::compat::wire::StopCell;
+use super::compat::{builtin, editor_keys, wire};
 use crate::abi::Name;
 use crate::abi::extension::Env;
-use crate::app::Error;
 use crate::app::sink::{Progress, ReplySink, Sink, Unattended};
 use crate::app::turn::Turn;
-use crate::app::{Caller, Place, Result, Stop, error};
+use crate::app::{Caller, Error, Place, Repl, Result, Stop, error};
 use crate::project::shell_name;
-use crate::terminal::{self, Keyboard, ProgressBar, ReplyScreen, Tty};
+use crate::terminal;
+use crate::terminal::{Keyboard, ProgressBar, ReplyScreen, Tty};
 
 /// The Nushell that made one call.
 #[derive(Clone)]
@@ -155,7 +155,7 @@ impl Caller for Shell {
 
     fn interrupt(&self) {
         if !wire::shell_is_gone() {
-            crate::sys::signal::interrupt_parent();
+            crate::sys::process::interrupt_parent();
         }
     }
 
@@ -238,4 +238,70 @@ fn text_of(source: &str, value: &Value) -> Result<String> {
 
 fn is_set(value: &Value) -> bool {
     !value.is_nothing() && !value.as_str().is_ok_and(str::is_empty)
+}
+
+/// The record that the module's hook keeps its own state in. Programs do not inherit a record.
+const STATE: &str = "NU_AGENT";
+const HOOK_NAME: &str = "nu_plugin_agent";
+
+impl Repl for Shell {
+    fn recall(&self, field: &str) -> Option<String> {
+        self.env(STATE).ok()??.get_data_by_key(field)?.into_string().ok()
+    }
+
+    fn remember(&self, field: &str, text: &str) -> Result<()> {
+        set_state(self, field, Value::string(text, self.head))
+    }
+
+    fn offer_on_line(&self, fix: Option<&str>, follow_up: Option<&str>) -> Result<()> {
+        let config = self.engine.get_config()?;
+        let right = fix.map(|text| editor_keys::right(&config, text));
+        let tab = follow_up.map(|text| editor_keys::tab(&config, text));
+        set_state(self, "offer", Value::list(right.into_iter().chain(tab).collect(), self.head))
+    }
+
+    fn place_on_line(&self, text: &str) -> Result<()> {
+        edit_line(self, text, EvaluatedCall::new(self.head))
+    }
+
+    fn enter_typed_line(&self, text: &str) -> Result<()> {
+        edit_line(self, text, EvaluatedCall::new(self.head).with_flag("accept".into_spanned(self.head)))
+    }
+
+    fn take_key_from_editor(&self) -> Option<String> {
+        editor_keys::take_first(&self.engine, self.head)
+    }
+
+    fn has_binding_for(&self, line: &str) -> bool {
+        self.engine.get_config().is_ok_and(|config| config.keybindings.iter().any(|binding| runs(&binding.event, line)))
+    }
+
+    fn is_hooked(&self) -> bool {
+        let is_ours = |hook: &Value| hook.get_data_by_key("name").is_some_and(|name| name.as_str() == Ok(HOOK_NAME));
+        self.engine.get_config().is_ok_and(|config| config.hooks.pre_prompt.iter().any(is_ours))
+    }
+}
+
+fn set_state(shell: &Shell, field: &str, value: Value) -> Result<()> {
+    let mut state = shell.env(STATE)?.and_then(|state| state.into_record().ok()).unwrap_or_default();
+    state.insert(field, value);
+    Ok(shell.engine.add_env_var(STATE, Value::record(state, shell.head))?)
+}
+
+fn edit_line(shell: &Shell, text: &str, call: EvaluatedCall) -> Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let call = call.with_positional(Value::string(text, shell.head));
+    shell.call("commandline edit", call, PipelineData::empty()).map(drop)
+}
+
+fn runs(event: &Value, line: &str) -> bool {
+    match event {
+        Value::List { vals, .. } => vals.iter().any(|event| runs(event, line)),
+        Value::Record { val, .. } => val.iter().any(|(name, value)| {
+            (name == "cmd" && value.as_str().is_ok_and(|bound| bound == line)) || runs(value, line)
+        }),
+        _ => false,
+    }
 }

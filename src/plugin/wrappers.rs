@@ -5,7 +5,7 @@ use std::fmt::Write;
 use nu_protocol::engine::EngineState;
 use nu_protocol::{Completion, Signature, Span, SyntaxShape};
 
-use super::command::{Command, Wrapper};
+use super::command::{ListedCommand, Wrapper};
 use super::compat::module_facts::twin_name;
 
 const HEADER: &str = "\
@@ -33,17 +33,17 @@ fn parameter(name: &str, shape: &SyntaxShape, completion: Option<&Completion>) -
     format!(": {}{completer}", shape.to_type())
 }
 
-fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Error> {
-    let signature = command.signature(Signature::new(command.name()));
-    let (twin, mut out) = (twin_name(command.name()), "\n".to_owned());
-    for line in format!("{}\n\n{}", command.description(), command.extra_description()).trim().lines() {
+fn wrapper(command: &ListedCommand, kind: Wrapper) -> Result<String, std::fmt::Error> {
+    let signature = (command.signature)(Signature::new(command.name));
+    let (twin, mut out) = (twin_name(command.name), "\n".to_owned());
+    for line in format!("{}\n\n{}", command.description, command.details).trim().lines() {
         writeln!(out, "{}", format!("# {line}").trim_end())?;
     }
-    for (description, code) in command.examples() {
+    for (description, code) in command.examples {
         // As a string, it costs nothing to parse when a shell starts.
         writeln!(out, "@example {description:?} r#'{code}'#")?;
     }
-    writeln!(out, "@category agent\nexport def --env \"{}\" [", command.name())?;
+    writeln!(out, "@category agent\nexport def --env \"{}\" [", command.name)?;
 
     let (mut arguments, mut names) = (Vec::new(), Vec::new());
     let required = signature.required_positional.iter().map(|argument| (argument, ""));
@@ -83,7 +83,7 @@ fn wrapper(command: &dyn Command, kind: Wrapper) -> Result<String, std::fmt::Err
 #[test]
 fn the_wrappers_match_the_commands() {
     let commands = super::commands::all();
-    let wrappers = commands.iter().filter_map(|command| Some(wrapper(command.as_ref(), command.wrapper()?).unwrap()));
+    let wrappers = commands.iter().filter_map(|command| Some(wrapper(command, command.wrapper?).unwrap()));
     let module = HEADER.to_owned() + &wrappers.collect::<String>();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/nu/agent/wrappers.nu");
     if std::env::var_os("UPDATE_WRAPPERS").is_some() {

@@ -6,6 +6,8 @@ mod gemini;
 mod launch;
 mod opencode;
 mod qwen;
+#[cfg(test)]
+mod search_tests;
 pub mod trust;
 
 use std::path::Path;

@@ -2,7 +2,6 @@
 //! A reply is only ever read as JSON.
 
 mod check;
-mod find;
 mod parse;
 mod scalar;
 

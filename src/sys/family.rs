@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::{os, signal};
+use super::{os, process};
 
 /// How long processes get to exit before they are killed.
 const GRACE: Duration = Duration::from_secs(1);
@@ -58,7 +58,7 @@ fn end_with_the_parent() {
         while parent_id() == parent {
             std::thread::sleep(PARENT_CHECK);
         }
-        signal::send(std::process::id(), SIGTERM);
+        process::send_signal(std::process::id(), SIGTERM);
     });
 }
 
@@ -80,7 +80,7 @@ fn signal_all(program: Pid, members: &[u32], number: i32) {
     if let Some(signal) = Signal::from_named_raw(number).filter(|_| members.is_empty()) {
         let _ = kill_process_group(program, signal);
     }
-    members.iter().for_each(|pid| signal::send(*pid, number));
+    members.iter().for_each(|pid| process::send_signal(*pid, number));
 }
 
 fn family(name: &str) -> Vec<u32> {
@@ -110,7 +110,7 @@ mod tests {
         let orphan: u32 = String::from_utf8(orphaning.output().unwrap().stdout).unwrap().trim().parse().unwrap();
         // While it is in `exec`, its variables can't be read.
         let was_found = (0..100).any(|_| family(&name).contains(&orphan));
-        signal::send(orphan, SIGKILL);
+        process::send_signal(orphan, SIGKILL);
         assert!(was_found);
     }
 }

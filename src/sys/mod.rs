@@ -13,8 +13,6 @@ mod procargs;
 pub mod process;
 pub mod pty;
 pub mod raw_terminal;
-pub mod signal;
 pub mod socket;
 pub mod terminal;
-pub mod user;
 pub mod xdg;

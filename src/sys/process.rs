@@ -2,14 +2,17 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::process::CommandExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 
-use rustix::process::{Pid, WaitOptions};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 pub use super::os::{arguments_and_environment, directory_of, own_program, parent_of, program_of, start_of};
+pub use libc::{
+    SIGABRT, SIGALRM, SIGBUS, SIGCHLD, SIGCONT, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSEGV,
+    SIGSYS, SIGTERM, SIGTRAP, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH, SIGXCPU, SIGXFSZ,
+};
 
 /// The leader of the session that a process is in, if it can be seen from here.
 pub fn session_of(pid: u32) -> Option<u32> {
@@ -90,4 +93,29 @@ pub fn raise_open_file_limit() -> usize {
     let (current, wanted) = (limit.current.unwrap_or(ENOUGH), limit.maximum.unwrap_or(ENOUGH).min(ENOUGH));
     let is_raised = current < wanted && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok();
     (if is_raised { wanted } else { current.min(ENOUGH) }) as usize
+}
+
+/// A process that has gone is no error.
+pub fn send_signal(pid: u32, signal: i32) {
+    if let Some((pid, signal)) = Pid::from_raw(pid.cast_signed()).zip(Signal::from_named_raw(signal)) {
+        let _ = kill_process(pid, signal);
+    }
+}
+
+/// Does to the parent process what Ctrl-C does.
+pub fn interrupt_parent() {
+    send_signal(std::os::unix::process::parent_id(), SIGINT);
+}
+
+/// Makes a file size limit an error from `write`, instead of this process's death.
+pub fn survive_file_size_limit() -> io::Result<()> {
+    signal_hook::flag::register(SIGXFSZ, Default::default()).map(drop)
+}
+
+pub fn uid() -> u32 {
+    rustix::process::getuid().as_raw()
+}
+
+pub fn gid() -> u32 {
+    rustix::process::getgid().as_raw()
 }

@@ -2,19 +2,18 @@
 
 use std::borrow::Borrow;
 
-use super::card::{self, Card, CardKey};
+use super::card::{Card, CardKey};
 use super::failure::card_for;
-use super::typed_ahead::{self, pass_on};
-use super::{Keyboard, ReplyScreen, Style, Tty, columns, emit};
+use super::typed_ahead::pass_on;
+use super::{Keyboard, ReplyScreen, Style, Tty, card, columns, emit, typed_ahead};
 use crate::abi::Scope;
-use crate::app::failure::advisor::{AdviceRequest, advice_turn, candidates, no_agent};
-use crate::app::failure::analysis::{collect, keep};
+use crate::app::failure::advisor::{AdviceRequest, advice_turn, candidates, collect, keep, no_agent};
 use crate::app::failure::state;
 use crate::app::turn::Turn;
 use crate::app::{Place, Result, error};
 use crate::failure::{Record, prompt};
 use crate::history::Agent;
-use crate::line::Candidate;
+use crate::suggestion::Candidate;
 use crate::text::{one_line, scrub};
 
 /// Each has a digit.

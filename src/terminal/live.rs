@@ -1,8 +1,7 @@
 use std::time::{Duration, Instant};
 
 use super::markdown::Markdown;
-use super::output::{columns, emit};
-use super::style::Style;
+use super::output::{Style, columns, emit};
 use crate::text::one_line;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];

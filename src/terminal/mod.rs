@@ -3,35 +3,27 @@
 
 pub mod analysis;
 pub mod approval;
-mod call_lines;
 pub mod card;
 pub mod chat;
 mod consent;
-mod diff;
 pub mod failure;
 mod keyboard;
 mod live;
 mod markdown;
 mod output;
-mod progress;
-mod question;
 mod reply_screen;
 mod reply_view;
-mod style;
 pub mod transcript;
 pub mod typed_ahead;
 
 use std::sync::Arc;
 
-pub use diff::coloured_diff;
+use crate::app::fixes::Interpreter;
+
 pub use keyboard::Keyboard;
 pub use live::Live;
-pub use output::{columns, emit, warn};
-pub use progress::ProgressBar;
+pub use output::{ProgressBar, Style, coloured_diff, columns, emit, warn};
 pub use reply_screen::ReplyScreen;
-pub use style::Style;
-
-use crate::app::fixes::Interpreter;
 
 /// A shell, with the terminal that it may have.
 pub trait Tty: Interpreter {

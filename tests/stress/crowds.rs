@@ -52,6 +52,7 @@ fn a_thousand_children_outlast_a_kill() {
 #[test]
 fn children_wait_their_turn_when_few_files_may_be_open() {
     let model = Model::start(|exchange| {
+        // A slow model, so that many requests are open at once.
         std::thread::sleep(std::time::Duration::from_millis(500));
         exchange.echo();
     });

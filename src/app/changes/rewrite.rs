@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::selection::{ChangeAddress, ChangesRequest, StoredChanges, describe};
-use crate::abi::{Name, Shelf};
+use crate::abi::{Name, SessionArea};
 use crate::app::tasks::ChildRef;
 use crate::app::{Caller, Error, Place, Result, error, select};
 use crate::changes::undo::revert;
@@ -198,7 +198,7 @@ pub fn apply(caller: &dyn Caller, addresses: Vec<ChangeAddress>) -> Result<Vec<R
         let (store, child) = (&pick.of.store, &pick.of.set.session);
         let session = match parents.iter().find(|(name, _)| name == child) {
             Some((_, parent)) => parent.clone(),
-            None => select::session(caller, &records.tree, &Shelf::Own, &store.agent, None)?.name,
+            None => select::session(caller, &records.tree, &SessionArea::Own, &store.agent, None)?.name,
         };
         let mut set = ChangeSet::empty(ChangeOrigin::Apply.fresh_id(), ChangeOrigin::Apply, session, project);
         (set.work, set.prompt) = (

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, Local};
 use chrono_humanize::HumanTime;
 
-use crate::abi::{Name, Shelf};
+use crate::abi::{Name, SessionArea};
 use crate::app::runtime::Runtime;
-use crate::app::select::{self, RunAddress};
+use crate::app::select::RunAddress;
 use crate::app::tasks::{ChildAddress, ChildRef};
-use crate::app::{Caller, Error, Given, Place, Result, error};
+use crate::app::{Caller, Error, Given, Place, Result, error, select};
 use crate::changes::{
     ChangeSet, ChangeStore, ChangesError, FileChange, Picked, Project, Recorded, Standing, Timeline, UserGit, checkout,
     real_paths, settle, sweep_all,
@@ -88,7 +88,7 @@ impl<'a> StoredChanges<'a> {
                 next_step,
             ));
         }
-        let agent = agent.map(|_| select::agent_with_history(caller, &tree, &Shelf::Own, agent)).transpose()?;
+        let agent = agent.map(|_| select::agent_with_history(caller, &tree, &SessionArea::Own, agent)).transpose()?;
         let git = UserGit::find(&caller.exported_env()?)?;
         let (stores, mut going) = (ChangeStore::all(&tree.layout.root), Vec::new());
         for store in &stores {

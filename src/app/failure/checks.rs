@@ -1,8 +1,8 @@
 //! The rows of `agent doctor` about the set-up, the hook and capture.
 
-use super::log::log;
+use super::state::log;
 use super::{capture, state};
-use crate::app::check::{Check, Health};
+use crate::app::doctor::{Check, Health};
 use crate::app::{Caller, Result};
 use crate::setup::Files;
 use crate::sys::xdg;

@@ -2,14 +2,9 @@
 
 pub mod advisor;
 pub mod after_command;
-pub mod analysis;
 pub mod capture;
 mod checks;
-mod context;
-pub mod examine;
-pub mod log;
-
 pub mod state;
 
 pub use checks::checks;
-pub use context::context;
+pub use state::context;

@@ -1,8 +1,7 @@
-//! What one shell remembers of its mode and its failures.
+//! The failure log, and what one shell remembers of its mode and its failures.
 
-use super::log::{log, log_error};
-use crate::app::{Caller, Given, Place, Result, error};
-use crate::failure::{Mode, Record};
+use crate::app::{Caller, Error, Given, Place, Result, error};
+use crate::failure::{FailureLog, LogError, Mode, Record, background};
 
 /// What `agent mode` chose, else the setting.
 pub fn mode(caller: &dyn Caller) -> Result<Mode> {
@@ -43,4 +42,29 @@ pub fn chosen_failure(caller: &dyn Caller, id: Option<&Given<i64>>) -> Result<Re
         let next_step = "Failed commands are recorded by the hook, which `agent doctor` checks.";
         error("No command has failed yet", "needs a failure", Place::Command, next_step)
     })
+}
+
+pub fn log(caller: &dyn Caller) -> Result<FailureLog> {
+    FailureLog::locate(|name| caller.env_folder(name)).ok_or_else(|| {
+        let next_step = "Set $env.HOME or $env.XDG_STATE_HOME to an absolute path.";
+        error("There is no folder for the failure log", "needs one", Place::Command, next_step)
+    })
+}
+
+pub fn log_error(problem: LogError) -> Error {
+    let next_step = "Check that path, its permissions and the free space on its disk.";
+    error(problem.to_string(), "needs the log", Place::Command, next_step)
+}
+
+/// The command, the redacted excerpt and any analysis of the failure that `which` names: an id, or `last`.
+pub fn context(caller: &dyn Caller, which: &Given<String>) -> Result<String> {
+    let id = match (which.item.as_str(), which.item.parse()) {
+        ("last", _) => None,
+        (_, Ok(id)) => Some(Given { item: id, place: which.place }),
+        (other, Err(_)) => {
+            let next_step = "Give `last`, or an id from `agent failures`.";
+            return Err(error(format!("`{other}` names no failure"), "not an id", which.place, next_step));
+        }
+    };
+    Ok(background(&chosen_failure(caller, id.as_ref())?))
 }

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use super::local_root::writable_root;
+use super::remove::writable_root;
 use crate::abi::Name;
 use crate::abi::extension::{Announcement, Choices, MODEL};
 use crate::app::host::{HostLink, host_error};

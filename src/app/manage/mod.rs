@@ -1,7 +1,6 @@
 //! Adding, removing and stopping the agents of the local host.
 
 mod add;
-mod local_root;
 mod options;
 mod remove;
 

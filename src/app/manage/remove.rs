@@ -1,11 +1,11 @@
-use super::local_root::writable_root;
 use crate::abi::extension::Control;
-use crate::abi::{Name, Shelf};
+use crate::abi::{Name, SessionArea};
 use crate::app::host::HostLink;
-use crate::app::select::{self, SessionRequest};
-use crate::app::{Caller, Given, Place, Result, error};
+use crate::app::runtime::Runtime;
+use crate::app::select::SessionRequest;
+use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::changes::{UserGit, checkout};
-use crate::history::Session;
+use crate::history::{Session, Tree};
 use crate::host::store::{Definition, Root};
 use crate::presets::Preset;
 
@@ -31,14 +31,14 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
     match removal {
         Removal::Agent => remove_agent(&select::agent(caller, &tree, agent.as_ref())?.name)?,
         Removal::AgentAndHistory => {
-            let name = select::agent_with_history(caller, &tree, &Shelf::Own, agent.as_ref())?;
+            let name = select::agent_with_history(caller, &tree, &SessionArea::Own, agent.as_ref())?;
             remove_agent(&name)?;
             root.remove_history(&name)?;
         }
         Removal::Session(session) => {
             if let Some((program, agent)) = program.zip(agent.as_ref())
-                && !tree.session(&Shelf::Own, &agent.item, session.item.clone()).exists()
-                && select::library(caller, tree.clone()).source(&Shelf::Own, &agent.item).has(&session.item)
+                && !tree.session(&SessionArea::Own, &agent.item, session.item.clone()).exists()
+                && select::library(caller, tree.clone()).source(&SessionArea::Own, &agent.item).has(&session.item)
             {
                 let what =
                     format!("`{}` is in {}'s own history, which `agent rm` never deletes", session.item, program.title);
@@ -50,7 +50,7 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
                 ));
             }
             let request = SessionRequest { agent, session: Some(session), ..SessionRequest::default() };
-            let session = select::stored_session(caller, &tree, &Shelf::Own, &request)?;
+            let session = select::stored_session(caller, &tree, &SessionArea::Own, &request)?;
             refuse_to_lose_checkouts(caller, &root, &session)?;
             link.ask_current(&Control::RemoveSession { agent: session.agent, session: session.name }, &[])?;
         }
@@ -80,4 +80,16 @@ pub fn stop(caller: &dyn Caller, agent: Option<Given<Name>>) -> Result<usize> {
     writable_root(caller, &tree)?;
     let agent = agent.map(|name| select::existing_agent(caller, &tree, &name)).transpose()?;
     HostLink::new(caller)?.stop(agent.map(|agent| agent.name), None)
+}
+
+/// The local root, for a command that changes it.
+pub fn writable_root(caller: &dyn Caller, tree: &Tree) -> Result<Root> {
+    if Runtime::of_tree(caller, tree) == Runtime::CortexFs {
+        let what = format!("{} is a CortexFS tree, which this command never changes", tree.layout.root.display());
+        let next_step = format!("Select the local root first: $env.CTX_ROOT = {:?}", select::local_root(caller)?);
+        return Err(error(what, "needs the local host", Place::Command, next_step));
+    }
+    let root = Root::new(tree.layout.root.clone());
+    root.check_format()?;
+    Ok(root)
 }

@@ -3,9 +3,11 @@
 
 use std::time::Duration;
 
-use super::cancel::{self, CancelError, Cancelled, PARTING_WAIT};
-use crate::abi::{Name, Scope, Shelf, State, file};
-use crate::client::{self, ClientError};
+use super::kind;
+use super::kind::{CancelError, Cancelled, PARTING_WAIT};
+use crate::abi::{Name, Scope, SessionArea, State, file};
+use crate::client;
+use crate::client::ClientError;
 use crate::history::{Agent, Log, Session, Tree, files};
 use crate::sys::socket::is_serving;
 
@@ -23,7 +25,7 @@ pub fn cancel(
     let mut candidates = vec![session.clone()];
     // A run that is named may be in any session.
     if asked.is_some() {
-        candidates.extend(tree.sessions(&Shelf::Own, std::slice::from_ref(&agent.name)).unwrap_or_default());
+        candidates.extend(tree.sessions(&SessionArea::Own, std::slice::from_ref(&agent.name)).unwrap_or_default());
     }
     let running = candidates.iter().find_map(|session| Some((session, open_run(session, asked)?)));
     let Some((session, run)) = running else { return Ok(None) };
@@ -33,7 +35,7 @@ pub fn cancel(
     }
     match blocker(tree, agent, session)? {
         Some(reason) => Err(CancelError::Unsafe { run, reason }),
-        None => Ok(Some(cancel::send(agent, run, CANCEL_WAIT)?)),
+        None => Ok(Some(kind::send(agent, run, CANCEL_WAIT)?)),
     }
 }
 
@@ -49,7 +51,7 @@ pub fn abandon(tree: &Tree, agent: &Agent, session: &Session, scope: Scope, run:
     if session.has_ended(&run) {
         return Ok(());
     }
-    cancel::send(agent, run, PARTING_WAIT).map(drop).map_err(|problem| CancelError::from(problem).to_string())
+    kind::send(agent, run, PARTING_WAIT).map(drop).map_err(|problem| CancelError::from(problem).to_string())
 }
 
 fn open_run(session: &Session, asked: Option<&Name>) -> Option<Name> {
@@ -64,7 +66,7 @@ fn blocker(tree: &Tree, agent: &Agent, session: &Session) -> Result<Option<Strin
         Err(ClientError::Silent(_)) => return Ok(Some("its server takes no other request during a run".to_owned())),
         answered => answered?,
     }
-    let current = tree.current_session(&Shelf::Own, &agent.name).unwrap_or_else(Name::default_session);
+    let current = tree.current_session(&SessionArea::Own, &agent.name).unwrap_or_else(Name::default_session);
     Ok(if current != session.name {
         Some(format!("a cancel would mark the current session `{current}`, not `{}`", session.name))
     } else if files::size(&session.log_path(Log::Events)).is_some_and(|size| size > MAX_CANCELLABLE_LOG) {

@@ -1,9 +1,12 @@
-use super::cancel::{CancelError, Cancelled};
-use super::{cortexfs, local};
+use std::time::Duration;
+
+use super::cortexfs;
 use crate::abi::extension::{Batch, Control, Env, SendOptions};
-use crate::abi::{MAX_CORTEXFS_INPUT_BYTES, Name, Scope, SendRequest, Shelf};
-use crate::app::host::{self, HostLink};
-use crate::app::{Caller, Place, Result, error, select};
+use crate::abi::{Event, MAX_CORTEXFS_INPUT_BYTES, Name, Request, Scope, SendRequest, SessionArea};
+use crate::app::host::HostLink;
+use crate::app::{Caller, Place, Result, error, host, select};
+use crate::client;
+use crate::client::ClientError;
 use crate::history::{Agent, Session, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +54,7 @@ impl Runtime {
         asked: Option<&Name>,
     ) -> std::result::Result<Option<Cancelled>, CancelError> {
         match self {
-            Self::Local => local::cancel(agent, session, asked),
+            Self::Local => cancel_hosted(agent, session, asked),
             Self::CortexFs => cortexfs::cancel(tree, agent, session, asked),
         }
     }
@@ -66,9 +69,9 @@ impl Runtime {
         run: Option<&str>,
     ) -> std::result::Result<(), String> {
         match self {
-            Self::Local => local::abandon(agent, &sent.id),
+            Self::Local => abandon_hosted(agent, &sent.id),
             Self::CortexFs => {
-                let session = tree.session(&Shelf::Own, &agent.name, sent.session.clone());
+                let session = tree.session(&SessionArea::Own, &agent.name, sent.session.clone());
                 cortexfs::abandon(tree, agent, &session, sent.scope, run)
             }
         }
@@ -137,5 +140,56 @@ impl Runtime {
     /// Whether a prompt is too long for the runtime to pass on, though it takes the request.
     pub fn chokes_on(self, prompt: &str) -> bool {
         self == Self::CortexFs && prompt.len() > MAX_CORTEXFS_INPUT_BYTES
+    }
+}
+
+/// How long a client that is leaving waits for its cancel to be answered.
+pub const PARTING_WAIT: Duration = Duration::from_millis(400);
+
+pub struct Cancelled {
+    pub run: Name,
+    pub status: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CancelError {
+    /// No cancel was sent, as it might have hit something else.
+    #[error("{reason}")]
+    Unsafe { run: Name, reason: String },
+    #[error("the cancel failed: {0}")]
+    Client(#[from] ClientError),
+}
+
+pub fn send(agent: &Agent, run: Name, wait: Duration) -> std::result::Result<Cancelled, ClientError> {
+    match client::ask(&agent.socket, &Request::Cancel { id: run.clone() }, wait)?.event {
+        Event::Done { status } => Ok(Cancelled { run, status }),
+        _ => Err(ClientError::Unfinished),
+    }
+}
+
+/// The host answers once the run has stopped and is recorded.
+const CANCEL_WAIT: Duration = Duration::from_secs(10);
+
+fn cancel_hosted(
+    agent: &Agent,
+    session: &Session,
+    asked: Option<&Name>,
+) -> std::result::Result<Option<Cancelled>, CancelError> {
+    let Some(run) = asked.cloned().or_else(|| session.open_runs().into_iter().next()) else { return Ok(None) };
+    match send(agent, run, CANCEL_WAIT) {
+        // With no host, nothing runs.
+        Err(ClientError::Missing | ClientError::Dead) => Ok(None),
+        Err(ClientError::Refused { code, .. }) if code == "ENOENT" => Ok(None),
+        sent => Ok(Some(sent?)),
+    }
+}
+
+fn abandon_hosted(agent: &Agent, request_id: &Name) -> std::result::Result<(), String> {
+    match send(agent, request_id.clone(), PARTING_WAIT) {
+        // A refusal means that the host knows no such run, so it has ended.
+        Ok(_) | Err(ClientError::Refused { .. }) => Ok(()),
+        // The host has the request, and answers once the agent has stopped and the run is recorded.
+        Err(ClientError::Silent(_)) if client::ping(&agent.socket, PARTING_WAIT).is_ok() => Ok(()),
+        Err(problem) => Err(CancelError::from(problem).to_string()),
     }
 }

@@ -1,9 +1,14 @@
-use super::names::{NameKind, listing, parse_name};
-use super::tree::{is_local, no_root};
-use crate::abi::{Name, Shelf};
-use crate::app::{Caller, Error, Given, Result, error};
-use crate::history::{Agent, Tree};
+//! The tree and the agent that a command means.
+
+use std::path::{Path, PathBuf};
+
+use crate::abi::{Layout, Name, SessionArea};
+use crate::app::{Caller, Error, Given, Place, Result, error};
+use crate::history::{Agent, Library, Tree};
 use crate::presets;
+use crate::presets::Preset;
+use crate::sys::{process, xdg};
+use crate::text::one_line;
 
 /// The agent that was asked for, else the default agent. It must exist.
 pub fn agent(caller: &dyn Caller, tree: &Tree, asked: Option<&Given<Name>>) -> Result<Agent> {
@@ -19,11 +24,11 @@ pub fn existing_agent(caller: &dyn Caller, tree: &Tree, name: &Given<Name>) -> R
 pub fn agent_with_history(
     caller: &dyn Caller,
     tree: &Tree,
-    shelf: &Shelf,
+    area: &SessionArea,
     asked: Option<&Given<Name>>,
 ) -> Result<Name> {
     let name = agent_name(caller, tree, asked)?;
-    if tree.sessions_folder(shelf, &name.item).is_dir() {
+    if tree.sessions_folder(area, &name.item).is_dir() {
         return Ok(name.item);
     }
     Ok(existing_agent(caller, tree, &name)?.name)
@@ -68,4 +73,97 @@ fn not_one_agent(caller: &dyn Caller, tree: &Tree, asked: Option<&Given<Name>>) 
         None if known.is_empty() => error("There are no agents", "needs one", place, next_step),
         None => error(format!("Which agent? There are {}", listing(&known)), "no agent is named", place, next_step),
     }
+}
+
+/// Under the XDG data folder.
+const LOCAL_ROOT: &str = "nu_plugin_agent/ctx";
+
+/// Where the local host keeps its tree.
+pub fn local_root(caller: &dyn Caller) -> Result<PathBuf> {
+    let no_home = || error("HOME is not set", "needs it", Place::Command, "Set $env.HOME or $env.XDG_DATA_HOME.");
+    Ok(xdg::data_home(|name| caller.env_folder(name)).ok_or_else(no_home)?.join(LOCAL_ROOT))
+}
+
+pub fn tree(caller: &dyn Caller) -> Result<Tree> {
+    let root = match caller.env_path("CTX_ROOT")? {
+        Some(root) => root,
+        None if Path::new(Layout::MOUNT).symlink_metadata().is_ok() => Layout::MOUNT.into(),
+        None => local_root(caller)?,
+    };
+    let mut layout = Layout::new(root, process::uid());
+    // The host always writes under the user's own home in its root.
+    let home = caller.env_path("CTX_HOME")?.filter(|_| !is_local(caller, &layout));
+    let home_is_default = home.is_none();
+    layout.home = home.unwrap_or(layout.home);
+    Ok(Tree { layout, home_is_default })
+}
+
+pub fn is_local(caller: &dyn Caller, layout: &Layout) -> bool {
+    let is_same = |local: PathBuf| {
+        local == layout.root || local.canonicalize().ok() == layout.root.canonicalize().ok() && local.exists()
+    };
+    // Most trees are told apart by this first test, which spares two questions to the shell.
+    (layout.root.ends_with(LOCAL_ROOT) || layout.root.is_symlink()) && local_root(caller).is_ok_and(is_same)
+}
+
+/// The tree, for a listing that would otherwise pass off a wrong `CTX_ROOT` as an empty one.
+pub fn existing_tree(caller: &dyn Caller) -> Result<Tree> {
+    let tree = tree(caller)?;
+    if tree.layout.root.is_dir() || is_local(caller, &tree.layout) { Ok(tree) } else { Err(no_root(&tree)) }
+}
+
+pub fn no_root(tree: &Tree) -> Error {
+    let what = format!("There is no agent tree at {}", tree.layout.root.display());
+    error(what, "needs one", Place::Command, "Mount CortexFS there, or correct or unset $env.CTX_ROOT.")
+}
+
+/// The tree, with the histories of the coding agents in it.
+pub fn library(caller: &dyn Caller, tree: Tree) -> Library {
+    let caller = caller.share();
+    let open = move |preset: &str| {
+        let (preset, caller) = (Preset::named(preset)?, caller.clone());
+        let agent = preset.coding()?;
+        let variable = move |name: &str| {
+            if agent.resolves_itself(name) { caller.env_folder(name) } else { caller.env_path(name).ok()? }
+        };
+        Some((preset.name, agent.history(&variable)?))
+    };
+    Library::new(tree, Box::new(open))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum NameKind {
+    Agent,
+    Session,
+    Run,
+    Child,
+    Space,
+}
+
+pub fn parse_name(kind: NameKind, text: &Given<String>) -> Result<Given<Name>> {
+    let parsed = if kind == NameKind::Session { Name::session(&text.item) } else { Name::new(&text.item) };
+    parsed.map(|item| Given { item, place: text.place }).map_err(|rule| {
+        let noun = match kind {
+            NameKind::Agent => "agent",
+            NameKind::Session => "session",
+            NameKind::Run => "run",
+            NameKind::Child => "child",
+            NameKind::Space => "space",
+        };
+        let next_step = match kind {
+            NameKind::Agent => {
+                "The agent comes first, as in `agent send coder \"fix tests\"`. `agent list` shows the agents."
+            }
+            _ => "Use a name such as `fix-tests`.",
+        };
+        let what = format!("`{}` is not a valid {noun} name", one_line(&text.item, 70));
+        error(what, rule.to_string(), text.place, next_step)
+    })
+}
+
+pub fn listing(names: &[impl AsRef<Path>]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| name.as_ref().to_string_lossy()).collect();
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    shown.join(", ") + &more
 }

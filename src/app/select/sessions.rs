@@ -1,16 +1,16 @@
+//! The sessions and runs that a command means.
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::agents::agent_with_history;
+use super::agents::{agent_with_history, existing_tree, library, listing};
 use super::current::{chosen_session, newest, session};
-use super::names::listing;
-use super::tree::{existing_tree, library};
-use crate::abi::{Name, Shelf, file};
+use crate::abi::{Name, SessionArea, file};
 use crate::app::{Caller, Error, Given, Place, Result, error};
 use crate::history::{Conversation, Library, Session, Tree, TreeError, files};
 
 #[derive(Clone, Default)]
-pub enum ShelfRequest {
+pub enum AreaRequest {
     #[default]
     Own,
     Shared(Given<Name>),
@@ -21,7 +21,7 @@ pub enum ShelfRequest {
 #[derive(Clone)]
 pub struct SessionAddress {
     pub agent: Option<Name>,
-    pub shelf: Option<Shelf>,
+    pub area: Option<SessionArea>,
     pub session: Name,
 }
 
@@ -30,7 +30,7 @@ pub struct SessionAddress {
 pub struct SessionRequest {
     pub agent: Option<Given<Name>>,
     pub session: Option<Given<Name>>,
-    pub shelf: ShelfRequest,
+    pub area: AreaRequest,
     pub all: bool,
     pub piped: Option<Vec<SessionAddress>>,
     /// The session need not exist yet, as when it is followed.
@@ -58,15 +58,15 @@ impl SessionSelection {
     }
 }
 
-pub fn shelf(tree: &Tree, asked: &ShelfRequest) -> Result<Shelf> {
+pub fn area(tree: &Tree, asked: &AreaRequest) -> Result<SessionArea> {
     let space = match asked {
-        ShelfRequest::Own => return Ok(Shelf::Own),
-        ShelfRequest::Archived => return Ok(Shelf::Archived),
-        ShelfRequest::Shared(space) => space,
+        AreaRequest::Own => return Ok(SessionArea::Own),
+        AreaRequest::Archived => return Ok(SessionArea::Archived),
+        AreaRequest::Shared(space) => space,
     };
     let spaces = files::folders(&tree.layout.root.join(file::SHARED))?;
     let next_step = match spaces.contains(&space.item) {
-        true => return Ok(Shelf::Shared(space.item.clone())),
+        true => return Ok(SessionArea::Shared(space.item.clone())),
         false if spaces.is_empty() => "This tree has none.".to_owned(),
         false => format!("The spaces are: {}.", listing(&spaces)),
     };
@@ -74,14 +74,19 @@ pub fn shelf(tree: &Tree, asked: &ShelfRequest) -> Result<Shelf> {
 }
 
 /// One session of the tree itself. An agent that has had no send yet has an empty one.
-pub fn stored_session(caller: &dyn Caller, tree: &Tree, shelf: &Shelf, request: &SessionRequest) -> Result<Session> {
+pub fn stored_session(
+    caller: &dyn Caller,
+    tree: &Tree,
+    area: &SessionArea,
+    request: &SessionRequest,
+) -> Result<Session> {
     let asked = request.session.as_ref();
-    let agent = agent_with_history(caller, tree, shelf, request.agent.as_ref())?;
-    let session = session(caller, tree, shelf, &agent, asked)?;
+    let agent = agent_with_history(caller, tree, area, request.agent.as_ref())?;
+    let session = session(caller, tree, area, &agent, asked)?;
     if session.exists() || chosen_session(caller, asked)?.is_none() {
         return Ok(session);
     }
-    let known = tree.sessions(shelf, std::slice::from_ref(&agent))?.into_iter().map(|session| session.name);
+    let known = tree.sessions(area, std::slice::from_ref(&agent))?.into_iter().map(|session| session.name);
     Err(no_session(&session, known.collect(), Given::place_of(asked)))
 }
 
@@ -89,20 +94,20 @@ pub fn stored_session(caller: &dyn Caller, tree: &Tree, shelf: &Shelf, request: 
 fn one_session(
     caller: &dyn Caller,
     library: &Library,
-    shelf: &Shelf,
+    area: &SessionArea,
     request: &SessionRequest,
 ) -> Result<Conversation> {
     let asked = request.session.as_ref();
-    let agent = agent_with_history(caller, &library.tree, shelf, request.agent.as_ref())?;
-    let session = session(caller, &library.tree, shelf, &agent, asked)?;
-    let conversation = library.conversation(shelf, &agent, session.name.clone());
+    let agent = agent_with_history(caller, &library.tree, area, request.agent.as_ref())?;
+    let session = session(caller, &library.tree, area, &agent, asked)?;
+    let conversation = library.conversation(area, &agent, session.name.clone());
     if request.may_be_missing || conversation.source.has(&session.name) {
         return Ok(conversation);
     }
     if chosen_session(caller, asked)?.is_none() {
-        return Ok(newest(caller, library, shelf, &agent)?.unwrap_or(conversation));
+        return Ok(newest(caller, library, area, &agent)?.unwrap_or(conversation));
     }
-    let known = library.conversations(shelf, &[agent])?.found.into_iter().map(|session| session.name);
+    let known = library.conversations(area, &[agent])?.found.into_iter().map(|session| session.name);
     Err(no_session(&session, known.collect(), Given::place_of(asked)))
 }
 
@@ -119,23 +124,23 @@ pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<Session
     let library = Arc::new(library(caller, existing_tree(caller)?));
     let mut problems = Vec::new();
     let (tree, asked) = (&library.tree, request.agent.as_ref());
-    let shelf = shelf(tree, &request.shelf)?;
+    let area = area(tree, &request.area)?;
     let sessions = if request.all {
         let agents = match asked {
-            Some(_) => vec![agent_with_history(caller, tree, &shelf, asked)?],
-            None => tree.agents_with_history(&shelf)?,
+            Some(_) => vec![agent_with_history(caller, tree, &area, asked)?],
+            None => tree.agents_with_history(&area)?,
         };
-        let listed = library.conversations(&shelf, &agents)?;
+        let listed = library.conversations(&area, &agents)?;
         problems = listed.problems;
         listed.found
     } else if let Some(addresses) = &request.piped {
-        let find = |address| session_at(caller, &library, &shelf, request, address);
+        let find = |address| session_at(caller, &library, &area, request, address);
         let mut sessions = addresses.iter().map(find).collect::<Result<Vec<_>>>()?;
         let mut seen = HashSet::new();
         sessions.retain(|session| seen.insert(session.clone()));
         sessions
     } else {
-        vec![one_session(caller, &library, &shelf, request)?]
+        vec![one_session(caller, &library, &area, request)?]
     };
     Ok(SessionSelection { library, sessions, is_many: request.all || request.piped.is_some(), problems })
 }
@@ -143,17 +148,58 @@ pub fn sessions(caller: &dyn Caller, request: &SessionRequest) -> Result<Session
 fn session_at(
     caller: &dyn Caller,
     library: &Library,
-    shelf: &Shelf,
+    area: &SessionArea,
     request: &SessionRequest,
     address: &SessionAddress,
 ) -> Result<Conversation> {
-    let (tree, shelf) = (&library.tree, address.shelf.as_ref().unwrap_or(shelf));
+    let (tree, area) = (&library.tree, address.area.as_ref().unwrap_or(area));
     let agent = match &address.agent {
         Some(agent) => agent.clone(),
-        None => agent_with_history(caller, tree, shelf, request.agent.as_ref())?,
+        None => agent_with_history(caller, tree, area, request.agent.as_ref())?,
     };
-    if !tree.agent(agent.clone()).exists() && !tree.sessions_folder(shelf, &agent).is_dir() {
+    if !tree.agent(agent.clone()).exists() && !tree.sessions_folder(area, &agent).is_dir() {
         caller.warn(&format!("warning: a row names the unknown agent `{agent}`."));
     }
-    Ok(library.conversation(shelf, &agent, address.session.clone()))
+    Ok(library.conversation(area, &agent, address.session.clone()))
+}
+
+/// A run that an argument or a piped row names.
+#[derive(Clone)]
+pub struct RunAddress {
+    pub agent: Option<Given<Name>>,
+    pub run: Given<Name>,
+}
+
+fn agents(caller: &dyn Caller, tree: &Tree, asked: Option<&Given<Name>>) -> Result<Vec<Name>> {
+    match asked {
+        Some(_) => Ok(vec![agent_with_history(caller, tree, &SessionArea::Own, asked)?]),
+        None => Ok(tree.agents_with_history(&SessionArea::Own)?),
+    }
+}
+
+fn unknown(run: &Given<Name>) -> Error {
+    error(format!("There is no run `{}`", run.item), "no such run", run.place, "`agent runs --all` lists the runs.")
+}
+
+/// The session of a run that went through a socket. It may still wait for its turn.
+pub fn run(caller: &dyn Caller, tree: &Tree, agent: Option<&Given<Name>>, run: &Given<Name>) -> Result<Session> {
+    let mut agents = agents(caller, tree, agent)?;
+    if let Some(session) = agents.iter().find_map(|agent| tree.session_of_run(agent, &run.item)) {
+        return Ok(session);
+    }
+    agents.retain(|agent| !tree.agent(agent.clone()).is_hosted());
+    let has_it = |session: &Session| session.has_ended(&run.item) || session.open_runs().contains(&run.item);
+    tree.sessions(&SessionArea::Own, &agents)?.into_iter().find(has_it).ok_or_else(|| unknown(run))
+}
+
+/// As [`run`], for a run in any history.
+pub fn conversation_of_run(caller: &dyn Caller, library: &Library, address: &RunAddress) -> Result<Conversation> {
+    if let Ok(session) = run(caller, &library.tree, address.agent.as_ref(), &address.run) {
+        return Ok(library.conversation(&SessionArea::Own, &session.agent, session.name));
+    }
+    let has_it = |session: &Conversation| {
+        session.source.runs(&session.name).flatten().any(|run| run.id == address.run.item.as_str())
+    };
+    let sessions = library.conversations(&SessionArea::Own, &agents(caller, &library.tree, address.agent.as_ref())?)?;
+    sessions.found.into_iter().find(has_it).ok_or_else(|| unknown(&address.run))
 }

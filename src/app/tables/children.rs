@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::table::POLL;
+use super::entries::POLL;
 use super::warnings::{Tolerance, Warnings};
-use crate::app::select::{self, SessionRequest, SessionSelection};
-use crate::app::{Caller, Result};
+use crate::app::select::{SessionRequest, SessionSelection};
+use crate::app::{Caller, Result, select};
 use crate::history::{Child, Descendant, Descendants};
 
 #[derive(Default)]

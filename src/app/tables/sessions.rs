@@ -2,8 +2,8 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::warnings::Warnings;
-use crate::abi::{Name, Shelf};
-use crate::app::select::{self, SessionRequest, SessionSelection, ShelfRequest};
+use crate::abi::{Name, SessionArea};
+use crate::app::select::{self, AreaRequest, SessionRequest, SessionSelection};
 use crate::app::{Caller, Given, Result};
 use crate::history::{Conversation, SessionSummary};
 use crate::parallel::in_batches;
@@ -21,20 +21,20 @@ pub struct SessionListing {
 pub fn sessions(
     caller: &dyn Caller,
     agent: Option<Given<Name>>,
-    shelf: ShelfRequest,
+    area: AreaRequest,
 ) -> Result<impl Iterator<Item = SessionListing> + Send + use<>> {
-    let request = SessionRequest { agent, shelf, all: true, ..SessionRequest::default() };
+    let request = SessionRequest { agent, area, all: true, ..SessionRequest::default() };
     let selection = select::sessions(caller, &request)?;
     let mut warnings = Warnings::for_sessions(caller, &selection);
     let SessionSelection { library, sessions, .. } = selection;
     let mut current = HashMap::new();
-    for Conversation { agent, shelf, .. } in &sessions {
+    for Conversation { agent, area, .. } in &sessions {
         if !current.contains_key(agent) {
-            current.insert(agent.clone(), select::current_session(caller, &library.tree, shelf, agent, None)?);
+            current.insert(agent.clone(), select::current_session(caller, &library.tree, area, agent, None)?);
         }
     }
     let (parents, holders) =
-        (library.parents(sessions.first().map_or(&Shelf::Own, |first| &first.shelf)), OnceLock::new());
+        (library.parents(sessions.first().map_or(&SessionArea::Own, |first| &first.area)), OnceLock::new());
     let agents: Vec<Name> = current.keys().cloned().collect();
     let summaries = in_batches(sessions, 256, 16, |session| (session.clone(), session.source.summary(&session.name)));
     Ok(summaries.filter_map(move |(session, summary)| {
@@ -53,13 +53,13 @@ pub fn sessions(
 /// agent that is one of `words`, or else of all.
 pub fn session_completions(caller: &dyn Caller, words: &[&str], typed: &str) -> Result<Vec<(Name, String)>> {
     let library = select::library(caller, select::tree(caller)?);
-    let mut agents = library.tree.agents_with_history(&Shelf::Own)?;
+    let mut agents = library.tree.agents_with_history(&SessionArea::Own)?;
     if agents.iter().any(|agent| words.contains(&agent.as_str())) {
         agents.retain(|agent| words.contains(&agent.as_str()));
     }
     let (listed, parents) = std::thread::scope(|scope| {
-        let parents = scope.spawn(|| library.parents(&Shelf::Own));
-        (library.conversations(&Shelf::Own, &agents), parents.join().unwrap_or_default())
+        let parents = scope.spawn(|| library.parents(&SessionArea::Own));
+        (library.conversations(&SessionArea::Own, &agents), parents.join().unwrap_or_default())
     });
     let mut sessions = listed?.found;
     let typed = typed.to_lowercase();

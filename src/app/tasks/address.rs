@@ -1,7 +1,10 @@
-use crate::abi::{Name, Shelf, State};
+//! A child task: how it is named, and what it has come to.
+
+use crate::abi::{Name, SessionArea, State, file};
 use crate::app::runtime::Runtime;
 use crate::app::{Place, Result, error};
 use crate::history::{Child, Session, Tree};
+use crate::shape::{Shape, Typed};
 
 /// The child that a piped row names.
 #[derive(Clone)]
@@ -25,7 +28,10 @@ pub struct ChildRef {
 
 impl ChildRef {
     pub fn at(tree: &Tree, address: ChildAddress) -> Self {
-        Self { parent: tree.session(&Shelf::Own, &address.parent_agent, address.parent_session), name: address.name }
+        Self {
+            parent: tree.session(&SessionArea::Own, &address.parent_agent, address.parent_session),
+            name: address.name,
+        }
     }
 
     pub fn read(&self) -> Result<Child> {
@@ -46,5 +52,31 @@ impl Family {
     pub(super) fn read(runtime: Runtime, children: Vec<ChildRef>) -> Result<Self> {
         let children = children.into_iter().map(|child| child.read().map(|read| (child.parent, read)));
         Ok(Self { runtime, children: children.collect::<Result<_>>()? })
+    }
+}
+
+/// What a child has come to.
+pub enum ChildOutcome {
+    /// It has no result, or none of the type that was asked for, and has not failed.
+    Nothing,
+    Text(String),
+    Typed(Typed),
+    Failed(String),
+}
+
+pub fn outcome(child: &Child) -> ChildOutcome {
+    let shape = child.control(file::RESULT_TYPE).and_then(|shape| Shape::parse(&shape).ok());
+    match (child.status.as_deref().and_then(State::parse), &child.problem, shape) {
+        (_, Some(problem), _) => ChildOutcome::Failed(problem.clone()),
+        (Some(State::Error), ..) if child.result.is_empty() => {
+            ChildOutcome::Failed("No reason was stored. The disk may be full.".into())
+        }
+        (Some(State::Error), ..) => ChildOutcome::Failed(child.result.clone()),
+        (Some(State::Done), _, Some(shape)) => match shape.read(&child.result) {
+            Ok(value) => ChildOutcome::Typed(value),
+            Err(mismatch) => ChildOutcome::Failed(mismatch.to_string()),
+        },
+        (.., None) if !child.result.is_empty() => ChildOutcome::Text(child.result.clone()),
+        _ => ChildOutcome::Nothing,
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::address::Family;
 use crate::abi::extension::{Batch, DEFAULT_JOBS, Env, MAX_JOBS, MAX_TASK_BYTES, Task};
-use crate::abi::{MAX_REQUEST_BYTES, Name, Shelf};
+use crate::abi::{MAX_REQUEST_BYTES, Name, SessionArea};
 use crate::app::host::send_env;
 use crate::app::runtime::Runtime;
 use crate::app::turn::{Approvals, ModelChoice, working_directory};
@@ -62,7 +62,7 @@ impl Spawning {
         let session = select::session_in(
             caller,
             &tree,
-            &Shelf::Own,
+            &SessionArea::Own,
             &parent.name,
             request.session.as_ref(),
             Some(Path::new(&cwd)),

@@ -16,7 +16,7 @@ pub fn explain(problem: ClientError, agent: &Agent, place: impl Into<Place>) -> 
     let forbidden = || {
         let admitted = agent.control(file::UID).map(|uid| format!(" It admits uid {uid}.")).unwrap_or_default();
         let next_step =
-            format!("You are uid {}.{admitted} Check the owner and mode of {socket}.", crate::sys::user::uid());
+            format!("You are uid {}.{admitted} Check the owner and mode of {socket}.", crate::sys::process::uid());
         (format!("Permission denied: `{name}` does not admit you"), "forbidden".to_owned(), next_step)
     };
     let (what, label, next_step) = match problem {

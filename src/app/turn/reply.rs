@@ -1,14 +1,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::approvals::OpenApproval;
 use super::explain::{explain, likely_eio};
-use super::open_approval::OpenApproval;
 use super::request::Turn;
 use crate::abi::{Approval, Content, Event, Message, Request, Scope};
 use crate::app::sink::{Consent, ReplySink};
 use crate::app::{Caller, Error, Result};
 use crate::client::{AnswerText, ClientError, Exchange, Frame, Step};
-
 use crate::debug_log;
 use crate::host::Fault;
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use super::approvals::Approvals;
 use super::draft::Draft;
 use crate::abi::extension::{Choices, MODEL, SendOptions};
-use crate::abi::{Name, Scope, Shelf, check_cwd, file};
+use crate::abi::{Name, Scope, SessionArea, check_cwd, file};
 use crate::app::runtime::Runtime;
 use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::history::{Agent, Session, Tree};
@@ -85,7 +85,7 @@ impl Turn {
         let is_fresh = matches!(request.session, SessionChoice::Fresh);
         let session = match request.session {
             SessionChoice::Current => {
-                select::session_in(caller, &tree, &Shelf::Own, &agent.name, None, Some(Path::new(&cwd)))?.name
+                select::session_in(caller, &tree, &SessionArea::Own, &agent.name, None, Some(Path::new(&cwd)))?.name
             }
             SessionChoice::Named(name) => name,
             SessionChoice::Fresh => Name::fresh_session(),
@@ -183,7 +183,7 @@ impl Turn {
 
     /// Where the turn is stored. It need not exist yet.
     pub fn stored_session(&self) -> Session {
-        self.tree.session(&Shelf::Own, &self.agent.name, self.session.clone())
+        self.tree.session(&SessionArea::Own, &self.agent.name, self.session.clone())
     }
 }
 

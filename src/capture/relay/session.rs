@@ -1,27 +1,28 @@
 //! One shell on a pty of the relay's own, from its start to its exit.
 
-use std::io::{self, PipeWriter, Write, stdin};
+use std::io::{PipeWriter, Write, stdin};
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use signal_hook::iterator::Signals;
 use tempfile::TempDir;
 
 use super::launch::Launch;
 use super::pump;
+use crate::capture::link;
+use crate::capture::link::{RELAY_VARIABLE, SHELL_VARIABLE};
 use crate::capture::service::OutputService;
-use crate::capture::token::{self, RELAY_VARIABLE, SHELL_VARIABLE};
 use crate::capture::tracker::Mark;
-use crate::sys::process::reap;
+use crate::sys::process;
+use crate::sys::process::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH, reap};
 use crate::sys::pty::Pty;
 use crate::sys::raw_terminal::RawTerminal;
-use crate::sys::signal::{self, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use crate::sys::socket::private_folder;
 use crate::sys::terminal::{has_all_streams, path_of, write_all};
 
@@ -63,8 +64,8 @@ impl RelayedShell {
         let terminal = RawTerminal::take()?;
         let folder = private_folder()?;
         let restorer = terminal.restore_after_a_kill(|| drop(std::fs::remove_dir_all(folder.path())))?;
-        let token = token::new(folder.path())?;
-        let listener = UnixListener::bind(token::socket_of(&token))?;
+        let token = link::new(folder.path())?;
+        let listener = UnixListener::bind(link::socket_of(&token))?;
         let signals = Signals::new([SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH])?;
 
         let pty = Pty::open()?;
@@ -92,7 +93,7 @@ impl RelayedShell {
         thread::spawn(move || {
             let result = pump::output(&pty, &token, &service);
             shown.store(true, Ordering::SeqCst);
-            signal::send(std::process::id(), if result.is_ok() { SIGCHLD } else { SIGHUP });
+            process::send_signal(std::process::id(), if result.is_ok() { SIGCHLD } else { SIGHUP });
         });
 
         let mut status = None;
@@ -102,7 +103,7 @@ impl RelayedShell {
                 SIGWINCH => self.pty.copy_size(),
                 SIGCONT if self.terminal.resume() => {
                     self.pty.copy_size();
-                    signal::send(self.shell, SIGCONT);
+                    process::send_signal(self.shell, SIGCONT);
                 }
                 SIGCONT => {}
                 // This also reaps what the user's config started before the shell became the relay.
@@ -116,7 +117,7 @@ impl RelayedShell {
                     None => {}
                 },
                 _ if status.is_some() => break,
-                other => signal::send(self.shell, other),
+                other => process::send_signal(self.shell, other),
             }
             if status.is_some() && is_all_shown.load(Ordering::SeqCst) {
                 self.terminal.give_back(&self.pty.unread_input());
@@ -143,5 +144,5 @@ fn end_output(pty: Arc<Pty>, token: &str) {
 }
 
 fn hang_up() {
-    signal::send(std::process::id(), SIGHUP);
+    process::send_signal(std::process::id(), SIGHUP);
 }

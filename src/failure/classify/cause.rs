@@ -2,8 +2,10 @@
 //! decides, and "expected 4, got 5" explains.
 
 use super::evidence::{Clue, Evidence};
-use super::shapes::{LogLevel, ends_mid_sentence, is_arrow, is_bare_place, is_finding, log_level, substance};
-use super::{phrases, status, wording};
+use super::shapes::{
+    Location, LogLevel, ends_mid_sentence, is_arrow, is_bare_place, is_finding, location, log_level, substance,
+};
+use super::{status, wording};
 use crate::failure::class::Class;
 use crate::failure::pattern::Phrases;
 
@@ -62,23 +64,23 @@ fn harmless_reason(class: Class, exit_code: i64) -> Option<String> {
 fn in_a_build(evidence: &Evidence) -> Option<usize> {
     let first = |list| explanations(evidence, list).first().copied();
     let labelled = labelled_errors(evidence);
-    first(phrases::COMPILER)
+    first(wording::COMPILER)
         // pytest marks the error, and quotes the source above it with no mark.
         .or_else(|| first(Phrases("^e   *")))
         // Go prints what a test logs as it does its failures.
         .or_else(|| first(Phrases("^@_test.go:#: *want*\n^@_test.go:#: *expected*")))
-        .or_else(|| first(phrases::ASSERTION))
-        .or_else(|| first(phrases::EXCEPTION))
+        .or_else(|| first(wording::ASSERTION))
+        .or_else(|| first(wording::EXCEPTION))
         .or_else(|| labelled.iter().copied().find(|&line| substance(evidence.lines[line]) > 0))
         .or_else(|| worst_finding(evidence))
         .or(labelled.first().copied())
-        .or_else(|| first(phrases::ERROR))
+        .or_else(|| first(wording::ERROR))
         .or_else(|| fatal_warning(evidence))
 }
 
 /// The last error is the one that stopped the program: it survived the earlier ones.
 fn at_run_time(evidence: &Evidence) -> Option<usize> {
-    explanations(evidence, phrases::EXCEPTION)
+    explanations(evidence, wording::EXCEPTION)
         .pop()
         .or_else(|| last_error(evidence))
         .or_else(|| fatal_warning(evidence))
@@ -87,7 +89,7 @@ fn at_run_time(evidence: &Evidence) -> Option<usize> {
 /// The first line of the last group of errors, whose later lines add detail.
 fn last_error(evidence: &Evidence) -> Option<usize> {
     let last_group = |lines: Vec<usize>| lines.chunk_by(|a, b| b - a <= GROUP_GAP).next_back().map(|group| group[0]);
-    let mut errors = explanations(evidence, phrases::ERROR);
+    let mut errors = explanations(evidence, wording::ERROR);
     if errors.is_empty() {
         errors = lines_where(evidence, |line| is_finding(line) || is_signed(evidence, line));
     }
@@ -104,12 +106,12 @@ fn last_error(evidence: &Evidence) -> Option<usize> {
 
 /// A refusal comes before a usage text or after it. What is inside may hold any words.
 fn around_the_help(evidence: &Evidence) -> Option<usize> {
-    let help = evidence.text.find(phrases::HELP).first().copied().unwrap_or(evidence.lines.len());
+    let help = evidence.text.find(wording::HELP).first().copied().unwrap_or(evidence.lines.len());
     let before = |lines: Vec<usize>| lines.into_iter().find(|&line| line < help);
     labelled_errors(evidence)
         .first()
         .copied()
-        .or_else(|| before(explanations(evidence, phrases::ERROR)))
+        .or_else(|| before(explanations(evidence, wording::ERROR)))
         .or_else(|| lines_where(evidence, |line| is_signed(evidence, line)).first().copied())
         .or_else(|| before(lines_where(evidence, |_| true)).filter(|_| help <= 2))
 }
@@ -121,7 +123,7 @@ fn stated_before(evidence: &Evidence, request: usize) -> Option<usize> {
 
 /// A linter lists its findings by place, so a mere matter of style may come before the real error.
 fn worst_finding(evidence: &Evidence) -> Option<usize> {
-    let mut findings = [explanations(evidence, phrases::LOCATION), lines_where(evidence, is_finding)].concat();
+    let mut findings = [explanations(evidence, wording::LOCATION), lines_where(evidence, is_finding)].concat();
     findings.sort_unstable();
     let severe = evidence.text.find(Phrases("^@ error\n^@ e#: *"));
     findings.iter().copied().find(|line| severe.contains(line)).or(findings.first().copied())
@@ -157,7 +159,7 @@ fn last_words(evidence: &Evidence) -> Option<usize> {
 
 fn labelled_errors(evidence: &Evidence) -> Vec<usize> {
     let logged = lines_where(evidence, |line| log_level(line) == Some(LogLevel::Error));
-    let mut lines = [explanations(evidence, phrases::LABELLED_ERROR), logged].concat();
+    let mut lines = [explanations(evidence, wording::LABELLED_ERROR), logged].concat();
     lines.sort_unstable();
     lines
 }
@@ -182,4 +184,44 @@ fn lines_where(evidence: &Evidence, test: impl Fn(&str) -> bool) -> Vec<usize> {
 
 fn could_be_the_cause(evidence: &Evidence, line: usize) -> bool {
     evidence.says_something(line) && log_level(evidence.lines[line]) != Some(LogLevel::Routine)
+}
+
+/// How far from an error's line its place is looked for.
+const REACH: usize = 4;
+
+/// `path:line` for the error on this line of output.
+pub fn of_error(lines: &[&str], error: usize) -> Option<String> {
+    let Location { path, line } = on_line(lines[error])
+        .or_else(|| under_an_arrow(&lines[error + 1..]))
+        .or_else(|| under_a_file_name(lines, error))
+        .or_else(|| in_a_traceback(&lines[..error]))?;
+    Some(format!("{}:{line}", path.trim_start_matches("./")))
+}
+
+fn on_line(text: &str) -> Option<Location<'_>> {
+    text.split_whitespace().find_map(location)
+}
+
+/// `--> src/main.rs:2:5`, below the message.
+fn under_an_arrow<'a>(below: &[&'a str]) -> Option<Location<'a>> {
+    let is_arrow =
+        |line: &&&str| ["-->", "┌─", "╭─[", "╭▸", ",-["].iter().any(|arrow| line.trim_start().starts_with(arrow));
+    on_line(below.iter().take(REACH).take_while(|line| !line.is_empty()).find(is_arrow)?)
+}
+
+/// `  3:5  error ...`, in a list that the file's name heads.
+fn under_a_file_name<'a>(lines: &[&'a str], error: usize) -> Option<Location<'a>> {
+    let (line, column) = lines[error].strip_prefix(' ')?.split_whitespace().next()?.split_once(':')?;
+    let path = lines[..error].iter().rfind(|above| !above.starts_with(' '))?;
+    let is_place = line.parse::<u32>().is_ok() && column.parse::<u32>().is_ok();
+    (is_place && path.contains('.') && !path.contains(' ')).then_some(Location { path, line })
+}
+
+/// The last frame of a Python traceback that is not in a library.
+fn in_a_traceback<'a>(above: &[&'a str]) -> Option<Location<'a>> {
+    let frames = above.iter().rev().take_while(|line| line.starts_with(' ')).filter_map(|frame| {
+        let (path, rest) = frame.trim_start().strip_prefix("File \"")?.split_once("\", line ")?;
+        Some(Location { path, line: rest.split(',').next()? })
+    });
+    frames.into_iter().find(|frame| !frame.path.starts_with('<') && !frame.path.contains("/lib/python"))
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::nushell::Diagnostic;
-use super::phrases;
 use super::shapes::{continues, indent, is_arrow, is_quoted_source};
+use super::wording;
 use crate::failure::command_line::{Invocation, calls, calls_with_aliases};
-use crate::failure::execution::Execution;
+use crate::failure::diagnosis::Execution;
 use crate::failure::pattern::{Haystack, Phrases};
 
 /// What made a rule apply.
@@ -57,7 +57,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn is_warning(&self, line: usize) -> bool {
-        let warnings = self.warnings.get_or_init(|| self.text.find(phrases::WARNING));
+        let warnings = self.warnings.get_or_init(|| self.text.find(wording::WARNING));
         let is_listed = |line: usize| warnings.binary_search(&line).is_ok();
         is_listed(line) || (line > 0 && is_listed(line - 1) && is_arrow(self.lines[line]))
     }
@@ -73,7 +73,7 @@ impl<'a> Evidence<'a> {
         let mut asides = vec![false; self.lines.len()];
         let own_errors = self.text.find(Phrases("^error: * *\n: error: * *\n^@error: * *\n: * not *\n: no *"));
         // A real error may end with advice, or hold a count.
-        for list in [phrases::ADVICE, phrases::HELP] {
+        for list in [wording::ADVICE, wording::HELP] {
             for line in self.text.find(list).into_iter().filter(|line| own_errors.binary_search(line).is_err()) {
                 asides[line] = true;
             }
@@ -81,7 +81,7 @@ impl<'a> Evidence<'a> {
         for line in 1..asides.len() {
             asides[line] |= asides[line - 1] && continues(self.lines[line - 1], self.lines[line]);
         }
-        for list in [phrases::SUMMARY, phrases::CONSEQUENCE, phrases::TRAILER] {
+        for list in [wording::SUMMARY, wording::CONSEQUENCE, wording::TRAILER] {
             self.text.find(list).into_iter().for_each(|line| asides[line] = true);
         }
         asides
@@ -101,7 +101,7 @@ impl<'a> Evidence<'a> {
     pub fn causes(&self, phrases: Phrases) -> Vec<usize> {
         let mut found = self.find(phrases);
         found.retain(|line| {
-            self.consequences.get_or_init(|| self.text.find(phrases::CONSEQUENCE)).binary_search(line).is_err()
+            self.consequences.get_or_init(|| self.text.find(wording::CONSEQUENCE)).binary_search(line).is_err()
         });
         found
     }
@@ -117,7 +117,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn is_near_end(&self, line: usize, distance: usize) -> bool {
-        let trailer = self.trailer.get_or_init(|| self.text.find(phrases::TRAILER));
+        let trailer = self.trailer.get_or_init(|| self.text.find(wording::TRAILER));
         self.last_lines()
             .filter(|at| trailer.binary_search(at).is_err())
             .nth(distance - 1)

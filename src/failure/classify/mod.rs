@@ -5,17 +5,16 @@ mod checks;
 mod evidence;
 pub mod failing_tests;
 mod nushell;
-pub mod phrases;
-mod place;
 mod rules;
 mod shapes;
 mod status;
-mod wording;
+pub mod wording;
 
 use super::class::Class;
-use super::execution::Execution;
+use super::diagnosis::Execution;
 use evidence::{Clue, Evidence};
 use failing_tests::FailingTests;
+
 pub use nushell::missing_command;
 
 pub struct Verdict {
@@ -41,7 +40,7 @@ pub fn classify(run: &Execution, lines: &[&str]) -> Verdict {
         rule: rule.name,
         reason,
         line,
-        place: line.filter(|_| is_in_code).and_then(|line| place::of_error(lines, line)),
+        place: line.filter(|_| is_in_code).and_then(|line| cause::of_error(lines, line)),
         failing_tests: (rule.name == "test_report").then(|| failing_tests::find(lines)).flatten(),
     }
 }

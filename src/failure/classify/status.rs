@@ -1,22 +1,22 @@
 //! What an exit code means by itself.
 
-use crate::sys::signal;
+use crate::sys::process;
 
 /// Signals that a fault, a limit or another process sends.
 const FATAL_SIGNALS: &[(i32, &str, &str)] = &[
-    (signal::SIGHUP, "SIGHUP", "the terminal or the parent went away"),
-    (signal::SIGILL, "SIGILL", "illegal instruction"),
-    (signal::SIGTRAP, "SIGTRAP", "trap or breakpoint"),
-    (signal::SIGABRT, "SIGABRT", "the program aborted"),
-    (signal::SIGBUS, "SIGBUS", "bus error"),
-    (signal::SIGFPE, "SIGFPE", "arithmetic error"),
-    (signal::SIGKILL, "SIGKILL", "out of memory, a time limit, or kill -9"),
-    (signal::SIGSEGV, "SIGSEGV", "segmentation fault"),
-    (signal::SIGALRM, "SIGALRM", "a timer ran out"),
-    (signal::SIGTERM, "SIGTERM", "another process asked it to stop"),
-    (signal::SIGXCPU, "SIGXCPU", "CPU time limit exceeded"),
-    (signal::SIGXFSZ, "SIGXFSZ", "file size limit exceeded"),
-    (signal::SIGSYS, "SIGSYS", "forbidden system call"),
+    (process::SIGHUP, "SIGHUP", "the terminal or the parent went away"),
+    (process::SIGILL, "SIGILL", "illegal instruction"),
+    (process::SIGTRAP, "SIGTRAP", "trap or breakpoint"),
+    (process::SIGABRT, "SIGABRT", "the program aborted"),
+    (process::SIGBUS, "SIGBUS", "bus error"),
+    (process::SIGFPE, "SIGFPE", "arithmetic error"),
+    (process::SIGKILL, "SIGKILL", "out of memory, a time limit, or kill -9"),
+    (process::SIGSEGV, "SIGSEGV", "segmentation fault"),
+    (process::SIGALRM, "SIGALRM", "a timer ran out"),
+    (process::SIGTERM, "SIGTERM", "another process asked it to stop"),
+    (process::SIGXCPU, "SIGXCPU", "CPU time limit exceeded"),
+    (process::SIGXFSZ, "SIGXFSZ", "file size limit exceeded"),
+    (process::SIGSYS, "SIGSYS", "forbidden system call"),
 ];
 
 /// The signal behind Nushell's -N or another shell's 128 + N. 129 is left out: it is git's code for wrong usage.

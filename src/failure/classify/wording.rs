@@ -1,8 +1,8 @@
 //! Makes a reason of the line that names the cause, by adding what completes it.
 
 use super::evidence::Evidence;
-use super::phrases;
 use super::shapes::{continues, ends_mid_sentence, indent, is_pointer, pointer_label, substance};
+use crate::failure::pattern::Phrases;
 
 /// How far below a line its details are looked for.
 const REACH: usize = 8;
@@ -60,7 +60,7 @@ fn last_cause<'a>(evidence: &'a Evidence, line: usize) -> Option<(&'a str, usize
 
 /// Bare values do not say what was compared. The failure just above them does.
 fn compared_by<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
-    let failures = evidence.text.line(line).starts_with("expected:").then(|| evidence.find(phrases::ERROR))?;
+    let failures = evidence.text.line(line).starts_with("expected:").then(|| evidence.find(ERROR))?;
     let above = failures.into_iter().rfind(|&at| at < line && line - at <= 3 && evidence.says_something(at))?;
     Some(bare(evidence.lines[above]).trim_end_matches(':'))
 }
@@ -68,7 +68,7 @@ fn compared_by<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
 /// The exception that began a Python chain of `raise ... from`. It is printed first.
 fn raised_from<'a>(evidence: &'a Evidence, line: usize) -> Option<&'a str> {
     let link = (0..line).find(|&at| evidence.text.line(at).starts_with("the above exception was the direct cause"))?;
-    let root = evidence.find(phrases::EXCEPTION).into_iter().rfind(|&at| at < link)?;
+    let root = evidence.find(EXCEPTION).into_iter().rfind(|&at| at < link)?;
     Some(bare(evidence.lines[root]))
 }
 
@@ -94,7 +94,7 @@ fn completion(evidence: &Evidence, text: &str, last: usize) -> Option<usize> {
     }
     let has_rule_below = evidence.lines.get(last + 1).is_some_and(|next| next.starts_with("-----"));
     if text.ends_with(':') && !has_rule_below {
-        let after_a_traceback = || evidence.find(phrases::EXCEPTION).into_iter().find(|&next| next > last);
+        let after_a_traceback = || evidence.find(EXCEPTION).into_iter().find(|&next| next > last);
         return below.find(|&next| evidence.says_something(next)).or_else(after_a_traceback);
     }
     let is_heading = is_heading(text) || evidence.lines[last].ends_with("━━━");
@@ -163,3 +163,39 @@ fn root_of_causes(lines: &[&str]) -> Option<String> {
         _ => causes.last().map(|root| (*root).to_owned()),
     }
 }
+
+pub const ADVICE: Phrases = Phrases(include_str!("phrases/advice.txt"));
+pub const ANSWER: Phrases = Phrases(include_str!("phrases/answer.txt"));
+pub const ANSWERING_PROGRAMS: Phrases = Phrases(include_str!("phrases/answering_programs.txt"));
+pub const ASSERTION: Phrases = Phrases(include_str!("phrases/assertion.txt"));
+pub const BROKEN_PIPE: Phrases = Phrases(include_str!("phrases/broken_pipe.txt"));
+pub const BUILD: Phrases = Phrases(include_str!("phrases/build.txt"));
+pub const BUILD_TOOLS: Phrases = Phrases(include_str!("phrases/build_tools.txt"));
+pub const BUILD_VERBS: Phrases = Phrases(include_str!("phrases/build_verbs.txt"));
+pub const CANCEL: Phrases = Phrases(include_str!("phrases/cancel.txt"));
+pub const COMPILER: Phrases = Phrases(include_str!("phrases/compiler.txt"));
+pub const CONSEQUENCE: Phrases = Phrases(include_str!("phrases/consequence.txt"));
+pub const CRASH: Phrases = Phrases(include_str!("phrases/crash.txt"));
+pub const EARLY_READERS: Phrases = Phrases(include_str!("phrases/early_readers.txt"));
+pub const ERROR: Phrases = Phrases(include_str!("phrases/error.txt"));
+pub const EXCEPTION: Phrases = Phrases(include_str!("phrases/exception.txt"));
+pub const HELP: Phrases = Phrases(include_str!("phrases/help.txt"));
+pub const INTERRUPT: Phrases = Phrases(include_str!("phrases/interrupt.txt"));
+pub const LABELLED_ERROR: Phrases = Phrases(include_str!("phrases/labelled_error.txt"));
+pub const LOADER: Phrases = Phrases(include_str!("phrases/loader.txt"));
+pub const LOCATION: Phrases = Phrases(include_str!("phrases/location.txt"));
+pub const NOT_FOUND: Phrases = Phrases(include_str!("phrases/not_found.txt"));
+pub const PERMISSION: Phrases = Phrases(include_str!("phrases/permission.txt"));
+pub const PICKERS: Phrases = Phrases(include_str!("phrases/pickers.txt"));
+pub const QUESTION: Phrases = Phrases(include_str!("phrases/question.txt"));
+pub const QUIET_QUESTIONS: Phrases = Phrases(include_str!("phrases/quiet_questions.txt"));
+pub const REFUSAL: Phrases = Phrases(include_str!("phrases/refusal.txt"));
+pub const REPORT_QUESTIONS: Phrases = Phrases(include_str!("phrases/report_questions.txt"));
+pub const SETUP: Phrases = Phrases(include_str!("phrases/setup.txt"));
+pub const SPAWN: Phrases = Phrases(include_str!("phrases/spawn.txt"));
+pub const STATED_CAUSE: Phrases = Phrases(include_str!("phrases/stated_cause.txt"));
+pub const SUMMARY: Phrases = Phrases(include_str!("phrases/summary.txt"));
+pub const TEST_REPORT: Phrases = Phrases(include_str!("phrases/test_report.txt"));
+pub const TRAILER: Phrases = Phrases(include_str!("phrases/trailer.txt"));
+pub const USAGE: Phrases = Phrases(include_str!("phrases/usage.txt"));
+pub const WARNING: Phrases = Phrases(include_str!("phrases/warning.txt"));

@@ -4,10 +4,9 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::facts::Facts;
 use crate::failure::classify::missing_command;
 use crate::failure::command_line::{Alias, Invocation, Token, calls_with_aliases, runs_bash, tokens};
-use crate::failure::{diagnosis::Diagnosis, execution::Execution};
+use crate::failure::diagnosis::{Diagnosis, Execution};
 
 /// A part of the line, and what takes its place.
 pub type Replacement = (Range<usize>, String);
@@ -144,4 +143,73 @@ pub fn places_of(name: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
     spans.filter(move |span| {
         !span.is_empty() && !text[..span.start].ends_with(is_part) && !text[span.end..].starts_with(is_part)
     })
+}
+
+pub const COMPARISONS: &[&str] =
+    &["==", "!=", "<", "<=", ">", ">=", "=~", "!~", "=", "in", "not-in", "like", "has", "starts-with", "ends-with"];
+/// Commands whose closure is a condition.
+const TESTING: &[&str] = &["where", "filter", "any", "all", "while", "until"];
+
+/// Each token, and whether it is in a condition.
+pub fn conditions(line: &str) -> Vec<(Token<'_>, bool)> {
+    // For each open bracket: whether all of it is a condition, and whether the present command is.
+    let mut levels = vec![(false, false)];
+    let (mut marked, mut previous) = (Vec::new(), "");
+    for token in tokens(line) {
+        let depth = levels.len() - 1;
+        let (whole, present) = levels[depth];
+        match token.text {
+            "where" | "if" | "while" => levels[depth].1 = true,
+            "|" | ";" | "\n" => levels[depth].1 = whole,
+            "(" => levels.push((present, present)),
+            "{" => {
+                levels[depth].1 = whole;
+                levels.push((TESTING.contains(&previous), TESTING.contains(&previous)));
+            }
+            ")" | "}" if depth > 0 => levels.truncate(depth),
+            _ => {}
+        }
+        previous = token.text;
+        marked.push((token, present));
+    }
+    marked
+}
+
+/// Nothing is asked for until a rule needs it, and no answer runs a program.
+pub trait Facts {
+    /// Whether Nushell would accept this line.
+    fn parses(&self, code: &str) -> bool;
+
+    /// Whether Nushell has a command or an alias of this name.
+    fn declares(&self, name: &str) -> bool;
+
+    /// The help page of one of Nushell's commands.
+    fn help(&self, command: &str) -> String;
+
+    /// The environment variables that are strings.
+    fn variables(&self) -> &[(String, String)];
+
+    /// The names of the files in the folders on PATH.
+    fn names_on_path(&self) -> &[String];
+
+    /// Where PATH has a program of this name.
+    fn program(&self, name: &str) -> Option<PathBuf>;
+
+    /// Resolves a path as typed: relative to the shell's directory, or starting with `~`.
+    fn absolute(&self, path: &str) -> Option<PathBuf>;
+}
+
+/// The words of a list in `vocabulary.txt`, such as `git stash`. There are none if it has no such list.
+pub fn words(list: &str) -> Vec<&'static str> {
+    let lines = include_str!("vocabulary.txt").lines();
+    lines.filter_map(|line| line.strip_prefix(list)?.strip_prefix(": ")).flat_map(str::split_whitespace).collect()
+}
+
+pub fn has(list: &str, word: &str) -> bool {
+    words(list).contains(&word)
+}
+
+/// What a word stands for, in a list of `word=meaning` pairs.
+pub fn meaning(list: &str, word: &str) -> Option<&'static str> {
+    words(list).into_iter().find_map(|pair| pair.strip_prefix(word)?.strip_prefix('='))
 }

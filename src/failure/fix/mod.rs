@@ -2,18 +2,14 @@
 
 mod attempt;
 mod bash;
-mod conditions;
-mod facts;
 mod files;
-mod literal;
 mod nearest;
 mod proposed;
 mod rules;
 mod safety;
 mod slips;
-mod vocabulary;
 
-pub use facts::Facts;
+pub use attempt::Facts;
 pub use nearest::nearest;
 pub use proposed::{code_blocks, proposed_fixes};
 pub use rules::local_fix;

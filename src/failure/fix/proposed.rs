@@ -1,7 +1,6 @@
 //! The command that an agent's analysis proposes.
 
-use super::attempt::Attempt;
-use super::facts::Facts;
+use super::attempt::{Attempt, Facts};
 use super::{bash, safety};
 use crate::failure::command_line::calls;
 

@@ -1,9 +1,9 @@
 //! The table of fix rules.
 
-use super::attempt::Attempt;
-use super::facts::Facts;
+use super::attempt::{Attempt, Facts};
 use super::{bash, safety, slips};
-use crate::failure::{class::Class, diagnosis::Diagnosis, execution::Execution};
+use crate::failure::class::Class;
+use crate::failure::diagnosis::{Diagnosis, Execution};
 
 enum FixRule {
     /// The line means what it says, in bash. Its fix does the same, so it can skip no check that the line kept.
@@ -23,7 +23,7 @@ const RULES: &[FixRule] = {
         Slip(slips::syntax::units),
         Slip(slips::syntax::variable),
         Slip(slips::column::mistyped),
-        Slip(slips::execute_bit::missing),
+        Slip(slips::path::missing_execute_bit),
         Slip(slips::command::mistyped),
         Slip(slips::task::package_script),
         Slip(slips::task::make_target),

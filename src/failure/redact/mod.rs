@@ -1,9 +1,6 @@
 //! Hides secrets. `rules.rs` says which.
 
 mod arguments;
-mod environment;
-mod keys;
-mod labels;
 mod named;
 mod names;
 mod programs;
@@ -38,7 +35,7 @@ impl<'a> Redactor<'a> {
         let typed = secrets(command).into_iter().map(|range| &command[range]);
         let meant = arguments::with_typo_undone(command).unwrap_or_default();
         let after_a_typo = secrets(&meant).into_iter().filter_map(|range| command.matches(&meant[range]).next());
-        let inherited = environment.iter().filter(|(name, value)| environment::is_secret_variable(name, value));
+        let inherited = environment.iter().filter(|(name, value)| names::is_secret_variable(name, value));
         let addresses = environment.iter().map(|(_, value)| value).filter(|value| value.contains("://"));
         let in_addresses = addresses.flat_map(|value| secrets(value).into_iter().map(|range| &value[range]));
         let values = typed

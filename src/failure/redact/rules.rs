@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::named::{self, Joint, NamedValue};
+use Effect::{Find, Hide, Keep};
+
+use super::named::{Joint, NamedValue};
 use super::values::{
     is_complaint, is_identifier, is_placeholder, looks_random, starts_with_a_reference, starts_with_an_expression,
 };
-use super::{arguments, environment, keys, labels, names, prompts, tokens, urls};
-use Effect::{Find, Hide, Keep};
+use super::{arguments, named, names, prompts, scan, tokens, urls};
 
 #[cfg_attr(not(test), expect(dead_code, reason = "the name and the samples are for readers and tests"))]
 struct SecretRule {
@@ -31,7 +32,7 @@ const RULES: &[SecretRule] = &[
         name: "a private key block",
         hides: "-----BEGIN EC PRIVATE KEY-----\n«MHcCAQ»\n-----END EC PRIVATE KEY-----",
         keeps: "-----BEGIN PUBLIC KEY-----\nMFkwEw\n-----END PUBLIC KEY-----",
-        effect: Find(keys::find),
+        effect: Find(tokens::find_private_keys),
     },
     SecretRule {
         name: "a token that its issuer marks",
@@ -73,13 +74,13 @@ const RULES: &[SecretRule] = &[
         name: "the variables in one of Nushell's diagnostics",
         hides: "╭─[Host Environment Variables:1:1]\n 1 │ \"DSN\"=\"«anything»\"",
         keeps: "╭─[entry #1:1:1]\n 1 │ \"DSN\"=\"anything\"",
-        effect: Find(environment::find_in_a_dump),
+        effect: Find(names::find_in_a_dump),
     },
     SecretRule {
         name: "a value after a label in another script, or of several words",
         hides: "密码：«hunter22»",
         keeps: "密码错误",
-        effect: Find(labels::find),
+        effect: Find(scan::find),
     },
     SecretRule {
         name: "a message about a file",

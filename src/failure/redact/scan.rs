@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::named::{Joint, joint};
+
 pub const PLACEHOLDER: &str = "[REDACTED]";
 
 pub fn occurrences<'t>(text: &'t str, needle: &'t str) -> impl Iterator<Item = usize> + 't {
@@ -67,4 +69,38 @@ pub fn stray_brackets(before: &str, after: &str) -> usize {
 /// The length of the value that starts `text`, if a backslash carries it on past `first_part`.
 pub fn escaped_word_length(text: &str, first_part: &str) -> usize {
     if first_part.ends_with('\\') { bare_value(text, false).len() } else { 0 }
+}
+
+const LABELS: &[&str] = &[
+    "密码",
+    "密碼",
+    "口令",
+    "密钥",
+    "令牌",
+    "パスワード",
+    "トークン",
+    "비밀번호",
+    "토큰",
+    "key provided",
+    "IDENTIFIED BY",
+    "identified by",
+];
+
+pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
+    for label in LABELS {
+        for after in occurrences(text, label).map(|at| &text[at + label.len()..]) {
+            let rest = match joint(label, after) {
+                Some((Joint::Space, rest)) => quoted(rest).map(|_| rest),
+                Some((_, rest)) => Some(rest),
+                None => {
+                    after.strip_prefix(['是', '为', '為', 'は']).map(|rest| rest.trim_start_matches([' ', ':', '：']))
+                }
+            };
+            if let Some(rest) = rest {
+                let value = quoted(rest).unwrap_or(0..run_length(rest, |b| b.is_ascii_graphic()));
+                let start = text.len() - rest.len();
+                ranges.push(start + value.start..start + value.end);
+            }
+        }
+    }
 }

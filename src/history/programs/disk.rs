@@ -4,11 +4,15 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
-use super::format::{BadRecord, Moment, Moments};
+use rusqlite::{Connection, OpenFlags};
+
+use super::format::{Activities, BadRecord, TimedActivity};
+use crate::history::entry::{Reading, TreeError};
 use crate::history::files;
-use crate::history::problem::{Reading, TreeError};
-use crate::jsonl::{self, Lines};
+use crate::jsonl;
+use crate::jsonl::Lines;
 
 /// Lists folders, and keeps the problems that it meets.
 #[derive(Default)]
@@ -52,20 +56,20 @@ impl<T> PerFile<T> {
     }
 }
 
-/// Makes moments of a file's lines, in order.
+/// Makes activities of a file's lines, in order.
 pub trait LineReader: Send + 'static {
     /// What the files are called in a warning.
     const FORM: &str;
 
     /// Gives whether it knew the kind of record. A file with none that it knows gets a warning.
-    fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord>;
+    fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord>;
 }
 
-pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<Moment> {
+pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<TimedActivity> {
     match jsonl::file::open(path, 0) {
         Ok(input) => {
             let (path, told) = (path.to_owned(), Vec::new().into_iter());
-            Box::new(LineMoments {
+            Box::new(LineActivities {
                 path,
                 input: Some(input),
                 lines: Lines::shortening(),
@@ -78,26 +82,27 @@ pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<Moment> {
     }
 }
 
-struct LineMoments<R> {
+struct LineActivities<R> {
     path: PathBuf,
     /// `None` once the file has ended.
     input: Option<Box<dyn Read + Send>>,
     lines: Lines,
     reader: R,
-    told: std::vec::IntoIter<Moment>,
+    told: std::vec::IntoIter<TimedActivity>,
     /// `None` until there has been a record.
     is_understood: Option<bool>,
 }
 
-impl<R: LineReader> LineMoments<R> {
+impl<R: LineReader> LineActivities<R> {
     fn read_line(&mut self, mut input: Box<dyn Read + Send>) -> Result<(), TreeError> {
         let unknown = |form| TreeError::NotUnderstood { form, path: self.path.clone() };
         let Some(line) = self.lines.next(&mut input, None).map_err(|error| TreeError::unreadable(&self.path, error))?
         else {
             return if self.is_understood == Some(false) { Err(unknown(R::FORM)) } else { Ok(()) };
         };
-        let mut moments = Moments::default();
-        let outcome = match line.text.map_err(BadRecord::from).and_then(|text| self.reader.line(&text, &mut moments)) {
+        let mut activities = Activities::default();
+        let outcome = match line.text.map_err(BadRecord::from).and_then(|text| self.reader.line(&text, &mut activities))
+        {
             Ok(is_known) => {
                 *self.is_understood.get_or_insert(false) |= is_known;
                 Ok(())
@@ -110,18 +115,18 @@ impl<R: LineReader> LineMoments<R> {
                 Err(unknown(form))
             }
         };
-        (self.input, self.told) = (Some(input), moments.told.into_iter());
+        (self.input, self.told) = (Some(input), activities.told.into_iter());
         outcome
     }
 }
 
-impl<R: LineReader> Iterator for LineMoments<R> {
-    type Item = Result<Moment, TreeError>;
+impl<R: LineReader> Iterator for LineActivities<R> {
+    type Item = Result<TimedActivity, TreeError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            if let Some(moment) = self.told.next() {
-                return Some(Ok(moment));
+            if let Some(timed) = self.told.next() {
+                return Some(Ok(timed));
             }
             let input = self.input.take()?;
             if let Err(problem) = self.read_line(input) {
@@ -129,4 +134,17 @@ impl<R: LineReader> Iterator for LineMoments<R> {
             }
         }
     }
+}
+
+/// Opens another program's SQLite database, and leaves its folder as it is.
+pub fn open(path: &Path) -> rusqlite::Result<Connection> {
+    // Even a reader makes the write-ahead log's files, unless it is told that nothing can change.
+    // Where the log exists it holds the newest rows, and has to be read.
+    let has_log = Path::new(&format!("{}-wal", path.display())).exists();
+    let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    let uri = format!("file:{escaped}?{}", if has_log { "mode=ro" } else { "immutable=1" });
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(uri, flags)?;
+    connection.busy_timeout(Duration::from_secs(2))?;
+    Ok(connection)
 }

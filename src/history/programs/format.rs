@@ -9,8 +9,7 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use crate::abi::{CallStatus, Name, RunStatus};
-use crate::history::problem::{Reading, TreeError};
-use crate::history::runs::Spending;
+use crate::history::entry::{Reading, Spending, TreeError};
 use crate::jsonl;
 use crate::jsonl::LineError;
 
@@ -24,9 +23,9 @@ pub trait Format: Send + Sync {
     fn heading(&self, session: &ProgramSession) -> Heading;
 
     /// What happened in the session itself, without what it copied from another.
-    fn moments(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<Moment>;
+    fn activities(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<TimedActivity>;
 
-    /// Whether it ever gives [`Happening::Undone`], which takes a pass of its own to find.
+    /// Whether it ever gives [`Activity::Undone`], which takes a pass of its own to find.
     fn can_undo(&self) -> bool {
         false
     }
@@ -112,12 +111,12 @@ pub enum Detail {
     Whole,
 }
 
-pub struct Moment {
+pub struct TimedActivity {
     pub time: Option<DateTime<FixedOffset>>,
-    pub happening: Happening,
+    pub activity: Activity,
 }
 
-pub enum Happening {
+pub enum Activity {
     /// A run begins. `cause` describes one that no typed prompt began, and is no message.
     Began {
         run: String,
@@ -158,32 +157,32 @@ impl CallEnding {
 
 /// Collects what one record tells.
 #[derive(Default)]
-pub struct Moments {
+pub struct Activities {
     /// The record's time.
     pub time: Option<DateTime<FixedOffset>>,
-    pub told: Vec<Moment>,
+    pub told: Vec<TimedActivity>,
 }
 
-impl Moments {
-    pub fn tell(&mut self, happening: Happening) {
-        self.told.push(Moment { time: self.time, happening });
+impl Activities {
+    pub fn tell(&mut self, activity: Activity) {
+        self.told.push(TimedActivity { time: self.time, activity });
     }
 
     /// A run that begins with a typed prompt.
     pub fn prompt(&mut self, run: String, text: String) {
-        self.tell(Happening::Began { run, cause: None });
-        self.tell(Happening::Typed(text));
+        self.tell(Activity::Began { run, cause: None });
+        self.tell(Activity::Typed(text));
     }
 
     pub fn answer(&mut self, text: String) {
         if !text.trim().is_empty() {
-            self.tell(Happening::Answer(text));
+            self.tell(Activity::Answer(text));
         }
     }
 
     pub fn reasoning(&mut self, text: String) {
         if !text.trim().is_empty() {
-            self.tell(Happening::Reasoning(text));
+            self.tell(Activity::Reasoning(text));
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, FixedOffset};
 use serde_json::{Value, json};
 
-use super::format::Happening;
+use super::format::Activity;
 use super::turns::RunPart;
 use crate::abi::{CallStatus, Content, Event, Failure, Message, ToolCall, ToolResult};
 use crate::history::entry::{Entry, Form, Log};
@@ -27,7 +27,7 @@ impl Framer {
 
     /// The entry that the log has for this, if any. It is not numbered.
     pub fn entry(&mut self, part: RunPart) -> Option<Entry> {
-        let (time, happening) = match part {
+        let (time, activity) = match part {
             RunPart::Opened { run, time, is_undone } => {
                 (self.run, self.is_undone) = (run.clone(), is_undone);
                 return self.event(time, String::new(), Event::Start { id: Some(run), cwd: None, input: None });
@@ -36,14 +36,14 @@ impl Framer {
                 let done = self.event(run.ended, String::new(), Event::Done { status: run.status.clone()? })?;
                 return Some(Entry { status: run.status, ..done });
             }
-            RunPart::During(moment) => (moment.time, moment.happening),
+            RunPart::During(timed) => (timed.time, timed.activity),
         };
-        match happening {
-            Happening::Typed(text) => self.message("user", time, text, |text| Message::new("user", Content::of(text))),
-            Happening::Answer(text) => {
+        match activity {
+            Activity::Typed(text) => self.message("user", time, text, |text| Message::new("user", Content::of(text))),
+            Activity::Answer(text) => {
                 self.message("assistant", time, text, |text| Message::new("assistant", Content::parts(text, &[])))
             }
-            Happening::Returned(ending) => {
+            Activity::Returned(ending) => {
                 let (tool, failed, denied) = (
                     self.tools.remove(&ending.id),
                     ending.status != CallStatus::Ok,
@@ -61,21 +61,21 @@ impl Framer {
                 })?;
                 Some(Entry { tool: tool.map(|tool| scrub(tool).into_owned()), ..entry })
             }
-            Happening::Reasoning(text) => self.event(
+            Activity::Reasoning(text) => self.event(
                 time,
                 text.clone(),
                 Event::Reasoning(Message { text: Some(text), ..Message::default() }.into()),
             ),
-            Happening::Failed(message) => {
+            Activity::Failed(message) => {
                 self.event(time, message.clone(), Event::Error(Failure { message, ..Failure::default() }.into()))
             }
-            Happening::Spent(spending) => self.event(time, String::new(), Event::Usage(spending.into())),
-            Happening::Call { id, tool, arguments } => {
+            Activity::Spent(spending) => self.event(time, String::new(), Event::Usage(spending.into())),
+            Activity::Call { id, tool, arguments } => {
                 self.tools.insert(id.clone(), tool.clone());
                 let call = ToolCall { id: Some(id), name: Some(tool), arguments, ..ToolCall::default() };
                 self.event(time, (self.log == Log::Events).then(|| call.summary())?, Event::ToolCall(call.into()))
             }
-            Happening::Began { .. } | Happening::Ended(_) | Happening::Undone(_) => None,
+            Activity::Began { .. } | Activity::Ended(_) | Activity::Undone(_) => None,
         }
     }
 

@@ -1,6 +1,5 @@
 //! The histories that coding agents keep for themselves, read in place. Each one's [`format::Format`] is with its preset.
 
-pub mod database;
 pub mod disk;
 pub mod format;
 mod frames;

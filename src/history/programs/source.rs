@@ -4,17 +4,13 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
-use super::format::{Catalog, Detail, Format, Happening, Moment, ProgramSession};
+use super::format::{Activity, Catalog, Detail, Format, ProgramSession, TimedActivity};
 use super::frames::Framer;
 use super::turns::{RunPart, RunParts, undone_runs};
-
 use crate::abi::{Name, RunStatus, State};
 use crate::history::child::{Child, ChildEffort};
-use crate::history::entry::{Entry, Form, Log, Query};
-use crate::history::problem::{Reading, TreeError};
+use crate::history::entry::{Entry, Form, Log, Query, Reading, RunSummary, TreeError};
 use crate::history::replay::Replay;
-use crate::history::runs::RunSummary;
-
 use crate::history::source::{Entries, Listed, Listing, SessionSummary, Source};
 use crate::parallel::{in_batches, in_parallel};
 
@@ -53,12 +49,12 @@ impl ProgramSource {
 
     fn parts(&self, session: &Name, detail: Detail) -> RunParts {
         let catalog = self.catalog();
-        let moments = |detail| match catalog.get(session) {
-            Some(stored) => self.format.moments(stored, &catalog, detail),
+        let activities = |detail| match catalog.get(session) {
+            Some(stored) => self.format.activities(stored, &catalog, detail),
             None => Box::new(std::iter::empty()),
         };
-        let undone = if self.format.can_undo() { undone_runs(moments(Detail::Outline)) } else { HashSet::new() };
-        RunParts::new(session.clone(), moments(detail), undone)
+        let undone = if self.format.can_undo() { undone_runs(activities(Detail::Outline)) } else { HashSet::new() };
+        RunParts::new(session.clone(), activities(detail), undone)
     }
 
     /// Every entry of a log, not yet numbered.
@@ -76,31 +72,31 @@ impl ProgramSource {
         self.catalog().get(session).map_or(0, version)
     }
 
-    fn recount(&self, session: &Name) -> Recount {
-        let mut recount = Recount::default();
+    fn outcome(&self, session: &Name) -> SessionOutcome {
+        let mut outcome = SessionOutcome::default();
         let (mut is_undone, mut follows_answer) = (false, false);
         for part in self.parts(session, Detail::Whole) {
             match part {
                 Ok(RunPart::Opened { is_undone: now, .. }) => (is_undone, follows_answer) = (now, false),
-                Ok(RunPart::During(Moment { happening: Happening::Answer(text), .. })) if !is_undone => {
-                    recount.answer = if follows_answer { format!("{}\n\n{text}", recount.answer) } else { text };
+                Ok(RunPart::During(TimedActivity { activity: Activity::Answer(text), .. })) if !is_undone => {
+                    outcome.answer = if follows_answer { format!("{}\n\n{text}", outcome.answer) } else { text };
                     follows_answer = true;
                 }
-                Ok(RunPart::During(moment)) => follows_answer &= matches!(moment.happening, Happening::Spent(_)),
-                Ok(RunPart::Closed(run)) => recount.add(*run),
-                Err(problem) => recount.problem = recount.problem.or(Some(problem)),
+                Ok(RunPart::During(timed)) => follows_answer &= matches!(timed.activity, Activity::Spent(_)),
+                Ok(RunPart::Closed(run)) => outcome.add(*run),
+                Err(problem) => outcome.problem = outcome.problem.or(Some(problem)),
             }
         }
-        recount
+        outcome
     }
 
     fn child(&self, stored: &ProgramSession) -> Result<Option<Child>, TreeError> {
         /// With no ending stored, a sub-agent that has been silent for longer may have been killed.
         const SILENCE: chrono::Duration = chrono::Duration::minutes(10);
-        let recount = self.recount(&stored.id);
-        let Some(handoff) = recount.first_prompt else { return recount.problem.map_or(Ok(None), Err) };
+        let outcome = self.outcome(&stored.id);
+        let Some(handoff) = outcome.first_prompt else { return outcome.problem.map_or(Ok(None), Err) };
         let is_recent = stored.modified.is_some_and(|time| Utc::now().fixed_offset() - time < SILENCE);
-        let state = recount.status.map(RunStatus::state).or(is_recent.then_some(State::Active));
+        let state = outcome.status.map(RunStatus::state).or(is_recent.then_some(State::Active));
         Ok(Some(Child {
             name: stored.id.clone(),
             folder: stored.path.join(&stored.id),
@@ -108,16 +104,16 @@ impl ProgramSource {
             agent: Some(self.agent.to_string()),
             session: Some(stored.id.to_string()),
             handoff,
-            result: if state == Some(State::Done) { recount.answer } else { String::new() },
+            result: if state == Some(State::Done) { outcome.answer } else { String::new() },
             problem: None,
-            known_effort: Some(recount.effort),
+            known_effort: Some(outcome.effort),
         }))
     }
 }
 
 /// How a session began, and how it stands.
 #[derive(Default)]
-struct Recount {
+struct SessionOutcome {
     /// `None` if it has no runs.
     first_prompt: Option<String>,
     status: Option<RunStatus>,
@@ -126,7 +122,7 @@ struct Recount {
     problem: Option<TreeError>,
 }
 
-impl Recount {
+impl SessionOutcome {
     fn add(&mut self, run: RunSummary) {
         self.first_prompt.get_or_insert(run.prompt.unwrap_or_default());
         self.status = run.status.as_deref().and_then(RunStatus::parse);
@@ -157,12 +153,12 @@ impl Source for ProgramSource {
         let catalog = self.catalog();
         let Some(stored) = catalog.get(session) else { return Ok(None) };
         let (mut summary, mut is_empty, mut problem) = (SessionSummary::default(), true, None);
-        for moment in self.format.moments(stored, &catalog, Detail::Outline) {
-            let Ok(moment) = moment.map_err(|found| problem = problem.take().or(Some(found))) else { continue };
-            (is_empty, summary.created) = (false, summary.created.or(moment.time));
-            match moment.happening {
-                Happening::Typed(text) => drop(summary.first_prompt.get_or_insert(text)),
-                Happening::Spent(spending) => summary.model = summary.model.or(spending.model),
+        for timed in self.format.activities(stored, &catalog, Detail::Outline) {
+            let Ok(timed) = timed.map_err(|found| problem = problem.take().or(Some(found))) else { continue };
+            (is_empty, summary.created) = (false, summary.created.or(timed.time));
+            match timed.activity {
+                Activity::Typed(text) => drop(summary.first_prompt.get_or_insert(text)),
+                Activity::Spent(spending) => summary.model = summary.model.or(spending.model),
                 _ => {}
             }
             if summary.first_prompt.is_some() && summary.model.is_some() {
@@ -216,16 +212,20 @@ impl Source for ProgramSource {
     }
 
     fn latest(&self, session: &Name) -> Result<String, TreeError> {
-        let recount = self.recount(session);
-        recount.problem.filter(|_| recount.answer.is_empty()).map_or(Ok(recount.answer), Err)
+        let outcome = self.outcome(session);
+        outcome.problem.filter(|_| outcome.answer.is_empty()).map_or(Ok(outcome.answer), Err)
     }
 
     fn tools(&self) -> BTreeSet<String> {
         let catalog = self.catalog();
         let called = |stored: &ProgramSession| {
             let tool =
-                |moment: Moment| if let Happening::Call { tool, .. } = moment.happening { Some(tool) } else { None };
-            self.format.moments(stored, &catalog, Detail::Outline).flatten().filter_map(tool).collect::<BTreeSet<_>>()
+                |timed: TimedActivity| if let Activity::Call { tool, .. } = timed.activity { Some(tool) } else { None };
+            self.format
+                .activities(stored, &catalog, Detail::Outline)
+                .flatten()
+                .filter_map(tool)
+                .collect::<BTreeSet<_>>()
         };
         in_parallel(&catalog.sessions, 1, called).into_iter().flatten().collect()
     }

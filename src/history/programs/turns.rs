@@ -1,28 +1,27 @@
-//! Groups a session's moments into runs.
+//! Groups a session's activities into runs.
 
 use std::collections::HashSet;
 
 use chrono::{DateTime, FixedOffset};
 
-use super::format::{Happening, Moment};
+use super::format::{Activity, TimedActivity};
 use crate::abi::{CallStatus, Name, RunStatus};
-use crate::history::problem::{Reading, TreeError};
-use crate::history::runs::{REWOUND, RunSummary};
+use crate::history::entry::{REWOUND, Reading, RunSummary, TreeError};
 
-/// The moments of one run come between its `Opened` and its `Closed`.
+/// The activities of one run come between its `Opened` and its `Closed`.
 pub enum RunPart {
     Opened { run: String, time: Option<DateTime<FixedOffset>>, is_undone: bool },
-    During(Moment),
+    During(TimedActivity),
     Closed(Box<RunSummary>),
 }
 
 /// The places, among all runs, of those that the user took back.
-pub fn undone_runs(moments: Reading<Moment>) -> HashSet<usize> {
+pub fn undone_runs(activities: Reading<TimedActivity>) -> HashSet<usize> {
     let (mut live, mut undone, mut count) = (Vec::new(), HashSet::new(), 0);
-    for moment in moments.flatten() {
-        match moment.happening {
-            Happening::Undone(runs) => undone.extend(live.drain(live.len().saturating_sub(runs)..)),
-            happening if count == 0 || matches!(happening, Happening::Began { .. }) => {
+    for timed in activities.flatten() {
+        match timed.activity {
+            Activity::Undone(runs) => undone.extend(live.drain(live.len().saturating_sub(runs)..)),
+            activity if count == 0 || matches!(activity, Activity::Began { .. }) => {
                 live.push(count);
                 count += 1;
             }
@@ -34,26 +33,26 @@ pub fn undone_runs(moments: Reading<Moment>) -> HashSet<usize> {
 
 pub struct RunParts {
     session: Name,
-    moments: Reading<Moment>,
+    activities: Reading<TimedActivity>,
     undone: HashSet<usize>,
     count: usize,
     open: Option<RunSummary>,
-    /// A moment that was met while a run had first to be closed or opened.
-    waiting: Option<Moment>,
+    /// A timed that was met while a run had first to be closed or opened.
+    waiting: Option<TimedActivity>,
 }
 
 impl RunParts {
-    pub fn new(session: Name, moments: Reading<Moment>, undone: HashSet<usize>) -> Self {
-        Self { session, moments: Box::new(moments.fuse()), undone, count: 0, open: None, waiting: None }
+    pub fn new(session: Name, activities: Reading<TimedActivity>, undone: HashSet<usize>) -> Self {
+        Self { session, activities: Box::new(activities.fuse()), undone, count: 0, open: None, waiting: None }
     }
 
-    fn open(&mut self, moment: Moment) -> RunPart {
-        let time = moment.time;
-        let (id, prompt) = match moment.happening {
-            Happening::Began { run, cause } => (run, cause),
+    fn open(&mut self, timed: TimedActivity) -> RunPart {
+        let time = timed.time;
+        let (id, prompt) = match timed.activity {
+            Activity::Began { run, cause } => (run, cause),
             // The record of its start is missing.
             _ => {
-                self.waiting = Some(moment);
+                self.waiting = Some(timed);
                 (String::new(), None)
             }
         };
@@ -81,52 +80,52 @@ impl Iterator for RunParts {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let moment = match self.waiting.take().map(Ok).or_else(|| self.moments.next()) {
-                Some(Ok(moment)) => moment,
+            let timed = match self.waiting.take().map(Ok).or_else(|| self.activities.next()) {
+                Some(Ok(timed)) => timed,
                 Some(Err(problem)) => return Some(Err(problem)),
                 None => return self.close().map(Ok),
             };
-            return match (&mut self.open, &moment.happening) {
-                (_, Happening::Undone(_)) => continue,
-                (None, _) => Some(Ok(self.open(moment))),
-                (Some(_), Happening::Began { .. }) => {
-                    self.waiting = Some(moment);
+            return match (&mut self.open, &timed.activity) {
+                (_, Activity::Undone(_)) => continue,
+                (None, _) => Some(Ok(self.open(timed))),
+                (Some(_), Activity::Began { .. }) => {
+                    self.waiting = Some(timed);
                     self.close().map(Ok)
                 }
                 (Some(run), _) => {
-                    record(run, &moment);
-                    Some(Ok(RunPart::During(moment)))
+                    record(run, &timed);
+                    Some(Ok(RunPart::During(timed)))
                 }
             };
         }
     }
 }
 
-fn record(run: &mut RunSummary, moment: &Moment) {
+fn record(run: &mut RunSummary, timed: &TimedActivity) {
     let one_more = |count: &mut Option<i64>| *count.get_or_insert(0) += 1;
     let has_failed = run.status.as_deref() == Some(RunStatus::Error.as_str());
-    let status = match &moment.happening {
-        Happening::Typed(text) => {
+    let status = match &timed.activity {
+        Activity::Typed(text) => {
             run.prompt.get_or_insert_with(|| text.clone());
             None
         }
-        Happening::Call { .. } => {
+        Activity::Call { .. } => {
             one_more(&mut run.tool_calls);
             None
         }
-        Happening::Returned(ending) => {
+        Activity::Returned(ending) => {
             if ending.status == CallStatus::Denied {
                 one_more(&mut run.denied);
             }
             None
         }
-        Happening::Answer(_) => Some(RunStatus::Ok),
-        Happening::Failed(_) => Some(RunStatus::Error),
-        Happening::Ended(RunStatus::Ok) if has_failed => Some(RunStatus::Error),
-        Happening::Ended(status) => Some(*status),
-        Happening::Spent(spending) => return run.spent.add(spending),
-        Happening::Began { .. } | Happening::Reasoning(_) | Happening::Undone(_) => return,
+        Activity::Answer(_) => Some(RunStatus::Ok),
+        Activity::Failed(_) => Some(RunStatus::Error),
+        Activity::Ended(RunStatus::Ok) if has_failed => Some(RunStatus::Error),
+        Activity::Ended(status) => Some(*status),
+        Activity::Spent(spending) => return run.spent.add(spending),
+        Activity::Began { .. } | Activity::Reasoning(_) | Activity::Undone(_) => return,
     };
     run.status = status.map(|status| status.as_str().to_owned());
-    run.ended = moment.time.or(run.ended);
+    run.ended = timed.time.or(run.ended);
 }

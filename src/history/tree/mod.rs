@@ -1,7 +1,6 @@
 //! A CortexFS v1 tree, which the local host writes too.
 
 mod agent;
-mod children;
 mod runs;
 mod scan;
 mod session;

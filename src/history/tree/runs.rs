@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use super::session::Session;
 use crate::abi::{Event, Name, RunStatus};
 use crate::history::calls::CallJoiner;
-use crate::history::entry::{Entry, Log, Query};
-use crate::history::problem::TreeError;
-use crate::history::runs::RunSummary;
+use crate::history::entry::{Entry, Log, Query, RunSummary, TreeError};
 
 impl Session {
     /// The runs, oldest first.

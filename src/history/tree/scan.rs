@@ -4,12 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::session::Session;
-use crate::history::entry::{Entry, Log, Query};
+use crate::history::entry::{Entry, Log, Query, TreeError};
 use crate::history::files;
-use crate::history::problem::TreeError;
-use crate::jsonl::{LineStart, Lines, check_encoding, start_of_last};
-
 use crate::history::source::Entries;
+use crate::jsonl::{LineStart, Lines, check_encoding, start_of_last};
 
 /// Streams the entries of one log as it stood when it was opened. It goes on after a damaged line.
 pub struct Scan {

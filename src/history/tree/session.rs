@@ -1,6 +1,5 @@
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
@@ -8,10 +7,9 @@ use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
 use super::agent::Tree;
-use crate::abi::{Layout, Name, Shelf, file};
-use crate::history::entry::{Log, Query};
+use crate::abi::{Layout, Name, SessionArea, file};
+use crate::history::entry::{Log, Query, TreeError};
 use crate::history::files;
-use crate::history::problem::TreeError;
 use crate::history::source::Listed;
 use crate::jsonl::{LineError, parse_json, parse_time};
 use crate::parallel::in_parallel;
@@ -27,57 +25,59 @@ pub struct Session {
 impl Tree {
     /// The folder of an agent's sessions. The runtime stores them under the agent's owner,
     /// whoever connects, so that home is used when the default one has none.
-    pub fn sessions_folder(&self, shelf: &Shelf, agent: &Name) -> PathBuf {
-        let own = self.layout.sessions(shelf, agent);
+    pub fn sessions_folder(&self, area: &SessionArea, agent: &Name) -> PathBuf {
+        let own = self.layout.sessions(area, agent);
         if !self.home_is_default || own.is_dir() {
             return own;
         }
         let owner = self.agent(agent.clone()).control(file::OWNER).and_then(|uid| uid.parse().ok());
-        let owners = owner.map(|uid| Layout::new(self.layout.root.clone(), uid).sessions(shelf, agent));
+        let owners = owner.map(|uid| Layout::new(self.layout.root.clone(), uid).sessions(area, agent));
         owners.filter(|folder| folder.is_dir()).unwrap_or(own)
     }
 
     /// The session of that name, whether or not it exists.
-    pub fn session(&self, shelf: &Shelf, agent: &Name, name: Name) -> Session {
-        Session::within(&self.sessions_folder(shelf, agent), agent, name)
+    pub fn session(&self, area: &SessionArea, agent: &Name, name: Name) -> Session {
+        Session::within(&self.sessions_folder(area, agent), agent, name)
     }
 
     /// The session of the latest send that was stored.
-    pub fn current_session(&self, shelf: &Shelf, agent: &Name) -> Option<Name> {
-        Name::session(&files::control(&self.sessions_folder(shelf, agent).join(file::INDEX_CURRENT))?).ok()
+    pub fn current_session(&self, area: &SessionArea, agent: &Name) -> Option<Name> {
+        Name::session(&files::control(&self.sessions_folder(area, agent).join(file::INDEX_CURRENT))?).ok()
     }
 
     /// The current session of an agent that has one for each project.
     pub fn project_session(&self, agent: &Name, cwd: &Path) -> Option<Name> {
-        let pointer = self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_BY_PROJECT).join(project_key(cwd));
+        let pointer =
+            self.sessions_folder(&SessionArea::Own, agent).join(file::INDEX_BY_PROJECT).join(project_key(cwd));
         Name::session(&files::control(&pointer)?).ok()
     }
 
     /// The session that a shell last used: in the project of `cwd`, or else anywhere.
     pub fn shell_session(&self, agent: &Name, shell: &Name, cwd: Option<&Path>) -> Option<Name> {
-        let pointer = self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_BY_SHELL).join(shell_key(shell, cwd));
+        let pointer =
+            self.sessions_folder(&SessionArea::Own, agent).join(file::INDEX_BY_SHELL).join(shell_key(shell, cwd));
         Name::session(&files::control(&pointer)?).ok()
     }
 
     /// The session that the local host gave a run to, which may not have begun.
     pub fn session_of_run(&self, agent: &Name, run: &Name) -> Option<Session> {
-        let index = files::open(&self.sessions_folder(&Shelf::Own, agent).join(file::INDEX_RUNS)).ok()??;
+        let index = files::open(&self.sessions_folder(&SessionArea::Own, agent).join(file::INDEX_RUNS)).ok()??;
         let session_in =
             |line: String| Name::session(line.strip_prefix(run.as_str())?.strip_prefix(' ')?.split(' ').next()?).ok();
         let name = std::io::BufReader::new(index.file).lines().map_while(Result::ok).filter_map(session_in).last()?;
-        Some(self.session(&Shelf::Own, agent, name)).filter(Session::exists)
+        Some(self.session(&SessionArea::Own, agent, name)).filter(Session::exists)
     }
 
     /// The session of that name, if it is a child's. A child's first run has the child's name.
     pub fn session_of_child(&self, agent: &Name, name: &Name) -> Option<Session> {
-        let session = self.session(&Shelf::Own, agent, name.clone());
+        let session = self.session(&SessionArea::Own, agent, name.clone());
         let first = session.scan(Query::events()).next()?.ok()?;
         (first.run.as_deref() == Some(name)).then_some(session)
     }
 
-    /// The agents that may have sessions on a shelf, removed agents included.
-    pub fn agents_with_history(&self, shelf: &Shelf) -> Result<Vec<Name>, TreeError> {
-        let mut names = files::folders(&self.layout.shelf(shelf))?;
+    /// The agents that may have sessions on a area, removed agents included.
+    pub fn agents_with_history(&self, area: &SessionArea) -> Result<Vec<Name>, TreeError> {
+        let mut names = files::folders(&self.layout.area(area))?;
         names.extend(self.agents()?.into_iter().map(|agent| agent.name));
         names.sort();
         names.dedup();
@@ -85,10 +85,10 @@ impl Tree {
     }
 
     /// The sessions of some agents, each agent's newest first.
-    pub fn sessions(&self, shelf: &Shelf, agents: &[Name]) -> Result<Vec<Session>, TreeError> {
+    pub fn sessions(&self, area: &SessionArea, agents: &[Name]) -> Result<Vec<Session>, TreeError> {
         let mut sessions = Vec::new();
         for agent in agents {
-            let folder = self.sessions_folder(shelf, agent);
+            let folder = self.sessions_folder(area, agent);
             sessions.extend(list(&folder)?.into_iter().map(|listed| Session::within(&folder, agent, listed.name)));
         }
         Ok(sessions)

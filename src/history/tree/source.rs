@@ -1,18 +1,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::session::{self, Session};
+use super::session;
+use super::session::Session;
 use crate::abi::extension::Announcement;
 use crate::abi::{Name, file};
 use crate::history::child::Child;
-use crate::history::entry::{Log, Query};
+use crate::history::entry::{Log, Query, Reading, RunSummary, TreeError};
 use crate::history::files;
-use crate::history::problem::{Reading, TreeError};
-use crate::history::runs::RunSummary;
 use crate::history::source::{Entries, Listing, SessionSummary, Source};
 use crate::parallel::in_batches;
 
-/// An agent's sessions on one shelf of a tree.
+/// An agent's sessions on one area of a tree.
 #[derive(Clone)]
 pub struct TreeSource {
     pub agent: Name,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::agent::{Agent, Tree};
-use crate::abi::{Name, Shelf, file};
+use crate::abi::{Name, SessionArea, file};
+use crate::history::entry::TreeError;
 use crate::history::files;
-use crate::history::problem::TreeError;
 use crate::jsonl::parse_json;
 use crate::parallel::in_parallel;
 use crate::sys::file::OpenFolder;
@@ -66,7 +66,9 @@ impl Tree {
         match tier {
             _ if tier == root.join(file::TOOLS) => "system",
             _ if tier.starts_with(root.join(file::SHARED)) => "shared",
-            _ if tier.starts_with(self.layout.agents()) || tier.starts_with(self.layout.shelf(&Shelf::Own)) => "agent",
+            _ if tier.starts_with(self.layout.agents()) || tier.starts_with(self.layout.area(&SessionArea::Own)) => {
+                "agent"
+            }
             _ if tier.starts_with(&self.layout.home) || tier.starts_with(root.join("home")) => "user",
             _ => "other",
         }

@@ -1,9 +1,8 @@
 //! The latest turns of a session, for a model that keeps none itself.
 
-use super::tokens::{BYTES_PER_TOKEN, TOKENS_PER_MESSAGE, estimate};
 use crate::abi::content_text;
 use crate::host::store::StoredSession;
-use crate::host::text::clip;
+use crate::host::wire::clip;
 use crate::jsonl::Fields;
 
 pub struct Said {
@@ -61,4 +60,13 @@ pub fn earlier_turns(session: &StoredSession, mut room: usize) -> EarlierTurns {
     }
     newest_first.reverse();
     EarlierTurns { messages: newest_first, damaged_lines }
+}
+
+/// A guess that errs on the side of fitting: English has about four, code and CJK about three.
+pub const BYTES_PER_TOKEN: usize = 3;
+/// What a chat template adds to each message.
+pub const TOKENS_PER_MESSAGE: usize = 4;
+
+pub fn estimate(text: &str) -> usize {
+    text.len().div_ceil(BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE
 }

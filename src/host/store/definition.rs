@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::files;
 use super::root::Root;
-use crate::abi::extension::{self, Announcement, Choices};
-use crate::abi::{Layout, Name, State, file};
+use crate::abi::extension::{Announcement, Choices};
+use crate::abi::{Layout, Name, State, extension, file};
 use crate::host::fault::{Fault, Result};
 use crate::presets::Preset;
-use crate::sys::user;
+use crate::sys::process;
 
 /// An agent as `agent add` described it: the folder `agent/<name>.d`.
 #[derive(Clone, Debug)]
@@ -105,7 +105,7 @@ impl Definition {
         for (field, value) in profile.as_object().into_iter().flatten() {
             announcement[field] = value.clone();
         }
-        let uid = user::uid().to_string();
+        let uid = process::uid().to_string();
         let tools = root.tools(&self.name);
         let tier = tools.strip_prefix(root.path()).unwrap_or(&tools);
         let controls = [
@@ -115,7 +115,7 @@ impl Definition {
             (file::STATUS, State::Idle.as_str().to_owned()),
             (file::OWNER, uid.clone()),
             (file::UID, uid),
-            (file::GID, user::gid().to_string()),
+            (file::GID, process::gid().to_string()),
             // Readers map `/ctx` to the root, so the tree can be moved.
             (file::PATH, format!("{}/{}", Layout::MOUNT, tier.display())),
             (file::PARENT, String::new()),

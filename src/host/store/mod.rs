@@ -1,6 +1,5 @@
 //! The local root on disk. Nothing else writes there.
 
-mod batch;
 mod child;
 mod definition;
 pub mod files;
@@ -12,11 +11,9 @@ mod root;
 mod run;
 mod session;
 
-pub use batch::BatchFolder;
-pub use child::StoredChild;
+pub use child::{BatchFolder, StoredChild};
 pub use definition::{BackendSettings, ChatSettings, Definition};
 pub use index::{KnownRun, RunIndex};
-
 pub use pack::PackItem;
 pub use root::Root;
 pub use run::{CANCELLED, Ending, Opening};

@@ -1,13 +1,13 @@
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use super::batch::BatchFolder;
+use super::child::BatchFolder;
 use super::definition::Definition;
 use super::files;
 use super::index::SessionIndex;
 use super::session::StoredSession;
 use crate::abi::extension::Env;
-use crate::abi::{BUSY, Layout, Name, READY, Shelf, State, file};
+use crate::abi::{BUSY, Layout, Name, READY, SessionArea, State, file};
 use crate::changes::{ChangeStore, checkout};
 use crate::host::fault::{Fault, Result};
 use crate::presets::trust::{Finding, Workplace};
@@ -28,7 +28,7 @@ pub struct Root {
 
 impl Root {
     pub fn new(path: PathBuf) -> Self {
-        Self { layout: Layout::new(path, crate::sys::user::uid()) }
+        Self { layout: Layout::new(path, crate::sys::process::uid()) }
     }
 
     pub fn path(&self) -> &Path {
@@ -107,7 +107,7 @@ impl Root {
 
     /// The folder with an agent's sessions and the tools that it has used.
     pub fn history(&self, agent: &Name) -> PathBuf {
-        self.layout.shelf(&Shelf::Own).join(agent)
+        self.layout.area(&SessionArea::Own).join(agent)
     }
 
     /// An agent's snapshots and checkouts.
@@ -186,20 +186,20 @@ impl Root {
     }
 
     pub fn session(&self, agent: &Name, name: &Name) -> StoredSession {
-        let path = self.layout.sessions(&Shelf::Own, agent).join(name);
+        let path = self.layout.sessions(&SessionArea::Own, agent).join(name);
         StoredSession { agent: agent.clone(), name: name.clone(), path }
     }
 
     /// Every session of every agent, removed agents included.
     pub fn sessions(&self) -> impl Iterator<Item = StoredSession> {
-        files::names(&self.layout.shelf(&Shelf::Own), "").into_iter().flat_map(move |agent| {
-            let names = files::names(&self.layout.sessions(&Shelf::Own, &agent), "");
+        files::names(&self.layout.area(&SessionArea::Own), "").into_iter().flat_map(move |agent| {
+            let names = files::names(&self.layout.sessions(&SessionArea::Own, &agent), "");
             names.into_iter().filter(|name| Name::session(name).is_ok()).map(move |name| self.session(&agent, &name))
         })
     }
 
     pub fn index(&self, agent: &Name) -> SessionIndex {
-        SessionIndex(self.layout.sessions(&Shelf::Own, agent))
+        SessionIndex(self.layout.sessions(&SessionArea::Own, agent))
     }
 
     pub fn batch(&self, id: &Name) -> BatchFolder {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::{Content, Event, Name, RunStatus, State};
 use crate::host::fault::Fault;
-use crate::host::text::stamped;
+use crate::host::wire::stamped;
 
 /// What is recorded when a run begins.
 #[derive(Clone, Serialize, Deserialize)]

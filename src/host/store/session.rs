@@ -10,7 +10,7 @@ use super::run::{Ending, Opening};
 use crate::abi::extension::Batch;
 use crate::abi::{Content, Event, Message, Name, Scope, State, file};
 use crate::host::fault::{Fault, Result};
-use crate::host::text::stamped;
+use crate::host::wire::stamped;
 use crate::jsonl::Fields;
 
 /// One session's folder.

@@ -7,11 +7,11 @@ use crate::app::failure::advisor::{AdviceRequest, how_to_add_one};
 use crate::app::turn::Turn;
 use crate::app::{Caller, Result, error};
 use crate::failure::current_pipeline;
-use crate::line::{PipedShape, Wish};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::Command;
 use crate::plugin::compat::printed::CallSite;
 use crate::plugin::shell::Shell;
+use crate::suggestion::{PipedShape, Wish};
 use crate::terminal::analysis::{Advisor, advisor, offer_line, replace_line};
 use crate::terminal::{self, Tty, card};
 
@@ -21,20 +21,18 @@ const SAMPLED_ROWS: usize = 100;
 pub struct Ask;
 
 impl Command for Ask {
-    fn name(&self) -> &'static str {
-        "agent ask"
-    }
+    const NAME: &str = "agent ask";
+    const DESCRIPTION: &str =
+        "Turn words into a line of Nushell, and put it on the command line. It is never run for you.";
+    const DETAILS: &str = "The line is checked against this shell first. Piped or assigned, it is a string. Of data that is piped in, the agent
+is told only the columns and their types. Alt-E does the same for the line that is being typed.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Get a command", "agent ask the five biggest files under src"),
+        ("Get the rest of a pipeline", "ps | agent ask top five by memory"),
+        ("See what would be sent", "ls | agent ask the newest one --dry-run"),
+    ];
 
-    fn description(&self) -> &'static str {
-        "Turn words into a line of Nushell, and put it on the command line. It is never run for you."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "The line is checked against this shell first. Piped or assigned, it is a string. Of data that is piped in, the agent
-is told only the columns and their types. Alt-E does the same for the line that is being typed."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let agent = "Who to ask. Default: the `analysis_agent` or `default_agent` setting, or the only one.";
         let base = base
             .rest("words", SyntaxShape::Any, "What the line should do.")
@@ -44,19 +42,11 @@ is told only the columns and their types. Alt-E does the same for the line that 
         timeout_flag(base).input_output_type(Type::Any, Type::Any)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Get a command", "agent ask the five biggest files under src"),
-            ("Get the rest of a pipeline", "ps | agent ask top five by memory"),
-            ("See what would be sent", "ls | agent ask the newest one --dry-run"),
-        ]
-    }
-
-    fn shows_itself(&self, args: &Arguments) -> bool {
+    fn shows_itself(args: &Arguments) -> bool {
         !args.switch("dry-run") && !args.switch("line")
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let shell = &shell.minding_job();
         let advice =
             AdviceRequest { agent: shell.args.agent()?, session: None, timeout: shell.args.duration("timeout")? };

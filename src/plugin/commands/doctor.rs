@@ -1,6 +1,6 @@
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
-use crate::app::check::Check;
+use crate::app::doctor::Check;
 use crate::app::{Result, doctor};
 use crate::plugin::command::Command;
 use crate::plugin::display::View;
@@ -10,34 +10,23 @@ use crate::plugin::{rows, values};
 pub struct Doctor;
 
 impl Command for Doctor {
-    fn name(&self) -> &'static str {
-        "agent doctor"
-    }
+    const NAME: &str = "agent doctor";
+    const DESCRIPTION: &str = "Check the set-up, and say how to mend what is wrong.";
+    const DETAILS: &str = "It pings the sockets of CortexFS agents, and starts each coding agent to see that it is signed in. No prompt is sent.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Check everything", "agent doctor"),
+        ("Show only the problems", "agent doctor | where status in [warning error]"),
+    ];
 
-    fn description(&self) -> &'static str {
-        "Check the set-up, and say how to mend what is wrong."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "It pings the sockets of CortexFS agents, and starts each coding agent to see that it is signed in. No prompt is sent."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         base.input_output_type(Type::Nothing, Type::table())
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Check everything", "agent doctor"),
-            ("Show only the problems", "agent doctor | where status in [warning error]"),
-        ]
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(View::table(&["check", "status", "detail"], &[]).keeping_whole("detail"))
     }
 
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let span = shell.head;
         let row = move |check: Check| {
             let columns = record! {

@@ -23,35 +23,24 @@ To start:  agent add claude
 pub struct Help;
 
 impl Command for Help {
-    fn name(&self) -> &'static str {
-        "agent"
-    }
+    const NAME: &str = "agent";
+    const DESCRIPTION: &str = "Work with AI agents: send prompts, query their sessions, and explain failed commands.";
+    const DETAILS: &str = "By itself, it lists the commands by their jobs.";
+    const EXAMPLES: &[(&str, &str)] = &[("List the commands", "agent")];
 
-    fn description(&self) -> &'static str {
-        "Work with AI agents: send prompts, query their sessions, and explain failed commands."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "By itself, it lists the commands by their jobs."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         base.input_output_type(Type::Nothing, Type::String)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[("List the commands", "agent")]
-    }
-
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         Ok(PipelineData::value(Value::string(OVERVIEW, shell.head), None))
     }
 }
 
 #[test]
 fn the_overview_has_every_command_and_fits_a_screen() {
-    for command in super::all().iter().filter(|command| !command.is_internal()) {
-        let word = command.name().rsplit(' ').next().unwrap();
+    for command in super::all().iter().filter(|command| !command.is_internal) {
+        let word = command.name.rsplit(' ').next().unwrap();
         assert!(OVERVIEW.split_whitespace().any(|listed| listed == word), "{word}");
     }
     assert!(OVERVIEW.lines().count() < 23 && OVERVIEW.lines().all(|line| line.len() < 80));

@@ -1,28 +1,26 @@
-//! One file for each command.
+//! The commands, a file for each job.
 
 mod ask;
 mod changes;
-mod check_lines;
-mod complete;
-mod display;
 mod doctor;
 mod failure;
 mod help;
 mod host;
+mod internal;
 mod socket;
 mod tables;
 mod turn;
 
-use super::command::Command;
+use super::command::{Command, ListedCommand};
 
-pub fn all() -> Vec<Box<dyn Command>> {
-    let mut commands: Vec<Box<dyn Command>> = vec![
-        Box::new(help::Help),
-        Box::new(doctor::Doctor),
-        Box::new(ask::Ask),
-        Box::new(check_lines::CheckLines),
-        Box::new(display::Display),
-        Box::new(complete::Complete),
+pub fn all() -> Vec<ListedCommand> {
+    let mut commands: Vec<ListedCommand> = vec![
+        help::Help::listed(),
+        doctor::Doctor::listed(),
+        ask::Ask::listed(),
+        internal::CheckLines::listed(),
+        internal::Display::listed(),
+        internal::Complete::listed(),
     ];
     commands.extend(tables::commands());
     commands.extend(socket::commands());

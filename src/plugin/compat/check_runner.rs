@@ -13,7 +13,7 @@ use nu_protocol::{IntoSpanned, LabeledError, PipelineData, ShellError, Value};
 
 use crate::app::turn::CheckFailure;
 use crate::app::{Error, Place, Result, error};
-use crate::sys::signal::SIGINT;
+use crate::sys::process::SIGINT;
 
 const RUNNER: &str = "NU_AGENT_CHECK";
 /// Of a longer output, only the end is read.

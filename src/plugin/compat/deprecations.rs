@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::line::Deprecation;
+use crate::suggestion::Deprecation;
 use crate::sys::process::program_of;
 
 const CODE: &str = "scope commands | each {|command| $command.deprecation_info | select flag help | insert command $command.name } | flatten | to json";

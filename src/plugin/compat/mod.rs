@@ -5,8 +5,6 @@ pub mod check_runner;
 
 pub mod deprecations;
 pub mod editor_keys;
-pub mod empty_line_keys;
-pub mod hidden;
 pub mod killed_job;
 pub mod module_facts;
 pub mod printed;

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use nu_protocol::{Span, Value};
+use nu_protocol::{Category, Span, Value};
 
 /// The flag that carries the facts.
 pub const FROM_MODULE: &str = "from-module";
@@ -50,3 +50,9 @@ fn span_in(metadata: &Value) -> Option<Span> {
     let (start, end) = (bound("start")?, bound("end")?);
     (start <= end).then(|| Span::new(start, end))
 }
+
+// Nushell has no hidden commands, but help and completion leave out those that are marked as removed, which still run.
+//
+// Tested by `help_and_completion_leave_out_what_is_internal`, in `tests/e2e/display/help.rs`.
+
+pub const HIDDEN: Category = Category::Removed;

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::abi::Name;
+use crate::history::entry::{Reading, Spending, TreeError};
 use crate::history::files;
-use crate::history::problem::{Reading, TreeError};
 use crate::history::programs::disk::{LineReader, Walker, read_lines};
 use crate::history::programs::format::{
-    BadRecord, Catalog, Detail, Format, Happening, Heading, Moment, Moments, ProgramSession, Variables,
+    Activities, Activity, BadRecord, Catalog, Detail, Format, Heading, ProgramSession, TimedActivity, Variables,
 };
 use crate::history::programs::lazy::{Lazy, LazyObject};
-use crate::history::runs::Spending;
 use crate::jsonl;
 use crate::presets::gemini::history::parts;
 
@@ -67,7 +66,7 @@ impl Format for QwenFormat {
         heading
     }
 
-    fn moments(&self, session: &ProgramSession, catalog: &Catalog, _: Detail) -> Reading<Moment> {
+    fn activities(&self, session: &ProgramSession, catalog: &Catalog, _: Detail) -> Reading<TimedActivity> {
         let origin = |line: &str| {
             Some(
                 LazyObject::parse(line)
@@ -118,19 +117,19 @@ struct QwenLines {
 impl LineReader for QwenLines {
     const FORM: &str = "Qwen Code's history";
 
-    fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord> {
+    fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
         let record = LazyObject::parse(line)?;
         let (kind, parts) = (record.get("type").word(), record.get("message").get("parts"));
-        moments.time = record.get("timestamp").time();
+        activities.time = record.get("timestamp").time();
         match kind {
             _ if self.has_origin && record.has("forkedFrom") => {}
             "user" if !parts.exists() => return Err(BadRecord::Unknown(Self::FORM)),
-            "user" => self.prompt(&record, parts, moments),
-            "assistant" => self.response(&record, parts, moments),
-            "tool_result" => results(&record, parts, moments),
+            "user" => self.prompt(&record, parts, activities),
+            "assistant" => self.response(&record, parts, activities),
+            "tool_result" => results(&record, parts, activities),
             "system" if record.get("subtype").word() == "rewind" => {
                 if let Some(kept) = self.before_prompts.iter().rposition(|id| id == record.get("parentUuid").word()) {
-                    moments.tell(Happening::Undone(self.before_prompts.drain(kept..).count()));
+                    activities.tell(Activity::Undone(self.before_prompts.drain(kept..).count()));
                 }
             }
             _ => return Ok(kind == "system"),
@@ -140,23 +139,23 @@ impl LineReader for QwenLines {
 }
 
 impl QwenLines {
-    fn prompt(&mut self, record: &LazyObject, parts: Lazy, moments: &mut Moments) {
+    fn prompt(&mut self, record: &LazyObject, parts: Lazy, activities: &mut Activities) {
         let is_typed = matches!(record.get("provenance").word(), "" | "real_user");
         let Some(text) = parts::typed(parts).filter(|_| is_typed) else { return };
         match record.get("subtype").word() {
             "" => {
                 self.before_prompts.push(record.get("parentUuid").string());
-                moments.prompt(record.get("uuid").string(), text);
+                activities.prompt(record.get("uuid").string(), text);
             }
-            "mid_turn_user_message" => moments.tell(Happening::Typed(text)),
+            "mid_turn_user_message" => activities.tell(Activity::Typed(text)),
             _ => {}
         }
     }
 
-    fn response(&self, record: &LazyObject, parts: Lazy, moments: &mut Moments) {
-        parts::tell_text(parts, moments);
+    fn response(&self, record: &LazyObject, parts: Lazy, activities: &mut Activities) {
+        parts::tell_text(parts, activities);
         for call in parts.items().into_iter().map(|part| part.get("functionCall")).filter(|call| call.exists()) {
-            moments.tell(parts::call(call));
+            activities.tell(parts::call(call));
         }
         if record.has("usageMetadata") {
             let usage = record.get("usageMetadata").object();
@@ -165,17 +164,17 @@ impl QwenLines {
             // Whether reasoning is inside the output count depends on the provider.
             let output = if total > input { total - input } else { count("candidatesTokenCount") };
             let model = record.get("model").filled().or_else(|| self.model.clone());
-            moments.tell(Happening::Spent(Spending::tokens(input, count("cachedContentTokenCount"), output, model)));
+            activities.tell(Activity::Spent(Spending::tokens(input, count("cachedContentTokenCount"), output, model)));
         }
     }
 }
 
-fn results(record: &LazyObject, parts: Lazy, moments: &mut Moments) {
+fn results(record: &LazyObject, parts: Lazy, activities: &mut Activities) {
     let outcome = record.get("toolCallResult").object();
     for result in parts.items().into_iter().map(|part| part.get("functionResponse")).filter(|result| result.exists()) {
         let result = result.object();
         let (id, tool, status) = (result.get("id").string(), result.get("name").word(), outcome.get("status").word());
         let ending = parts::ending(id, tool, status, result.get("response"), outcome.get("resultDisplay"));
-        moments.tell(Happening::Returned(ending));
+        activities.tell(Activity::Returned(ending));
     }
 }

@@ -1,6 +1,4 @@
-use super::editor::ChatEditor;
-use super::line::{AGENT_TABLES, ChatLine, HELP, SESSION_TABLES};
-use super::offer::LazyOffer;
+use super::editor::{AGENT_TABLES, ChatEditor, ChatLine, HELP, LazyOffer, SESSION_TABLES};
 use crate::abi::extension::{MODEL, spelled};
 use crate::abi::{Name, Scope};
 use crate::app::select::{NameKind, SessionRequest, parse_name};

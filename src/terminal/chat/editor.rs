@@ -1,6 +1,7 @@
 //! The line editor of `agent chat`.
 
 use std::io;
+use std::sync::{Arc, OnceLock};
 
 use reedline::{
     ColumnarMenu, Completer, CompletionResult, DefaultPrompt, DefaultPromptSegment, EditCommand, Emacs, Highlighter,
@@ -8,6 +9,10 @@ use reedline::{
     default_emacs_keybindings,
 };
 
+use crate::abi::extension::{AgentOption, MODEL, Offer, spelled};
+use crate::app::turn::Turn;
+use crate::app::{Result, manage, tables};
+use crate::terminal::Tty;
 use crate::text::scrub;
 
 const MENU: &str = "completions";
@@ -65,5 +70,123 @@ struct Unstyled;
 impl Highlighter for Unstyled {
     fn highlight(&self, line: &str, _cursor: usize) -> StyledText {
         StyledText { buffer: vec![(Default::default(), line.to_owned())] }
+    }
+}
+
+pub const HELP: &str = "\
+/messages [n]  /events [n]   the session's last n, or 20
+/children  /runs  /calls     more of its tables
+/latest  /pack               its last answer, and its context
+/status  /sessions  /tools   the agent's tables
+/session <name>              switch to a session
+/new                         switch to a fresh one
+/model [name]                list the models, or use one from here on
+/exit                        leave, as Ctrl-D does
+//text                       send a prompt that starts with a slash
+Tab completes a command. Alt-Enter adds a line. Ctrl-C ends the turn.
+";
+pub const AGENT_TABLES: [&str; 4] = ["list", "status", "sessions", "tools"];
+pub const SESSION_TABLES: [&str; 8] = ["messages", "history", "events", "children", "runs", "calls", "latest", "pack"];
+const OTHER_COMMANDS: [&str; 6] = ["help", "session", "new", "model", "exit", "quit"];
+
+pub fn own_commands() -> impl Iterator<Item = &'static str> {
+    OTHER_COMMANDS.into_iter().chain(SESSION_TABLES).chain(AGENT_TABLES)
+}
+
+#[derive(Debug, PartialEq)]
+pub enum ChatLine<'a> {
+    Empty,
+    Prompt(&'a str),
+    Slash { command: &'a str, argument: &'a str },
+}
+
+impl<'a> ChatLine<'a> {
+    pub fn parse(line: &'a str) -> Self {
+        let Some(rest) = line.trim().strip_prefix('/') else {
+            return if line.trim().is_empty() { Self::Empty } else { Self::Prompt(line) };
+        };
+        let (command, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        if rest.starts_with('/') {
+            Self::Prompt(rest)
+        } else if command.chars().all(|c| c.is_ascii_alphanumeric() || "-_:$".contains(c)) {
+            Self::Slash { command, argument: argument.trim() }
+        } else {
+            Self::Prompt(line)
+        }
+    }
+}
+
+/// Asked for when first needed, since that may start the agent.
+#[derive(Clone)]
+pub struct LazyOffer {
+    caller: Arc<dyn Tty>,
+    turn: Turn,
+    known: Arc<OnceLock<Offer>>,
+}
+
+impl LazyOffer {
+    pub fn new(caller: &dyn Tty, turn: &Turn) -> Self {
+        Self { caller: caller.share_tty(), turn: turn.clone(), known: Arc::default() }
+    }
+
+    pub fn get(&self) -> Result<&Offer> {
+        if let Some(offer) = self.known.get() {
+            return Ok(offer);
+        }
+        let offer = match self.turn.runtime.has_extension() {
+            true => manage::offer(&*self.caller, &self.turn.agent, &self.turn.cwd)?,
+            false => Offer::default(),
+        };
+        Ok(self.known.get_or_init(|| offer))
+    }
+
+    pub fn models(&self) -> Result<Option<&AgentOption>> {
+        Ok(self.get()?.options.iter().find(|option| option.option == MODEL))
+    }
+
+    pub fn has_command(&self, name: &str) -> Result<bool> {
+        Ok(self.get()?.commands.iter().any(|command| command.name == name))
+    }
+
+    /// The whole lines that `typed` may become.
+    pub fn completions(&self, typed: &str) -> Vec<String> {
+        let Some(rest) = typed.strip_prefix('/') else { return Vec::new() };
+        let mut lines: Vec<String> = match rest.split_once(' ') {
+            None => {
+                let agents =
+                    self.get().into_iter().flat_map(|offer| &offer.commands).map(|command| command.name.as_str());
+                own_commands()
+                    .map(str::to_owned)
+                    .chain(agents.map(str::to_owned))
+                    .map(|name| format!("/{name}"))
+                    .collect()
+            }
+            Some((MODEL, _)) => {
+                let models = self.models().ok().flatten().into_iter().flat_map(|models| &models.choices);
+                models.map(|model| format!("/model {}", spelled(model))).collect()
+            }
+            Some(("session", start)) => {
+                let sessions = tables::session_completions(&*self.caller, &[&self.turn.agent.name], start);
+                sessions.unwrap_or_default().iter().map(|(name, _)| format!("/session {name}")).collect()
+            }
+            Some(_) => Vec::new(),
+        };
+        lines.retain(|line| line.starts_with(typed));
+        lines.sort();
+        lines.dedup();
+        lines
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_a_prompt_and_a_word_is_a_command() {
+        assert_eq!(ChatLine::parse("/usr/bin/env fails"), ChatLine::Prompt("/usr/bin/env fails"));
+        assert_eq!(ChatLine::parse("//new idea"), ChatLine::Prompt("/new idea"));
+        assert_eq!(ChatLine::parse(" /pr-comments  5 "), ChatLine::Slash { command: "pr-comments", argument: "5" });
+        assert_eq!(ChatLine::parse("  "), ChatLine::Empty);
     }
 }

@@ -2,7 +2,5 @@
 
 mod conversation;
 mod editor;
-mod line;
-mod offer;
 
 pub use conversation::{ChatStart, hold};

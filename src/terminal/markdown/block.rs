@@ -1,6 +1,6 @@
 //! Tells a line's kind from as little of its start as possible.
 
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 use crate::text::width;
 
 /// A line whose kind is still open after this many bytes is plain text.

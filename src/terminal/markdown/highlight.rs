@@ -7,7 +7,7 @@ use syntect::easy::ScopeRangeIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::nushell::NushellLexer;
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 
 /// The grammars take a few milliseconds to unpack, so only a block that names a language does it.
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);

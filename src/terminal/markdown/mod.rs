@@ -2,7 +2,6 @@
 //! the text was split. Markdown libraries need the whole document, so they can't do this.
 
 mod block;
-mod emphasis;
 mod highlight;
 mod inline;
 mod nushell;

@@ -1,7 +1,7 @@
 //! Colours Nushell code by its tokens. The bundled grammars have none for it, and `nu-highlight`
 //! would parse a model's text, which opens the files that it names and evaluates its constants.
 
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 
 const KEYWORDS: [&str; 23] = [
     "alias", "and", "break", "catch", "const", "continue", "def", "else", "export", "extern", "for", "if", "in", "let",

@@ -5,8 +5,7 @@ use super::highlight::Highlighter;
 use super::inline::Inline;
 use super::table;
 use super::wrap::WordWrapper;
-
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 use crate::text::Scrubber;
 
 /// A table is held until it ends, to align it. One that goes on for longer is shown in parts.

@@ -2,7 +2,7 @@
 
 use super::inline::{Inline, code_end};
 use super::wrap::WordWrapper;
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 use crate::text::width;
 
 type TableCell = Vec<(String, Style)>;

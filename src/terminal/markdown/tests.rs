@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::Markdown;
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 use crate::testing::seeded;
 use crate::text::{scrub, width};
 

@@ -1,6 +1,6 @@
 //! Word wrap by terminal cells, without ever going back.
 
-use crate::terminal::style::Style;
+use crate::terminal::output::Style;
 use crate::text::{cells, width};
 
 /// With this much room left, a word is shown as it arrives. Nearer the margin it is held until it

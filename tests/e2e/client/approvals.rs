@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::assert_has;
@@ -76,7 +74,7 @@ fn pasted_text_approves_nothing_and_ctrl_c_ends_the_run() {
     shell.enter("for _ in 1..2 { try { agent send coder x } }");
     shell.wait_for("Allow?");
     shell.press("yes yes");
-    std::thread::sleep(Duration::from_millis(400));
+    shell.wait_until_read();
     shell.press("\x03");
     shell.wait_for_prompt();
     assert!(server.requests("approve").iter().all(|reply| reply["decision"] == "deny"));

@@ -65,7 +65,7 @@ fn an_unfinished_last_line_is_left_for_later() {
 
 #[test]
 fn a_damaged_line_warns_and_hides_nothing() {
-    let deep = format!("{{\"content\":{}{}}}\n", "[".repeat(200), "]".repeat(200));
+    let deep = format!("{{\"extra\":{}{}}}\n", "[".repeat(99_999), "]".repeat(99_999));
     let long = message(&"x".repeat(17 << 20));
     let sandbox = with_messages(
         [
@@ -83,8 +83,7 @@ fn a_damaged_line_warns_and_hides_nothing() {
     assert_eq!(outcome.success(), "ab");
     let warnings = [
         "messages.jsonl:2 is damaged",
-        ":3 is damaged: it is not UTF-8",
-        ":4 is damaged: it is nested more than 128",
+        ":3 is damaged: it is not a JSON object",
         ":5 is damaged: it is longer than 16 MiB",
         ":6 is",
     ];
@@ -148,8 +147,10 @@ fn an_unreadable_log_warns_once_while_it_is_followed() {
     let log = sandbox.path("ctx/home/1000/agent/coder/session/failed/messages.jsonl");
     std::fs::remove_file(&log).unwrap();
     std::fs::create_dir(&log).unwrap();
-    let late = r#"job spawn { sleep 1500ms; "{\"role\":\"user\",\"content\":\"late\"}\n" | save --append $"($env.CTX_HOME)/agent/coder/session/default/messages.jsonl" }"#;
-    let outcome = sandbox.nu(&format!("{late}; agent messages --all --follow | where text == late | first | get text"));
+    // Each message calls for the next, so the logs are polled several times.
+    let add = r#"{|text| $"({role: user, content: $text} | to json --raw)\n" | save --append $"($env.CTX_HOME)/agent/coder/session/default/messages.jsonl" }"#;
+    let outcome = sandbox.nu(&format!("let add = {add}; do $add one
+    agent messages --all --follow | each {{|row| match $row.text {{ one => (do $add two), two => (do $add late) }}; $row }} | where text == late | first | get text"));
     assert_eq!((outcome.success().trim(), outcome.stderr.matches("failed/messages.jsonl").count()), ("late", 1));
 }
 

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod help;
+mod screens;
 mod tables;
 
 use crate::support::{MODULE, Sandbox, Terminal};

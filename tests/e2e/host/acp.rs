@@ -210,8 +210,7 @@ fn the_terminal_shows_the_command_and_waits_for_the_user() {
     let prompt = puppet.expect("session/prompt");
     puppet.ask(&prompt, "make install");
     terminal.wait("the question", |screen| screen.contains("make install") && screen.contains("Allow"));
-    // Keys typed before a question could be read never answer it.
-    std::thread::sleep(std::time::Duration::from_secs(1));
+
     terminal.press("y");
     assert_eq!(puppet.next()["result"]["outcome"]["optionId"], "allow_once");
     puppet.say(&prompt, "Installed.");

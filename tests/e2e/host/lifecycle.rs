@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde_json::json;
 
@@ -34,7 +34,10 @@ fn it_exits_when_idle_but_not_during_a_run() {
     let rig = Rig::chat(&model);
     let mut host = rig.start_host(&["--idle", "2"]);
     rig.send("r1", "default", "hold").until("delta");
-    std::thread::sleep(Duration::from_secs(3));
+    // A host that was started later, and has nothing to do, shows that the idle time is over.
+    let other = Rig::chat(&model);
+    let mut idle = other.start_host(&["--idle", "2"]);
+    wait_until("the idle host exits", || idle.0.try_wait().unwrap().is_some());
     model.release();
     wait_until("the host exits", || host.0.try_wait().unwrap().is_some());
     assert!(!rig.local_root().join("agent/helper.sock").exists());

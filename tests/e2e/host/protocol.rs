@@ -179,6 +179,6 @@ fn history_saved_as_utf_16_is_refused_and_left_as_it_is() {
         .flat_map(u16::to_le_bytes)
         .collect();
     std::fs::write(&log, &saved).unwrap();
-    assert_mentions(&rig.error("agent send helper two"), &["messages.jsonl is UTF-16", "UTF-8"]);
+    assert_mentions(&rig.error("agent send helper two"), &["messages.jsonl: it is UTF-16", "UTF-8"]);
     assert_eq!(std::fs::read(log).unwrap(), saved);
 }

@@ -205,3 +205,20 @@ fn an_agent_that_dies_on_a_reload_gets_a_new_session() {
     assert_eq!(reply, "s2");
     wait_until("it is told", || rig.value("default/events.jsonl").contains("could not reload"));
 }
+
+#[test]
+fn the_debug_log_is_private_and_has_no_secret() {
+    use std::os::unix::fs::PermissionsExt;
+    let model = Model::echo();
+    let mut rig = Rig::chat_with(&model, "--key-env MINE");
+    rig.set_env("MINE", "plainlooking7value");
+    let log = "home/.local/state/nu_plugin_agent/debug.log";
+    rig.json("agent send 'not logged'");
+    assert!(!rig.path(log).exists());
+    rig.set_env("NU_PLUGIN_AGENT_LOG", "debug");
+    rig.json("agent send $'my key is ($env.MINE)' --new");
+    assert_mentions(&rig.read(log), &["→ server", "← server", "my key is [REDACTED]"]);
+    assert!(!rig.read(log).contains("plainlooking"));
+    assert_eq!(rig.path(log).metadata().unwrap().permissions().mode() & 0o077, 0);
+    assert_eq!(rig.json("agent doctor | where check == 'debug log' | get detail"), json!([rig.path(log)]));
+}

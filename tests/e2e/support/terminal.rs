@@ -90,6 +90,14 @@ impl Terminal {
         (&self.master).write_all(keys.as_bytes()).unwrap();
     }
 
+    /// Waits until the program has taken every key that was pressed.
+    #[track_caller]
+    pub fn wait_until_read(&self) {
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let slave = rustix::fs::open(ptsname(&self.master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+        wait_until("the keys are read", || rustix::io::ioctl_fionread(&slave).unwrap() == 0);
+    }
+
     /// Types a line and Enter, and waits until the cursor has left that line.
     #[track_caller]
     pub fn enter(&self, line: &str) {
@@ -122,7 +130,6 @@ impl Terminal {
         rows.join("\n").trim_end().to_owned()
     }
 
-    /// Every byte that the terminal was sent.
     /// Reads nothing for a while, as a terminal over a bad connection does.
     pub fn stall(&self, time: std::time::Duration) {
         let _held = self.display.lock().unwrap();

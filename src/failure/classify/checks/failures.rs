@@ -1,14 +1,14 @@
 //! Signs of each kind of real failure.
 
-use super::common::{first, runs_a_build, when};
+use super::{first, runs_a_build, when};
 use crate::failure::classify::evidence::{Clue, Evidence};
 use crate::failure::classify::nushell::missing_command;
-use crate::failure::classify::{phrases, status};
+use crate::failure::classify::{status, wording};
 use crate::failure::excerpt::unusual_lines;
 use crate::failure::pattern::Phrases;
 
 pub fn died_by_signal(evidence: &Evidence) -> Option<Clue> {
-    status::is_fatal_signal(evidence.run.exit_code).then(|| first(evidence, phrases::CRASH).unwrap_or(Clue::NoLine))
+    status::is_fatal_signal(evidence.run.exit_code).then(|| first(evidence, wording::CRASH).unwrap_or(Clue::NoLine))
 }
 
 pub fn nushell_found_no_command(evidence: &Evidence) -> Option<Clue> {
@@ -25,7 +25,7 @@ pub fn root_cause(evidence: &Evidence, phrases: Phrases) -> Option<usize> {
     let is_wrapped =
         || evidence.text.find(Phrases("was the direct cause of the following")).iter().any(|&at| at > last);
     // An error that comes soon after may well be the same one in other words, unless it is a new exception.
-    let is_superseded = [(phrases::EXCEPTION, 0), (phrases::COMPILER, 0), (phrases::LABELLED_ERROR, 20)]
+    let is_superseded = [(wording::EXCEPTION, 0), (wording::COMPILER, 0), (wording::LABELLED_ERROR, 20)]
         .into_iter()
         .any(|(list, gap)| {
             evidence
@@ -38,7 +38,7 @@ pub fn root_cause(evidence: &Evidence, phrases: Phrases) -> Option<usize> {
 
 /// Most languages report a missing program as a missing file.
 pub fn program_could_not_be_spawned(evidence: &Evidence) -> Option<Clue> {
-    let attempts = evidence.find(phrases::SPAWN);
+    let attempts = evidence.find(wording::SPAWN);
     let missing = evidence.find(Phrases("no such file or directory\nenoent"));
     let line = missing.into_iter().find(|&line| attempts.iter().any(|&at| (at..=at + 3).contains(&line)))?;
     // The line to show is the one with the program's name in it.
@@ -47,10 +47,10 @@ pub fn program_could_not_be_spawned(evidence: &Evidence) -> Option<Clue> {
 }
 
 pub fn usage_was_refused(evidence: &Evidence) -> Option<Clue> {
-    let line = root_cause(evidence, phrases::USAGE)?;
+    let line = root_cause(evidence, wording::USAGE)?;
     // `a.c:3: error: too few arguments` and `TypeError: missing required argument` are bugs in the code.
-    let is_bug = evidence.find(phrases::COMPILER).iter().any(|&at| at <= line)
-        || (evidence.find(phrases::EXCEPTION).contains(&line) && !evidence.text.line(line).contains("option"));
+    let is_bug = evidence.find(wording::COMPILER).iter().any(|&at| at <= line)
+        || (evidence.find(wording::EXCEPTION).contains(&line) && !evidence.text.line(line).contains("option"));
     // Arguments are refused before any work is done, or else the refusal is the last thing said.
     let is_in_passing = line > 12 && !evidence.is_near_end(line, 12) && help_was_shown(evidence).is_none();
     (!is_bug && !is_in_passing).then_some(Clue::Line(line))
@@ -69,13 +69,13 @@ pub fn program_threw(evidence: &Evidence) -> Option<Clue> {
     if evidence.nushell_error().is_some() {
         return Some(Clue::NoLine);
     }
-    let exceptions = evidence.find(phrases::EXCEPTION);
+    let exceptions = evidence.find(wording::EXCEPTION);
     let (first, last) = (*exceptions.first()?, *exceptions.last()?);
     // A build tool that throws before it has said anything has not come to the code, unless it could not parse it.
     let never_began = first == 0
         && evidence.find(Phrases("*syntaxerror\n*parseerror\n*parsererror\nassertion*")).is_empty()
         && evidence.lines.iter().any(|line| line.contains("/node_modules/"));
-    let is_build = (runs_a_build(evidence) && !never_began) || !evidence.find(phrases::BUILD).is_empty();
+    let is_build = (runs_a_build(evidence) && !never_began) || !evidence.find(wording::BUILD).is_empty();
     (!is_build).then_some(Clue::Line(last))
 }
 
@@ -89,7 +89,7 @@ fn has_a_build_verb(evidence: &Evidence) -> bool {
     evidence.calls.iter().any(|call| {
         let Some(word) = call.arguments.first().map(|word| word.text) else { return false };
         let speaker = format!("{}: ", call.program());
-        phrases::BUILD_VERBS.patterns().any(|verb| verb == word)
+        wording::BUILD_VERBS.patterns().any(|verb| verb == word)
             && !evidence.lines.iter().any(|line| line.starts_with(&speaker) && line.contains(word))
     })
 }
@@ -103,7 +103,7 @@ pub fn argument_was_named(evidence: &Evidence) -> Option<Clue> {
     };
     let call = evidence.calls.last().filter(|_| evidence.lines.len() <= 12)?;
     let mut flags = call.arguments.iter().filter_map(|word| word.text.strip_prefix("--")?.split('=').next());
-    let refusals = evidence.find(phrases::REFUSAL);
+    let refusals = evidence.find(wording::REFUSAL);
     let about_flag = flags.find_map(|flag| refusals.iter().copied().find(|&line| flag.len() > 1 && names(line, flag)));
     let about_subcommand = || {
         let suggestion = *evidence.find(Phrases("did you mean\nmaybe you meant\nperhaps you meant")).first()?;
@@ -125,7 +125,7 @@ pub fn help_was_shown(evidence: &Evidence) -> Option<Clue> {
         .iter()
         .flat_map(|call| &call.arguments)
         .any(|word| matches!(word.text, "--help" | "-help" | "help"));
-    first(evidence, phrases::HELP).or(when(lists_options || (asked && evidence.lines.len() > 3)))
+    first(evidence, wording::HELP).or(when(lists_options || (asked && evidence.lines.len() > 3)))
 }
 
 /// "Uploading..." and then a bare exit code explains nothing. Any other last words probably do, and so does a line

@@ -1,11 +1,11 @@
 //! Signs that a command was ours, or that the user ended it.
 
-use super::common::when;
+use super::when;
 use crate::failure::classify::evidence::{Clue, Evidence};
-use crate::failure::classify::phrases;
+use crate::failure::classify::wording;
 use crate::failure::command_line::Invocation;
 use crate::failure::pattern::Phrases;
-use crate::sys::signal;
+use crate::sys::process;
 
 /// Our commands explain their own errors. `^agent` and `./agent` are other programs.
 pub fn is_ours(evidence: &Evidence) -> Option<Clue> {
@@ -25,9 +25,9 @@ pub fn is_ours(evidence: &Evidence) -> Option<Clue> {
 pub fn picker_was_closed(evidence: &Evidence) -> Option<Clue> {
     when(
         matches!(evidence.run.exit_code, 1 | 130 | 255)
-            && evidence.calls_any(phrases::PICKERS)
+            && evidence.calls_any(wording::PICKERS)
             && !evidence.calls_any(Phrases("* --filter"))
-            && evidence.find(phrases::ERROR).is_empty(),
+            && evidence.find(wording::ERROR).is_empty(),
     )
 }
 
@@ -44,13 +44,13 @@ pub fn ctrl_c_was_echoed(evidence: &Evidence) -> Option<Clue> {
     let was_pressed =
         |line: &str| (!line.contains(['|', '│']) && is_echo(line)) || line.contains("^\\SIGQUIT") || line == "^\\";
     // A supervisor passes Ctrl-C on as SIGTERM, to itself as well.
-    let is_orderly = evidence.run.exit_code > 0 || evidence.run.exit_code == -i64::from(signal::SIGTERM);
+    let is_orderly = evidence.run.exit_code > 0 || evidence.run.exit_code == -i64::from(process::SIGTERM);
     when(is_orderly && ending.split(['\r', '\n']).any(was_pressed))
 }
 
 /// A yes-or-no question near the end, not answered with yes, and followed by no error of another kind.
 pub fn question_was_declined(evidence: &Evidence) -> Option<Clue> {
-    let line = evidence.text.find(phrases::QUESTION).pop()?;
+    let line = evidence.text.find(wording::QUESTION).pop()?;
     let question = evidence.text.line(line);
     let answer = question.rsplit([' ', ']', ')', '?', '？', ':', '›']).next().unwrap_or_default();
     // After a yes, a program that fails says more.
@@ -63,15 +63,15 @@ pub fn question_was_declined(evidence: &Evidence) -> Option<Clue> {
     if said_yes || takes_enter_as_yes || !evidence.is_near_end(line, if said_no { 12 } else { 5 }) {
         return None;
     }
-    let expected = [phrases::CONSEQUENCE, phrases::CANCEL, Phrases("cancel*\nabort*\ndeclined\n^npm error")]
+    let expected = [wording::CONSEQUENCE, wording::CANCEL, Phrases("cancel*\nabort*\ndeclined\n^npm error")]
         .map(|list| evidence.find(list))
         .concat();
     let follows = |list: Phrases| evidence.find(list).iter().any(|at| *at > line && !expected.contains(at));
     // Many programs word the refusal itself as an error, on the next line.
     let is_the_refusal = said_no
         && evidence.is_near_end(line, 3)
-        && ![phrases::STATED_CAUSE, phrases::PERMISSION, phrases::CRASH, phrases::COMPILER].into_iter().any(follows);
-    (is_the_refusal || !follows(phrases::ERROR)).then_some(Clue::Line(line))
+        && ![wording::STATED_CAUSE, wording::PERMISSION, wording::CRASH, wording::COMPILER].into_iter().any(follows);
+    (is_the_refusal || !follows(wording::ERROR)).then_some(Clue::Line(line))
 }
 
 /// Ctrl-D at `Name: ` leaves the cursor on that line. Enter leaves the space that ends a prompt, and perhaps a goodbye.

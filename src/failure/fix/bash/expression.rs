@@ -3,7 +3,7 @@
 use super::script::BashScript;
 use super::word::{BashWord, PartKind, WordPart};
 use crate::failure::fix::attempt::Attempt;
-use crate::failure::fix::literal;
+use crate::failure::fix::files;
 
 /// Programs that do not fail, and print one word.
 const ONE_WORD: &[&str] = &["nproc", "whoami", "hostname", "uname -s", "uname -m", "uname -r", "id -u", "id -g"];
@@ -32,7 +32,7 @@ impl<'a> Expressions<'a> {
         if word.typed.contains("=~") {
             return None;
         }
-        self.spell(word, literal::argument)
+        self.spell(word, files::argument)
     }
 
     /// A path for one of Nushell's commands, which would read these characters in it even in quotes.
@@ -43,13 +43,13 @@ impl<'a> Expressions<'a> {
         if word.text().is_some_and(is_special) {
             return None;
         }
-        self.spell(word, literal::string)
+        self.spell(word, files::string)
     }
 
     /// What `echo` makes of its arguments.
     pub fn joined(&self, words: &[BashWord]) -> Option<String> {
         if let [word] = words {
-            return self.spell(word, literal::string).filter(|text| !text.starts_with('~'));
+            return self.spell(word, files::string).filter(|text| !text.starts_with('~'));
         }
         let mut segments = Vec::new();
         for word in words {
@@ -97,7 +97,7 @@ impl<'a> Expressions<'a> {
                 *typed == format!("'{text}'") || (*typed == format!("\"{text}\"") && !text.contains('\\'));
             return Some(if is_one_string && !text.contains(['\n', '\t']) { typed.clone() } else { as_literal(&text) });
         }
-        if typed == "~" || (typed.starts_with("~/") && literal::path(typed).is_some()) {
+        if typed == "~" || (typed.starts_with("~/") && files::path(typed).is_some()) {
             return Some(typed.clone());
         }
         self.segments(word).map(|segments| expression(&segments))
@@ -139,7 +139,7 @@ impl<'a> Expressions<'a> {
         }
         let is_date = command.strip_prefix("date +").is_some_and(|format| {
             // The other formats may have spaces.
-            literal::argument(format) == format
+            files::argument(format) == format
                 && format.split('%').skip(1).all(|rest| rest.starts_with(|c| "YymdHMSFTs".contains(c)))
         });
         let program = BashScript::parse(command)?.single()?.name().to_owned();
@@ -154,14 +154,14 @@ fn expression(segments: &[Segment]) -> String {
         Segment::Code(_) => None,
     });
     if let Some(text) = texts.collect::<Option<String>>() {
-        return literal::quoted(&text);
+        return files::quoted(&text);
     }
     match segments {
         [Segment::Code(variable)] if variable.starts_with('$') && !variable.contains(' ') => variable.clone(),
         [Segment::Code(code)] => format!("({code})"),
         _ => {
             let inside = segments.iter().map(|segment| match segment {
-                Segment::Text(text) => literal::escaped(text).replace('(', "\\("),
+                Segment::Text(text) => files::escaped(text).replace('(', "\\("),
                 Segment::Code(code) => format!("({code})"),
             });
             format!("$\"{}\"", inside.collect::<String>())

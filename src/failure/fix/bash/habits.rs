@@ -1,9 +1,8 @@
 //! Bash's spelling in a line that is otherwise Nushell.
 
 use crate::failure::command_line::{Invocation, Token, is_variable_name, runs_bash};
-use crate::failure::fix::attempt::{Attempt, Replacement};
-use crate::failure::fix::conditions::conditions;
-use crate::failure::fix::{literal, vocabulary};
+use crate::failure::fix::attempt::{Attempt, Replacement, conditions};
+use crate::failure::fix::{attempt, files};
 
 /// Bash's operators and Nushell's, longest first.
 const REDIRECTIONS: &[(&str, &str)] =
@@ -14,8 +13,8 @@ const ACTIONS: &[&str] = &["cd", "mkdir", "touch", "rm", "mv", "save", "print", 
 pub fn habits(attempt: &Attempt) -> Option<String> {
     let is_nushells = |call: &Invocation| {
         attempt.facts.declares(call.head.text)
-            && !vocabulary::has("shadowing", call.head.text)
-            && !vocabulary::has("bash", call.head.text)
+            && !attempt::has("shadowing", call.head.text)
+            && !attempt::has("bash", call.head.text)
     };
     if runs_bash(attempt.line) || !attempt.calls.iter().any(is_nushells) {
         return None;
@@ -34,7 +33,7 @@ pub fn habits(attempt: &Attempt) -> Option<String> {
 
 fn is_program(attempt: &Attempt, call: &Invocation) -> bool {
     let name = call.head.text;
-    let is_declared = || vocabulary::has("nushell", name) || matches!(name, "true" | "false");
+    let is_declared = || attempt::has("nushell", name) || matches!(name, "true" | "false");
     name.starts_with('^')
         || name.starts_with("./")
         || (!is_declared() && attempt.facts.program(call.program()).is_some())
@@ -81,7 +80,7 @@ fn substitution(attempt: &Attempt, token: &Token) -> Option<Replacement> {
         "?" => "$env.LAST_EXIT_CODE".to_owned(),
         _ if !is_set => return None,
         _ if path.is_empty() => format!("$env.{name}"),
-        _ if literal::argument(path) == path => format!("$\"($env.{name}){path}\""),
+        _ if files::argument(path) == path => format!("$\"($env.{name}){path}\""),
         _ => return None,
     };
     Some((token.span(), nushell))

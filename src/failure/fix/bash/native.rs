@@ -7,7 +7,7 @@ use super::script::{BashPipeline, BashScript, RunsWhen, SimpleCommand};
 use super::word::BashWord;
 use crate::failure::command_line::is_variable_name;
 use crate::failure::fix::attempt::Attempt;
-use crate::failure::fix::{literal, vocabulary};
+use crate::failure::fix::{attempt, files};
 
 /// Programs that do not fail, given that their files exist.
 const RELIABLE: &[&str] =
@@ -143,14 +143,14 @@ impl Translator<'_> {
         }
         let number = value.text().filter(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text));
         let by_bash =
-            || format!("(agent bash {})", literal::raw(&format!("value={}; printf %s \"$value\"", value.typed)));
+            || format!("(agent bash {})", files::raw(&format!("value={}; printf %s \"$value\"", value.typed)));
         Some(format!("let {name} = {}", number.or_else(|| self.words.value(value)).unwrap_or_else(by_bash)))
     }
 
     fn alias(&self, command: &SimpleCommand) -> Option<String> {
         let [definition] = command.arguments() else { return None };
         let definition = definition.text()?;
-        let (name, meaning) = definition.split_once('=').filter(|(name, _)| literal::argument(name) == *name)?;
+        let (name, meaning) = definition.split_once('=').filter(|(name, _)| files::argument(name) == *name)?;
         let script = BashScript::parse(meaning)?;
         let meant = script.single().filter(|meant| meant.redirects.is_empty() && meant.assignments.is_empty())?;
         let call = match meant.arguments() {
@@ -184,7 +184,7 @@ impl Translator<'_> {
         // The `echo` of macOS has no `-e`, and `printf -v` sets a variable.
         let has_own_flag = matches!(name, "echo" | "printf")
             && command.arguments().first().is_some_and(|word| word.typed.starts_with('-') && word.typed != "-n");
-        if vocabulary::has("bash", name) || has_own_flag || literal::path(name)? != name {
+        if attempt::has("bash", name) || has_own_flag || files::path(name)? != name {
             return None;
         }
         let mut words = Vec::new();
@@ -192,10 +192,10 @@ impl Translator<'_> {
             // In bash a later value can use an earlier one, and PATH must stay a list.
             let is_safe =
                 variable != "PATH" && self.is_ordinary(variable) && (words.is_empty() || value.text().is_some());
-            let value = value.text().map(|text| literal::argument(&text)).or_else(|| self.words.value(value));
+            let value = value.text().map(|text| files::argument(&text)).or_else(|| self.words.value(value));
             words.push(format!("{variable}={}", value.filter(|_| is_safe)?));
         }
-        let is_hidden = self.attempt.facts.declares(name) || vocabulary::has("shadowing", name);
+        let is_hidden = self.attempt.facts.declares(name) || attempt::has("shadowing", name);
         words.push(format!("{}{name}", if is_hidden { "^" } else { "" }));
         for word in command.arguments() {
             words.push(self.words.argument(word)?);

@@ -3,9 +3,9 @@
 use super::script::{BashScript, RunsWhen, SimpleCommand};
 use super::word::{BashWord, PartKind};
 use crate::failure::command_line::{Token, runs_bash, tokens};
+use crate::failure::fix::attempt;
 use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::files::flags_in_program;
-use crate::failure::fix::vocabulary;
 
 const NUSHELL_REDIRECTIONS: &[&str] = &["o>", "e>", "out>", "err>", "o+e>", "e+o>", "out+err>", "err+out>"];
 /// Bash's commands that are of use on a line of their own. The rest change only the shell that they run in.
@@ -35,11 +35,11 @@ fn is_nushells(attempt: &Attempt, command: &SimpleCommand) -> bool {
         "" => false,
         "source" => first.trim_matches(['"', '\'']).ends_with(".nu"),
         "alias" | "export" => command.arguments().get(1).is_some_and(|word| word.typed == "=" || first == "def"),
-        _ if vocabulary::has("bash", name) => false,
-        _ if vocabulary::has(&format!("nushell {name}"), first) => true,
-        _ if vocabulary::has("shadowing", name) => false,
+        _ if attempt::has("bash", name) => false,
+        _ if attempt::has(&format!("nushell {name}"), first) => true,
+        _ if attempt::has("shadowing", name) => false,
         // Some systems have programs called `open` or `print`.
-        _ if attempt.facts.declares(name) => vocabulary::has("nushell", name) || !is_program(),
+        _ if attempt.facts.declares(name) => attempt::has("nushell", name) || !is_program(),
         _ if name.starts_with(['^', '[', '{', '-']) => true,
         _ if name.trim_start_matches('"').starts_with('$') => {
             !name.trim_start_matches(['"', '$', '{']).starts_with(|c: char| c.is_ascii_uppercase() || c == '(')
@@ -78,7 +78,7 @@ fn asks_for_help_unawares(attempt: &Attempt) -> bool {
         let is_built_in = call.program() == call.head.text && attempt.is_internal(call);
         is_built_in
             && call.arguments.iter().any(has_help)
-            && vocabulary::has("shadowing", call.head.text)
+            && attempt::has("shadowing", call.head.text)
             && attempt.facts.program(call.head.text).is_some()
     })
 }
@@ -113,7 +113,7 @@ fn calls_bash_itself(attempt: &Attempt, script: &BashScript, command: &SimpleCom
                     .is_some_and(|path| path.exists())
         }),
         (name, Some(_)) => USEFUL_ALONE.contains(&name) && !command.arguments().is_empty(),
-        (name, None) => vocabulary::has("bash", name) && (attempt.missing == Some(name) || attempt.is_refused()),
+        (name, None) => attempt::has("bash", name) && (attempt.missing == Some(name) || attempt.is_refused()),
     }
 }
 
@@ -173,10 +173,10 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
 
 /// Whether Nushell refused what the system's programs would take, as in `ps aux` or `grep "\w" f`.
 pub fn suits_the_programs(attempt: &Attempt, script: &BashScript) -> bool {
-    let is_shadowed = |command: &SimpleCommand| vocabulary::has("shadowing", command.name());
+    let is_shadowed = |command: &SimpleCommand| attempt::has("shadowing", command.name());
     let is_there = |command: &SimpleCommand| {
         let name = command.name();
-        name.contains('/') || vocabulary::has("bash", name) || attempt.facts.program(name).is_some()
+        name.contains('/') || attempt::has("bash", name) || attempt.facts.program(name).is_some()
     };
     let uses_nushells_variable = script.commands().flat_map(SimpleCommand::all_words).flat_map(|word| &word.parts).any(
         |part| matches!(&part.kind, PartKind::Variable(name) if !part.is_quoted && attempt.variable(name).is_none()),

@@ -7,7 +7,7 @@ use super::signs;
 use crate::failure::command_line::{is_variable_name, runs_bash, tokens};
 use crate::failure::fix::attempt::{Attempt, places_of};
 use crate::failure::fix::nearest::mistyping;
-use crate::failure::fix::{literal, vocabulary};
+use crate::failure::fix::{attempt, files};
 
 /// With a variable that is not set, one of these would act on another path.
 const DESTROYING: &[&str] = &["rm", "rmdir", "shred", "mv", "chmod", "chown", "rsync", "-delete", "dd"];
@@ -45,7 +45,7 @@ fn translate(attempt: &Attempt, is_bash: fn(&Attempt, &BashScript) -> bool) -> O
 
 /// Whether bash would not do what was meant either.
 fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
-    let is_absent = |name: &str| !vocabulary::has("bash", name) && attempt.facts.program(name).is_none();
+    let is_absent = |name: &str| !attempt::has("bash", name) && attempt.facts.program(name).is_none();
     let lacks_a_program = attempt.missing.is_some_and(|missing| {
         let is_name = missing.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
         is_name
@@ -55,8 +55,7 @@ fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
     });
     // In `ls | wehre size > 1kb`, the `>` compares.
     let has_mistyped_stage = script.pipelines.iter().flat_map(|pipeline| pipeline.stages.iter().skip(1)).any(|stage| {
-        vocabulary::words("nushell").iter().any(|name| mistyping(stage.name(), name).is_some())
-            && is_absent(stage.name())
+        attempt::words("nushell").iter().any(|name| mistyping(stage.name(), name).is_some()) && is_absent(stage.name())
     });
     // To bash, `<url>` and `requests>=2` are redirections.
     let has_false_redirection = script.commands().any(|command| !command.redirects.is_empty())
@@ -81,7 +80,7 @@ fn by_bash(attempt: &Attempt, script: &BashScript) -> Option<String> {
     // Bash sees none of Nushell's own variables.
     let lacks_a_value = unset_variables(attempt).any(|name| destroys || attempt.facts.parses(&format!("${name}")));
     let works = !is_lost && !lacks_a_value && attempt.facts.program("bash").is_some();
-    works.then(|| format!("agent bash {}", literal::raw(attempt.line)))
+    works.then(|| format!("agent bash {}", files::raw(attempt.line)))
 }
 
 /// The variables that the line reads, and that neither it nor the environment sets.

@@ -3,7 +3,7 @@
 use crate::failure::command_line::{Invocation, tokens};
 use crate::failure::fix::attempt::{Attempt, places_of};
 use crate::failure::fix::nearest::{mistyping, nearest, only};
-use crate::failure::fix::{files, vocabulary};
+use crate::failure::fix::{attempt, files};
 
 pub fn mistyped(attempt: &Attempt) -> Option<String> {
     let (typed, meant) = match attempt.quoted("did you mean '", "'").filter(|_| attempt.says(&["name_not_found"])) {
@@ -56,7 +56,7 @@ fn known_columns(attempt: &Attempt, typed: &str) -> Vec<String> {
     let mut columns = Vec::new();
     for call in &attempt.calls {
         let source = call.head.text.split('.').next().unwrap_or_default();
-        columns.extend(vocabulary::words(&format!("columns of {source}")).into_iter().map(str::to_owned));
+        columns.extend(attempt::words(&format!("columns of {source}")).into_iter().map(str::to_owned));
         columns.extend(in_file(attempt, call).unwrap_or_default());
     }
     // A record, or the header of a table, on the line itself

@@ -1,9 +1,9 @@
 //! Mistyped command names.
 
 use crate::failure::command_line::{Invocation, runs_bash};
+use crate::failure::fix::attempt;
 use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::nearest::{Mistyping, is_reordering, mistyping, nearest, only, undo_slips};
-use crate::failure::fix::vocabulary;
 use crate::sys::file::is_executable;
 
 /// Mistyping must not lead to one of these by a changed, added or missing letter.
@@ -37,7 +37,7 @@ pub fn mistyped(attempt: &Attempt) -> Option<String> {
 /// `gti stauts`
 fn subcommand_too(call: &Invocation, program: &str) -> Option<(std::ops::Range<usize>, String)> {
     let word = call.arguments.first()?;
-    let meant = nearest(word.text, vocabulary::words(program))?;
+    let meant = nearest(word.text, attempt::words(program))?;
     // Any other word may be a subcommand that is not listed.
     (mistyping(word.text, meant) == Some(Mistyping::Swap) || word.text.len() >= 5)
         .then(|| (word.span(), meant.to_owned()))
@@ -62,15 +62,15 @@ impl CommandFinder<'_> {
     }
 
     fn other_name(&self, typed: &str) -> Option<String> {
-        vocabulary::meaning("other names", typed).filter(|name| self.exists(name)).map(str::to_owned)
+        attempt::meaning("other names", typed).filter(|name| self.exists(name)).map(str::to_owned)
     }
 
     /// `gitstatus`, `docker-compose`, `to-json`
     fn two_words(&self, typed: &str) -> Option<String> {
         typed.char_indices().skip(2).take(8).find_map(|(at, _)| {
             let (first, second) = (&typed[..at], typed[at..].trim_start_matches(['-', '_']));
-            let is_nushells = self.takes_nushells && vocabulary::has(&format!("nushell {first}"), second);
-            let is_programs = || vocabulary::has(first, second) && self.attempt.facts.program(first).is_some();
+            let is_nushells = self.takes_nushells && attempt::has(&format!("nushell {first}"), second);
+            let is_programs = || attempt::has(first, second) && self.attempt.facts.program(first).is_some();
             (is_nushells || is_programs()).then(|| format!("{first} {second}"))
         })
     }
@@ -84,12 +84,12 @@ impl CommandFinder<'_> {
     }
 
     fn nearest(&self, typed: &str) -> Option<String> {
-        if vocabulary::has("programs", typed) || vocabulary::has("bash", typed) {
+        if attempt::has("programs", typed) || attempt::has("bash", typed) {
             return None;
         }
-        let (common, slips) = (vocabulary::words("common"), undo_slips(typed));
+        let (common, slips) = (attempt::words("common"), undo_slips(typed));
         let on_path = self.attempt.facts.names_on_path().iter().chain(&slips).map(String::as_str);
-        let nushells = vocabulary::words("nushell").into_iter().chain(self.attempt.quoted("Did you mean `", "`"));
+        let nushells = attempt::words("nushell").into_iter().chain(self.attempt.quoted("Did you mean `", "`"));
         let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         let close: Vec<_> = (on_path.chain(nushells).chain(common.iter().copied()))
             .filter_map(|name| Some((rank(typed, name, &common).filter(|_| is_word(name))?, name)))

@@ -1,10 +1,10 @@
 //! Flags that were mistyped or left out.
 
 use crate::failure::command_line::{Invocation, Token};
+use crate::failure::fix::attempt;
 use crate::failure::fix::attempt::{Attempt, Replacement};
 use crate::failure::fix::files::{flags_in_program, long_flags};
 use crate::failure::fix::nearest::{mistyping, nearest, nearest_or_longer};
-use crate::failure::fix::vocabulary;
 
 const COMPLAINTS: &[&str] = &[
     "unknown option",
@@ -36,7 +36,7 @@ pub fn of_nushell(attempt: &Attempt) -> Option<String> {
         return predicates(attempt, call);
     }
     let own = long_flags(attempt.facts.help(command).as_bytes());
-    let is_shadowing = vocabulary::has("shadowing", command);
+    let is_shadowing = attempt::has("shadowing", command);
     let systems = if is_shadowing { flags_in_program(attempt.facts, command) } else { Vec::new() };
     // A flag that the system's program has is no slip.
     let unknown = flags(call).filter(|(_, flag)| !own.iter().chain(&systems).any(|known| known == flag));
@@ -69,7 +69,7 @@ pub fn of_program(attempt: &Attempt) -> Option<String> {
                 format!("flags of {program} {}", call.subcommand()),
             ];
             let mut listed = long_flags(attempt.output.as_bytes());
-            listed.extend(lists.iter().flat_map(|list| vocabulary::words(list)).map(str::to_owned));
+            listed.extend(lists.iter().flat_map(|list| attempt::words(list)).map(str::to_owned));
             listed.retain(|known| known != flag);
             let in_file = || respelled(word, flag, &flags_in_program(attempt.facts, call.typed_name()));
             attempt.replace_all(respelled(word, flag, &listed).or_else(in_file))
@@ -93,7 +93,7 @@ fn respelled(word: &Token, flag: &str, known: &[String]) -> Option<Replacement> 
 
 /// The system's `find` has long flags with one dash.
 fn predicates(attempt: &Attempt, call: &Invocation) -> Option<String> {
-    let known = vocabulary::words("flags of find");
+    let known = attempt::words("flags of find");
     let own = flags(call).take_while(|(_, flag)| !flag.starts_with("-exec"));
     attempt.replace_all(own.filter_map(|(word, flag)| {
         let one_dash = known.iter().copied().find(|known| *known == &flag[1..]);
@@ -138,7 +138,7 @@ fn separator(attempt: &Attempt, call: &Invocation) -> Option<String> {
         attempt.output.contains(&format!("use '-- {}", word.text.split('=').next().unwrap_or_default()))
             && word.text.starts_with('-')
     })?;
-    let own = vocabulary::words("flags of cargo");
+    let own = attempt::words("flags of cargo");
     let is_cargos = |word: &Token| {
         word.text == "--" || own.iter().any(|flag| *flag == word.text || mistyping(word.text, flag).is_some())
     };

@@ -1,9 +1,10 @@
 //! Git's everyday states, and mistyped branches and remotes.
 
-use super::repository::GitNames;
+use std::path::{Path, PathBuf};
+
 use crate::failure::command_line::{Invocation, Token};
 use crate::failure::fix::attempt::Attempt;
-use crate::failure::fix::literal;
+use crate::failure::fix::files;
 use crate::failure::fix::nearest::{nearest, nearest_or_longer, only};
 
 const UNKNOWN_REF: &[&str] = &[
@@ -65,8 +66,8 @@ fn push(attempt: &Attempt, call: &Invocation) -> Option<String> {
     {
         let (remote, branch) = advice.trim().split_once(' ')?;
         let flag = if call.is("git -u") || call.is("git --set-upstream") { "" } else { "--set-upstream " };
-        let remote = if operands.is_empty() { literal::argument(remote) + " " } else { String::new() };
-        return Some(attempt.insert(last, &format!("{flag}{remote}{}", literal::argument(branch))));
+        let remote = if operands.is_empty() { files::argument(remote) + " " } else { String::new() };
+        return Some(attempt.insert(last, &format!("{flag}{remote}{}", files::argument(branch))));
     }
     let rejected = only(attempt.lines_saying(&["(fetch first)", "(non-fast-forward)"]))?;
     // A pull changes the present branch, which a dry run must not, and which helps no other branch.
@@ -75,7 +76,7 @@ fn push(attempt: &Attempt, call: &Invocation) -> Option<String> {
     if !is_present || call.is("git --dry-run") || call.is("git -n") || call.is("git -C") {
         return None;
     }
-    let source = operands.first().map(|remote| format!(" {} {}", remote.text, literal::argument(&branch)));
+    let source = operands.first().map(|remote| format!(" {} {}", remote.text, files::argument(&branch)));
     attempt.run_first(&format!("git pull --rebase{}", source.unwrap_or_default()), call)
 }
 
@@ -95,8 +96,8 @@ fn pull(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let remote_branches = names.refs("remotes");
     let upstream =
         only(remote_branches.iter().filter(|name| name.split_once('/').is_some_and(|(_, name)| name == branch)))?;
-    let flag = literal::argument(&format!("--set-upstream-to={upstream}"));
-    attempt.run_first(&format!("git branch {flag} {}", literal::argument(&branch)), call)
+    let flag = files::argument(&format!("--set-upstream-to={upstream}"));
+    attempt.run_first(&format!("git branch {flag} {}", files::argument(&branch)), call)
 }
 
 fn commit(attempt: &Attempt, call: &Invocation) -> Option<String> {
@@ -119,7 +120,7 @@ fn commit(attempt: &Attempt, call: &Invocation) -> Option<String> {
                 || attempt.says(&["with -a does not make sense"]))
         {
             let span = first.start..last.span().end;
-            return Some(attempt.replace(span.clone(), &literal::quoted(&attempt.line[span])));
+            return Some(attempt.replace(span.clone(), &files::quoted(&attempt.line[span])));
         }
     }
     if let Some(file) = operands.iter().find(|word| is_unknown(word) && exists(word)) {
@@ -143,7 +144,7 @@ fn commit(attempt: &Attempt, call: &Invocation) -> Option<String> {
         .map(str::trim)
         .filter(|line| !line.starts_with('('));
     let file = only(listed).filter(|file| !file.starts_with(['.', '"']) && !file.ends_with('/'))?;
-    attempt.run_first(&format!("git add {}", literal::path(file)?), call)
+    attempt.run_first(&format!("git add {}", files::path(file)?), call)
 }
 
 fn switch(attempt: &Attempt, call: &Invocation) -> Option<String> {
@@ -173,14 +174,14 @@ fn remote(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let names = repository(attempt, call)?;
     let remotes = names.remotes();
     if let Some(meant) = nearest_or_longer(word.text, &remotes.iter().map(String::as_str).collect::<Vec<_>>()) {
-        return Some(attempt.replace(word.span(), &literal::argument(meant)));
+        return Some(attempt.replace(word.span(), &files::argument(meant)));
     }
     // `git pull origin/main`, `git push main`
     let meant = match word.text.split_once('/') {
         _ if operands.len() > 1 => return None,
         Some((remote, branch)) if remotes.iter().any(|known| known == remote) => format!("{remote} {branch}"),
         _ if names.refs("heads").iter().any(|branch| branch == word.text) => {
-            format!("{} {}", literal::argument(only(&remotes)?), word.text)
+            format!("{} {}", files::argument(only(&remotes)?), word.text)
         }
         _ => return None,
     };
@@ -213,7 +214,7 @@ fn reference(attempt: &Attempt, call: &Invocation) -> Option<String> {
         let at = start + side.len() - side.trim_start_matches('.').len();
         start += side.len() + 2;
         let typed = side.trim_start_matches('.').split(['~', '^', ':', '@']).next()?;
-        let meant = nearest_branch(typed, &known).filter(|meant| literal::argument(meant) == *meant)?;
+        let meant = nearest_branch(typed, &known).filter(|meant| files::argument(meant) == *meant)?;
         Some((at..at + typed.len(), meant.to_owned()))
     });
     attempt.replace_all(replacements)
@@ -238,4 +239,48 @@ fn nearest_branch<'k>(typed: &str, known: &[&'k str]) -> Option<&'k str> {
     other_default
         .or_else(|| if is_file_like { nearest(typed, known.iter().copied()) } else { nearest_or_longer(typed, known) })
         .or_else(with_folder)
+}
+
+pub struct GitNames {
+    /// Where `HEAD` is. In a linked worktree, the rest is elsewhere.
+    own: PathBuf,
+    common: PathBuf,
+}
+
+impl GitNames {
+    pub fn around(folder: &Path) -> Option<Self> {
+        let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
+        let link = files::text_of(&top.join(".git"));
+        let own = top.join(link.trim().strip_prefix("gitdir: ").unwrap_or(".git"));
+        let common = own.join(files::text_of(&own.join("commondir")).trim());
+        Some(Self { own, common })
+    }
+
+    pub fn current_branch(&self) -> Option<String> {
+        Some(files::text_of(&self.own.join("HEAD")).trim().strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
+    pub fn remotes(&self) -> Vec<String> {
+        let config = files::text_of(&self.common.join("config"));
+        let names = config.lines().filter_map(|line| line.trim().strip_prefix("[remote \"")?.strip_suffix("\"]"));
+        names.map(str::to_owned).collect()
+    }
+
+    /// The names under `refs/heads`, `refs/tags`, `refs/remotes` or `refs/remotes/origin`.
+    pub fn refs(&self, kind: &str) -> Vec<String> {
+        let prefix = format!("refs/{kind}/");
+        let packed = files::text_of(&self.common.join("packed-refs"));
+        let packed = packed.lines().filter_map(|line| line.split_once(' ')?.1.strip_prefix(&prefix));
+        let mut names: Vec<String> = packed.map(str::to_owned).collect();
+        let mut folders = vec![String::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in files::entries(&self.common.join(&prefix).join(&folder)) {
+                match entry.is_folder && folder.matches('/').count() < 8 {
+                    true => folders.push(format!("{folder}{}/", entry.name)),
+                    false => names.push(format!("{folder}{}", entry.name)),
+                }
+            }
+        }
+        names
+    }
 }

@@ -2,12 +2,10 @@
 
 pub mod column;
 pub mod command;
-pub mod execute_bit;
 pub mod flag;
 pub mod git;
 pub mod pasted;
 pub mod path;
-mod repository;
 pub mod subcommand;
 pub mod suggested;
 pub mod syntax;

@@ -1,8 +1,8 @@
 //! What a web page or a word processor did to a command.
 
 use crate::failure::command_line::{Token, tokens};
+use crate::failure::fix::attempt;
 use crate::failure::fix::attempt::Attempt;
-use crate::failure::fix::vocabulary;
 
 const PROMPTS: &[&str] = &["$ ", "% ", "❯ ", "➜ "];
 const DASHES: [char; 4] = ['–', '—', '−', '‑'];
@@ -76,7 +76,7 @@ fn flag(program: &str, word: &Token) -> Option<String> {
     let is_word = letters > 4
         || (letters > 2 && dashes == "—")
         || name[letters..].starts_with(['-', '='])
-        || vocabulary::has("short words in flags", name);
+        || attempt::has("short words in flags", name);
     let has_one_dash =
         matches!(program, "find" | "java" | "go" | "ffmpeg" | "openssl") || (program == "tar" && name.ends_with('f'));
     let is_long = dashes.chars().count() > 1 || (is_word && !has_one_dash);

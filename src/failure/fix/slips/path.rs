@@ -4,8 +4,9 @@ use std::path::Path;
 
 use crate::failure::command_line::{Invocation, Token};
 use crate::failure::fix::attempt::{Attempt, Replacement};
+use crate::failure::fix::files;
 use crate::failure::fix::nearest::{nearest, only};
-use crate::failure::fix::{files, literal};
+use crate::sys::file::is_executable;
 
 const NO_FILE: &[&str] = &[
     "no such file",
@@ -122,7 +123,7 @@ fn respelled(attempt: &Attempt, call: &Invocation, word: &Token) -> Option<Repla
     }
     let quote = &word.text[..(word.text.len() - typed.len()) / 2];
     let keeps_quotes = !quote.is_empty() && !meant.contains(['"', '\'', '`', '\\']);
-    Some((word.span(), if keeps_quotes { format!("{quote}{meant}{quote}") } else { literal::path(&meant)? }))
+    Some((word.span(), if keeps_quotes { format!("{quote}{meant}{quote}") } else { files::path(&meant)? }))
 }
 
 /// The path with each part that is not there replaced by the nearest that is.
@@ -164,14 +165,14 @@ fn one_folder_down(attempt: &Attempt, call: &Invocation, typed: &str) -> Option<
 
 fn new_folder(attempt: &Attempt, call: &Invocation, lost: &[&Token]) -> Option<String> {
     let folder = only(lost.iter().map(|word| is_written(call, word).then(|| parent(word.unquoted()))))??;
-    attempt.run_first(&format!("mkdir {}", literal::path(folder)?), call)
+    attempt.run_first(&format!("mkdir {}", files::path(folder)?), call)
 }
 
 /// `cd src/main.py`
 fn folder_of_file(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let word = call.arguments.first().filter(|word| call.program() == "cd" && word.text.contains('/'))?;
     let is_file = attempt.says(&["not a directory"]) && attempt.locate(call, word.unquoted())?.is_file();
-    Some(attempt.replace(word.span(), &literal::path(parent(word.unquoted()))?)).filter(|_| is_file)
+    Some(attempt.replace(word.span(), &files::path(parent(word.unquoted()))?)).filter(|_| is_file)
 }
 
 /// `cd My Documents`
@@ -185,6 +186,47 @@ fn unquoted_spaces(attempt: &Attempt, call: &Invocation) -> Option<String> {
         let span = words[0].start..words.last()?.span().end;
         let path = &attempt.line[span.clone()];
         (!path.starts_with('~') && exists(path) && !words.iter().all(|word| exists(word.text)))
-            .then(|| attempt.replace(span, &literal::quoted(path)))
+            .then(|| attempt.replace(span, &files::quoted(path)))
     })
+}
+
+const INTERPRETERS: &[(&str, &str)] = &[(".py", "python3"), (".js", "node"), (".rb", "ruby"), (".nu", "nu")];
+
+/// Nushell reports a file without the bit as not found, and other shells as permission denied.
+pub fn missing_execute_bit(attempt: &Attempt) -> Option<String> {
+    typed(attempt).or_else(|| called_by_a_script(attempt))
+}
+
+fn typed(attempt: &Attempt) -> Option<String> {
+    let denied = || denied_paths(attempt).find(|path| attempt.calls.iter().any(|call| call.typed_name() == *path));
+    let name = attempt.missing.or_else(denied)?;
+    let call = attempt.calls.iter().find(|call| call.typed_name() == name)?;
+    let file = attempt.locate(call, name).filter(|file| file.is_file() && !is_executable(file))?;
+    if is_program(&file) || name.ends_with(".sh") {
+        // A program in this folder also needs its `./`.
+        let path = if name.contains('/') { name.to_owned() } else { format!("./{name}") };
+        let line = attempt.replace(call.head.span(), &call.head.text.replacen(name, &path, 1));
+        return attempt.with_line(&line).run_first(&format!("chmod +x {}", files::path(&path)?), call);
+    }
+    let (_, interpreter) = INTERPRETERS.iter().find(|(ending, _)| name.ends_with(ending))?;
+    attempt.facts.program(interpreter)?;
+    Some(attempt.replace(call.head.span(), &format!("{interpreter} {}", files::path(name)?)))
+}
+
+fn called_by_a_script(attempt: &Attempt) -> Option<String> {
+    let is_argument =
+        |path: &str| attempt.calls.iter().flat_map(|call| &call.arguments).any(|word| word.unquoted() == path);
+    let path = denied_paths(attempt)
+        .filter(|path| path.contains('/') && !is_argument(path))
+        .find(|path| attempt.facts.absolute(path).is_some_and(|file| !is_executable(&file) && is_program(&file)))?;
+    Some(format!("chmod +x {}; {}", files::path(path)?, attempt.line))
+}
+
+fn denied_paths<'a>(attempt: &Attempt<'a>) -> impl Iterator<Item = &'a str> {
+    attempt.output.lines().filter_map(|line| line.strip_suffix(": Permission denied")?.rsplit(": ").next())
+}
+
+/// A script, ELF or Mach-O
+fn is_program(file: &Path) -> bool {
+    matches!(files::start_of(file, 4)[..], [b'#', b'!', ..] | [0x7f, b'E', b'L', b'F'] | [0xcf, 0xfa, 0xed, 0xfe])
 }

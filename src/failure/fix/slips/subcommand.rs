@@ -1,9 +1,9 @@
 //! Mistyped subcommands.
 
 use crate::failure::command_line::Invocation;
+use crate::failure::fix::attempt;
 use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::nearest::{nearest_or_longer, undo_slips};
-use crate::failure::fix::vocabulary;
 
 const COMPLAINTS: &[&str] = &[
     "command",
@@ -47,7 +47,7 @@ pub fn of_nushell(attempt: &Attempt) -> Option<String> {
                 .all(|c| c.is_alphabetic() || c == '_')
                 .then(|| (call.head.span(), format!("{group}-by")));
         }
-        let listed = nearest_or_longer(word.text, &vocabulary::words(&format!("nushell {group}"))).map(str::to_owned);
+        let listed = nearest_or_longer(word.text, &attempt::words(&format!("nushell {group}"))).map(str::to_owned);
         Some((word.span(), listed.into_iter().chain(undo_slips(word.text)).find(|name| exists(name))?))
     });
     attempt.replace_all(replacements)
@@ -71,19 +71,19 @@ fn in_call(attempt: &Attempt, call: &Invocation) -> Option<String> {
     // A complaint about `docker compose upp` may repeat `compose`.
     let program = call.program().trim_end_matches('3');
     let at = (0..operands.len().min(2))
-        .find(|&at| is_refused(operands[at].text) && (at > 0 || !vocabulary::has(program, operands[0].text)))?;
+        .find(|&at| is_refused(operands[at].text) && (at > 0 || !attempt::has(program, operands[0].text)))?;
     let word = operands[at];
     if word.text == program {
         return Some(attempt.replace(call.head.span().end..word.span().end, ""))
             .filter(|_| call.arguments.first() == Some(word) && operands.len() > 1);
     }
     let list = if at == 0 { program.to_owned() } else { format!("{program} {}", operands[0].text) };
-    let mut names = vocabulary::words(&list);
+    let mut names = attempt::words(&list);
     if names.is_empty() || nearest_or_longer(word.text, &names).is_none() {
         names.extend(offered(attempt.output).filter(|name| *name != word.text));
     }
-    let meant = vocabulary::meaning(&format!("short for {list}"), word.text)
-        .or_else(|| nearest_or_longer(word.text, &names))?;
+    let meant =
+        attempt::meaning(&format!("short for {list}"), word.text).or_else(|| nearest_or_longer(word.text, &names))?;
     Some(attempt.replace(word.span(), meant))
 }
 

@@ -2,8 +2,7 @@
 
 use super::path::destroys;
 use crate::failure::command_line::{Token, is_variable_name, tokens};
-use crate::failure::fix::attempt::{Attempt, places_of};
-use crate::failure::fix::conditions::{COMPARISONS, conditions};
+use crate::failure::fix::attempt::{Attempt, COMPARISONS, conditions, places_of};
 use crate::failure::fix::nearest::{is_reordering, mistyping, only, undo_slips};
 
 const OPERATORS: &[(&str, &str)] =

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::failure::command_line::{Invocation, Token, tokens};
 use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::nearest::{nearest, nearest_or_longer};
-use crate::failure::fix::{files, literal, vocabulary};
+use crate::failure::fix::{attempt, files};
 
 const NO_SCRIPT: &[&str] = &["missing script", "unknown command", "not found", "couldn't find a script"];
 
@@ -22,7 +22,7 @@ pub fn package_script(attempt: &Attempt) -> Option<String> {
         let manifest: Value = serde_json::from_str(&files::text_of(&manifest)).ok()?;
         let scripts: Vec<&str> = manifest["scripts"].as_object()?.keys().map(String::as_str).collect();
         // Only npm needs `run`, and not for its own commands.
-        let needs_run = |script: &str| call.program() == "npm" && !has_run && !vocabulary::has("npm", script);
+        let needs_run = |script: &str| call.program() == "npm" && !has_run && !attempt::has("npm", script);
         let script = match scripts.contains(&word.text) {
             true => word.text,
             false if has_run && matches!(word.text, "install" | "ci") => {
@@ -31,7 +31,7 @@ pub fn package_script(attempt: &Attempt) -> Option<String> {
             false => nearest_or_longer(word.text, &scripts)?,
         };
         let run = if needs_run(script) { "run " } else { "" };
-        Some(attempt.replace(word.span(), &format!("{run}{}", literal::argument(script))))
+        Some(attempt.replace(word.span(), &format!("{run}{}", files::argument(script))))
     })
 }
 
@@ -49,7 +49,7 @@ pub fn make_target(attempt: &Attempt) -> Option<String> {
             .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
             .flat_map(|(targets, _)| targets.split_whitespace());
         let targets: Vec<&str> = targets
-            .filter(|target| !target.starts_with('.') && literal::argument(target) == *target && !target.contains('%'))
+            .filter(|target| !target.starts_with('.') && files::argument(target) == *target && !target.contains('%'))
             .collect();
         Some(attempt.replace(word.span(), nearest_or_longer(word.text, &targets)?))
     })
@@ -71,6 +71,6 @@ pub fn python_module(attempt: &Attempt) -> Option<String> {
     let entries = files::entries(&attempt.facts.absolute(".")?);
     let local =
         entries.iter().filter_map(|entry| entry.name.strip_suffix(".py").or(entry.is_folder.then_some(&entry.name)));
-    let meant = nearest(module.text, local.chain(vocabulary::words("python -m")))?;
-    Some(attempt.replace(module.span(), &literal::argument(meant)))
+    let meant = nearest(module.text, local.chain(attempt::words("python -m")))?;
+    Some(attempt.replace(module.span(), &files::argument(meant)))
 }

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use super::own_history::OwnHistory;
 use super::prompt::PromptExchange;
-use super::seat::Seat;
 use super::worker::{AcpWorker, Workplace};
 use super::workers::Workers;
 use crate::abi::extension::{Access, Choices, Env, MODE, Offer, spelled};
 use crate::changes::undo::UndoNotes;
-use crate::host::backends::backend::{Backend, Eventually};
+use crate::host::backends::earlier_turns::earlier_turns;
+use crate::host::backends::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
-use crate::host::store::{Definition, Ending, Root};
-use crate::host::text::clip;
+use crate::host::store::{Definition, Ending, Root, StoredSession};
 use crate::host::turn::HostTurn;
+use crate::host::wire::clip;
 use crate::presets::Preset;
 
 /// What agents that are not known tend to call a mode that asks, surest first.
@@ -42,16 +42,17 @@ impl Backend for AcpBackend {
     ) -> Eventually<'a, Result<Offer>> {
         Box::pin(async move {
             let worker = self.restrained_worker(root, definition, cwd, Access::Reading, env).await?;
-            let seat = Seat::passing(worker.clone(), "Options").await.inspect_err(|_| worker.note_use(true))?;
+            let opened =
+                RunSession::throwaway(worker.clone(), "Options").await.inspect_err(|_| worker.note_use(true))?;
             // A choice that is no longer offered must not hide those that are.
-            let _ = worker.choose(&seat.session, &with_asking_mode(definition.choices(), definition, &seat)).await;
+            let _ = worker.choose(&opened.session, &with_asking_mode(definition.choices(), definition, &opened)).await;
             let deadline = tokio::time::Instant::now() + COMMANDS_WAIT;
-            while worker.process.session(&seat.session).commands.is_none() && tokio::time::Instant::now() < deadline {
+            while worker.process.session(&opened.session).commands.is_none() && tokio::time::Instant::now() < deadline {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             let sign_in = worker.is_signed_out().await.then(|| worker.process.how_to_sign_in.clone());
-            let state = std::mem::take(&mut *worker.process.session(&seat.session));
-            seat.leave().await;
+            let state = std::mem::take(&mut *worker.process.session(&opened.session));
+            opened.leave().await;
             worker.note_use(sign_in.is_some());
             Ok(Offer { options: state.settings.offered(), commands: state.commands.unwrap_or_default(), sign_in })
         })
@@ -77,36 +78,37 @@ impl AcpBackend {
 
     async fn perform(&self, turn: &mut HostTurn) -> Result<Ending> {
         let run = turn.run.clone();
-        let seat = tokio::select! {
+        let opened = tokio::select! {
             biased;
             ending = run.halted() => {
                 self.workers.retire(AcpWorker::is_stuck);
                 return Ok(ending);
             }
-            seat = self.prepare(turn) => seat?,
+            opened = self.prepare(turn) => opened?,
         };
-        let ending = self.prompt(&seat, turn).await;
-        seat.worker.note_use(ending.is_err());
-        seat.leave().await;
+        let ending = self.prompt(&opened, turn).await;
+        opened.worker.note_use(ending.is_err());
+        opened.leave().await;
         ending
     }
 
-    async fn prompt(&self, seat: &Seat, turn: &mut HostTurn) -> Result<Ending> {
-        let late = std::mem::take(&mut seat.worker.process.session(&seat.session).late_text);
+    async fn prompt(&self, opened: &RunSession, turn: &mut HostTurn) -> Result<Ending> {
+        let late = std::mem::take(&mut opened.worker.process.session(&opened.session).late_text);
         if !late.trim().is_empty() {
             turn.notice(&format!("After its last turn had ended, the agent said: {}", clip(late.trim(), 4000)))?;
         }
         // An agent knows one of its own commands by the first character.
         let is_command = turn.input().starts_with('/');
-        let notes = (!is_command && !seat.is_passing)
+        let notes = (!is_command && !opened.is_throwaway)
             .then(|| UndoNotes::of(&turn.root.changes(&turn.definition.name), &turn.session_name));
         let preface = if is_command {
             String::new()
         } else {
-            seat.recap.clone() + &notes.as_ref().map(UndoNotes::text).unwrap_or_default()
+            opened.recap.clone() + &notes.as_ref().map(UndoNotes::text).unwrap_or_default()
         };
-        let history = OwnHistory::of(self.greeted_as.get().copied().flatten(), &seat.session, &seat.worker.launch.env);
-        let ending = PromptExchange::new(&seat.worker.process, &seat.session, turn, history).run(&preface).await?;
+        let history =
+            OwnHistory::of(self.greeted_as.get().copied().flatten(), &opened.session, &opened.worker.launch.env);
+        let ending = PromptExchange::new(&opened.worker.process, &opened.session, turn, history).run(&preface).await?;
         match (turn.session(), notes) {
             (Some(session), Some(notes)) => {
                 notes.mark_told();
@@ -126,7 +128,7 @@ impl AcpBackend {
     }
 
     /// Opens the run's session, and gives it the run's choices.
-    async fn prepare(&self, turn: &HostTurn) -> Result<Seat> {
+    async fn prepare(&self, turn: &HostTurn) -> Result<RunSession> {
         let (definition, cwd, options) = (&turn.definition, &turn.run.opening.cwd, &turn.options);
         let worker = match options.access {
             Access::Full => {
@@ -147,26 +149,26 @@ impl AcpBackend {
             return Err(Fault::invalid(format!("`{}` takes no images", definition.name))
                 .help("Send it text, or use another agent."));
         }
-        let seat = match Seat::of(worker.clone(), turn).await {
+        let opened = match RunSession::of(worker.clone(), turn).await {
             // It died while it loaded the session, and would again.
             Err(fault) if !worker.process.is_usable() && worker.was_loading() && options.resume.is_none() => {
                 let worker = self
                     .greeted(&turn.root, definition, worker.place.clone(), &options.env)
                     .await
                     .map_err(|_| fault)?;
-                Seat::in_place_of_lost(worker, turn).await
+                RunSession::in_place_of_lost(worker, turn).await
             }
-            seat => seat.inspect_err(|_| worker.note_use(true)),
+            opened => opened.inspect_err(|_| worker.note_use(true)),
         }?;
         let choices = match options.access {
-            Access::Full => with_asking_mode(turn.choices(), definition, &seat),
-            _ => with_harmless_mode(turn.choices(), &seat),
+            Access::Full => with_asking_mode(turn.choices(), definition, &opened),
+            _ => with_harmless_mode(turn.choices(), &opened),
         };
-        seat.worker.settle(&seat.session).await;
-        match seat.worker.choose(&seat.session, &choices).await {
-            Ok(()) => Ok(seat),
+        opened.worker.settle(&opened.session).await;
+        match opened.worker.choose(&opened.session, &choices).await {
+            Ok(()) => Ok(opened),
             Err(fault) => {
-                seat.leave().await;
+                opened.leave().await;
                 Err(fault)
             }
         }
@@ -211,23 +213,98 @@ impl AcpBackend {
 }
 
 /// A preset asks first, unless the user has chosen another mode, or has set the agent to one that allows even less.
-fn with_asking_mode(mut choices: Choices, definition: &Definition, seat: &Seat) -> Choices {
+fn with_asking_mode(mut choices: Choices, definition: &Definition, opened: &RunSession) -> Choices {
     let careful = definition.preset().and_then(Preset::coding).map(|agent| agent.careful_modes()).unwrap_or_default();
     if let (Some(own), Some(asking)) =
-        (seat.worker.process.session(&seat.session).settings.own_value(MODE), careful.first())
+        (opened.worker.process.session(&opened.session).settings.own_value(MODE), careful.first())
     {
         choices.entry(MODE).or_insert(if careful.contains(&&*spelled(&own)) { own } else { (*asking).into() });
     }
     choices
 }
 
-fn with_harmless_mode(mut choices: Choices, seat: &Seat) -> Choices {
+fn with_harmless_mode(mut choices: Choices, opened: &RunSession) -> Choices {
     choices.shift_remove(MODE);
     let modes =
-        seat.worker.place.preset.and_then(Preset::coding).map_or(&LIKELY_ASKING[..], |agent| agent.careful_modes());
-    let state = seat.worker.process.session(&seat.session);
+        opened.worker.place.preset.and_then(Preset::coding).map_or(&LIKELY_ASKING[..], |agent| agent.careful_modes());
+    let state = opened.worker.process.session(&opened.session);
     choices.extend(
         modes.iter().find(|mode| state.settings.offers(MODE, mode)).map(|mode| (MODE.to_owned(), (*mode).into())),
     );
     choices
+}
+
+/// How much of the conversation an agent that has lost it is told again.
+const RECAP_TOKENS: usize = 8000;
+
+pub struct RunSession {
+    pub worker: Rc<AcpWorker>,
+    /// The agent's own id for it.
+    pub session: String,
+    /// No later run will use the session.
+    pub is_throwaway: bool,
+    /// The earlier turns, if the agent no longer has them.
+    pub recap: String,
+}
+
+impl RunSession {
+    pub async fn throwaway(worker: Rc<AcpWorker>, title: &str) -> Result<Self> {
+        Ok(Self { session: worker.new_session(title).await?, worker, is_throwaway: true, recap: String::new() })
+    }
+
+    /// The run's session in the worker's directory: open already, reloaded, or new.
+    pub async fn of(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
+        let stored = match (turn.session(), turn.options.access) {
+            (Some(stored), Access::Full) => stored,
+            // The agent's own session has all its tools, so advice never takes place there.
+            (Some(stored), Access::Reading) => {
+                return Ok(Self { recap: recap_of(stored), ..Self::throwaway(worker, &title(turn)).await? });
+            }
+            _ => return Self::throwaway(worker, &title(turn)).await,
+        };
+        let session = match stored.acp_sessions().get(&worker.place.cwd).or(turn.options.resume.as_ref()) {
+            None => worker.new_session(&title(turn)).await?,
+            Some(id) => match worker.reopen(id).await? {
+                Ok(()) => id.clone(),
+                Err(reason) if turn.options.resume.as_ref() == Some(id) => {
+                    return Err(Fault::new("ENOENT", format!("the agent can't go on with session {id}: {reason}"))
+                        .help("`agent show` piped into `agent send --new` gives a new session its text."));
+                }
+                Err(_) => return Self::in_place_of_lost(worker, turn).await,
+            },
+        };
+        stored.set_acp_session(&worker.place.cwd, &session)?;
+        Ok(Self { worker, session, is_throwaway: false, recap: as_earlier_turns(stored.unheard()) })
+    }
+
+    /// A new session, for one that the agent can't reload.
+    pub async fn in_place_of_lost(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
+        let session = worker.new_session(&title(turn)).await?;
+        turn.notice("The agent could not reload this session, and was given its latest turns as text.")?;
+        turn.session().map_or(Ok(()), |stored| stored.set_acp_session(&worker.place.cwd, &session))?;
+        Ok(Self { worker, session, is_throwaway: false, recap: turn.session().map(recap_of).unwrap_or_default() })
+    }
+
+    pub async fn leave(self) {
+        if self.is_throwaway {
+            self.worker.discard(&self.session).await;
+        }
+    }
+}
+
+fn recap_of(session: &StoredSession) -> String {
+    let turns: String = earlier_turns(session, RECAP_TOKENS)
+        .messages
+        .iter()
+        .map(|said| format!("{}: {}\n\n", said.role, said.content))
+        .collect();
+    as_earlier_turns(turns)
+}
+
+fn title(turn: &HostTurn) -> String {
+    crate::text::one_line(turn.input().lines().find(|line| !line.trim().is_empty()).unwrap_or("Untitled"), 80)
+}
+
+fn as_earlier_turns(turns: String) -> String {
+    if turns.is_empty() { turns } else { format!("<earlier_turns>\n{turns}</earlier_turns>\n\n") }
 }

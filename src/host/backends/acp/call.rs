@@ -1,13 +1,13 @@
-use serde::Deserialize;
-use serde_json::{Value, json};
 use std::path::Path;
 
+use serde::Deserialize;
+use serde_json::{Value, json};
+
 use super::file_diff::{EditPlace, unified_diff};
-use super::protocol::content::{CallContent, text_of};
-use super::protocol::updates::{CallUpdate, CommandExit, CommonArguments, Progress};
+use super::protocol::updates::{CallContent, CallUpdate, CommandExit, CommonArguments, Progress, text_of};
 use crate::abi::Name;
 use crate::abi::extension::TOOL_KINDS;
-use crate::host::text::clip;
+use crate::host::wire::clip;
 use crate::presets::in_any_wording;
 
 const MAX_RESULT_BYTES: usize = 64 << 10;

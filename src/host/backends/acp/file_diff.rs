@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::protocol::content::CallContent;
+use super::protocol::updates::CallContent;
 use crate::host::store::files;
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,6 @@
 //! An ACP agent's process, and JSON-RPC over its standard input and output.
 
-use std::cell::RefMut;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashMap;
 use std::process::Stdio;
 use std::rc::Rc;
@@ -16,14 +15,12 @@ use tokio::time::timeout;
 
 use super::framing::{Framing, Printed};
 use super::guard;
-use super::protocol::requests::RpcMethod;
-use super::protocol::rpc::{AUTH_REQUIRED, METHOD_NOT_FOUND, RpcError, RpcFrame};
+use super::protocol::requests::{AUTH_REQUIRED, METHOD_NOT_FOUND, RpcError, RpcFrame, RpcMethod};
 use super::protocol::updates::{PermissionParams, SessionUpdate, UpdateParams};
 use super::session::{SessionStage, SessionState};
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
-use crate::host::text::{clip, line};
-use crate::host::wire::read_line;
+use crate::host::wire::{clip, line, read_line};
 use crate::jsonl::MAX_LINE_BYTES;
 use crate::{debug_log, sys};
 
@@ -205,7 +202,7 @@ impl AgentProcess {
             problem = Some("closed its output");
         }
         if let Some(pid) = child.id() {
-            sys::signal::send(pid, sys::signal::SIGTERM);
+            sys::process::send_signal(pid, sys::process::SIGTERM);
         }
         let exit = match child.wait().await.ok().and_then(|status| status.code()) {
             Some(code @ 129..160) => format!("was killed by signal {}", code - 128),

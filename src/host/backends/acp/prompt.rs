@@ -9,10 +9,11 @@ use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use super::own_history::OwnHistory;
 use super::permission::{Denial, Permissions};
 use super::process::{AgentMessage, AgentProcess};
-use super::protocol::content::PromptBlock;
 use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt};
+use super::protocol::updates::PromptBlock;
 use super::report::RunReport;
-use super::title::{self, repeats_a_prompt};
+use super::session;
+use super::session::repeats_a_prompt;
 use crate::abi::extension::{Access, MODEL};
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{CANCELLED, Ending};
@@ -78,7 +79,7 @@ impl<'a> PromptExchange<'a> {
     ) -> Result<Ending> {
         let mut text = format!("{preface}{}", self.report.turn.input());
         if !preface.is_empty() {
-            self.process.session(self.session).prefaced = one_line(&text, title::COMPARED);
+            self.process.session(self.session).prefaced = one_line(&text, session::COMPARED);
         }
         let mut images = std::mem::take(&mut self.report.turn.options.images);
         loop {

@@ -4,19 +4,16 @@ use std::time::SystemTime;
 
 use super::ledger::{CallLedger, CallNews};
 use super::own_history::OwnHistory;
-use super::protocol::content::text_of;
-use super::protocol::requests::PromptAnswer;
-use super::protocol::rpc::plain_reason;
-use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TextChunk, TokenCounts};
+use super::protocol::requests::{PromptAnswer, plain_reason};
+use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TextChunk, TokenCounts, text_of};
 use super::windows::CallWindows;
-use crate::abi::RunStatus;
-use crate::abi::file;
+use crate::abi::{RunStatus, file};
 use crate::history::Spending;
-use crate::host::backends::tokens::estimate;
+use crate::host::backends::earlier_turns::estimate;
 use crate::host::fault::{Fault, Result};
 use crate::host::store::PackItem;
-use crate::host::text::clip;
 use crate::host::turn::HostTurn;
+use crate::host::wire::clip;
 
 pub struct RunReport<'a> {
     pub turn: &'a mut HostTurn,

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::protocol::options::{ConfigOption, ConfigValue, Menu};
-use super::protocol::requests::OpenedSession;
+use super::protocol::requests::{ConfigOption, ConfigValue, Menu, OpenedSession};
 use crate::abi::extension::{AgentOption, Choices, MODE, MODEL, spelled};
 use crate::host::fault::{Fault, Result};
 

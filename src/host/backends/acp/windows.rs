@@ -126,7 +126,7 @@ impl OpenWindow {
 }
 
 fn edits_of(turn: &HostTurn, call: &AcpCall) -> Vec<ReportedEdit> {
-    let edit = |diff: &super::protocol::content::CallContent| {
+    let edit = |diff: &super::protocol::updates::CallContent| {
         let path = real_paths(&Path::new(&turn.run.opening.cwd).join(&diff.path)).last()?;
         Some(ReportedEdit { path, old: diff.old_text.clone()?, new: diff.new_text.clone() })
     };

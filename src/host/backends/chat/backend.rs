@@ -6,16 +6,15 @@ use serde_json::Value;
 
 use super::context::ChatContext;
 use super::endpoint::{Credentials, Endpoint, NETWORK_VARIABLES};
-use super::failure::RequestFailure;
 use super::ollama;
-use super::refusal::ServerRefusal;
+use super::refusal::{RequestFailure, ServerRefusal};
 use super::server::ChatServer;
 use crate::abi::extension::{AgentOption, Env, MODEL, Offer, spelled};
-use crate::host::backends::backend::{Backend, Eventually};
+use crate::host::backends::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{ChatSettings, Definition, Ending, Root};
-use crate::host::text::clip;
 use crate::host::turn::HostTurn;
+use crate::host::wire::clip;
 use crate::presets::{Preset, Serves};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 16_000;

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url};
 
-use super::failure::cause;
+use super::refusal::cause;
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
 

@@ -3,11 +3,9 @@
 mod backend;
 mod context;
 mod endpoint;
-mod failure;
 mod ollama;
 mod refusal;
 mod reply;
-mod schema;
 mod server;
 mod sse;
 mod think;

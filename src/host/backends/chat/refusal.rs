@@ -1,3 +1,6 @@
+//! The ways that one request can fail.
+
+use std::error::Error;
 use std::time::Duration;
 
 use reqwest::StatusCode;
@@ -7,9 +10,9 @@ use serde_json::Value;
 use super::endpoint::Credentials;
 use crate::abi::Name;
 use crate::host::backends::json;
-use crate::host::fault::Fault;
+use crate::host::fault::{Fault, Result};
 use crate::host::store::ChatSettings;
-use crate::host::text::clip;
+use crate::host::wire::clip;
 
 /// An error from the server: an HTTP status, or an `error` inside a stream.
 pub struct ServerRefusal {
@@ -160,6 +163,36 @@ fn parse_delay(text: &str) -> Option<Duration> {
     }
     let when = chrono::DateTime::parse_from_rfc2822(text).ok()?;
     Some(when.signed_duration_since(chrono::Utc::now()).to_std().unwrap_or_default())
+}
+
+pub enum RequestFailure {
+    /// The server said no, and another request may do better.
+    Refused(ServerRefusal),
+    Broken(Fault),
+}
+
+impl From<Fault> for RequestFailure {
+    fn from(fault: Fault) -> Self {
+        Self::Broken(fault)
+    }
+}
+
+/// How long a server may stay silent.
+#[derive(Clone, Copy)]
+pub struct Patience(pub Duration);
+
+impl Patience {
+    pub async fn wait<T>(self, next: impl Future<Output = T>) -> Result<T> {
+        tokio::time::timeout(self.0, next).await.map_err(|_| {
+            Fault::new("ETIMEDOUT", format!("the model server sent nothing for {:?}", self.0))
+                .help("Check the server. If it is only slow, add the agent again with a longer --timeout.")
+        })
+    }
+}
+
+/// The innermost reason. The layers around it only say that a request failed.
+pub fn cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

@@ -3,15 +3,14 @@
 use reqwest::Response;
 use serde_json::Value;
 
-use super::failure::{Patience, RequestFailure, cause};
-use super::refusal::ServerRefusal;
+use super::refusal::{Patience, RequestFailure, ServerRefusal, cause};
 use super::sse;
 use super::think::{ThinkSplit, ThinkSplitter};
 use crate::history::Spending;
 use crate::host::backends::json;
 use crate::host::fault::{Fault, Result};
-use crate::host::text::clip;
 use crate::host::turn::HostTurn;
+use crate::host::wire::clip;
 use crate::jsonl::MAX_LINE_BYTES;
 
 #[derive(Default)]

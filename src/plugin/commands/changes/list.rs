@@ -1,46 +1,37 @@
+//! The commands that show what has changed.
+
 use nu_protocol::{PipelineData, Signature, Type, Value, record};
 
 use super::rows::{all_runs_flag, reading_request, selection_flags};
-use crate::app::Result;
-use crate::app::changes::{self, ChangeRow};
+use crate::app::changes::ChangeRow;
+use crate::app::{Result, changes};
 use crate::plugin::command::Command;
 use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
-use crate::plugin::{rows, values};
+use crate::plugin::{display, rows, values};
 
 pub struct Changes;
 
 impl Command for Changes {
-    fn name(&self) -> &'static str {
-        "agent changes"
-    }
+    const NAME: &str = "agent changes";
+    const DESCRIPTION: &str = "List the files that the newest work changed, or that the runs or children piped in did.";
+    const DETAILS: &str = "`status` is added, modified or deleted, and `by` is edit, command or unknown. `path` is from the project's root.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("See what the last run changed", "agent changes"),
+        ("Find the files that change most", "agent changes --all | get path | uniq --count"),
+    ];
 
-    fn description(&self) -> &'static str {
-        "List the files that the newest work changed, or that the runs or children piped in did."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "`status` is added, modified or deleted, and `by` is edit, command or unknown. `path` is from the project's root."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         all_runs_flag(selection_flags(base))
             .switch("long", "Add the `diff` column.", Some('l'))
             .input_output_type(Type::Any, Type::table())
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("See what the last run changed", "agent changes"),
-            ("Find the files that change most", "agent changes --all | get path | uniq --count"),
-        ]
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(View::table(&["path", "status", "added", "removed", "by", "undone"], &["agent", "run", "session", "diff"]))
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let (found, span) =
             (changes::rows(shell, &reading_request(&shell.args, input)?, shell.args.switch("long"))?, shell.head);
         let row = move |ChangeRow { agent, session, run, file, is_undone, diff }| {
@@ -62,5 +53,27 @@ impl Command for Changes {
             Ok(Value::record(columns, span))
         };
         Ok(rows::stream(shell, found.into_iter().map(row)))
+    }
+}
+
+pub struct Diff;
+
+impl Command for Diff {
+    const NAME: &str = "agent diff";
+    const DESCRIPTION: &str =
+        "Give the changes of the newest work that is not undone, or of the rows piped in, as a unified diff.";
+    const DETAILS: &str =
+        "It takes the rows of runs, children and changes. `git apply` accepts it in the project's root.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Review the last run", "agent diff"),
+        ("Keep a part of it as a patch", "agent changes | where path =~ src | agent diff | save --force src.patch"),
+    ];
+
+    fn signature(base: Signature) -> Signature {
+        all_runs_flag(selection_flags(base)).input_output_type(Type::Any, Type::Any)
+    }
+
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        Ok(display::diff(shell, changes::diff(shell, &reading_request(&shell.args, input)?)?))
     }
 }

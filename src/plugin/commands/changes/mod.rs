@@ -1,19 +1,17 @@
 //! Commands about what runs did to a project's files.
 
-mod apply;
-mod diff;
 mod list;
 mod rows;
 mod undo;
 
-use crate::plugin::command::Command;
+use crate::plugin::command::{Command, ListedCommand};
 
-pub fn commands() -> Vec<Box<dyn Command>> {
+pub fn commands() -> Vec<ListedCommand> {
     vec![
-        Box::new(list::Changes),
-        Box::new(diff::Diff),
-        Box::new(undo::Undo),
-        Box::new(undo::Redo),
-        Box::new(apply::Apply),
+        list::Changes::listed(),
+        list::Diff::listed(),
+        undo::Undo::listed(),
+        undo::Redo::listed(),
+        undo::Apply::listed(),
     ]
 }

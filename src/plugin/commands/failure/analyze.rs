@@ -1,6 +1,6 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::row::{described_command, refuse_text};
+use super::failures::{described_command, refuse_text};
 use crate::app::failure::advisor::AdviceRequest;
 use crate::app::failure::state::chosen_failure;
 use crate::app::{Result, error};
@@ -16,20 +16,21 @@ const MOST_COUNTED: usize = 100;
 pub struct Analyze;
 
 impl Command for Analyze {
-    fn name(&self) -> &'static str {
-        "agent analyze"
-    }
-
-    fn description(&self) -> &'static str {
-        "Ask an agent why a command failed: the last one, one from the log, or a record piped in."
-    }
-
-    fn extra_description(&self) -> &'static str {
+    const NAME: &str = "agent analyze";
+    const DESCRIPTION: &str =
+        "Ask an agent why a command failed: the last one, one from the log, or a record piped in.";
+    const DETAILS: &str =
         "It sends the command, its exit code, its directory and at most 8 KB of its output, with secrets hidden.
-The agent's requests to use a tool are denied, and nothing is run again."
-    }
+The agent's requests to use a tool are denied, and nothing is run again.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Explain the last failure", "agent analyze"),
+        ("See what would be sent", "agent analyze --dry-run"),
+        ("Keep it for follow-up questions", "agent analyze --agent coder --session debugging"),
+        ("Explain a command that a script ran", "^ls /nowhere | complete | agent analyze --agent coder"),
+    ];
+    const WRAPPER: Option<Wrapper> = Some(Wrapper::Display);
 
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let agent = "Who to ask. Default: the `analysis_agent` or `default_agent` setting, or the only one.";
         let base = (base.optional("id", SyntaxShape::Int, "A row of `agent failures`. Default: the last failure."))
             .named("agent", SyntaxShape::String, agent, Some('a'))
@@ -38,24 +39,11 @@ The agent's requests to use a tool are denied, and nothing is run again."
         timeout_flag(base).input_output_type(Type::Any, Type::Any)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Explain the last failure", "agent analyze"),
-            ("See what would be sent", "agent analyze --dry-run"),
-            ("Keep it for follow-up questions", "agent analyze --agent coder --session debugging"),
-            ("Explain a command that a script ran", "^ls /nowhere | complete | agent analyze --agent coder"),
-        ]
-    }
-
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Display)
-    }
-
-    fn shows_itself(&self, args: &Arguments) -> bool {
+    fn shows_itself(args: &Arguments) -> bool {
         !args.switch("dry-run")
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let failure = subject(shell, input)?;
         let text = if shell.args.switch("dry-run") {
             Some(prompt(&failure))

@@ -1,7 +1,7 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::row::{described_command, refuse_text};
-use crate::app::failure::examine::Surroundings;
+use super::failures::{described_command, refuse_text};
+use crate::app::failure::after_command::Surroundings;
 use crate::app::fixes::Fixer;
 use crate::app::{Result, error};
 use crate::failure::{Mode, decide, diagnose};
@@ -12,20 +12,23 @@ use crate::plugin::{rows, values};
 pub struct Classify;
 
 impl Command for Classify {
-    fn name(&self) -> &'static str {
-        "agent classify"
-    }
+    const NAME: &str = "agent classify";
+    const DESCRIPTION: &str = "Say why a command failed, from its exit code and output, without an agent.";
+    const DETAILS: &str = "Takes a record or a table with `command`, `exit_code` and `output`, or what `complete` returns, and adds \
+         `class`, `disposition`, `reason`, `excerpt`, `fix` and `rule`. Nothing is run, sent or logged.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Classify what a program just did", "^cat no-such-file | complete | agent classify | select class reason"),
+        (
+            "Get the fix for a bash habit",
+            "{command: 'make && make install', exit_code: 1, output: ''} | agent classify | get fix",
+        ),
+        (
+            "See what auto mode would do with a crash and with a grep that found nothing",
+            "[[command exit_code]; [./server -11] ['grep x notes' 1]] | agent classify --mode auto",
+        ),
+    ];
 
-    fn description(&self) -> &'static str {
-        "Say why a command failed, from its exit code and output, without an agent."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "Takes a record or a table with `command`, `exit_code` and `output`, or what `complete` returns, and adds \
-         `class`, `disposition`, `reason`, `excerpt`, `fix` and `rule`. Nothing is run, sent or logged."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let mode = Flag::new("mode")
             .arg(SyntaxShape::String)
             .desc("The analysis mode that decides `disposition`. The default is smart.")
@@ -34,21 +37,7 @@ impl Command for Classify {
             .input_output_types(vec![(Type::record(), Type::record()), (Type::list(Type::Any), Type::table())])
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Classify what a program just did", "^cat no-such-file | complete | agent classify | select class reason"),
-            (
-                "Get the fix for a bash habit",
-                "{command: 'make && make install', exit_code: 1, output: ''} | agent classify | get fix",
-            ),
-            (
-                "See what auto mode would do with a crash and with a grep that found nothing",
-                "[[command exit_code]; [./server -11] ['grep x notes' 1]] | agent classify --mode auto",
-            ),
-        ]
-    }
-
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         refuse_text(&input)?;
         let mode = match shell.args.given::<String>("mode")? {
             Some(name) => name.item.parse().map_err(|_| {

@@ -1,8 +1,12 @@
-use nu_protocol::{FromValue, PipelineData, Signature, Type, Value};
+//! The commands behind the hook.
 
-use crate::app::Result;
+use nu_protocol::{Completion, FromValue, PipelineData, PositionalArg, Signature, SyntaxShape, Type, Value};
+
 use crate::app::failure::after_command::FinishedLine;
+use crate::app::failure::state;
 use crate::app::turn::report_detached;
+use crate::app::{Result, error};
+use crate::failure::Mode;
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 use crate::terminal::failure::report;
@@ -10,32 +14,19 @@ use crate::terminal::failure::report;
 pub struct Hook;
 
 impl Command for Hook {
-    fn name(&self) -> &'static str {
-        "agent hook"
-    }
+    const NAME: &str = "agent hook";
+    const DESCRIPTION: &str = "Internal: what the module's hook calls after a command has failed.";
+    const DETAILS: &str = "It fetches the output, logs the failure, and shows what the mode asks for. Its input may change between versions.";
+    const EXAMPLES: &[(&str, &str)] =
+        &[("Report a failure as the hook does", "{command: 'gti status', exit_code: 1, not_found: gti} | agent hook")];
+    const IS_INTERNAL: bool = true;
 
-    fn description(&self) -> &'static str {
-        "Internal: what the module's hook calls after a command has failed."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "It fetches the output, logs the failure, and shows what the mode asks for. Its input may change between versions."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         base.switch("detached", "Say which of the runs that this shell detached have ended.", None)
             .input_output_type(Type::Any, Type::Nothing)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[("Report a failure as the hook does", "{command: 'gti status', exit_code: 1, not_found: gti} | agent hook")]
-    }
-
-    fn is_internal(&self) -> bool {
-        true
-    }
-
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         if shell.args.switch("detached") {
             report_detached(shell);
             return Ok(PipelineData::empty());
@@ -54,4 +45,32 @@ impl Command for Hook {
 
 fn field<T: FromValue>(record: &Value, name: &str) -> Result<T> {
     Ok(T::from_value(record.get_data_by_key(name).unwrap_or(Value::nothing(record.span())))?)
+}
+
+pub struct SetMode;
+
+impl Command for SetMode {
+    const NAME: &str = "agent mode";
+    const DESCRIPTION: &str = "Show or set what this shell does when a command fails.";
+    const DETAILS: &str = "smart shows a card for a clear failure and a hint for the rest. auto asks an agent at once.
+manual shows a card for more failures. off shows and logs nothing.
+New shells start from $env.config.plugins.agent.analysis_mode.";
+    const EXAMPLES: &[(&str, &str)] =
+        &[("Show the mode", "agent mode"), ("Analyze failures without being asked", "agent mode auto")];
+
+    fn signature(mut base: Signature) -> Signature {
+        let mode = PositionalArg::new("mode", SyntaxShape::String).desc("smart, auto, manual or off.");
+        base.optional_positional.push(mode.completion(Completion::new_list(&["smart", "auto", "manual", "off"])));
+        base.input_output_type(Type::Nothing, Type::Any)
+    }
+
+    fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+        let Some(name) = shell.args.given::<String>("mode")? else {
+            return Ok(PipelineData::value(Value::string(state::mode(shell)?.as_str(), shell.head), None));
+        };
+        let mode: Mode = name.item.parse().map_err(|_| {
+            error(format!("Unknown mode `{}`", name.item), "not a mode", name.place, "Use smart, auto, manual or off.")
+        })?;
+        state::set_mode(shell, mode).map(|()| PipelineData::empty())
+    }
 }

@@ -4,20 +4,17 @@ mod analyze;
 mod classify;
 mod failures;
 mod fix;
-mod fixes;
 mod hook;
-mod mode;
-mod row;
 
-use crate::plugin::command::Command;
+use crate::plugin::command::{Command, ListedCommand};
 
-pub fn commands() -> Vec<Box<dyn Command>> {
+pub fn commands() -> Vec<ListedCommand> {
     vec![
-        Box::new(analyze::Analyze),
-        Box::new(fix::Fix),
-        Box::new(mode::SetMode),
-        Box::new(hook::Hook),
-        Box::new(classify::Classify),
-        Box::new(failures::Failures),
+        analyze::Analyze::listed(),
+        fix::Fix::listed(),
+        hook::SetMode::listed(),
+        hook::Hook::listed(),
+        classify::Classify::listed(),
+        failures::Failures::listed(),
     ]
 }

@@ -14,20 +14,23 @@ const CHAT_FLAGS: [&str; 5] = ["key-env", "header-env", "system", "context", "ti
 pub struct Add;
 
 impl Command for Add {
-    fn name(&self) -> &'static str {
-        "agent add"
-    }
+    const NAME: &str = "agent add";
+    const DESCRIPTION: &str =
+        "Add an agent to the local host: a preset, a coding agent that speaks ACP, or a model server.";
+    const DETAILS: &str = "The presets are claude, codex, gemini, qwen, opencode, ollama, openai, anthropic and openrouter. Other flags override one.
+Nothing is downloaded, and nothing is started or contacted until the first send.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Add Claude Code", "agent add claude"),
+        ("Add Codex under another name, with an option", "agent add reviewer --preset codex --options {effort: high}"),
+        ("Add a local model", "agent add ollama --model qwen2.5-coder"),
+        ("Add any other coding agent", "agent add other --acp [gemini --acp]"),
+        (
+            "Add any other server",
+            "agent add mistral --url https://api.mistral.ai/v1 --model codestral-latest --key-env MISTRAL_API_KEY",
+        ),
+    ];
 
-    fn description(&self) -> &'static str {
-        "Add an agent to the local host: a preset, a coding agent that speaks ACP, or a model server."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "The presets are claude, codex, gemini, qwen, opencode, ollama, openai, anthropic and openrouter. Other flags override one.
-Nothing is downloaded, and nothing is started or contacted until the first send."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let words = SyntaxShape::List(Box::new(SyntaxShape::String));
         let presets =
             Completion::List(nu_utils::NuCow::Owned(PRESETS.iter().map(|preset| preset.name.to_owned()).collect()));
@@ -59,23 +62,7 @@ Nothing is downloaded, and nothing is started or contacted until the first send.
             .input_output_type(Type::Nothing, Type::Nothing)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Add Claude Code", "agent add claude"),
-            (
-                "Add Codex under another name, with an option",
-                "agent add reviewer --preset codex --options {effort: high}",
-            ),
-            ("Add a local model", "agent add ollama --model qwen2.5-coder"),
-            ("Add any other coding agent", "agent add other --acp [gemini --acp]"),
-            (
-                "Add any other server",
-                "agent add mistral --url https://api.mistral.ai/v1 --model codestral-latest --key-env MISTRAL_API_KEY",
-            ),
-        ]
-    }
-
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
         let args = &shell.args;
         let name = parse_name(NameKind::Agent, &args.given("name")?.unwrap_or(Given::unplaced(String::new())))?;
         args.at_most_one(&["acp", "url"])?;

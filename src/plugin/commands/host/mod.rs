@@ -1,26 +1,22 @@
 //! Commands that manage the local host and its child tasks.
 
 mod add;
-mod child_rows;
-mod options;
-mod retry;
-mod rm;
+mod manage;
 mod spawn;
-mod stop;
 mod wait;
 
-pub use child_rows::{cancel_children, child_address};
+use crate::plugin::command::{Command, ListedCommand};
 
-use crate::plugin::command::Command;
+pub use spawn::{cancel_children, child_address};
 
-pub fn commands() -> Vec<Box<dyn Command>> {
+pub fn commands() -> Vec<ListedCommand> {
     vec![
-        Box::new(add::Add),
-        Box::new(rm::Rm),
-        Box::new(stop::StopAgents),
-        Box::new(spawn::Spawn),
-        Box::new(wait::Wait),
-        Box::new(retry::Retry),
-        Box::new(options::Options),
+        add::Add::listed(),
+        manage::Rm::listed(),
+        manage::StopAgents::listed(),
+        spawn::Spawn::listed(),
+        wait::Wait::listed(),
+        spawn::Retry::listed(),
+        manage::Options::listed(),
     ]
 }

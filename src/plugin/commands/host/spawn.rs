@@ -1,13 +1,19 @@
+//! The commands that start children.
+
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
-use super::child_rows::family_rows;
+use crate::app::runtime::Runtime;
 use crate::app::select::NameKind;
-use crate::app::tasks::{SpawnRequest, Spawning, TaskLines};
-use crate::app::{Caller, Given, Result, error};
+use crate::app::tasks::{ChildAddress, Family, SpawnRequest, Spawning, TaskLines};
+use crate::app::{Caller, Given, Place, Result, error, tasks};
+use crate::history::Session;
 use crate::plugin::command::Command;
+use crate::plugin::commands::tables::children::{columns, inputs};
 use crate::plugin::commands::turn::flags;
 use crate::plugin::commands::turn::input::{piped_text, to_nuon};
 use crate::plugin::display::View;
+use crate::plugin::rows;
+use crate::plugin::selection::name_in;
 use crate::plugin::shell::Shell;
 
 const DEFAULT_MAX_ROWS: usize = 10_000;
@@ -15,20 +21,20 @@ const DEFAULT_MAX_ROWS: usize = 10_000;
 pub struct Spawn;
 
 impl Command for Spawn {
-    fn name(&self) -> &'static str {
-        "agent spawn"
-    }
-
-    fn description(&self) -> &'static str {
-        "Start a child task for each input row, and give the children's rows at once."
-    }
-
-    fn extra_description(&self) -> &'static str {
+    const NAME: &str = "agent spawn";
+    const DESCRIPTION: &str = "Start a child task for each input row, and give the children's rows at once.";
+    const DETAILS: &str =
         "Each child gets the prompt and its row, in a session of its own. They run in the local host, and go on after
-the shell closes. They have no terminal, so an approval that was not given ahead is denied."
-    }
+the shell closes. They have no terminal, so an approval that was not given ahead is denied.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Leave a task running", r#"agent spawn helper "draft the release notes""#),
+        (
+            "Review files, and keep those that did not pass",
+            r#"ls | select name | agent spawn helper "Review this file" --as 'record<ok: bool, why: string>' | agent wait | where result.ok? != true"#,
+        ),
+    ];
 
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let base = (base.required("agent", SyntaxShape::String, "The agent that does the work."))
             .optional("prompt", SyntaxShape::String, "What to do with each row. Default: the row is the prompt.")
             .named("jobs", SyntaxShape::Int, "How many run at a time. Default: 4.", Some('j'))
@@ -53,17 +59,7 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             .input_output_type(Type::Any, Type::table())
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Leave a task running", r#"agent spawn helper "draft the release notes""#),
-            (
-                "Review files, and keep those that did not pass",
-                r#"ls | select name | agent spawn helper "Review this file" --as 'record<ok: bool, why: string>' | agent wait | where result.ok? != true"#,
-            ),
-        ]
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(View::table(
             &["name", "status", "input", "task"],
             &[
@@ -81,7 +77,7 @@ the shell closes. They have no terminal, so an approval that was not given ahead
         ))
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let args = &shell.args;
         let request = SpawnRequest {
             shape: flags::shape(shell)?.map(|shape| shape.item),
@@ -130,4 +126,70 @@ fn rows(shell: &Shell, input: PipelineData) -> Result<Vec<Value>> {
         return Err(error(format!("There are more than {limit} rows"), "nothing was started", shell.head, next_step));
     }
     Ok(rows)
+}
+
+pub struct Retry;
+
+impl Command for Retry {
+    const NAME: &str = "agent retry";
+    const DESCRIPTION: &str = "Run the failed or cancelled children piped in again, and give their rows at once.";
+    const DETAILS: &str = "Other rows are left out, so finished work is never repeated. Each child keeps its name, its checkout and its approvals.";
+    const EXAMPLES: &[(&str, &str)] =
+        &[("Try again what did not succeed", "agent children helper | agent retry | agent wait")];
+
+    fn signature(base: Signature) -> Signature {
+        flags::trust_flag(flags::approval_flags(base)).input_output_type(Type::Any, Type::table())
+    }
+
+    fn view() -> Option<View> {
+        Spawn::view()
+    }
+
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        if input.is_nothing() {
+            return Err(error(
+                "There are no children to retry",
+                "needs rows",
+                shell.head,
+                "Pipe them in: `agent children | agent retry`.",
+            ));
+        }
+        Ok(family_rows(shell, tasks::retry(shell, addresses(input)?, &flags::approvals(shell)?)?))
+    }
+}
+
+pub fn addresses(rows: PipelineData) -> Result<Vec<ChildAddress>> {
+    rows.into_iter().map(|row| child_address(&row.unwrap_error()?)).collect()
+}
+
+pub fn child_address(row: &Value) -> Result<ChildAddress> {
+    let name = |column: &str, kind: NameKind| {
+        name_in(row, column, kind)?.ok_or_else(|| {
+            let next_step = "Pipe in rows from `agent spawn` or `agent children`, with their `name`, \
+                             `parent_agent` and `parent_session`.";
+            error("A row that was piped in is no child", format!("no `{column}`"), Place::Command, next_step)
+        })
+    };
+    Ok(ChildAddress {
+        name: name("name", NameKind::Child)?,
+        parent_agent: name("parent_agent", NameKind::Agent)?,
+        parent_session: name("parent_session", NameKind::Session)?,
+    })
+}
+
+pub fn family_rows(shell: &Shell, Family { runtime, children }: Family) -> PipelineData {
+    let span = shell.head;
+    let inputs = inputs(shell, &Vec::from_iter(children.iter().map(|(_, child)| child)));
+    let row = move |((parent, child), input): ((Session, _), _)| {
+        Ok(Value::record(
+            columns(&child, (&parent.agent, &parent.name), (runtime == Runtime::Local).then_some(input), span),
+            span,
+        ))
+    };
+    rows::stream(shell, children.into_iter().zip(inputs).map(row))
+}
+
+/// `agent cancel` with child rows piped in. It gives the rows as they are afterwards.
+pub fn cancel_children(shell: &Shell, rows: PipelineData) -> Result<PipelineData> {
+    Ok(family_rows(shell, tasks::cancel(shell, addresses(rows)?)?))
 }

@@ -1,13 +1,13 @@
 use nu_protocol::{PipelineData, Record, Signature, Span, SyntaxShape, Type, Value};
 
-use super::child_rows::addresses;
+use super::spawn::addresses;
 use crate::app::runtime::Runtime;
-use crate::app::select::{self, NameKind, RunAddress, SessionRequest, parse_name};
-use crate::app::tasks::{self, Awaited, ChildOutcome, EndedRun, Family};
-use crate::app::{Given, Result};
+use crate::app::select::{NameKind, RunAddress, SessionRequest, parse_name};
+use crate::app::tasks::{Awaited, ChildOutcome, EndedRun, Family};
+use crate::app::{Given, Result, select, tasks};
 use crate::history::Child;
 use crate::plugin::command::Command;
-use crate::plugin::commands::tables::child_columns::{columns, inputs};
+use crate::plugin::commands::tables::children::{columns, inputs};
 use crate::plugin::commands::tables::runs::run_columns;
 use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, run_address};
@@ -17,20 +17,21 @@ use crate::plugin::{rows, values};
 pub struct Wait;
 
 impl Command for Wait {
-    fn name(&self) -> &'static str {
-        "agent wait"
-    }
-
-    fn description(&self) -> &'static str {
-        "Wait for the children or runs piped in, or for a session's unfinished children, and give their results."
-    }
-
-    fn extra_description(&self) -> &'static str {
+    const NAME: &str = "agent wait";
+    const DESCRIPTION: &str =
+        "Wait for the children or runs piped in, or for a session's unfinished children, and give their results.";
+    const DETAILS: &str =
         "Rows come in input order, with `input`, `result` and `error`. A child that failed is a row, not an error.
-Ctrl-C and --timeout stop the waiting, and the children go on."
-    }
+Ctrl-C and --timeout stop the waiting, and the children go on.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        (
+            "Ask about each item",
+            r#"[tar rsync] | agent spawn helper "Explain in one line" | agent wait | select input result"#,
+        ),
+        ("Wait a while for what is unfinished", "agent wait helper --timeout 2sec"),
+    ];
 
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         base.agent_arg()
             .optional("run", SyntaxShape::String, "A run to wait for. Its id may also stand alone.")
             .session_flag()
@@ -38,17 +39,7 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
             .input_output_type(Type::Any, Type::table())
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            (
-                "Ask about each item",
-                r#"[tar rsync] | agent spawn helper "Explain in one line" | agent wait | select input result"#,
-            ),
-            ("Wait a while for what is unfinished", "agent wait helper --timeout 2sec"),
-        ]
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(View::table(
             &["status", "input", "result", "error"],
             &[
@@ -75,7 +66,7 @@ Ctrl-C and --timeout stop the waiting, and the children go on."
         ))
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let (shell, limit) = (&shell.minding_job(), shell.args.duration("timeout")?);
         let input = match input {
             PipelineData::Empty => input,

@@ -22,33 +22,23 @@ use crate::terminal::chat::{self, ChatStart};
 pub struct ChatCommand;
 
 impl Command for ChatCommand {
-    fn name(&self) -> &'static str {
-        "agent chat"
-    }
-
-    fn description(&self) -> &'static str {
-        "Hold a conversation with an agent."
-    }
-
-    fn extra_description(&self) -> &'static str {
+    const NAME: &str = "agent chat";
+    const DESCRIPTION: &str = "Hold a conversation with an agent.";
+    const DETAILS: &str =
         "Alt-Enter adds a line, Ctrl-C ends the turn, Ctrl-D leaves, and /help lists the slash commands.
 A session's row can be piped in, to go on with that session.
-Piped lines are sent one by one, and give rows of `prompt` and `reply`."
-    }
+Piped lines are sent one by one, and give rows of `prompt` and `reply`.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Talk in the current session", "agent chat coder"),
+        ("Ask a series of questions in a fresh one", r#"["what failed?" "why?"] | agent chat coder --new"#),
+    ];
 
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         attachment_flags(flags::choice_flags(flags::turn_flags(base.agent_arg())))
             .input_output_type(Type::Any, Type::Any)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Talk in the current session", "agent chat coder"),
-            ("Ask a series of questions in a fresh one", r#"["what failed?" "why?"] | agent chat coder --new"#),
-        ]
-    }
-
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let (mut agent, mut request) = (shell.args.agent()?, flags::turn_request(shell)?);
         let is_talk = input.is_nothing();
         let mut prompts = prompts(input, shell).peekable();

@@ -1,19 +1,17 @@
 //! Commands that talk to an agent's socket.
 
-mod cancel;
 mod chat;
-mod resume;
+mod runs;
 mod send;
-mod watch;
 
-use crate::plugin::command::Command;
+use crate::plugin::command::{Command, ListedCommand};
 
-pub fn commands() -> Vec<Box<dyn Command>> {
+pub fn commands() -> Vec<ListedCommand> {
     vec![
-        Box::new(send::Send),
-        Box::new(chat::ChatCommand),
-        Box::new(resume::Resume),
-        Box::new(cancel::Cancel),
-        Box::new(watch::WatchCommand),
+        send::Send::listed(),
+        chat::ChatCommand::listed(),
+        runs::Resume::listed(),
+        runs::Cancel::listed(),
+        runs::WatchCommand::listed(),
     ]
 }

@@ -16,20 +16,25 @@ use crate::plugin::values;
 pub struct Send;
 
 impl Command for Send {
-    fn name(&self) -> &'static str {
-        "agent send"
-    }
-
-    fn description(&self) -> &'static str {
-        "Send a prompt to an agent, and get its reply."
-    }
-
-    fn extra_description(&self) -> &'static str {
+    const NAME: &str = "agent send";
+    const DESCRIPTION: &str = "Send a prompt to an agent, and get its reply.";
+    const DETAILS: &str =
         "On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
-Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run."
-    }
+Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Ask an agent", r#"agent send coder "fix tests""#),
+        ("Add piped text to the prompt", r#"git diff | agent send coder "review this""#),
+        ("Ask about a table, and store nothing", r#"ls | agent send coder "what is this project?" --scope temp"#),
+        (
+            "Get the answer as data",
+            r#"git log -20 --oneline | agent send coder "group by theme" --as 'table<theme: string, commits: int>' | sort-by commits"#,
+        ),
+        ("Go on until a check passes", r#"agent send coder "add a README" --until { ls | is-not-empty }"#),
+        ("See which tools it calls", r#"agent send coder "fix tests" --events | where type == tool_call"#),
+    ];
+    const WRAPPER: Option<Wrapper> = Some(Wrapper::Display);
 
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let base = base
             .optional("agent", SyntaxShape::String, "The agent. Default: the `default_agent` setting, or the only one.")
             .optional("prompt", SyntaxShape::String, "What to ask. Default: what is piped in.");
@@ -48,29 +53,11 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
             .input_output_type(Type::Any, Type::Any)
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Ask an agent", r#"agent send coder "fix tests""#),
-            ("Add piped text to the prompt", r#"git diff | agent send coder "review this""#),
-            ("Ask about a table, and store nothing", r#"ls | agent send coder "what is this project?" --scope temp"#),
-            (
-                "Get the answer as data",
-                r#"git log -20 --oneline | agent send coder "group by theme" --as 'table<theme: string, commits: int>' | sort-by commits"#,
-            ),
-            ("Go on until a check passes", r#"agent send coder "add a README" --until { ls | is-not-empty }"#),
-            ("See which tools it calls", r#"agent send coder "fix tests" --events | where type == tool_call"#),
-        ]
-    }
-
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Display)
-    }
-
-    fn shows_itself(&self, args: &Arguments) -> bool {
+    fn shows_itself(args: &Arguments) -> bool {
         !(args.is_given("as") || args.is_given("events") || args.is_given("raw") || args.is_given("detach"))
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         let args = &shell.args;
         args.at_most_one(&["as", "events", "raw", "detach", "stream"])?;
         args.at_most_one(&["until", "events", "raw", "detach", "stream"])?;

@@ -2,14 +2,15 @@
 
 use nu_protocol::PipelineData;
 
-use super::{calls, children, events, list, messages, runs, sessions, status, tools};
+use super::{agents, children, entries, messages, runs, sessions};
 use crate::abi::Name;
-use crate::app::select::{SessionRequest, ShelfRequest};
-use crate::app::tables::{self, ChildrenRequest, EntriesRequest};
-use crate::app::{Given, Result};
+use crate::app::select::{AreaRequest, SessionRequest};
+use crate::app::tables::{ChildrenRequest, EntriesRequest};
+use crate::app::{Given, Result, tables};
 use crate::history::{Form, Log, Query};
 use crate::plugin::command::Command;
-use crate::plugin::display::{self, View};
+use crate::plugin::display;
+use crate::plugin::display::View;
 use crate::plugin::shell::Shell;
 
 #[derive(Clone, Copy)]
@@ -56,17 +57,17 @@ impl TableKind {
         };
         let text = |text| display::markdown(shell, text);
         let result = match self {
-            Self::List => list::table(shell),
-            Self::Status => status::record(shell, agent.as_ref(), session.as_ref()),
-            Self::Sessions => sessions::table(shell, agent, ShelfRequest::Own),
-            Self::Tools => tools::table(shell, agent.as_ref(), false),
+            Self::List => agents::table(shell),
+            Self::Status => agents::record(shell, agent.as_ref(), session.as_ref()),
+            Self::Sessions => sessions::table(shell, agent, AreaRequest::Own),
+            Self::Tools => agents::tool_table(shell, agent.as_ref(), false),
             Self::Messages => messages::table(shell, entries(Log::Messages, false)),
-            Self::Events => events::table(shell, entries(Log::Events, true)),
+            Self::Events => entries::table(shell, entries(Log::Events, true)),
             Self::Latest => tables::latest(shell, &sessions).map(text),
             Self::Pack => tables::pack(shell, &sessions).map(text),
             Self::Children => children::table(shell, ChildrenRequest { sessions, ..ChildrenRequest::default() }),
             Self::Runs => runs::table(shell, &sessions),
-            Self::Calls => calls::table(shell, &sessions),
+            Self::Calls => runs::call_table(shell, &sessions),
         }?;
         Ok(match self.view() {
             Some(view) => display::tagged(shell, &view, result),
@@ -76,16 +77,16 @@ impl TableKind {
 
     fn view(self) -> Option<View> {
         match self {
-            Self::List => list::List.view(),
-            Self::Status => status::Status.view(),
-            Self::Sessions => sessions::Sessions.view(),
-            Self::Tools => tools::Tools.view(),
-            Self::Messages => messages::Messages.view(),
-            Self::Events => events::Events.view(),
+            Self::List => agents::List::view(),
+            Self::Status => agents::Status::view(),
+            Self::Sessions => sessions::Sessions::view(),
+            Self::Tools => agents::Tools::view(),
+            Self::Messages => messages::Messages::view(),
+            Self::Events => entries::Events::view(),
             Self::Latest | Self::Pack => None,
-            Self::Children => children::Children.view(),
-            Self::Runs => runs::Runs.view(),
-            Self::Calls => calls::Calls.view(),
+            Self::Children => children::Children::view(),
+            Self::Runs => runs::Runs::view(),
+            Self::Calls => runs::Calls::view(),
         }
     }
 }

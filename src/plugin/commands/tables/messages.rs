@@ -1,9 +1,9 @@
 use nu_protocol::{Completion, Flag, PipelineData, Signature, SyntaxShape, Value, record};
 
 use super::entries;
-use super::session_rows::session_rows;
-use crate::app::Result;
-use crate::app::tables::{self, EntriesRequest};
+use super::entries::session_rows;
+use crate::app::tables::EntriesRequest;
+use crate::app::{Result, tables};
 use crate::history::Log;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::display::View;
@@ -13,46 +13,33 @@ use crate::plugin::{rows, values};
 pub struct Messages;
 
 impl Command for Messages {
-    fn name(&self) -> &'static str {
-        "agent messages"
-    }
+    const NAME: &str = "agent messages";
+    const DESCRIPTION: &str = "Show the messages of a session, or of the sessions piped in.";
+    const DETAILS: &str =
+        "`text` is never null and holds no control sequences. `--long` adds `content`, exactly as it was stored.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("Show the end of the current session", "agent messages coder --last 5"),
+        ("Filter the answers", "agent messages coder | where role == assistant and text =~ 'panic' | last 3"),
+        ("Search every session of every agent", "agent messages --all --grep '(?i)hello'"),
+        ("Show what the child tasks said", "agent children coder | agent messages"),
+    ];
+    const WRAPPER: Option<Wrapper> = Some(Wrapper::Packed);
 
-    fn description(&self) -> &'static str {
-        "Show the messages of a session, or of the sessions piped in."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "`text` is never null and holds no control sequences. `--long` adds `content`, exactly as it was stored."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         let role = Flag::new("role").short('r').arg(SyntaxShape::String).desc("Only messages with this role.");
         entries::signature(base)
             .param(role.completion(Completion::new_list(&["user", "assistant", "tool", "system"])))
             .switch("long", "Add the `content` column.", Some('l'))
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("Show the end of the current session", "agent messages coder --last 5"),
-            ("Filter the answers", "agent messages coder | where role == assistant and text =~ 'panic' | last 3"),
-            ("Search every session of every agent", "agent messages --all --grep '(?i)hello'"),
-            ("Show what the child tasks said", "agent children coder | agent messages"),
-        ]
-    }
-
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(Wrapper::Packed)
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(
             View::table(&["role", "tool", "text"], &["agent", "session", "time", "seq", "run"])
                 .followed_as(&["agent", "session", "seq", "role", "text"]),
         )
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         table(shell, entries::request(&shell.args, input, Log::Messages, shell.args.switch("long"))?)
     }
 }
@@ -80,31 +67,20 @@ pub fn table(shell: &Shell, request: EntriesRequest) -> Result<PipelineData> {
 pub struct History;
 
 impl Command for History {
-    fn name(&self) -> &'static str {
-        "agent history"
+    const NAME: &str = "agent history";
+    const DESCRIPTION: &str = "Show the messages of a session: the same as `agent messages`.";
+    const EXAMPLES: &[(&str, &str)] = &[("Show what you asked", "agent history coder --role user")];
+    const WRAPPER: Option<Wrapper> = Messages::WRAPPER;
+
+    fn signature(base: Signature) -> Signature {
+        Messages::signature(base)
     }
 
-    fn description(&self) -> &'static str {
-        "Show the messages of a session: the same as `agent messages`."
+    fn view() -> Option<View> {
+        Messages::view()
     }
 
-    fn signature(&self, base: Signature) -> Signature {
-        Messages.signature(base)
-    }
-
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[("Show what you asked", "agent history coder --role user")]
-    }
-
-    fn wrapper(&self) -> Option<Wrapper> {
-        Messages.wrapper()
-    }
-
-    fn view(&self) -> Option<View> {
-        Messages.view()
-    }
-
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        Messages.run(shell, input)
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        Messages::run(shell, input)
     }
 }

@@ -1,40 +1,32 @@
 //! Commands that read what agents have stored. None needs a running agent.
 
-mod calls;
+mod agents;
 mod chat;
-pub mod child_columns;
-mod children;
-mod entries;
-pub mod events;
-mod latest;
-mod list;
+pub mod children;
+pub mod entries;
 mod messages;
-mod pack;
 pub mod runs;
-mod session_rows;
 mod sessions;
-mod show;
-mod status;
-mod tools;
+mod texts;
 
 pub use chat::TableKind;
 
-use crate::plugin::command::Command;
+use crate::plugin::command::{Command, ListedCommand};
 
-pub fn commands() -> Vec<Box<dyn Command>> {
+pub fn commands() -> Vec<ListedCommand> {
     vec![
-        Box::new(list::List),
-        Box::new(status::Status),
-        Box::new(sessions::Sessions),
-        Box::new(messages::Messages),
-        Box::new(messages::History),
-        Box::new(events::Events),
-        Box::new(latest::Latest),
-        Box::new(pack::Pack),
-        Box::new(tools::Tools),
-        Box::new(children::Children),
-        Box::new(runs::Runs),
-        Box::new(calls::Calls),
-        Box::new(show::Show),
+        agents::List::listed(),
+        agents::Status::listed(),
+        sessions::Sessions::listed(),
+        messages::Messages::listed(),
+        messages::History::listed(),
+        entries::Events::listed(),
+        texts::Latest::listed(),
+        texts::Pack::listed(),
+        agents::Tools::listed(),
+        children::Children::listed(),
+        runs::Runs::listed(),
+        runs::Calls::listed(),
+        texts::Show::listed(),
     ]
 }

@@ -1,6 +1,9 @@
+//! The tables of runs and of their calls.
+
 use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
-use super::session_rows::session_rows;
+use super::entries::session_rows;
+use crate::abi::CallStatus;
 use crate::app::select::SessionRequest;
 use crate::app::{Result, tables};
 use crate::history::RunSummary;
@@ -13,30 +16,19 @@ use crate::plugin::{rows, values};
 pub struct Runs;
 
 impl Command for Runs {
-    fn name(&self) -> &'static str {
-        "agent runs"
+    const NAME: &str = "agent runs";
+    const DESCRIPTION: &str = "List the runs of a session: what was asked, how it ended and what it cost.";
+    const DETAILS: &str = "A value is null where the runtime recorded nothing: CortexFS stores no times or tokens, and an unfinished run has no status.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("List the runs", "agent runs coder"),
+        ("Find those that did not succeed", "agent runs --all | where status != ok"),
+    ];
+
+    fn signature(base: Signature) -> Signature {
+        base.agent_arg().session_flag().all_flag().area_flags().input_output_type(Type::Any, Type::table())
     }
 
-    fn description(&self) -> &'static str {
-        "List the runs of a session: what was asked, how it ended and what it cost."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "A value is null where the runtime recorded nothing: CortexFS stores no times or tokens, and an unfinished run has no status."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
-        base.agent_arg().session_flag().all_flag().shelf_flags().input_output_type(Type::Any, Type::table())
-    }
-
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("List the runs", "agent runs coder"),
-            ("Find those that did not succeed", "agent runs --all | where status != ok"),
-        ]
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(View::table(
             &["status", "prompt", "started"],
             &[
@@ -55,7 +47,7 @@ impl Command for Runs {
         ))
     }
 
-    fn run(&self, shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         table(shell, &session_request(&shell.args, input)?)
     }
 }
@@ -79,4 +71,44 @@ pub fn run_columns(run: RunSummary, span: Span) -> Record {
         "cost" => run.spent.cost.map_or(Value::nothing(span), |cost| Value::float((cost * 1e9).round() / 1e9, span)),
         "denied" => values::int(run.denied, span),
     }
+}
+
+pub struct Calls;
+
+impl Command for Calls {
+    const NAME: &str = "agent calls";
+    const DESCRIPTION: &str = "List the tool calls of a session, each with its result.";
+    const DETAILS: &str =
+        "`status` is ok, error or denied, or null for a call with no result. CortexFS stores no arguments.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("List the calls", "agent calls coder"),
+        ("Count them by tool", "agent calls --all | get tool | uniq --count"),
+    ];
+
+    fn signature(base: Signature) -> Signature {
+        base.agent_arg().session_flag().all_flag().area_flags().input_output_type(Type::Any, Type::table())
+    }
+
+    fn view() -> Option<View> {
+        Some(View::table(&["arguments", "status", "tool", "result"], &["exit_code", "agent", "session", "run", "id"]))
+    }
+
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        call_table(shell, &session_request(&shell.args, input)?)
+    }
+}
+
+pub fn call_table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
+    let rows = session_rows(tables::calls(shell, request)?, shell.head, |call, span| {
+        record! {
+            "run" => values::text(call.run, span),
+            "id" => values::text(call.id, span),
+            "tool" => values::text(call.tool, span),
+            "arguments" => values::safe_json(call.arguments, span),
+            "status" => values::text(call.status.map(CallStatus::as_str), span),
+            "result" => values::text(call.result, span),
+            "exit_code" => values::int(call.exit_code, span),
+        }
+    });
+    Ok(rows::stream(shell, rows))
 }

@@ -1,47 +1,37 @@
 use nu_protocol::{PipelineData, Signature, Span, Type, Value, record};
 
-use crate::abi::{Name, Shelf};
-use crate::app::select::ShelfRequest;
+use crate::abi::{Name, SessionArea};
+use crate::app::select::AreaRequest;
 use crate::app::tables::{self, SessionListing};
 use crate::app::{Given, Result};
 use crate::plugin::command::Command;
 use crate::plugin::display::View;
-use crate::plugin::selection::{SelectionFlags, shelf_request};
+use crate::plugin::selection::{SelectionFlags, area_request};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
 pub struct Sessions;
 
 impl Command for Sessions {
-    fn name(&self) -> &'static str {
-        "agent sessions"
-    }
+    const NAME: &str = "agent sessions";
+    const DESCRIPTION: &str = "List sessions, newest first.";
+    const DETAILS: &str =
+        "`size` is that of the messages. Pipe the rows into `agent messages`, `events`, `children`, `runs` or `calls`.";
+    const EXAMPLES: &[(&str, &str)] = &[
+        ("List one agent's sessions", "agent sessions coder"),
+        (
+            "Show the last day's tool results",
+            "agent sessions | where updated > (date now) - 1day | agent messages | where role == tool",
+        ),
+    ];
 
-    fn description(&self) -> &'static str {
-        "List sessions, newest first."
-    }
-
-    fn extra_description(&self) -> &'static str {
-        "`size` is that of the messages. Pipe the rows into `agent messages`, `events`, `children`, `runs` or `calls`."
-    }
-
-    fn signature(&self, base: Signature) -> Signature {
+    fn signature(base: Signature) -> Signature {
         base.optional("agent", nu_protocol::SyntaxShape::String, "The agent. Default: all agents.")
-            .shelf_flags()
+            .area_flags()
             .input_output_type(Type::Any, Type::table())
     }
 
-    fn examples(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("List one agent's sessions", "agent sessions coder"),
-            (
-                "Show the last day's tool results",
-                "agent sessions | where updated > (date now) - 1day | agent messages | where role == tool",
-            ),
-        ]
-    }
-
-    fn view(&self) -> Option<View> {
+    fn view() -> Option<View> {
         Some(View::table(
             &["agent", "session", "title", "updated"],
             &[
@@ -51,14 +41,14 @@ impl Command for Sessions {
         ))
     }
 
-    fn run(&self, shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        table(shell, shell.args.agent()?, shelf_request(&shell.args)?)
+    fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
+        table(shell, shell.args.agent()?, area_request(&shell.args)?)
     }
 }
 
-pub fn table(shell: &Shell, agent: Option<Given<Name>>, shelf: ShelfRequest) -> Result<PipelineData> {
+pub fn table(shell: &Shell, agent: Option<Given<Name>>, area: AreaRequest) -> Result<PipelineData> {
     let span = shell.head;
-    Ok(rows::stream(shell, tables::sessions(shell, agent, shelf)?.map(move |listing| Ok(row(listing, span)))))
+    Ok(rows::stream(shell, tables::sessions(shell, agent, area)?.map(move |listing| Ok(row(listing, span)))))
 }
 
 fn row(SessionListing { session, summary, is_current }: SessionListing, span: Span) -> Value {
@@ -80,10 +70,10 @@ fn row(SessionListing { session, summary, is_current }: SessionListing, span: Sp
         "branch" => values::text(summary.branch, span),
     };
     // These let the next command in a pipeline find the session again.
-    match &session.shelf {
-        Shelf::Own => {}
-        Shelf::Shared(space) => columns.push("shared", Value::string(space.as_str(), span)),
-        Shelf::Archived => columns.push("archived", Value::bool(true, span)),
+    match &session.area {
+        SessionArea::Own => {}
+        SessionArea::Shared(space) => columns.push("shared", Value::string(space.as_str(), span)),
+        SessionArea::Archived => columns.push("archived", Value::bool(true, span)),
     }
     Value::record(columns, span)
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use nu_protocol::{Completion, Flag, Record, Signature, Span, SyntaxShape, Value};
+use nu_protocol::{Completion, Flag, IntoSpanned, Record, Signature, Span, SyntaxShape, Value, record};
 
-use super::approve_if::ApproveIf;
 use crate::abi::Scope;
 use crate::abi::extension::Choices;
-use crate::app::turn::{Approvals, ModelChoice, SessionChoice, TurnRequest};
-use crate::app::{Given, Result, error};
+use crate::app::turn::{ApprovalRule, Approvals, ModelChoice, RequestedCall, SessionChoice, TurnRequest};
+use crate::app::{Given, Place, Result, error};
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::shape::{Shape, ShapeError};
@@ -143,4 +142,33 @@ pub fn shape(shell: &Shell) -> Result<Option<Given<Shape>>> {
         error(format!("Invalid type: {problem}"), "here", span, next_step)
     })?;
     Ok(Some(Given { item: shape, place: span.into() }))
+}
+
+pub const SETTING: &str = "approve_if";
+
+/// The setting is read only when there is a call to judge.
+pub struct ApproveIf(pub Shell);
+
+impl ApprovalRule for ApproveIf {
+    fn judge(&self, call: &RequestedCall) -> Result<Option<bool>> {
+        let Some(setting) = self.0.setting_value(SETTING)? else { return Ok(None) };
+        let wrong = |what: String| error(what, "here", Place::Command, "Use a closure that gives true, false or null.");
+        let (span, kind) = (setting.span(), setting.get_type());
+        let closure = setting.into_closure().map_err(|_| wrong(format!("it is a {kind}, not a closure")))?;
+        // Nothing is scrubbed: the rule must see exactly what would run.
+        let text = |text: &str| Value::string(text, span);
+        let facts = record! {
+            "agent" => text(call.agent),
+            "tool" => text(call.tool),
+            "command" => call.command.as_deref().map_or(Value::nothing(span), text),
+            "paths" => Value::list(call.paths.iter().map(|path| text(path)).collect(), span),
+            "cwd" => text(call.cwd),
+        };
+        let facts = Value::record(facts, span);
+        match self.0.engine.eval_closure(&closure.into_spanned(span), vec![facts.clone()], Some(facts))? {
+            Value::Bool { val, .. } => Ok(Some(val)),
+            Value::Nothing { .. } => Ok(None),
+            other => Err(wrong(format!("it gave a {}, not true, false or null", other.get_type()))),
+        }
+    }
 }

@@ -8,11 +8,10 @@ use crate::app::turn::{Reply, TICK};
 use crate::app::{Caller, Result};
 use crate::client::{Frame, Step};
 use crate::history::{Form, Log, Query};
-use crate::plugin::commands::tables::events;
+use crate::plugin::commands::tables::entries;
 use crate::plugin::compat::wire;
-use crate::plugin::display;
-use crate::plugin::rows;
 use crate::plugin::shell::Shell;
+use crate::plugin::{display, rows};
 use crate::terminal::ReplyScreen;
 use crate::text::escape_hazards;
 
@@ -83,7 +82,7 @@ pub fn event_rows(shell: &Shell, mut reply: Reply) -> PipelineData {
     let frames = std::iter::from_fn(move || reply.next_frame(&mut screen).transpose());
     let rows = frames.zip(0..).filter_map(move |(frame, seq)| {
         let entry = frame.map(|frame| query.entry(seq, &frame.line).ok().flatten()).transpose()?;
-        Some(entry.map(|entry| Value::record(events::columns(entry, span), span)))
+        Some(entry.map(|entry| Value::record(entries::columns(entry, span), span)))
     });
-    display::tagged(shell, &events::view(), rows::stream(shell, rows))
+    display::tagged(shell, &entries::view(), rows::stream(shell, rows))
 }

@@ -10,11 +10,12 @@ use serde_json::Value;
 use super::copies::Elder;
 use super::record::{ClaudeBlock, ClaudeContent, ClaudeRecord, FORM, hash};
 use crate::abi::{CallStatus, RunStatus};
+use crate::history::entry::Spending;
 use crate::history::programs::disk::LineReader;
-use crate::history::programs::format::{BadRecord, CallEnding, Detail, Happening, Moments};
+use crate::history::programs::format::{Activities, Activity, BadRecord, CallEnding, Detail};
 use crate::history::programs::lazy::{Lazy, with_short_strings};
-use crate::history::programs::prompts::{self, tagged};
-use crate::history::runs::Spending;
+use crate::history::programs::prompts;
+use crate::history::programs::prompts::tagged;
 
 /// Most of a file is in the lines of tool results, and an outline needs only how each result begins.
 static RESULT_MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_use_id""#));
@@ -77,16 +78,16 @@ struct Bill {
 impl LineReader for ClaudeLines {
     const FORM: &str = FORM;
 
-    fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord> {
+    fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
         let is_bulk = self.detail == Detail::Outline && RESULT_MARK.find(line.as_bytes()).is_some();
         let line = if is_bulk { &with_short_strings(line) } else { line };
         let record = ClaudeRecord::parse(line)?;
         match record.kind.word() {
             "user" | "assistant" | "attachment" if self.is_copy(&record) => {}
-            "user" => self.user(&record, moments),
-            "assistant" => self.assistant(&record, moments),
-            "attachment" => queued_prompt(&record, moments),
-            "cost-state" => self.cost(record.total_cost.float(), moments),
+            "user" => self.user(&record, activities),
+            "assistant" => self.assistant(&record, activities),
+            "attachment" => queued_prompt(&record, activities),
+            "cost-state" => self.cost(record.total_cost.float(), activities),
             other => return Ok(BOOKKEEPING.contains(&other)),
         }
         Ok(true)
@@ -125,18 +126,18 @@ impl ClaudeLines {
         record.is_sidechain.is_true() && !self.is_sub_agent
     }
 
-    fn user(&mut self, record: &ClaudeRecord, moments: &mut Moments) {
+    fn user(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
         if self.is_stray(record) {
             return;
         }
-        moments.time = record.timestamp.time();
+        activities.time = record.timestamp.time();
         let results = record.message.content.blocks().iter().filter(|block| block.kind.word() == "tool_result");
         for result in results {
-            moments.tell(Happening::Returned(self.ending(record, result)));
+            activities.tell(Activity::Returned(self.ending(record, result)));
         }
         let texts = record.message.content.texts();
         if texts.iter().any(|text| text.starts_with(INTERRUPTED)) && self.runs > 0 {
-            moments.tell(Happening::Ended(RunStatus::Cancelled));
+            activities.tell(Activity::Ended(RunStatus::Cancelled));
         }
         if record.is_meta.is_true() || record.is_compact_summary.is_true() {
             return;
@@ -144,11 +145,11 @@ impl ClaudeLines {
         match prompts::typed(&texts, &NOT_TYPED) {
             // Text beside a result was typed while the call ran.
             Some(text) if record.message.content.blocks().iter().any(|block| block.tool_use_id.exists()) => {
-                moments.tell(Happening::Typed(text));
+                activities.tell(Activity::Typed(text));
             }
             Some(text) => {
                 (self.command, self.task, self.runs) = (None, None, self.runs + 1);
-                moments.prompt(record.uuid.string(), text);
+                activities.prompt(record.uuid.string(), text);
             }
             None => self.note_command(record, &texts.concat()),
         }
@@ -190,8 +191,8 @@ impl ClaudeLines {
         CallEnding::new(id, content.prose(), CallStatus::Ok, exit_code)
     }
 
-    fn assistant(&mut self, record: &ClaudeRecord, moments: &mut Moments) {
-        moments.time = record.timestamp.time();
+    fn assistant(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
+        activities.time = record.timestamp.time();
         let message = &record.message;
         let is_made_up = message.model.word() == "<synthetic>";
         if is_made_up && !record.is_api_error_message.is_true() && message.content.texts() == ["No response requested."]
@@ -200,67 +201,67 @@ impl ClaudeLines {
         }
         if let Some((run, line)) = self.command.take() {
             self.runs += 1;
-            moments.tell(Happening::Began { run, cause: Some(line) });
+            activities.tell(Activity::Began { run, cause: Some(line) });
         } else if let Some(task) = self.task.take() {
             self.runs += 1;
-            moments.prompt(record.uuid.string(), task);
+            activities.prompt(record.uuid.string(), task);
         }
         if is_made_up {
-            return moments.tell(Happening::Failed(message.content.texts().join("\n")));
+            return activities.tell(Activity::Failed(message.content.texts().join("\n")));
         }
         if !self.is_stray(record) {
             if let ClaudeContent::Text(text) = &message.content {
-                moments.answer(text.clone());
+                activities.answer(text.clone());
             }
-            message.content.blocks().iter().for_each(|block| self.block(block, moments));
+            message.content.blocks().iter().for_each(|block| self.block(block, activities));
         }
         if let Some(tokens) = message.usage.as_ref().map(|usage| usage.tokens()) {
             let before = message.id.exists().then(|| self.counted.insert(hash(message.id.word()), tokens)).flatten();
             if before != Some(tokens) {
                 let [input, cached, output] = [0, 1, 2].map(|at| tokens[at] - before.unwrap_or_default()[at]);
-                moments.tell(Happening::Spent(Spending::tokens(input, cached, output, message.model.filled())));
+                activities.tell(Activity::Spent(Spending::tokens(input, cached, output, message.model.filled())));
             }
         }
     }
 
-    fn block(&mut self, block: &ClaudeBlock, moments: &mut Moments) {
+    fn block(&mut self, block: &ClaudeBlock, activities: &mut Activities) {
         let is_whole = self.detail == Detail::Whole;
         match block.kind.word() {
-            "text" if is_whole => moments.answer(block.text.string()),
-            "text" => moments.tell(Happening::Answer(String::new())),
-            "thinking" if is_whole => moments.reasoning(block.thinking.string()),
+            "text" if is_whole => activities.answer(block.text.string()),
+            "text" => activities.tell(Activity::Answer(String::new())),
+            "thinking" if is_whole => activities.reasoning(block.thinking.string()),
             "tool_use" | "server_tool_use" | "mcp_tool_use" => {
                 let (id, tool) = (block.id.string(), block.name.string());
                 if is_whole && tool == "Bash" {
                     self.open_shell_calls.insert(id.clone());
                 }
                 let arguments = if is_whole { block.input.value() } else { Value::Null };
-                moments.tell(Happening::Call { id, tool, arguments });
+                activities.tell(Activity::Call { id, tool, arguments });
             }
             // The API ran this tool itself.
             kind if kind.ends_with("_tool_result") => {
                 let has_failed = block.is_error.is_true() || block.content.get("error_code").exists();
                 let status = if has_failed { CallStatus::Error } else { CallStatus::Ok };
                 let ending = CallEnding::new(block.tool_use_id.string(), block.content.prose(), status, None);
-                moments.tell(Happening::Returned(ending));
+                activities.tell(Activity::Returned(ending));
             }
             _ => {}
         }
     }
 
-    fn cost(&mut self, total: Option<f64>, moments: &mut Moments) {
+    fn cost(&mut self, total: Option<f64>, activities: &mut Activities) {
         let bill = &mut self.bill;
         let new_runs = self.runs - std::mem::replace(&mut bill.runs_billed, self.runs);
         let rise = std::mem::replace(&mut bill.total, total).zip(total).map(|(before, now)| now - before);
         bill.is_for_one_run = (new_runs == 1 || new_runs == 0 && bill.is_for_one_run) && rise >= Some(0.0);
         if bill.is_for_one_run {
-            moments.tell(Happening::Spent(Spending { cost: rise, ..Spending::default() }));
+            activities.tell(Activity::Spent(Spending { cost: rise, ..Spending::default() }));
         }
     }
 }
 
 /// A prompt that was typed during a turn.
-fn queued_prompt(record: &ClaudeRecord, moments: &mut Moments) {
+fn queued_prompt(record: &ClaudeRecord, activities: &mut Activities) {
     if !record.attachment.json().contains("queued_command") {
         return;
     }
@@ -268,7 +269,7 @@ fn queued_prompt(record: &ClaudeRecord, moments: &mut Moments) {
     let [kind, mode] = ["type", "commandMode"].map(|key| attachment.get(key)).map(Lazy::word);
     let is_typed = kind == "queued_command" && matches!(mode, "" | "prompt") && !attachment.get("isMeta").is_true();
     if let Some(text) = prompts::typed([attachment.get("prompt").prose()], &NOT_TYPED).filter(|_| is_typed) {
-        moments.time = record.timestamp.time();
-        moments.tell(Happening::Typed(text));
+        activities.time = record.timestamp.time();
+        activities.tell(Activity::Typed(text));
     }
 }

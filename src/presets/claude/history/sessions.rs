@@ -7,11 +7,11 @@ use super::copies::Relatives;
 use super::lines::ClaudeLines;
 use super::record::ClaudeRecord;
 use crate::abi::Name;
+use crate::history::entry::{Reading, TreeError};
 use crate::history::files;
-use crate::history::problem::{Reading, TreeError};
 use crate::history::programs::disk::{Walker, read_lines};
 use crate::history::programs::format::{
-    Catalog, Detail, Format, Happening, Heading, Moment, ProgramSession, Variables,
+    Activity, Catalog, Detail, Format, Heading, ProgramSession, TimedActivity, Variables,
 };
 use crate::history::programs::lazy::LazyObject;
 use crate::jsonl;
@@ -85,14 +85,14 @@ impl Format for ClaudeFormat {
         Heading { title: titles.into_iter().flatten().next().or_else(description), ..heading }
     }
 
-    fn moments(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<Moment> {
+    fn activities(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<TimedActivity> {
         let elders = self.relatives.elders_of(session, catalog);
         let task = elders.iter().find_map(|parent| parent.tasks.get(session.id.as_str()).cloned());
         let read = |detail| {
             let task = task.clone().filter(|task| !task.is_empty());
             read_lines(&session.path, ClaudeLines::new(detail, session.parent.is_some(), elders.clone(), task))
         };
-        let is_call = |moment: Moment| matches!(moment.happening, Happening::Call { .. });
+        let is_call = |timed: TimedActivity| matches!(timed.activity, Activity::Call { .. });
         let is_warm_up =
             self.is_old_sub_agent(session) && task.is_none() && !read(Detail::Outline).flatten().any(is_call);
         if is_warm_up { Box::new(std::iter::empty()) } else { read(detail) }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::outputs::{self, ItemEnding};
+use super::outputs;
+use super::outputs::ItemEnding;
 use crate::abi::{CallStatus, RunStatus};
+use crate::history::entry::Spending;
 use crate::history::programs::disk::LineReader;
-use crate::history::programs::format::{BadRecord, CallEnding, Detail, Happening, Moments};
+use crate::history::programs::format::{Activities, Activity, BadRecord, CallEnding, Detail};
 use crate::history::programs::lazy::{IMAGE, Lazy, LazyObject};
 use crate::history::programs::prompts;
-use crate::history::runs::Spending;
 use crate::jsonl;
 use crate::jsonl::parse_json;
 
@@ -93,7 +94,7 @@ struct CodexTurn {
 impl LineReader for CodexLines {
     const FORM: &str = "Codex's history";
 
-    fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord> {
+    fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
         let record = LazyObject::parse(line)?;
         if !record.has("payload") {
             let is_early = record.has("role") || record.has("record_type");
@@ -105,16 +106,16 @@ impl LineReader for CodexLines {
         }
         let (kind, payload) = (record.get("type").word(), record.get("payload").object());
         let ordinal = record.get("ordinal").int();
-        moments.time = record.get("timestamp").time();
+        activities.time = record.get("timestamp").time();
         if self.is_copy(ordinal, &payload) || self.end.is_some_and(|end| ordinal >= Some(end)) {
             self.total = tokens(payload.get("info").get("total_token_usage")).or(self.total);
             return Ok(true);
         }
         match kind {
             "turn_context" => self.model = payload.get("model").filled(),
-            "token_usage_record" => self.spend(tokens(payload.get("usage")), UsageRecord::PerResponse, moments),
-            "event_msg" => self.event(&payload, moments),
-            "response_item" => self.item(&payload, moments),
+            "token_usage_record" => self.spend(tokens(payload.get("usage")), UsageRecord::PerResponse, activities),
+            "event_msg" => self.event(&payload, activities),
+            "response_item" => self.item(&payload, activities),
             _ => return Ok(kind == "session_meta"),
         }
         Ok(true)
@@ -158,7 +159,7 @@ impl CodexLines {
         !is_own
     }
 
-    fn event(&mut self, event: &LazyObject, moments: &mut Moments) {
+    fn event(&mut self, event: &LazyObject, activities: &mut Activities) {
         match event.get("type").word() {
             "task_started" => {
                 let unopened = Some(event.get("turn_id").string());
@@ -166,60 +167,63 @@ impl CodexLines {
             }
             "task_complete" if event.has("error") => {
                 let error = event.get("error");
-                self.tell(Happening::Failed(error.filled().unwrap_or_else(|| error.get("message").string())), moments);
-                self.finish(RunStatus::Error, moments);
+                self.tell(
+                    Activity::Failed(error.filled().unwrap_or_else(|| error.get("message").string())),
+                    activities,
+                );
+                self.finish(RunStatus::Error, activities);
             }
-            "task_complete" => self.finish(RunStatus::Ok, moments),
-            "turn_aborted" => self.finish(RunStatus::Cancelled, moments),
-            "error" => self.tell(Happening::Failed(event.get("message").string()), moments),
-            "thread_rolled_back" => moments.tell(Happening::Undone(event.get("num_turns").count() as usize)),
+            "task_complete" => self.finish(RunStatus::Ok, activities),
+            "turn_aborted" => self.finish(RunStatus::Cancelled, activities),
+            "error" => self.tell(Activity::Failed(event.get("message").string()), activities),
+            "thread_rolled_back" => activities.tell(Activity::Undone(event.get("num_turns").count() as usize)),
             "user_message" => {
                 let images = ["images", "local_images"].map(|key| event.get(key).items().len());
                 let images = std::iter::repeat_n(IMAGE.to_owned(), images.iter().sum());
-                self.prompt(std::iter::once(event.get("message").string()).chain(images), moments);
+                self.prompt(std::iter::once(event.get("message").string()).chain(images), activities);
             }
             "item_completed" => {
                 let item = event.get("item").object();
                 if item.get("type").word() == "UserMessage" {
-                    self.prompt([item.get("content").prose()], moments);
+                    self.prompt([item.get("content").prose()], activities);
                 } else if item.has("status") {
                     self.items.insert(item.get("id").string(), ItemEnding::of(&item));
                 }
             }
-            "token_count" => self.count(&event.get("info").object(), moments),
+            "token_count" => self.count(&event.get("info").object(), activities),
             _ => {}
         }
     }
 
-    fn finish(&mut self, status: RunStatus, moments: &mut Moments) {
+    fn finish(&mut self, status: RunStatus, activities: &mut Activities) {
         if std::mem::take(&mut self.turn).unopened.is_none() {
-            moments.tell(Happening::Ended(status));
+            activities.tell(Activity::Ended(status));
         }
         self.items.clear();
     }
 
-    fn prompt(&mut self, parts: impl IntoIterator<Item = String>, moments: &mut Moments) {
+    fn prompt(&mut self, parts: impl IntoIterator<Item = String>, activities: &mut Activities) {
         let Some(text) = prompts::typed(parts, &NOT_TYPED) else { return };
         let text = text.split_once(REQUEST_HEADING).map_or(text.as_str(), |(_, request)| request).to_owned();
         if self.turn.last_prompt.replace(text.clone()).is_some_and(|last| last == text) {
             return;
         }
         match self.turn.unopened.take() {
-            None if self.turn.is_running => moments.tell(Happening::Typed(text)),
-            run => moments.prompt(run.unwrap_or_default(), text),
+            None if self.turn.is_running => activities.tell(Activity::Typed(text)),
+            run => activities.prompt(run.unwrap_or_default(), text),
         }
     }
 
-    fn tell(&mut self, happening: Happening, moments: &mut Moments) {
+    fn tell(&mut self, activity: Activity, activities: &mut Activities) {
         if let Some(run) = self.turn.unopened.take() {
-            moments.tell(Happening::Began { run, cause: None });
+            activities.tell(Activity::Began { run, cause: None });
         }
         (self.turn.last_prompt, self.turn.has_output) = (None, true);
-        moments.tell(happening);
+        activities.tell(activity);
     }
 
     /// Counts are repeated, so only a new total tells of a new response.
-    fn count(&mut self, info: &LazyObject, moments: &mut Moments) {
+    fn count(&mut self, info: &LazyObject, activities: &mut Activities) {
         let Some(total) = tokens(info.get("total_token_usage")) else { return };
         let before = self.total.replace(total);
         let last = tokens(info.get("last_token_usage"));
@@ -227,47 +231,47 @@ impl CodexLines {
         let is_carried_over = before.is_none() && last.is_some_and(|last| last != total) && !self.turn.has_output;
         if before != Some(total) && !is_carried_over {
             let rise = || [0, 1, 2].map(|at| (total[at] - before.unwrap_or_default()[at]).max(0));
-            self.spend(last.or_else(|| Some(rise())), UsageRecord::Count, moments);
+            self.spend(last.or_else(|| Some(rise())), UsageRecord::Count, activities);
         }
     }
 
-    fn spend(&mut self, tokens: Option<[i64; 3]>, record: UsageRecord, moments: &mut Moments) {
+    fn spend(&mut self, tokens: Option<[i64; 3]>, record: UsageRecord, activities: &mut Activities) {
         let Some(tokens @ [input, cached, output]) = tokens.filter(|tokens| *tokens != [0; 3]) else { return };
         if self.last_usage.take().is_none_or(|(last, told_by)| last != tokens || told_by == record) {
             self.last_usage = Some((tokens, record));
-            self.tell(Happening::Spent(Spending::tokens(input, cached, output, self.model.clone())), moments);
+            self.tell(Activity::Spent(Spending::tokens(input, cached, output, self.model.clone())), activities);
         }
     }
 
-    fn item(&mut self, item: &LazyObject, moments: &mut Moments) {
+    fn item(&mut self, item: &LazyObject, activities: &mut Activities) {
         let id = item.get("call_id").filled().unwrap_or_else(|| item.get("id").string());
-        let call = |tool: String, arguments| Happening::Call { id: id.clone(), tool, arguments };
-        let happening = match item.get("type").word() {
+        let call = |tool: String, arguments| Activity::Call { id: id.clone(), tool, arguments };
+        let activity = match item.get("type").word() {
             "message" if item.get("role").word() == "assistant" => {
-                Some(item.get("content").prose()).filter(|text| !text.trim().is_empty()).map(Happening::Answer)
+                Some(item.get("content").prose()).filter(|text| !text.trim().is_empty()).map(Activity::Answer)
             }
-            "reasoning" => Some(item.get("summary").prose()).filter(|text| !text.is_empty()).map(Happening::Reasoning),
+            "reasoning" => Some(item.get("summary").prose()).filter(|text| !text.is_empty()).map(Activity::Reasoning),
             "function_call" => Some(call(item.get("name").string(), self.arguments(item.get("arguments")))),
             "custom_tool_call" => Some(call(item.get("name").string(), item.get("input").value())),
             "local_shell_call" => Some(call("local_shell".to_owned(), item.get("action").value())),
             "function_call_output" | "custom_tool_call_output" => {
                 let said = self.items.remove(&id).unwrap_or_default();
-                Some(Happening::Returned(outputs::ending(id, item.get("output"), said)))
+                Some(Activity::Returned(outputs::ending(id, item.get("output"), said)))
             }
             // The API runs these itself, so they have no output record.
             kind @ ("web_search_call" | "image_generation_call") => {
                 let arguments = if item.has("action") { item.get("action") } else { item.get("revised_prompt") };
-                self.tell(call(kind.trim_end_matches("_call").to_owned(), arguments.value()), moments);
+                self.tell(call(kind.trim_end_matches("_call").to_owned(), arguments.value()), activities);
                 let status = if item.get("status").word() == "failed" { CallStatus::Error } else { CallStatus::Ok };
-                Some(Happening::Returned(CallEnding::new(id, String::new(), status, None)))
+                Some(Activity::Returned(CallEnding::new(id, String::new(), status, None)))
             }
             "agent_message" if self.is_sub_agent && self.turn.unopened.is_some() => {
-                return self.prompt([task(item.get("content"))], moments);
+                return self.prompt([task(item.get("content"))], activities);
             }
             _ => None,
         };
-        if let Some(happening) = happening {
-            self.tell(happening, moments);
+        if let Some(activity) = activity {
+            self.tell(activity, activities);
         }
     }
 

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use super::lines::{CodexLines, Inherited, TurnsOf};
 use crate::abi::Name;
-use crate::history::problem::{Reading, TreeError};
-use crate::history::programs::database;
+use crate::history::entry::{Reading, TreeError};
+use crate::history::programs::disk;
 use crate::history::programs::disk::{PerFile, Walker, read_lines};
-use crate::history::programs::format::{Catalog, Detail, Format, Heading, Moment, ProgramSession, Variables};
+use crate::history::programs::format::{Catalog, Detail, Format, Heading, ProgramSession, TimedActivity, Variables};
 use crate::history::programs::lazy::LazyObject;
 use crate::jsonl;
 use crate::parallel::in_parallel;
@@ -96,7 +96,7 @@ impl Format for CodexFormat {
         }
     }
 
-    fn moments(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<Moment> {
+    fn activities(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<TimedActivity> {
         let headers: Vec<_> = session.files().map(|path| self.headers.get(path, read_header)).collect();
         let read = |(at, path): (usize, &Path)| {
             let end = headers.get(at + 1).and_then(|next| next.base_end);
@@ -142,7 +142,7 @@ impl CodexFormat {
 }
 
 fn names_in_database(path: &Path) -> rusqlite::Result<Vec<(String, String)>> {
-    let connection = database::open(path)?;
+    let connection = disk::open(path)?;
     let mut query = connection.prepare("SELECT id, name FROM threads WHERE name != ''")?;
     query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::messages::GeminiMessages;
 use crate::history::programs::disk::LineReader;
-use crate::history::programs::format::{BadRecord, Moments};
+use crate::history::programs::format::{Activities, BadRecord};
 use crate::history::programs::lazy::{Lazy, LazyObject};
 use crate::jsonl;
 
@@ -26,7 +26,7 @@ struct Fate {
 pub struct GeminiLines {
     fates: HashMap<String, Fate>,
     /// Last forms that wait for an earlier message's, by place.
-    waiting: HashMap<usize, Moments>,
+    waiting: HashMap<usize, Activities>,
     next_place: usize,
     messages: GeminiMessages,
 }
@@ -89,7 +89,7 @@ fn messages_in<'a>(record: &LazyObject<'a>) -> (Vec<LazyObject<'a>>, bool) {
 impl LineReader for GeminiLines {
     const FORM: &str = "Gemini CLI's history";
 
-    fn line(&mut self, line: &str, moments: &mut Moments) -> Result<bool, BadRecord> {
+    fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
         let record = LazyObject::parse(line)?;
         for message in messages_in(&record).0 {
             // One that was written since the first reading is left for the next.
@@ -104,7 +104,7 @@ impl LineReader for GeminiLines {
                 }
             }
             while let Some(ready) = self.waiting.remove(&self.next_place) {
-                moments.told.extend(ready.told);
+                activities.told.extend(ready.told);
                 self.next_place += 1;
             }
         }

@@ -1,9 +1,9 @@
 //! What each message tells.
 
 use super::parts;
-use crate::history::programs::format::{Happening, Moments};
+use crate::history::entry::{CUT, Spending};
+use crate::history::programs::format::{Activities, Activity};
 use crate::history::programs::lazy::{Lazy, LazyObject};
-use crate::history::runs::{CUT, Spending};
 
 /// Google's models stop at 65,536 tokens.
 const NEAR_OUTPUT_LIMIT: i64 = 65_500;
@@ -17,38 +17,38 @@ pub struct GeminiMessages {
 
 impl GeminiMessages {
     /// `is_dropped` is for a message that was taken back later.
-    pub fn tell(&mut self, message: &LazyObject, is_dropped: bool, moments: &mut Moments) {
-        moments.time = message.get("timestamp").time();
+    pub fn tell(&mut self, message: &LazyObject, is_dropped: bool, activities: &mut Activities) {
+        activities.time = message.get("timestamp").time();
         match message.get("type").word() {
             "user" => {
                 let content = message.get(if message.has("displayContent") { "displayContent" } else { "content" });
                 let Some(text) = parts::typed(content) else { return };
-                moments.prompt(message.get("id").string(), text);
+                activities.prompt(message.get("id").string(), text);
                 (self.has_run, self.is_run_dropped) = (true, is_dropped);
                 if is_dropped {
-                    moments.tell(Happening::Undone(1));
+                    activities.tell(Activity::Undone(1));
                 }
             }
             "gemini" => {
                 if !is_dropped || self.is_run_dropped {
-                    response(message, moments);
+                    response(message, activities);
                 }
-                spending(message, moments);
+                spending(message, activities);
             }
-            "error" if self.has_run && !is_dropped => moments.tell(Happening::Failed(message.get("content").prose())),
+            "error" if self.has_run && !is_dropped => activities.tell(Activity::Failed(message.get("content").prose())),
             _ => {}
         }
     }
 }
 
-fn response(message: &LazyObject, moments: &mut Moments) {
+fn response(message: &LazyObject, activities: &mut Activities) {
     for thought in message.get("thoughts").items().into_iter().map(Lazy::object) {
         let texts = ["subject", "description"].into_iter().filter_map(|key| thought.get(key).filled());
-        moments.reasoning(texts.collect::<Vec<_>>().join(": "));
+        activities.reasoning(texts.collect::<Vec<_>>().join(": "));
     }
-    parts::tell_text(message.get("content"), moments);
+    parts::tell_text(message.get("content"), activities);
     for stored in message.get("toolCalls").items() {
-        moments.tell(parts::call(stored));
+        activities.tell(parts::call(stored));
         let call = stored.object();
         let (id, tool, status) = (call.get("id").string(), call.get("name").word(), call.get("status").word());
         if !matches!(status, "success" | "error" | "cancelled") {
@@ -57,23 +57,23 @@ fn response(message: &LazyObject, moments: &mut Moments) {
         let response =
             call.get("result").items().into_iter().map(|part| part.get("functionResponse")).find(|part| part.exists());
         let response = response.unwrap_or_default().get("response");
-        moments.time = call.get("timestamp").time().or(moments.time);
-        moments.tell(Happening::Returned(parts::ending(id, tool, status, response, call.get("resultDisplay"))));
+        activities.time = call.get("timestamp").time().or(activities.time);
+        activities.tell(Activity::Returned(parts::ending(id, tool, status, response, call.get("resultDisplay"))));
         // This is how a sub-agent answers.
         if tool == "complete_task" && status == "success" {
             let result = call.get("args").get("result");
             let text = result.filled().or_else(|| result.get("response").filled());
-            moments.answer(text.unwrap_or_else(|| call.get("args").json().to_owned()));
+            activities.answer(text.unwrap_or_else(|| call.get("args").json().to_owned()));
         }
     }
 }
 
-fn spending(message: &LazyObject, moments: &mut Moments) {
+fn spending(message: &LazyObject, activities: &mut Activities) {
     if message.has("tokens") {
         let tokens = message.get("tokens").object();
         let [input, cached, output, thoughts] =
             ["input", "cached", "output", "thoughts"].map(|key| tokens.get(key).count());
-        moments.tell(Happening::Spent(Spending::tokens(
+        activities.tell(Activity::Spent(Spending::tokens(
             input,
             cached,
             output + thoughts,
@@ -81,7 +81,7 @@ fn spending(message: &LazyObject, moments: &mut Moments) {
         )));
         // It stores no reason for a reply's end.
         if output + thoughts >= NEAR_OUTPUT_LIMIT && !message.has("toolCalls") {
-            moments.tell(Happening::Failed(CUT.to_owned()));
+            activities.tell(Activity::Failed(CUT.to_owned()));
         }
     }
 }

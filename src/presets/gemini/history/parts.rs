@@ -1,7 +1,7 @@
 //! The message parts and tool results of Gemini's API, which Gemini CLI and Qwen Code both store.
 
 use crate::abi::CallStatus;
-use crate::history::programs::format::{CallEnding, Happening, Moments};
+use crate::history::programs::format::{Activities, Activity, CallEnding};
 use crate::history::programs::lazy::{IMAGE, Lazy};
 use crate::history::programs::prompts;
 
@@ -29,23 +29,19 @@ pub fn typed(content: Lazy) -> Option<String> {
 }
 
 /// Tells the reasoning and then the answer in a model's content.
-pub fn tell_text(content: Lazy, moments: &mut Moments) {
+pub fn tell_text(content: Lazy, activities: &mut Activities) {
     let (mut reasoning, mut answer) = (String::new(), content.string());
     for part in content.items().into_iter().map(Lazy::object) {
         let text = if part.get("thought").is_true() { &mut reasoning } else { &mut answer };
         text.push_str(&part.get("text").text().unwrap_or_default());
     }
-    moments.reasoning(reasoning);
-    moments.answer(answer);
+    activities.reasoning(reasoning);
+    activities.answer(answer);
 }
 
-pub fn call(call: Lazy) -> Happening {
+pub fn call(call: Lazy) -> Activity {
     let call = call.object();
-    Happening::Call {
-        id: call.get("id").string(),
-        tool: call.get("name").string(),
-        arguments: call.get("args").value(),
-    }
+    Activity::Call { id: call.get("id").string(), tool: call.get("name").string(), arguments: call.get("args").value() }
 }
 
 /// `response` is what the model was given, and `shown` is what the user saw.

@@ -7,10 +7,12 @@ use regex::Regex;
 use super::changes::GeminiLines;
 use super::messages::GeminiMessages;
 use crate::abi::Name;
+use crate::history::entry::{Reading, TreeError};
 use crate::history::files;
-use crate::history::problem::{Reading, TreeError};
 use crate::history::programs::disk::{LineReader, PerFile, Walker, read_lines};
-use crate::history::programs::format::{Catalog, Detail, Format, Heading, Moment, Moments, ProgramSession, Variables};
+use crate::history::programs::format::{
+    Activities, Catalog, Detail, Format, Heading, ProgramSession, TimedActivity, Variables,
+};
 use crate::history::programs::lazy::LazyObject;
 use crate::jsonl;
 
@@ -69,12 +71,12 @@ impl Format for GeminiFormat {
         Heading { title, cwd: self.directory(session, &project_hash), ..heading }
     }
 
-    fn moments(&self, session: &ProgramSession, _: &Catalog, _: Detail) -> Reading<Moment> {
+    fn activities(&self, session: &ProgramSession, _: &Catalog, _: Detail) -> Reading<TimedActivity> {
         if !is_document(&session.path) {
             return read_lines(&session.path, GeminiLines::new(&session.path));
         }
         match read_document(&session.path) {
-            Ok(moments) => Box::new(moments.told.into_iter().map(Ok)),
+            Ok(activities) => Box::new(activities.told.into_iter().map(Ok)),
             Err(problem) => Box::new(std::iter::once(Err(problem))),
         }
     }
@@ -131,14 +133,14 @@ fn read_id(path: &Path) -> Option<String> {
     stored.or_else(|| Some(path.file_stem()?.to_str()?.to_owned()))
 }
 
-fn read_document(path: &Path) -> Result<Moments, TreeError> {
+fn read_document(path: &Path) -> Result<Activities, TreeError> {
     let unreadable = |error| TreeError::unreadable(path, error);
     let document = jsonl::file::document(path).map_err(unreadable)?;
     let list = LazyObject::parse(&document).map_err(std::io::Error::other).map_err(unreadable)?.get("messages");
     if !list.exists() {
         return Err(TreeError::NotUnderstood { form: GeminiLines::FORM, path: path.to_owned() });
     }
-    let (mut messages, mut moments) = (GeminiMessages::default(), Moments::default());
-    list.items().into_iter().for_each(|message| messages.tell(&message.object(), false, &mut moments));
-    Ok(moments)
+    let (mut messages, mut activities) = (GeminiMessages::default(), Activities::default());
+    list.items().into_iter().for_each(|message| messages.tell(&message.object(), false, &mut activities));
+    Ok(activities)
 }

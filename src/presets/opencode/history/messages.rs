@@ -4,42 +4,41 @@ use std::path::Path;
 
 use super::storage::{FORM, Storage};
 use crate::abi::{CallStatus, RunStatus};
-use crate::history::problem::TreeError;
-use crate::history::programs::format::{CallEnding, Happening, Moments};
+use crate::history::entry::{CUT, Spending, TreeError};
+use crate::history::programs::format::{Activities, Activity, CallEnding};
 use crate::history::programs::lazy::{IMAGE, LazyObject};
 use crate::history::programs::prompts;
-use crate::history::runs::{CUT, Spending};
 
 const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
 
 /// `path` is for a warning.
-pub fn read(storage: &dyn Storage, path: &Path, session: &str, id: &str) -> Result<Moments, TreeError> {
+pub fn read(storage: &dyn Storage, path: &Path, session: &str, id: &str) -> Result<Activities, TreeError> {
     let unknown = || TreeError::NotUnderstood { form: FORM, path: path.to_owned() };
     let data = storage.message(session, id)?;
     let message = LazyObject::parse(&data).map_err(|_| unknown())?;
     let each_part = |visit: &mut dyn FnMut(&LazyObject)| {
         storage.each_part(id, &mut |part| LazyObject::parse(part).iter().for_each(&mut *visit))
     };
-    let mut moments = Moments { time: message.get("time").get("created").time(), ..Moments::default() };
+    let mut activities = Activities { time: message.get("time").get("created").time(), ..Activities::default() };
     match message.get("role").word() {
         "user" => {
             let mut texts = Vec::new();
             each_part(&mut |part| texts.extend(typed(part)))?;
             if let Some(text) = prompts::typed(texts, &[]) {
-                moments.prompt(id.to_owned(), text);
+                activities.prompt(id.to_owned(), text);
             }
         }
         // Compaction is no part of the conversation.
         "assistant" if message.get("summary").is_true() => {}
         "assistant" => {
-            each_part(&mut |part| response_part(part, &mut moments))?;
-            moments.time = message.get("time").get("completed").time().or(moments.time);
-            finish(&message, &mut moments);
+            each_part(&mut |part| response_part(part, &mut activities))?;
+            activities.time = message.get("time").get("completed").time().or(activities.time);
+            finish(&message, &mut activities);
         }
         "" => return Err(unknown()),
         _ => {}
     }
-    Ok(moments)
+    Ok(activities)
 }
 
 fn typed(part: &LazyObject) -> Option<String> {
@@ -61,17 +60,17 @@ fn unquoted(text: &str) -> String {
         .map_or_else(|| text.trim_end_matches('\n').to_owned(), |inner| inner.replace("\\\"", "\""))
 }
 
-fn response_part(part: &LazyObject, moments: &mut Moments) {
-    moments.time = part.get("time").get("end").time().or(moments.time);
+fn response_part(part: &LazyObject, activities: &mut Activities) {
+    activities.time = part.get("time").get("end").time().or(activities.time);
     match part.get("type").word() {
-        "text" if !part.get("synthetic").is_true() => moments.answer(part.get("text").string()),
-        "reasoning" => moments.reasoning(part.get("text").string()),
-        "tool" => call(part, moments),
+        "text" if !part.get("synthetic").is_true() => activities.answer(part.get("text").string()),
+        "reasoning" => activities.reasoning(part.get("text").string()),
+        "tool" => call(part, activities),
         _ => {}
     }
 }
 
-fn call(part: &LazyObject, moments: &mut Moments) {
+fn call(part: &LazyObject, activities: &mut Activities) {
     let (id, tool, state) = (part.get("callID").string(), part.get("tool").string(), part.get("state").object());
     let error = state.get("error").string();
     let status = match state.get("status").word() {
@@ -81,17 +80,17 @@ fn call(part: &LazyObject, moments: &mut Moments) {
         "completed" => Some(if tool == "invalid" { CallStatus::Error } else { CallStatus::Ok }),
         _ => None,
     };
-    moments.time = state.get("time").get("start").time().or(moments.time);
-    moments.tell(Happening::Call { id: id.clone(), tool, arguments: state.get("input").value() });
+    activities.time = state.get("time").get("start").time().or(activities.time);
+    activities.tell(Activity::Call { id: id.clone(), tool, arguments: state.get("input").value() });
     if let Some(status) = status {
         let (text, exit_code) =
             (state.get("output").filled().unwrap_or(error), state.get("metadata").get("exit").int());
-        moments.time = state.get("time").get("end").time().or(moments.time);
-        moments.tell(Happening::Returned(CallEnding::new(id, text, status, exit_code)));
+        activities.time = state.get("time").get("end").time().or(activities.time);
+        activities.tell(Activity::Returned(CallEnding::new(id, text, status, exit_code)));
     }
 }
 
-fn finish(message: &LazyObject, moments: &mut Moments) {
+fn finish(message: &LazyObject, activities: &mut Activities) {
     if message.has("tokens") {
         let tokens = message.get("tokens").object();
         let [cached, written] = ["read", "write"].map(|key| tokens.get("cache").get(key).count());
@@ -100,15 +99,15 @@ fn finish(message: &LazyObject, moments: &mut Moments) {
         let output =
             if total > input { total - input } else { tokens.get("output").count() + tokens.get("reasoning").count() };
         let spending = Spending::tokens(input, cached, output, message.get("modelID").filled());
-        moments.tell(Happening::Spent(Spending { cost: message.get("cost").float(), ..spending }));
+        activities.tell(Activity::Spent(Spending { cost: message.get("cost").float(), ..spending }));
     }
     let error = message.get("error").object();
     match error.get("name").word() {
         "" if ["length", "content-filter"].contains(&message.get("finish").word()) => {
-            moments.tell(Happening::Failed(CUT.to_owned()))
+            activities.tell(Activity::Failed(CUT.to_owned()))
         }
         "" => {}
-        "MessageAbortedError" => moments.tell(Happening::Ended(RunStatus::Cancelled)),
-        name => moments.tell(Happening::Failed(error.get("data").get("message").filled().unwrap_or(name.to_owned()))),
+        "MessageAbortedError" => activities.tell(Activity::Ended(RunStatus::Cancelled)),
+        name => activities.tell(Activity::Failed(error.get("data").get("message").filled().unwrap_or(name.to_owned()))),
     }
 }

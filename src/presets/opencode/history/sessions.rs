@@ -6,9 +6,9 @@ use regex::bytes::Regex;
 
 use super::messages;
 use super::storage::{OpencodeDatabase, OpencodeFiles, Storage};
-use crate::history::problem::{Reading, TreeError};
+use crate::history::entry::{Reading, TreeError};
 use crate::history::programs::disk::{PerFile, Walker};
-use crate::history::programs::format::{Catalog, Detail, Format, Heading, Moment, ProgramSession, Variables};
+use crate::history::programs::format::{Catalog, Detail, Format, Heading, ProgramSession, TimedActivity, Variables};
 use crate::sys::xdg;
 
 pub fn open(variable: &Variables) -> Option<Box<dyn Format>> {
@@ -74,7 +74,7 @@ impl Format for OpencodeFormat {
         Heading { title, ..heading }
     }
 
-    fn moments(&self, session: &ProgramSession, _: &Catalog, _: Detail) -> Reading<Moment> {
+    fn activities(&self, session: &ProgramSession, _: &Catalog, _: Detail) -> Reading<TimedActivity> {
         let (storage, session) = (self.storage(&session.path), session.clone());
         let ids = match storage.messages(&session) {
             Ok(ids) => ids,
@@ -82,7 +82,7 @@ impl Format for OpencodeFormat {
         };
         Box::new(ids.into_iter().flat_map(move |id| {
             match messages::read(storage.as_ref(), &session.path, &session.id, &id) {
-                Ok(moments) => moments.told.into_iter().map(Ok).collect(),
+                Ok(activities) => activities.told.into_iter().map(Ok).collect(),
                 Err(problem) => vec![Err(problem)],
             }
         }))

@@ -9,8 +9,8 @@ use chrono::{DateTime, FixedOffset};
 use rusqlite::{Connection, Params, Row};
 
 use crate::abi::Name;
-use crate::history::problem::TreeError;
-use crate::history::programs::database;
+use crate::history::entry::TreeError;
+use crate::history::programs::disk;
 use crate::history::programs::disk::Walker;
 use crate::history::programs::format::{Heading, ProgramSession};
 use crate::history::programs::lazy::LazyObject;
@@ -49,7 +49,7 @@ impl OpencodeDatabase {
     ) -> Result<Vec<T>, TreeError> {
         let mut held = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let run = || {
-            let connection = held.take().map_or_else(|| database::open(&self.path), Ok)?;
+            let connection = held.take().map_or_else(|| disk::open(&self.path), Ok)?;
             held.insert(connection).prepare(sql)?.query_map(values, read)?.collect::<rusqlite::Result<_>>()
         };
         run().map_err(|error: rusqlite::Error| match error.to_string() {

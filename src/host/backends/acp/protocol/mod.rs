@@ -3,8 +3,5 @@
 //! Agents leave out fields that the schema requires, and add kinds that it lacks. So every field of what they send has
 //! a default, and one of the wrong type costs only itself.
 
-pub mod content;
-pub mod options;
 pub mod requests;
-pub mod rpc;
 pub mod updates;
