@@ -116,9 +116,26 @@ pub fn one_line(text: &str, columns: usize) -> String {
     line
 }
 
+/// The last few parts of a path.
+pub fn path_end(path: &str, parts: usize) -> String {
+    path.rmatch_indices('/')
+        .nth(parts - 1)
+        .filter(|(at, _)| *at > 0)
+        .map_or(path.to_owned(), |(at, _)| format!("…{}", &path[at..]))
+}
+
 /// A number and its noun, such as "2 files".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A count in a few characters, such as "24k".
+pub fn rounded(count: i64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..999_500 => format!("{:.0}k", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
 }
 
 /// The first few items with commas between them, and how many more there are.

@@ -1,9 +1,10 @@
-# Runs the closure of `agent send --until`, since a plugin can get a program's output or its exit code, but not both.
+# Runs the closure of `--until` or `--setup`, since a plugin can get a program's output or its exit code, but not both.
 
 # What the check prints goes to `file`. It gives the check's `value`, or its `error`.
 export def runner []: nothing -> closure {
-    {|check: closure, file: path|
+    {|check: closure, file: path, directory: path|
         try {
+            cd $directory
             do { do $check | peek | metadata access {|meta| keep-value $meta.peek.type $'($file).value' } } o+e> $file
             {value: (try { open --raw $'($file).value' | from nuon })}
         } catch {|error| {error: ($error | select rendered exit_code?)} }

@@ -19,6 +19,8 @@ def --env install []: nothing -> nothing {
         mode: null, seen: null, problem: null, not_found_hook: false, offer: [], is_offering: false
         # The plugin keeps this file while a run that this shell detached is going on.
         detached: ($nu.cache-dir | path join agent-detached $'($nu.pid)-(random chars --length 8)')
+        # The local host keeps this folder while a request waits. `announced` has those that a prompt has told of.
+        inbox: (data-home | path join nu_plugin_agent ctx .host inbox), announced: []
     }
     $env.NU_AGENT = $fresh | merge ($env.NU_AGENT? | default {})
     $env.config.hooks = $env.config.hooks | merge {
@@ -26,6 +28,10 @@ def --env install []: nothing -> nothing {
         pre_prompt: ($env.config.hooks.pre_prompt | with-ours {|| before-prompt })
     }
     configure
+}
+
+def data-home []: nothing -> string {
+    if ($env.XDG_DATA_HOME? | default '') starts-with / { $env.XDG_DATA_HOME } else { $nu.home-dir | path join .local share }
 }
 
 def with-ours [code: closure]: list<any> -> list<any> {
@@ -84,6 +90,7 @@ def --env before-prompt []: nothing -> nothing {
     if ($env.NU_AGENT.detached | path exists) and $env.NU_AGENT.plugin == plugin {
         keeping-exit-code { agent hook --detached }
     }
+    if ($env.NU_AGENT.inbox | path exists) { announce-inbox }
     # These keys last until the next command.
     if $env.NU_AGENT.offer != [] {
         $env.config.keybindings ++= $env.NU_AGENT.offer
@@ -91,6 +98,15 @@ def --env before-prompt []: nothing -> nothing {
     }
     if $env.NU_AGENT.not_found_hook { job flush --tag $NOT_FOUND }
     print --raw --no-newline $env.NU_AGENT.prompt_mark
+}
+
+def --env announce-inbox []: nothing -> nothing {
+    let waiting = try { %ls --short-names $env.NU_AGENT.inbox | get name } catch { [] }
+    if ($waiting | all {|id| $id in $env.NU_AGENT.announced }) { return }
+    $env.NU_AGENT.announced = $waiting
+    let count = if ($waiting | length) == 1 { '1 request waits' } else { $'($waiting | length) requests wait' }
+    let line = $'($count) for you: agent inbox, or agent answer'
+    print (if (config use-colors) { $'(ansi d)($line)(ansi reset)' } else { $line })
 }
 
 def --env keeping-exit-code [work: closure]: nothing -> nothing {

@@ -97,7 +97,7 @@ export def --env "agent children" [
 # Send a prompt to an agent, and get its reply.
 #
 # On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
-# Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run.
+# Piped text is added to the prompt, and other values go as NUON. Tab opens a line to steer the run, and Esc or Ctrl-C ends it.
 @example "Ask an agent" r#'agent send coder "fix tests"'#
 @example "Add piped text to the prompt" r#'git diff | agent send coder "review this"'#
 @example "Ask about a table, and store nothing" r#'ls | agent send coder "what is this project?" --scope temp'#
@@ -108,8 +108,12 @@ export def --env "agent children" [
 export def --env "agent send" [
     agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
     prompt?: string # What to ask. Default: what is piped in.
+    --until (-u): closure # Send again, with its output, for as long as this check fails.
+    --tries: int # The most runs for --until. Default: 3.
     --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
     --new (-n) # Start a fresh session.
+    --fork # Go on in a copy of the session, and leave that as it is.
+    --handoff: string # Start a fresh session from this agent's conversation: its current one, or --session.
     --scope: string@[private shared temp] # private (default), shared, or temp to store no conversation.
     --cwd: string # Where the agent works. Default: its `cwd` control file, or here.
     --timeout (-t): duration # Give up after this much silence. Default: CORTEX_SOCKET_TIMEOUT, or never.
@@ -124,18 +128,18 @@ export def --env "agent send" [
     --as: string # The reply's type, such as 'table<name: string, size: filesize>'.
     --stream # Pipe the text as it comes, though the run may yet fail.
     --max-time: duration # End the run after this long, however much it says.
-    --until (-u): closure # Send again, with its output, for as long as this check fails.
-    --tries: int # The most runs for --until. Default: 3.
+    --steer # Send it into the run that is going in the session, and give that run's id.
     --events (-e) # Give a row for each event.
     --raw (-r) # Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.
     --detach (-d) # Give the run's id at once, and leave it running in the local host.
 ]: [any -> any] {
-    require-plugin | agent-internal send $agent $prompt --session=$session --new=$new --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --trust=$trust --model=$model --options=$options --files=$files --failure=$failure --redact=$redact --as=$as --stream=$stream --max-time=$max_time --until=$until --tries=$tries --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
-        agent: (metadata $agent), prompt: (metadata $prompt), session: (metadata $session)
+    require-plugin | agent-internal send $agent $prompt --until=$until --tries=$tries --session=$session --new=$new --fork=$fork --handoff=$handoff --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --trust=$trust --model=$model --options=$options --files=$files --failure=$failure --redact=$redact --as=$as --stream=$stream --max-time=$max_time --steer=$steer --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
+        agent: (metadata $agent), prompt: (metadata $prompt), until: (metadata $until)
+        tries: (metadata $tries), session: (metadata $session), handoff: (metadata $handoff)
         scope: (metadata $scope), cwd: (metadata $cwd), timeout: (metadata $timeout)
         approve: (metadata $approve), model: (metadata $model), options: (metadata $options)
         files: (metadata $files), failure: (metadata $failure), as: (metadata $as)
-        max-time: (metadata $max_time), until: (metadata $until), tries: (metadata $tries)
+        max-time: (metadata $max_time)
     })
 }
 

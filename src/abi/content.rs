@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::jsonl::{Fields, decode_string, parse_json};
 
 /// A message's `content` as it was written, which may have any shape.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Content(Box<RawValue>);
 
 impl PartialEq for Content {

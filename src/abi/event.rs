@@ -67,7 +67,7 @@ macro_rules! plain_fields {
     )*};
 }
 
-plain_fields!(usize, i64, f64, Value, Decision, Vec<ChangedFile>);
+plain_fields!(usize, i64, f64, Value, Decision, Vec<ChangedFile>, Vec<Choice>);
 
 /// Declares each kind once, for writing and for reading. Fields are written in their order here.
 macro_rules! events {
@@ -110,7 +110,8 @@ macro_rules! events {
 macro_rules! records {
     ($($(#[$about:meta])* struct $name:ident { $($(#[$field_about:meta])* $field:ident: $type:ty,)* })*) => {$(
         $(#[$about])*
-        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
         pub struct $name {
             $($(#[$field_about])* #[serde(skip_serializing_if = "Field::is_left_out")] pub $field: $type,)*
         }
@@ -124,8 +125,8 @@ macro_rules! records {
 }
 
 events! {
-    /// `input` is the prompt of a run that ended while it was queued.
-    "start" => Start { id: Option<String>, cwd: Option<String>, input: Option<String> },
+    /// `input` is the prompt of a run that ended while it was queued. `fork` is the session that this one began as a copy of.
+    "start" => Start { id: Option<String>, cwd: Option<String>, input: Option<String>, fork: Option<String> },
     "delta" => Delta { text: String },
     "reasoning_delta" => ReasoningDelta { text: String },
     "done" => Done { status: String },
@@ -139,6 +140,14 @@ events! {
     "retract" => Retract { bytes: usize },
     /// What the run did to the project's files.
     "changes" => Changes { count: usize, files: Vec<ChangedFile> },
+    /// What the agent means to do, as Markdown, for the user to approve.
+    "plan" => Plan { text: String },
+    /// The whole to-do list, as Markdown.
+    "todo" => Todo { text: String },
+    /// How many tokens of the model's context are in use.
+    "context" => Context { used: i64, size: i64 },
+    /// To the question of that id. One that was declined has no text.
+    "answer" => Answer { id: String, text: Option<String> },
     ;
     /// A whole message, which may repeat earlier deltas.
     "message" => Message(Message),
@@ -146,6 +155,7 @@ events! {
     "tool_call" | "tool.call" => ToolCall(ToolCall),
     "approval_request" => ApprovalRequest(Approval),
     "approval_result" => ApprovalResult(ApprovalResult),
+    "question" => Question(Question),
     "usage" => Usage(Spending),
     "error" => Error(Failure),
 }
@@ -182,6 +192,24 @@ records! {
         command: Option<String>,
         /// The agent can only allow it for good.
         lasting: bool,
+        /// Why the agent wants it, in its own words.
+        reason: Option<String>,
+        /// What allowing it approves, as Markdown.
+        plan: Option<String>,
+    }
+
+    struct Question {
+        id: String,
+        text: String,
+        /// Its subject in a word or two.
+        header: Option<String>,
+        choices: Vec<Choice>,
+        /// Several choices may be picked.
+        multiple: bool,
+        /// It takes the user's own words.
+        words: bool,
+        /// The answer is neither shown nor stored.
+        secret: bool,
     }
 
     struct ApprovalResult {
@@ -223,6 +251,52 @@ pub struct ChangedFile {
     /// `edit`, `command` or `unknown`.
     #[serde(default)]
     pub by: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub description: Option<String>,
+}
+
+/// What a run stops for, until the user has answered.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Asking {
+    Approval(Box<Approval>),
+    Question(Box<Question>),
+}
+
+impl Asking {
+    pub fn in_event(event: &Event) -> Option<Self> {
+        match event {
+            Event::ApprovalRequest(approval) => Some(Self::Approval(approval.clone())),
+            Event::Question(question) => Some(Self::Question(question.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn event(&self) -> Event {
+        match self.clone() {
+            Self::Approval(approval) => Event::ApprovalRequest(approval),
+            Self::Question(question) => Event::Question(question),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Approval(approval) => &approval.id,
+            Self::Question(question) => &question.id,
+        }
+    }
+
+    pub fn is_settled_by(&self, event: &Event) -> bool {
+        match event {
+            Event::ApprovalResult(result) => result.id == self.id(),
+            Event::Answer { id, .. } => id == self.id(),
+            other => matches!(other, Event::Done { .. }),
+        }
+    }
 }
 
 impl Message {
@@ -279,6 +353,14 @@ impl ToolCall {
         match (&self.title, Self::SUBJECTS.into_iter().find_map(named), named("pattern")) {
             (None, Some(subject), Some(pattern)) => format!("{name} {pattern} in {subject}"),
             (None, Some(subject), None) => format!("{name} {subject}"),
+            // A title often starts with the tool's name once more.
+            (Some(title), ..)
+                if let Some((again, rest)) = title.split_once(' ')
+                    && again != name
+                    && again.eq_ignore_ascii_case(name) =>
+            {
+                format!("{name} {rest}")
+            }
             _ => self.summary(),
         }
     }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::content::Image;
+use super::event::Asking;
 use super::name::Name;
+use super::request::UserAnswer;
 
 /// Raised when a field changes its meaning. Added fields and requests keep the number.
 pub const VERSION: u32 = 1;
@@ -66,8 +68,14 @@ impl Announcement {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SendOptions {
-    /// The host closes the connection after `start`, and the run goes on.
+    /// The host closes the connection after `start`. The run goes on, and its requests wait in the inbox.
     pub detach: bool,
+    /// The client answers `question` frames.
+    pub takes_questions: bool,
+    /// What a new session begins as a copy of.
+    pub fork: Option<Fork>,
+    /// No run is expected to follow, so the agent can free the session.
+    pub is_last: bool,
     /// A JSON Schema for the reply. Its root is an object.
     pub schema: Option<Value>,
     /// Tools that are allowed without asking, for a run that no client attends.
@@ -92,6 +100,27 @@ pub struct SendOptions {
     pub work: Option<Name>,
     /// The variables that the back end needs from the caller's shell.
     pub env: Env,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fork {
+    pub session: Name,
+    /// The coding agent's own id for it.
+    pub native_id: Option<String>,
+    /// Its latest turns, for a coding agent that can't copy it.
+    pub recap: String,
+}
+
+/// A request of a child or a detached run. It is a file in the inbox for as long as it waits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WaitingRequest {
+    pub id: Name,
+    pub agent: Name,
+    pub session: Name,
+    pub run: Name,
+    pub cwd: String,
+    pub since: String,
+    pub asking: Asking,
 }
 
 /// What a run can do, whatever the agent's own settings allow.
@@ -163,7 +192,15 @@ pub enum Control {
         names: Vec<Name>,
         approve: Option<Vec<String>>,
         approve_all: bool,
+        /// With a prompt, a child that is done goes on too.
+        #[serde(default)]
+        follow_up: Option<String>,
         env: Env,
+    },
+    /// To a request in the inbox.
+    Answer {
+        id: Name,
+        answer: UserAnswer,
     },
     Offer {
         agent: Name,
@@ -195,6 +232,8 @@ pub enum ControlReply {
     Offered(Offer),
     Retiring,
     Accepted,
+    /// The request no longer waits.
+    Gone,
     Stopped {
         /// How many runs and pending children were cancelled.
         cancelled: usize,
@@ -236,6 +275,11 @@ pub struct Batch {
     /// The most that each child may take, in milliseconds.
     #[serde(default)]
     pub max_ms: Option<u64>,
+    #[serde(default)]
+    pub fork: Option<Fork>,
+    /// What the retried children are sent, in place of their tasks.
+    #[serde(default)]
+    pub follow_up: Option<String>,
 }
 
 impl Batch {

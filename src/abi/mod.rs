@@ -11,11 +11,13 @@ mod request;
 mod status;
 
 pub use content::{Content, Image, MAX_IMAGE_BYTES, ToolResult, content_text};
-pub use event::{Approval, ApprovalResult, ChangedFile, Event, Failure, Message, Spending, ToolCall};
+pub use event::{
+    Approval, ApprovalResult, Asking, ChangedFile, Choice, Event, Failure, Message, Question, Spending, ToolCall,
+};
 pub use layout::{Layout, SessionArea, fnv};
 pub use name::Name;
 pub use request::{
     Decision, MAX_CONTROL_BYTES, MAX_CORTEXFS_INPUT_BYTES, MAX_REQUEST_BYTES, Request, RequestError, Scope,
-    SendRequest, check_cwd,
+    SendRequest, UserAnswer, check_cwd,
 };
 pub use status::{BUSY, CallStatus, READY, RunStatus, State};

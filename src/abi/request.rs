@@ -21,18 +21,44 @@ pub enum Request {
     Approve {
         run: String,
         id: String,
-        decision: Decision,
-        /// What to tell the agent with a denial. Only the local host takes it.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        message: Option<String>,
-        /// Nobody could be asked. Only the local host takes it.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        unattended: bool,
+        #[serde(flatten)]
+        answer: UserAnswer,
+    },
+    /// Adds a message to a run that is going. Only the local host takes it.
+    Steer {
+        id: Name,
+        input: String,
     },
     /// A run's frames from its start, and its approvals. Only the local host takes it.
     Watch {
         id: Name,
     },
+}
+
+/// To a request for approval, or to a question. Only the local host takes more than the decision.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UserAnswer {
+    /// A question is answered with `allow_once`, and declined with `deny`.
+    pub decision: Decision,
+    /// The user's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The labels of those that were picked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    /// Nobody could be asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unattended: bool,
+}
+
+impl UserAnswer {
+    pub fn allowing() -> Self {
+        Self { decision: Decision::AllowOnce, ..Self::default() }
+    }
+
+    pub fn of_nobody() -> Self {
+        Self { unattended: true, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -138,13 +164,7 @@ mod tests {
 
     #[test]
     fn an_approval_has_exactly_four_keys() {
-        let request = Request::Approve {
-            run: "r".into(),
-            id: "c".into(),
-            decision: Decision::AllowOnce,
-            message: None,
-            unattended: false,
-        };
+        let request = Request::Approve { run: "r".into(), id: "c".into(), answer: UserAnswer::allowing() };
         let line = b"{\"op\":\"approve\",\"run\":\"r\",\"id\":\"c\",\"decision\":\"allow_once\"}\n";
         assert_eq!(request.encode().unwrap(), line);
     }

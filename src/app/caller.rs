@@ -49,6 +49,11 @@ pub trait Caller: Repl + Sink + Send + Sync {
     /// Whether the user can be asked something. A background job must not take the terminal.
     fn has_terminal(&self) -> bool;
 
+    /// Whether a background job made the call.
+    fn is_in_background(&self) -> bool {
+        false
+    }
+
     /// Tells this shell from every other.
     fn identity(&self) -> Option<Name> {
         None
@@ -124,6 +129,14 @@ pub trait Repl {
 
     /// Puts text on the next command line. It does not run it.
     fn place_on_line(&self, text: &str) -> Result<()>;
+
+    /// What has been put there so far.
+    fn line_so_far(&self) -> String {
+        String::new()
+    }
+
+    /// Moves the cursor of the next command line to that character.
+    fn place_cursor(&self, _position: usize) {}
 
     /// Until the next command, Right on an empty line inserts `fix`, and Tab inserts `follow_up` with the cursor
     /// before its last character. It needs the hook.

@@ -1,9 +1,10 @@
 //! Where `app` reports to, and whom it asks. It draws nothing itself.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::turn::Turn;
-use crate::abi::{Approval, Event};
+use crate::abi::{Approval, Event, Question, UserAnswer};
 
 pub trait Sink {
     /// Something worth saying that is no failure.
@@ -26,6 +27,9 @@ pub trait Sink {
 pub trait Progress: Send {
     /// `detail` follows the count.
     fn show(&mut self, _finished: usize, _total: usize, _detail: &str) {}
+
+    /// Something else is about to be written.
+    fn make_way(&mut self) {}
 }
 
 /// Takes a reply as it comes, and answers for the user.
@@ -47,15 +51,35 @@ pub trait ReplySink {
     /// Something else is about to be written.
     fn make_way(&mut self) {}
 
-    /// Whether the user wants the run ended.
-    fn is_interrupted(&mut self) -> bool {
-        false
+    fn interruption(&mut self) -> Option<Interruption> {
+        None
     }
+
+    /// A message that the user has entered for the agent.
+    fn steering(&mut self) -> Option<String> {
+        None
+    }
+
+    /// Takes back such a message, which could not be sent.
+    fn keep_unsent(&mut self, _message: &str) {}
 
     /// Waits for the user's answer for as long as `is_open` holds.
     fn approve(&mut self, _question: &ApprovalQuestion, _is_open: &mut dyn FnMut() -> bool) -> Consent {
         Consent::Unattended
     }
+
+    /// The same, for a question of the agent's own.
+    fn answer(&mut self, _asker: &Asker, _question: &Question, _is_open: &mut dyn FnMut() -> bool) -> Consent {
+        Consent::Unattended
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    /// It ends the command, and with that a run that the command sent.
+    CtrlC,
+    /// It ends the run, whoever sent it.
+    Escape,
 }
 
 /// Shows nothing, and has nobody to ask.
@@ -73,15 +97,39 @@ pub enum Consent {
     Deny,
     /// Deny, and tell the agent this.
     DenyWith(String),
+    /// To a question.
+    Answer(UserAnswer),
     Interrupt,
     /// There was nobody to ask.
     Unattended,
-    /// The agent stopped waiting.
-    Expired,
+    /// It is left as it is, or the agent no longer waits.
+    Unanswered,
+}
+
+impl Consent {
+    pub fn answer(self) -> Option<UserAnswer> {
+        match self {
+            Self::Allow | Self::AllowAgain => Some(UserAnswer::allowing()),
+            Self::Deny => Some(UserAnswer::default()),
+            Self::DenyWith(message) => Some(UserAnswer { message: Some(message), ..UserAnswer::default() }),
+            Self::Answer(answer) => Some(answer),
+            Self::Unattended => Some(UserAnswer::of_nobody()),
+            Self::Interrupt | Self::Unanswered => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Asker<'a> {
+    pub agent: &'a str,
+    /// Which of many runs this is.
+    pub about: Option<&'a str>,
+    /// How long the user has had nothing to do.
+    pub waited: Duration,
 }
 
 pub struct ApprovalQuestion<'a> {
-    pub agent: &'a str,
+    pub asker: Asker<'a>,
     pub approval: &'a Approval,
     /// Where the call would run.
     pub cwd: &'a str,
@@ -89,5 +137,7 @@ pub struct ApprovalQuestion<'a> {
     pub project: &'a Path,
     /// What `a` would allow, such as "this command".
     pub again: &'a str,
+    /// For how long, such as "for this session".
+    pub scope: &'a str,
     pub takes_message: bool,
 }

@@ -63,6 +63,12 @@ struct CheckoutUse {
     edited: BTreeSet<ProjectPath>,
     /// Each file as it was when it was last applied.
     applied: BTreeMap<ProjectPath, Option<FileVersion>>,
+    /// What a setup or a check left of the files that the child had not changed.
+    #[serde(default)]
+    prepared: BTreeMap<ProjectPath, Option<FileVersion>>,
+    /// The folders and the ignored files that they made.
+    #[serde(default)]
+    by_products: BTreeSet<ProjectPath>,
 }
 
 /// What a checkout holds the only copy of.
@@ -109,6 +115,10 @@ pub fn freeze(store: &ChangeStore, env: &Env, cwd: &Path, base: &Name) -> Result
         store.save(&folder.join(PLACE), &ProjectPlace { root, cwd })
     });
     frozen.inspect_err(|_| drop(remove(&folder)))
+}
+
+pub fn is_frozen(store: &ChangeStore, base: &Name) -> bool {
+    store.part(StorePart::Bases).join(base).join(PLACE).exists()
 }
 
 fn freeze_repositories(
@@ -221,7 +231,28 @@ pub(super) fn forget_applied(store: &ChangeStore, child: &Name, paths: &[&Projec
 }
 
 pub(super) fn applied_blobs(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    load::<CheckoutUse>(&folder.join(USE)).unwrap_or_default().applied.into_values().filter_map(|version| version?.blob)
+    let used: CheckoutUse = load(&folder.join(USE)).unwrap_or_default();
+    used.applied.into_values().chain(used.prepared.into_values()).filter_map(|version| version?.blob)
+}
+
+/// Runs a setup or a check in a child's checkout. What it makes there is not the child's work.
+pub fn without_credit<T>(store: &ChangeStore, git: &UserGit, child: &Name, work: impl FnOnce() -> T) -> Result<T> {
+    let _occupied = occupy(store, child)?;
+    let look = || store.hold().and_then(|held| Ok((compared(BlobStore { store, git }, child)?, held)));
+    let ((own, before), _) = look()?;
+    let outcome = work();
+    let ((all, after), _held) = look()?;
+    let unlisted = |snapshot: &Snapshot| {
+        let ignored = snapshot.files.iter().filter(|(_, file)| file.is_ignored).map(|(path, _)| path);
+        BTreeSet::from_iter(ignored.chain(&snapshot.left_out).chain(snapshot.folders.keys()).cloned())
+    };
+    let own = BTreeSet::from_iter(own.files.into_iter().map(|file| file.path));
+    update_use(store, child, |used| {
+        used.prepared
+            .extend(all.files.into_iter().filter(|file| !own.contains(&file.path)).map(|file| (file.path, file.after)));
+        used.by_products.extend(unlisted(&after).difference(&unlisted(&before)).cloned());
+    })?;
+    Ok(outcome)
 }
 
 /// All that has been done in a child's checkout so far. It is stored, so that rows can name it.
@@ -243,14 +274,23 @@ fn compared(blobs: BlobStore, child: &Name) -> Result<(ChangeSet, Snapshot)> {
     let Some(now) = start.again(blobs, Some(&Progress::default()))? else { return Ok((set, start)) };
     // The user's own file keeps its owner.
     let version = |file: Option<SeenFile>| file.map(|file| FileVersion { owner: Owner::default(), ..file.version() });
+    let mut changed = BTreeMap::new();
     for found in differences(&start, &start, &now) {
         if !found.before.iter().chain(&found.after).any(|file| file.is_ignored) {
-            let by = if used.edited.contains(&found.path) { Author::Edit } else { Author::Command };
-            set.files
-                .push(FileChange { by, ..FileChange::new(found.path, version(found.before), version(found.after)) });
+            changed.insert(found.path, (version(found.before), version(found.after)));
         }
     }
+    for (path, prepared) in &used.prepared {
+        changed.insert(path.clone(), (prepared.clone(), version(now.files.get(path).cloned())));
+    }
+    for (path, (before, after)) in
+        changed.into_iter().filter(|(path, (before, after))| before != after || !used.prepared.contains_key(path))
+    {
+        let by = if used.edited.contains(&path) { Author::Edit } else { Author::Command };
+        set.files.push(FileChange { by, ..FileChange::new(path, before, after) });
+    }
     note_folders(&start, &now, &mut set);
+    set.made_folders.retain(|folder, _| !used.by_products.contains(folder));
     Ok((set, now))
 }
 
@@ -293,7 +333,13 @@ pub fn leftovers(store: &ChangeStore, git: &UserGit, child: &Name) -> Result<Lef
     left.unapplied
         .extend(used.included.iter().filter(|(path, was)| is_edited(path, was)).map(|(path, _)| path.clone()));
     let ignored = now.files.iter().filter(|(_, file)| file.is_ignored).map(|(path, _)| path).chain(&now.left_out);
-    left.output.extend(ignored.filter(|path| path.name() != b".git" && has_output(&now.root, path, &used)).cloned());
+    left.output.extend(
+        ignored
+            .filter(|path| {
+                path.name() != b".git" && !used.by_products.contains(*path) && has_output(&now.root, path, &used)
+            })
+            .cloned(),
+    );
     Ok(left)
 }
 

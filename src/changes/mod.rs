@@ -28,7 +28,7 @@ pub use authorship::{CallKind, CallWindow, named_by_command, real_paths};
 pub use blobs::Progress;
 pub use change_set::{ChangeOrigin, ChangeSet, ChangesError, FileChange, Standing};
 pub use git::UserGit;
-pub use recording::{Recording, ReportedEdit, note_unrecorded, settle};
+pub use recording::{Recording, ReportedEdit, mark_waiting, note_unrecorded, settle};
 pub use repository::Head;
 pub use rewrite::{FileOutcome, FileResult, Rewritten};
 pub use store::ChangeStore;

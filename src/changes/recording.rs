@@ -27,6 +27,8 @@ const LOCK: &str = "lock";
 const SET: &str = "set";
 pub(super) const BEFORE: &str = "before";
 const JOURNAL: &str = "journal";
+/// It is there while the run waits for the user.
+const WAITING: &str = "waiting";
 /// Past this, only the last look stores bytes, so that a busy log does not fill the disk.
 const MAX_INTERIM_BYTES: u64 = 100_000_000;
 /// If a run changes more ignored files of one extension than this, and names none of them, they are build output.
@@ -333,7 +335,13 @@ pub(super) fn journal_blobs(folder: &Path) -> Vec<String> {
     versions.chain(named.into_values()).filter_map(|file| file?.blob).collect()
 }
 
-/// Records the runs that lost their host. It gives those that are still going, with no files yet.
+/// A run that is not recorded has no folder to mark.
+pub fn mark_waiting(store: &ChangeStore, run: &crate::abi::Name, is_waiting: bool) {
+    let mark = store.part(StorePart::Running).join(run).join(WAITING);
+    let _ = if is_waiting { File::create(mark).map(drop) } else { std::fs::remove_file(mark) };
+}
+
+/// Records the runs that lost their host. It gives those that are at work, with no files yet.
 pub fn settle(store: &ChangeStore, git: &UserGit) -> Result<Vec<ChangeSet>> {
     let mut going = Vec::new();
     for folder in entries(&store.part(StorePart::Running)) {
@@ -341,7 +349,7 @@ pub fn settle(store: &ChangeStore, git: &UserGit) -> Result<Vec<ChangeSet>> {
             continue;
         };
         if lock.try_lock().is_err() {
-            going.push(set);
+            going.extend((!folder.join(WAITING).exists()).then_some(set));
             continue;
         }
         let last_look = lock.metadata().and_then(|lock| lock.modified()).at(&folder)?;

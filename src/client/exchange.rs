@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::connection::{ClientError, Connection, Step};
 use super::frames::Frame;
-use crate::abi::{Approval, Decision, Event, Request, RunStatus};
+use crate::abi::{Asking, Event, Request, RunStatus, UserAnswer};
 
 /// How many frames are read ahead while an approval is open.
 const MAX_BACKLOG: usize = 4096;
@@ -71,10 +71,9 @@ impl Exchange {
     }
 
     /// Reads ahead, and says whether the agent still waits for an answer to this request.
-    pub fn awaits(&mut self, approval: &Approval) -> bool {
+    pub fn awaits(&mut self, asking: &Asking) -> bool {
         let settles = |step: &Result<Step, ClientError>| match step {
-            Ok(Step::Frame(Frame { event: Event::ApprovalResult(result), .. })) => result.id == approval.id,
-            Ok(Step::Frame(frame)) => matches!(frame.event, Event::Done { .. }),
+            Ok(Step::Frame(frame)) => asking.is_settled_by(&frame.event),
             _ => true,
         };
         // The user's time to think is not the agent's silence.
@@ -89,10 +88,8 @@ impl Exchange {
         !self.backlog.iter().any(settles)
     }
 
-    /// `unattended` says that a denial is for want of anybody to ask.
-    pub fn approve(&mut self, approval: &Approval, decision: Decision, message: Option<String>, unattended: bool) {
-        let request =
-            Request::Approve { run: self.asking_run.clone(), id: approval.id.clone(), decision, message, unattended };
+    pub fn answer(&mut self, asking: &Asking, answer: UserAnswer) {
+        let request = Request::Approve { run: self.asking_run.clone(), id: asking.id().to_owned(), answer };
         // An id too long to send back leaves the request unanswered, which the server takes as a denial.
         self.connection.write(&request.encode().unwrap_or_default());
     }
@@ -108,7 +105,7 @@ impl Exchange {
             }
             _ if self.is_replay => {}
             Event::Start { .. } if self.id.is_none() => self.id = frame.run(),
-            Event::ApprovalRequest(_) => self.asking_run = frame.run().unwrap_or_default(),
+            Event::ApprovalRequest(_) | Event::Question(_) => self.asking_run = frame.run().unwrap_or_default(),
             Event::Done { status } => {
                 self.has_done = true;
                 if RunStatus::parse(status) != Some(RunStatus::Ok) {

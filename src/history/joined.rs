@@ -68,7 +68,13 @@ impl JoinedSource {
             .twins(session)
             .into_iter()
             .flat_map(|id| self.theirs.runs(&id).flatten().map(move |run| (id.clone(), run)));
-        let theirs: Vec<(Name, RunSummary)> = theirs.collect();
+        let mut theirs: Vec<(Name, RunSummary)> = theirs.collect();
+        // The program's copy has the original's runs, which stay the original's.
+        if self.ours.session(session).is_fork()
+            && ours.first().is_some_and(|first| self.starts_with_copied(session, first))
+        {
+            theirs.retain(|(_, run)| run.started >= ours[0].started);
+        }
         let owners = owners(&ours, &theirs, self.sub_agents().contains_key(session));
         for (position, run) in ours.iter_mut().enumerate() {
             let same = theirs.iter().zip(&owners).filter(|(_, owner)| **owner == Some(position));
@@ -84,6 +90,12 @@ impl JoinedSource {
             runs: problems.into_iter().chain(ours.into_iter().map(Ok)).collect(),
             foreign: foreign.into_iter().collect(),
         }
+    }
+
+    /// A fork of a session that only the program had begins with none of its messages.
+    fn starts_with_copied(&self, session: &Name, first: &RunSummary) -> bool {
+        let oldest = self.ours.session(session).scan(Query::all(Log::Messages, Form::Text)).flatten().next();
+        oldest.is_some_and(|message| message.run.as_ref() != Some(&first.id))
     }
 
     fn joined_entries(&self, session: &Name, log: Log, form: Form) -> Reading<Entry> {

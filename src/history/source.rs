@@ -74,6 +74,8 @@ pub struct Listed {
 pub struct SessionSummary {
     /// `local`, `cortexfs`, or the preset of the program that stored it.
     pub source: &'static str,
+    /// The id by which a coding agent's own program knows it.
+    pub native_id: Option<Name>,
     pub own_title: Option<String>,
     pub first_prompt: Option<String>,
     pub branch: Option<String>,

@@ -11,6 +11,8 @@ pub struct PastTurn {
     pub run: Option<String>,
     pub parts: Vec<TurnPart>,
     is_rewound: bool,
+    /// Where each question is among the parts, by its id.
+    questions: HashMap<String, usize>,
 }
 
 pub enum TurnPart {
@@ -25,6 +27,14 @@ pub enum TurnPart {
     /// A notice, an error, or that the run was cancelled.
     Remark(String),
     Changes(Vec<ChangedFile>),
+    Plan(String),
+    Todo(String),
+    Question {
+        text: String,
+        answer: Option<String>,
+    },
+    /// The tokens in the context, and the most that it holds.
+    Context(i64, i64),
 }
 
 /// The turns, oldest first. Only the one in hand is held in memory.
@@ -35,11 +45,25 @@ pub fn turns(session: &Conversation) -> Reading<PastTurn> {
         prompts.entry(prompt.run).or_default().push_back(prompt.text);
     }
     // CortexFS stores no run with a message, and nothing in its events that the messages lack.
-    let has_runs = !prompts.contains_key(&None) && read(Query::all(Log::Events, Form::Text)).next().is_some();
-    let log = if has_runs { Log::Events } else { Log::Messages };
-    let mut reader =
-        TurnReader { log, entries: read(Query::all(log, Form::Event)), prompts, open: PastTurn::default() };
-    let turns = std::iter::from_fn(move || reader.next_turn());
+    let first = read(Query::events()).next();
+    let log = if !prompts.contains_key(&None) && first.is_some() { Log::Events } else { Log::Messages };
+    // A fork has only the messages of the turns that it copied.
+    let copied: Reading<Entry> = match first {
+        Some(Ok(Entry { event: Event::Start { fork: Some(_), .. }, run, .. })) if log == Log::Events => Box::new(
+            read(Query::all(Log::Messages, Form::Event))
+                .take_while(move |entry| !entry.as_ref().is_ok_and(|entry| entry.run == run)),
+        ),
+        _ => Box::new(std::iter::empty()),
+    };
+    let turns_in = |log, entries, prompts| {
+        let mut reader = TurnReader { log, entries, prompts, open: PastTurn::default() };
+        std::iter::from_fn(move || reader.next_turn())
+    };
+    let turns = turns_in(Log::Messages, copied, HashMap::new()).chain(turns_in(
+        log,
+        read(Query::all(log, Form::Event)),
+        prompts,
+    ));
     Box::new(turns.filter(|turn| !turn.as_ref().is_ok_and(|turn| turn.is_rewound || turn.parts.is_empty())))
 }
 
@@ -69,7 +93,7 @@ impl TurnReader {
             let next = PastTurn {
                 run: entry.run,
                 parts: prompt.map(TurnPart::Prompt).into_iter().collect(),
-                is_rewound: false,
+                ..PastTurn::default()
             };
             return Some(Ok(std::mem::replace(&mut self.open, next)));
         }
@@ -90,6 +114,21 @@ impl PastTurn {
             Event::Notice { .. } | Event::Error(_) => TurnPart::Remark(entry.text),
             Event::ToolCall(call) => TurnPart::Call { summary: call.headline(), id: call.id, result: None },
             Event::Changes { files, .. } => TurnPart::Changes(files),
+            Event::Plan { .. } => TurnPart::Plan(entry.text),
+            Event::Todo { .. } => TurnPart::Todo(entry.text),
+            Event::Context { used, size } => TurnPart::Context(used, size),
+            Event::Question(question) => {
+                self.questions.insert(question.id, self.parts.len());
+                TurnPart::Question { text: entry.text, answer: None }
+            }
+            Event::Answer { id, text } => {
+                if let Some(TurnPart::Question { answer, .. }) =
+                    self.questions.get(&id).and_then(|at| self.parts.get_mut(*at))
+                {
+                    *answer = text.map(|_| entry.text);
+                }
+                return;
+            }
             Event::Done { status } if status == RunStatus::Cancelled.as_str() => {
                 TurnPart::Remark("The run was cancelled.".to_owned())
             }

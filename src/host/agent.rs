@@ -3,11 +3,14 @@ use std::rc::Rc;
 
 use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 use tokio::time::timeout;
 
+use super::asking::OpenRequests;
 use super::backends::Backends;
 use super::fault::{Fault, Result};
+use super::jobs::{JobSlot, Jobs};
 use super::recorder::{Recorder, Recorders};
 use super::run::LiveRun;
 use super::store::{CANCELLED, Definition, Ending, KnownRun, Opening, Root, RunIndex};
@@ -24,6 +27,8 @@ pub struct ServedAgent {
     pub name: Name,
     pub root: Root,
     pub backends: Backends,
+    /// All the spawns of a coding agent count together.
+    pub jobs: Jobs,
     recorders: Recorders,
     /// In the order they came, which is the order that a session takes them in.
     runs: RefCell<Vec<Rc<LiveRun>>>,
@@ -40,11 +45,10 @@ pub struct Submission {
     pub origin: Origin,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Client,
     /// A child task, which leaves the current session as it is.
-    Spawn,
+    Spawn(Rc<JobSlot>),
 }
 
 pub struct RunOutcome {
@@ -67,6 +71,7 @@ impl ServedAgent {
             root,
             recorders,
             backends: Backends::default(),
+            jobs: Jobs::default(),
             runs: RefCell::default(),
             known: None.into(),
             env: None.into(),
@@ -115,19 +120,27 @@ impl ServedAgent {
     pub fn submit(self: &Rc<Self>, submission: Submission) -> Result<(Rc<LiveRun>, JoinHandle<RunOutcome>)> {
         let definition = Definition::load(&self.root, &self.name)?;
         let identity = submission.identity();
-        let Submission { opening, session: name, scope, options, origin } = submission;
-        let options = self.remember_env(options);
+        let Submission { mut opening, session: name, scope, options, origin } = submission;
+        let mut options = self.remember_env(options);
         definition.follow_log(&options.env);
         let session = (scope != Scope::Temp).then(|| self.root.session(&self.name, &name));
         let is_queued = session.is_some() && self.runs.borrow().iter().any(|run| run.is_in(&name));
-        let run = Rc::new(LiveRun::new(opening, session, origin == Origin::Client && !options.detach));
+        options.fork.take_if(|_| session.as_ref().is_none_or(|session| session.path.is_dir()));
+        opening.fork = options.fork.as_ref().map(|fork| fork.session.to_string());
+        let slot = if let Origin::Spawn(slot) = origin { Some(slot) } else { None };
+        let (is_of_client, (steer, steering)) = (slot.is_none(), mpsc::unbounded_channel());
+        let run = Rc::new(LiveRun::new(opening, session, OpenRequests::new(!options.detach, slot), steer));
         self.known().insert(run.id(), identity)?;
         if let Some(session) = &run.session {
             session.create(&definition.model, scope, &run.opening.cwd)?;
+            if let Some(fork) = &options.fork {
+                session.copy_messages(&self.root.session(&self.name, &fork.session))?;
+                session.set_unheard(if definition.is_acp() { &fork.recap } else { "" })?;
+            }
             // A child's first run has the child's name.
             let is_follow_up_to_child =
                 *run.id() != name && self.known().get(&name).is_some_and(|first| first.session.as_ref() == Some(&name));
-            if origin == Origin::Client && !is_follow_up_to_child {
+            if is_of_client && !is_follow_up_to_child {
                 self.root.index(&self.name).select(
                     &name,
                     &run.opening.cwd,
@@ -146,7 +159,8 @@ impl ServedAgent {
             });
         }
         self.write_status();
-        let turn = HostTurn::new(self.root.clone(), run.clone(), name, definition, options);
+        let steering = definition.is_acp().then_some(steering);
+        let turn = HostTurn { steering, ..HostTurn::new(self.root.clone(), run.clone(), name, definition, options) };
         Ok((run, spawn_local(self.clone().drive(turn, is_queued))))
     }
 
@@ -235,7 +249,7 @@ impl ServedAgent {
         recorder = Recorder::begin(turn, &self.recorders) => recorder?,
         };
         turn.recorder = Some(recorder.clone());
-        let ending = recorder.during(backend.answer(turn)).await;
+        let ending = recorder.during(&run, backend.answer(turn)).await;
         turn.recorder = None;
         let recorded = recorder.finish(turn).await;
         let (ending, changed) = (ending?, recorded?);

@@ -1,8 +1,10 @@
 //! The local runtime and its back ends: the `host` role of the binary.
 
 mod agent;
+mod asking;
 mod backends;
 mod fault;
+mod jobs;
 mod recorder;
 mod requests;
 mod retry;

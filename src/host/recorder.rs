@@ -15,13 +15,14 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::fault::{Fault, Result, report};
+use super::run::LiveRun;
 use super::store::Root;
 use super::turn::HostTurn;
 use crate::abi::Event;
 use crate::abi::extension::{Access, Env};
 use crate::changes::{
     CallKind, CallWindow, ChangeOrigin, ChangeSet, ChangeStore, ChangesError, Progress, Project, Recording,
-    ReportedEdit, UserGit, checkout, note_unrecorded, patch, sweep_all,
+    ReportedEdit, UserGit, checkout, mark_waiting, note_unrecorded, patch, sweep_all,
 };
 use crate::project::root_below;
 use crate::text::one_line;
@@ -32,6 +33,8 @@ const MOST_LISTED: usize = 1000;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(40);
 /// The looks of all runs together take about a twentieth of the time.
 const PAUSE_PER_LOOK: u32 = 20;
+/// A run may wait for an answer all day.
+const PAUSE_WHILE_WAITING: Duration = Duration::from_secs(10);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(300);
 
 /// The recorders of all of a host's runs.
@@ -158,17 +161,29 @@ impl Recorder {
         }
     }
 
-    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+    pub async fn during<T>(&self, run: &LiveRun, work: impl Future<Output = T>) -> T {
         tokio::select! {
             outcome = work => outcome,
-            never = self.keep_looking() => match never {},
+            never = self.keep_looking(run) => match never {},
+            never = self.mark_waits(run) => match never {},
         }
     }
 
-    async fn keep_looking(&self) -> Infallible {
+    /// An undo need not keep away from a run that is waiting for the user.
+    async fn mark_waits(&self, run: &LiveRun) -> Infallible {
+        let mut is_waiting = false;
+        loop {
+            is_waiting = !is_waiting;
+            run.requests.until_waiting_is(is_waiting).await;
+            mark_waiting(&self.store, run.id(), is_waiting);
+        }
+    }
+
+    async fn keep_looking(&self, run: &LiveRun) -> Infallible {
         loop {
             let runs = self.peers.all().len() as u32;
-            let _ = timeout((self.cost.get() * PAUSE_PER_LOOK * runs).max(SHORTEST_PAUSE), self.news.notified()).await;
+            let shortest = if run.requests.is_waiting() { PAUSE_WHILE_WAITING } else { SHORTEST_PAUSE };
+            let _ = timeout((self.cost.get() * PAUSE_PER_LOOK * runs).max(shortest), self.news.notified()).await;
             let began = Instant::now();
             self.look().await;
             sleep(began.elapsed()).await;

@@ -8,7 +8,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use super::agent::{Origin, Repeat, ServedAgent, Submission};
 use super::fault::{Fault, Result};
-use super::run::{LiveRun, UserAnswer, Viewer};
+use super::run::{LiveRun, Viewer};
 use super::store::{Ending, Opening};
 use super::wire::{line, read_in_time, read_line, read_request, stamped};
 use crate::abi::{Event, Image, MAX_REQUEST_BYTES, Name, Request, SendRequest, check_cwd};
@@ -37,26 +37,37 @@ pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
         Request::Send(request) => send(agent, *request, client).await?,
         Request::Resume { session, after } => resume(agent, &session, after, client).await?,
         Request::Cancel { id } => {
-            let run = agent.run(&id).ok_or_else(|| {
-                Fault::new("ENOENT", format!("`{}` has no unfinished run {id}", agent.name))
-                    .help("`agent runs` shows how each run ended.")
-            })?;
+            let run = unfinished(agent, &id)?;
             run.halt(Ending::Cancelled);
             client.write(&stamped(&run.ended().await.done(), &id)).await;
         }
         Request::Watch { id } => match agent.earlier(&id)? {
             Some(Repeat::Stored(events)) => client.write(&events).await,
             Some(Repeat::Live(run)) => {
-                run.add_attendant();
+                run.requests.add_attendant();
                 attend(&run, client, Viewer::Watcher, false).await;
             }
             None => {
                 return Err(Fault::new("ENOENT", format!("`{}` has no run {id}", agent.name)).help("See `agent runs`."));
             }
         },
+        Request::Steer { id, input } => {
+            let run = unfinished(agent, &id)?;
+            if !run.steer(input).await {
+                return Err(Fault::new("ENOSYS", format!("`{}` can't be steered", agent.name)));
+            }
+            client.write(&run.opening.start()).await;
+        }
         Request::Approve { .. } => return Err(Fault::invalid("an approval goes on the connection that was asked")),
     }
     Ok(())
+}
+
+fn unfinished(agent: &ServedAgent, id: &Name) -> Result<Rc<LiveRun>> {
+    agent.run(id).ok_or_else(|| {
+        Fault::new("ENOENT", format!("`{}` has no unfinished run {id}", agent.name))
+            .help("`agent runs` shows how each run ended.")
+    })
 }
 
 async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client) -> Result<()> {
@@ -76,7 +87,7 @@ async fn send(agent: &Rc<ServedAgent>, request: SendRequest, client: &mut Client
     let detach = options.as_ref().is_some_and(|options| options.detach);
     let ends_with_client = options.as_ref().is_some_and(|options| options.ends_with_client);
     let submission = Submission {
-        opening: Opening { run: id, input, cwd, images },
+        opening: Opening { images, ..Opening::new(id, input, cwd) },
         session,
         scope,
         options,
@@ -109,10 +120,10 @@ async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client, viewe
     let approvals = async {
         while let Ok(Some(answer)) = read_line(reader, MAX_REQUEST_BYTES).await {
             match serde_json::from_slice(&answer) {
-                Ok(Request::Approve { run: of, id, decision, message, unattended }) if of == run.id().as_str() => {
-                    run.answer(Some((&id, UserAnswer { decision, message, is_unattended: unattended })));
+                Ok(Request::Approve { run: of, id, answer }) if of == run.id().as_str() => {
+                    run.requests.answer(Some((&id, answer)))
                 }
-                _ => run.answer(None),
+                _ => run.requests.answer(None),
             }
         }
     };
@@ -124,7 +135,7 @@ async fn attend(run: &LiveRun, Client { reader, writer, .. }: &mut Client, viewe
     if ends_with_client {
         run.halt(Ending::Cancelled);
     }
-    run.lose_attendant();
+    run.requests.lose_attendant();
     if has_more {
         let _ = streaming.await;
     }

@@ -13,13 +13,15 @@ pub async fn retry(
     parent: &StoredSession,
     mut names: Vec<Name>,
     (approve, approve_all): (Option<&[String]>, bool),
+    follow_up: Option<String>,
     env: &Env,
 ) -> Result<ControlReply> {
     // A child gets its status a moment before its worker lets go of it.
     while work.batches().iter().any(|spawned| spawned.is_finishing(&names)) {
         tokio::time::sleep(std::time::Duration::from_millis(5)).await;
     }
-    names.retain(|name| matches!(parent.child(name).status(), Some(State::Error | State::Cancelled)));
+    let is_due = |state: State| state.has_ended() && (state != State::Done || follow_up.is_some());
+    names.retain(|name| parent.child(name).status().is_some_and(is_due));
     names.sort();
     names.dedup();
     for names in names.chunk_by(|a, b| Batch::id_of(a) == Batch::id_of(b)) {
@@ -32,10 +34,13 @@ pub async fn retry(
             approve: [&spawn.approve, approve.unwrap_or_default()].concat(),
             expects_refusals: spawn.expects_refusals || approve.is_some(),
             approve_all: spawn.approve_all || approve_all,
+            follow_up: follow_up.clone(),
             ..spawn
         };
         work.roster.root.batch(&batch.id).commit(&batch)?;
-        names.iter().try_for_each(|name| parent.child(name).reset())?;
+        for child in names.iter().map(|name| parent.child(name)) {
+            if follow_up.is_some() { child.reopen()? } else { child.reset()? }
+        }
         let spawned = Spawned::new(&work.roster, batch)?;
         spawned.start(env);
         work.add_batch(spawned);
@@ -65,5 +70,7 @@ fn pieced_together(root: &Root, parent: &StoredSession, name: &Name) -> Result<B
         retried: Vec::new(),
         expects_refusals: false,
         max_ms: None,
+        fork: None,
+        follow_up: None,
     })
 }

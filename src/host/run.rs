@@ -1,12 +1,13 @@
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::io;
 
 use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
-use super::store::{Ending, Opening, StoredSession};
+use super::asking::{OpenRequests, Ticket};
+use super::store::{Ending, InboxFile, Opening, StoredSession};
 use super::wire::stamped;
-use crate::abi::{Decision, Event, Name};
+use crate::abi::{Asking, Event, Name};
 
 /// A run from its acceptance to its `done`, as clients see it.
 ///
@@ -20,24 +21,21 @@ pub struct LiveRun {
     pub events_before: Cell<Option<u64>>,
     feed: watch::Sender<Feed>,
     halt: watch::Sender<Option<Ending>>,
-    /// How many clients can answer an approval: the one that sent it, and those that watch it.
-    attendants: Cell<usize>,
-    questions: RefCell<Vec<(String, oneshot::Sender<UserAnswer>)>>,
+    pub requests: OpenRequests,
+    steering: mpsc::UnboundedSender<Steering>,
 }
 
-/// A client's answer to an approval request.
-pub struct UserAnswer {
-    pub decision: Decision,
-    pub message: Option<String>,
-    /// The client had nobody to ask.
-    pub is_unattended: bool,
+/// A message for a run that is going. Dropping it says that the agent did not take it.
+pub struct Steering {
+    pub text: String,
+    pub taken: oneshot::Sender<()>,
 }
 
 #[derive(Default)]
 struct Feed {
     lines: Vec<u8>,
-    /// Where the approval requests lie, and their ids. Only a client that can answer one gets it.
-    requests: Vec<(std::ops::Range<usize>, String)>,
+    /// Where the requests and questions lie. Only a client that can answer one gets it.
+    requests: Vec<(std::ops::Range<usize>, Ticket)>,
     ending: Option<Ending>,
 }
 
@@ -52,15 +50,20 @@ pub enum Viewer {
 }
 
 impl LiveRun {
-    pub fn new(opening: Opening, session: Option<StoredSession>, attended: bool) -> Self {
+    pub fn new(
+        opening: Opening,
+        session: Option<StoredSession>,
+        requests: OpenRequests,
+        steering: mpsc::UnboundedSender<Steering>,
+    ) -> Self {
         Self {
             feed: watch::Sender::new(Feed { lines: opening.start(), ..Feed::default() }),
             opening,
             session,
             events_before: Cell::new(None),
             halt: watch::Sender::new(None),
-            attendants: Cell::new(attended.into()),
-            questions: RefCell::default(),
+            requests,
+            steering,
         }
     }
 
@@ -104,8 +107,10 @@ impl LiveRun {
             if sent == now.lines.len() {
                 break;
             }
-            let is_shown = |id: &str| viewer == Viewer::Sender || viewer == Viewer::Watcher && self.is_asking(id);
-            let mut hidden = now.requests.iter().filter(|(request, id)| request.start >= sent && !is_shown(id));
+            let is_shown =
+                |ticket| viewer == Viewer::Sender || viewer == Viewer::Watcher && self.requests.is_unanswered(ticket);
+            let mut hidden =
+                now.requests.iter().filter(|(request, ticket)| request.start >= sent && !is_shown(*ticket));
             let hidden = hidden.next().map(|(request, _)| request);
             let (end, next) = hidden.map_or((now.lines.len(), now.lines.len()), |request| (request.start, request.end));
             let block = now.lines[sent..end.min(sent + (256 << 10))].to_vec();
@@ -130,43 +135,22 @@ impl LiveRun {
         halt.wait_for(Option::is_some).await.ok().and_then(|halt| halt.clone()).unwrap_or(Ending::Cancelled)
     }
 
-    /// Shows an approval request. If nobody is left to answer, the receiver fails.
-    pub fn ask(&self, id: &str, request: &Event) -> oneshot::Receiver<UserAnswer> {
-        let (answer, verdict) = oneshot::channel();
-        if self.attendants.get() > 0 {
-            self.questions.borrow_mut().push((id.to_owned(), answer));
+    /// Shows a request or a question to those who can answer it.
+    pub fn ask(&self, asking: &Asking, listed: Option<InboxFile>) -> Ticket {
+        let ticket = self.requests.add(asking.id(), listed);
+        if self.requests.is_unanswered(ticket) {
             self.feed.send_modify(|feed| {
                 let start = feed.lines.len();
-                feed.lines.extend(stamped(request, self.id()));
-                feed.requests.push((start..feed.lines.len(), id.to_owned()));
+                feed.lines.extend(stamped(&asking.event(), self.id()));
+                feed.requests.push((start..feed.lines.len(), ticket));
             });
         }
-        verdict
+        ticket
     }
 
-    fn is_asking(&self, id: &str) -> bool {
-        self.questions.borrow().iter().any(|(open, _)| open == id)
-    }
-
-    /// Takes a client's answer. One that matches no question denies them all, as in the ABI, unless another
-    /// client may just have been quicker.
-    pub fn answer(&self, answer: Option<(&str, UserAnswer)>) {
-        let mut questions = self.questions.borrow_mut();
-        match answer.and_then(|(id, verdict)| Some((questions.iter().position(|open| open.0 == id)?, verdict))) {
-            Some((position, verdict)) => drop(questions.remove(position).1.send(verdict)),
-            None if self.attendants.get() > 1 => {}
-            None => questions.clear(),
-        }
-    }
-
-    pub fn add_attendant(&self) {
-        self.attendants.update(|count| count + 1);
-    }
-
-    pub fn lose_attendant(&self) {
-        self.attendants.update(|count| count.saturating_sub(1));
-        if self.attendants.get() == 0 {
-            self.questions.borrow_mut().clear();
-        }
+    /// Whether the agent took the message into this run.
+    pub async fn steer(&self, text: String) -> bool {
+        let (taken, answer) = oneshot::channel();
+        self.steering.send(Steering { text, taken }).is_ok() && answer.await.is_ok()
     }
 }

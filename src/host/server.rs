@@ -48,6 +48,7 @@ impl Server {
         // On a full disk the file stays empty, and still marks a crash.
         report(root.write_pid());
         report(root.clear_launch_folders());
+        report(root.inbox().clear());
         work.recover_batches();
         let server = Rc::new(Self {
             work,
@@ -183,9 +184,17 @@ impl Server {
             Control::Supply { agent, env } => supply(&self.work, &agent, &env),
             Control::Spawn { batch, env } => spawn(&self.work, *batch, &env, client).await?,
             Control::CancelChildren { names } => cancel_children(&self.work, names).await,
-            Control::Retry { parent_agent, parent_session, names, approve, approve_all, env } => {
+            Control::Answer { id, answer } => {
+                let mut runs = self.work.roster.all().into_iter().flat_map(|agent| agent.runs());
+                if runs.any(|run| run.requests.answer_listed(&id, &answer)) {
+                    ControlReply::Accepted
+                } else {
+                    ControlReply::Gone
+                }
+            }
+            Control::Retry { parent_agent, parent_session, names, approve, approve_all, follow_up, env } => {
                 let parent = self.root.session(&parent_agent, &parent_session);
-                retry::retry(&self.work, &parent, names, (approve.as_deref(), approve_all), &env).await?
+                retry::retry(&self.work, &parent, names, (approve.as_deref(), approve_all), follow_up, &env).await?
             }
             Control::Offer { agent, cwd, env } => offer(&self.work, &agent, &cwd, &env).await?,
             Control::RemoveSession { agent, session } => remove_session(&self.work, &agent, &session).await?,

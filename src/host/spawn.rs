@@ -4,14 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::io::AsyncBufRead;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::task::{spawn_local, yield_now};
 
 use super::agent::{Origin, RunOutcome, ServedAgent, Submission};
 use super::fault::{Fault, Result, report};
+use super::jobs::{JobSlot, Jobs};
 use super::recorder::off_thread;
 use super::requests::check_session;
 use super::run::LiveRun;
@@ -30,7 +32,8 @@ pub struct Spawned {
     parent: StoredSession,
     folder: BatchFolder,
     shape: Option<Shape>,
-    slots: Rc<Semaphore>,
+    jobs: Jobs,
+    file_slots: Arc<Semaphore>,
     pending: RefCell<VecDeque<Name>>,
     active: watch::Sender<HashMap<Name, ActiveChild>>,
     started: Cell<bool>,
@@ -40,8 +43,8 @@ pub struct Spawned {
     keeps_folder: Cell<bool>,
 }
 
-#[derive(Default)]
 struct ActiveChild {
+    slot: Rc<JobSlot>,
     run: Option<Rc<LiveRun>>,
     halt: Option<Ending>,
 }
@@ -49,9 +52,12 @@ struct ActiveChild {
 impl Spawned {
     pub fn new(roster: &Roster, batch: Batch) -> Result<Rc<Self>> {
         let shape = batch.shape.as_deref().map(Shape::parse).transpose();
+        let agent = roster.agent(&batch.agent);
+        let is_coding = Definition::load(&roster.root, &batch.agent).is_ok_and(|definition| definition.is_acp());
         Ok(Rc::new(Self {
-            slots: roster.child_slots.clone(),
-            agent: roster.agent(&batch.agent),
+            jobs: if is_coding { agent.jobs.clone() } else { Jobs::default() },
+            file_slots: roster.child_slots.clone(),
+            agent,
             parent: roster.root.session(&batch.parent_agent, &batch.parent_session),
             folder: roster.root.batch(&batch.id),
             shape: shape.map_err(|error| Fault::invalid(format!("bad type: {error}")))?,
@@ -80,7 +86,8 @@ impl Spawned {
             return Err(Fault::invalid("a spawn needs a short, fresh id, at least one task, and 1 to 256 jobs"));
         }
         let store = roster.root.changes(&batch.agent);
-        if let Some(base) = batch.base.clone() {
+        // The client has made it, if it had to set up the checkouts.
+        if let Some(base) = batch.base.clone().filter(|base| !checkout::is_frozen(&store, base)) {
             let (store, env, cwd) = (store.clone(), env.clone(), PathBuf::from(&batch.cwd));
             off_thread(move || checkout::freeze(&store, &env, &cwd, &base)).await?;
         }
@@ -148,6 +155,9 @@ impl Spawned {
         self.started.set(true);
         let options = Rc::new(SendOptions {
             detach: true,
+            takes_questions: true,
+            is_last: true,
+            fork: self.batch.fork.clone(),
             schema: self.shape.as_ref().and_then(Shape::schema),
             approve: self.batch.approve.clone(),
             approve_all: self.batch.approve_all,
@@ -157,9 +167,7 @@ impl Spawned {
             env: env.clone(),
             ..SendOptions::default()
         });
-        for _ in 0..self.batch.jobs.min(MAX_JOBS) {
-            spawn_local(self.clone().work(options.clone()));
-        }
+        spawn_local(self.clone().dispatch(options));
     }
 
     /// Ends the chosen children and counts them. Only a cancel ends those that are still pending.
@@ -204,23 +212,31 @@ impl Spawned {
         if self.suspended.get() { None } else { self.pending.borrow_mut().pop_front() }
     }
 
-    async fn work(self: Rc<Self>, options: Rc<SendOptions>) {
-        while let Ok(_slot) = self.slots.acquire().await
-            && let Some(name) = self.next_pending()
-        {
-            self.active.send_modify(|active| drop(active.insert(name.clone(), ActiveChild::default())));
-            let child = self.parent.child(&name);
-            let outcome = self.run_child(&name, &child, &options).await.unwrap_or_else(RunOutcome::failed);
-            self.record(&name, &child, &outcome).await;
-            self.active.send_modify(|active| drop(active.remove(&name)));
-            self.tidy();
+    async fn dispatch(self: Rc<Self>, options: Rc<SendOptions>) {
+        loop {
+            let slot = Rc::new(self.jobs.start(self.batch.jobs).await);
+            let Some((files, name)) = self.file_slots.clone().acquire_owned().await.ok().zip(self.next_pending())
+            else {
+                return;
+            };
+            self.active
+                .send_modify(|active| drop(active.insert(name.clone(), ActiveChild { slot, run: None, halt: None })));
+            spawn_local(self.clone().work(name, options.clone(), files));
             yield_now().await;
         }
     }
 
+    async fn work(self: Rc<Self>, name: Name, options: Rc<SendOptions>, _files: OwnedSemaphorePermit) {
+        let child = self.parent.child(&name);
+        let outcome = self.run_child(&name, &child, &options).await.unwrap_or_else(RunOutcome::failed);
+        self.record(&name, &child, &outcome).await;
+        self.active.send_modify(|active| drop(active.remove(&name)));
+        self.tidy();
+    }
+
     async fn run_child(&self, name: &Name, child: &StoredChild, options: &SendOptions) -> Result<RunOutcome> {
         child.start()?;
-        let prompt = child.handoff()?;
+        let prompt = self.batch.follow_up.clone().map_or_else(|| child.handoff(), Ok)?;
         let Some(base) = self.batch.base.clone() else {
             return Ok(self.perform(name, prompt, &self.batch.cwd, options).await);
         };
@@ -238,7 +254,7 @@ impl Spawned {
     /// Whoever waits for a child would wait for ever without its status, so that is tried until it is written.
     /// A child that is halted meanwhile is left to the next host.
     async fn record(&self, name: &Name, child: &StoredChild, outcome: &RunOutcome) {
-        report(child.set_denied(outcome.denied));
+        report(child.add_denied(outcome.denied));
         let finish = || child.finish(&outcome.ending, &outcome.answer, outcome.tokens);
         let is_halted = || self.active.borrow().get(name).is_some_and(|active| active.halt.is_some());
         let mut finished = finish();
@@ -276,19 +292,23 @@ impl Spawned {
     }
 
     async fn ask(&self, child: &Name, opening: Opening, options: &SendOptions) -> RunOutcome {
-        if let Some(ending) = self.active.borrow().get(child).and_then(|active| active.halt.clone()) {
-            return RunOutcome::ended(ending);
-        }
+        let slot = match self.active.borrow().get(child) {
+            Some(ActiveChild { slot, halt: None, .. }) => slot.clone(),
+            halted => {
+                return RunOutcome::ended(halted.and_then(|active| active.halt.clone()).unwrap_or(Ending::Cancelled));
+            }
+        };
         let submitted = self.agent.submit(Submission {
             opening,
             session: child.clone(),
             scope: Scope::Private,
             options: Some(options.clone()),
-            origin: Origin::Spawn,
+            origin: Origin::Spawn(slot),
         });
         match submitted {
             Ok((run, outcome)) => {
-                self.active.send_modify(|active| active.entry(child.clone()).or_default().run = Some(run));
+                self.active
+                    .send_modify(|active| _ = active.entry(child.clone()).and_modify(|active| active.run = Some(run)));
                 outcome.await.unwrap_or_else(|error| RunOutcome::failed(Fault::new("EIO", error.to_string())))
             }
             Err(fault) => RunOutcome::failed(fault),

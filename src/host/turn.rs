@@ -1,13 +1,16 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use tokio::sync::mpsc;
+
+use super::asking::Ticket;
 use super::fault::{Fault, Result};
 use super::recorder::Recorder;
-use super::run::LiveRun;
+use super::run::{LiveRun, Steering};
 use super::store::{Definition, Root, StoredSession};
-use super::wire::stamped;
-use crate::abi::extension::{Choices, SendOptions};
-use crate::abi::{Content, Event, Message, Name, Spending, ToolResult};
+use super::wire::{fresh_child_name, stamped, timestamp};
+use crate::abi::extension::{Choices, SendOptions, WaitingRequest};
+use crate::abi::{Asking, Content, Event, Message, Name, Spending, ToolResult};
 
 /// The most answer or reasoning of one run, as JSON. Its stored line stays within what readers take.
 const MAX_TEXT_BYTES: usize = 8 << 20;
@@ -32,6 +35,8 @@ pub struct HostTurn {
     pub unanswered: BTreeSet<String>,
     /// It is told of each edit and command.
     pub recorder: Option<Rc<Recorder>>,
+    /// A back end that can be steered takes this.
+    pub steering: Option<mpsc::UnboundedReceiver<Steering>>,
 }
 
 #[derive(Default)]
@@ -82,6 +87,7 @@ impl HostTurn {
             denied: 0,
             unanswered: BTreeSet::new(),
             recorder: None,
+            steering: None,
         }
     }
 
@@ -150,6 +156,30 @@ impl HostTurn {
         Fault::new("EOVERFLOW", format!("the reply was cut short {how}")).help(way_on)
     }
 
+    /// Asks the user. A run in the background waits for the answer in the inbox.
+    pub fn ask(&self, asking: Asking) -> Result<Ticket> {
+        if let Asking::Question(_) = asking {
+            self.store(&asking.event())?;
+        }
+        let request = WaitingRequest {
+            id: fresh_child_name(),
+            agent: self.definition.name.clone(),
+            session: self.session_name.clone(),
+            run: self.run.id().clone(),
+            cwd: self.run.opening.cwd.clone(),
+            since: timestamp(),
+            asking,
+        };
+        let listed = self.options.detach.then(|| self.root.inbox().add(&request)).transpose()?;
+        Ok(self.run.ask(&request.asking, listed))
+    }
+
+    /// Puts on record what the user said in the middle of the run.
+    pub fn hear(&mut self, text: &str) -> Result<()> {
+        self.end_message()?;
+        self.add_message(Message::new("user", Content::of(text)))
+    }
+
     /// Tells the user something that is not part of the answer.
     pub fn notice(&self, text: &str) -> Result<()> {
         self.record(&Event::Notice { text: text.to_owned() })
@@ -161,7 +191,10 @@ impl HostTurn {
     }
 
     pub fn tool_result(&self, name: &str, result: &ToolResult) -> Result<()> {
-        let message = result.message(Some(name.to_owned()));
+        self.add_message(result.message(Some(name.to_owned())))
+    }
+
+    fn add_message(&self, message: Message) -> Result<()> {
         self.session().map_or(Ok(()), |session| session.add_message(self.run.id(), message.clone()))?;
         self.show(&Event::Message(message.into()))
     }

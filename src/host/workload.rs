@@ -1,6 +1,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
@@ -26,8 +27,12 @@ impl Workload {
     pub fn recover_runs(&self) -> bool {
         let root = &self.roster.root;
         let mut is_whole = true;
+        let waiting = root.inbox().all();
         for session in root.sessions() {
-            report(session.recover().inspect_err(|_| is_whole = false));
+            let has_waited =
+                waiting.iter().any(|request| request.agent == session.agent && request.session == session.name);
+            let interruption = if has_waited { Ending::interrupted_while_waiting() } else { Ending::interrupted() };
+            report(session.recover(interruption).inspect_err(|_| is_whole = false));
         }
         root.agents().iter().for_each(|name| self.roster.agent(name).write_status());
         is_whole
@@ -100,7 +105,7 @@ const FILES_PER_CHILD: usize = 5;
 pub struct Roster {
     pub root: Root,
     /// A permit for each child that may run now. The others wait their turn, rather than run out of open files.
-    pub child_slots: Rc<Semaphore>,
+    pub child_slots: Arc<Semaphore>,
     agents: RefCell<HashMap<Name, Rc<ServedAgent>>>,
     recorders: Recorders,
 }
@@ -111,7 +116,7 @@ impl Roster {
             (crate::sys::process::raise_open_file_limit().saturating_sub(RESERVED_FILES) / FILES_PER_CHILD).max(1);
         Self {
             root,
-            child_slots: Rc::new(Semaphore::new(slots)),
+            child_slots: Arc::new(Semaphore::new(slots)),
             agents: RefCell::default(),
             recorders: Recorders::default(),
         }

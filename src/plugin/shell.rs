@@ -171,6 +171,10 @@ impl Caller for Shell {
         self.shares_terminal() && std::io::stdin().is_terminal() && !self.is_in_background()
     }
 
+    fn is_in_background(&self) -> bool {
+        background_job(&self.engine, self.head).is_some()
+    }
+
     fn identity(&self) -> Option<Name> {
         shell_name(std::os::unix::process::parent_id())
     }
@@ -207,10 +211,6 @@ impl Sink for Shell {
 impl Tty for Shell {
     fn share_tty(&self) -> Arc<dyn Tty> {
         Arc::new(self.clone())
-    }
-
-    fn is_in_background(&self) -> bool {
-        background_job(&self.engine, self.head).is_some()
     }
 
     fn keyboard(&self) -> Option<Keyboard> {
@@ -262,6 +262,16 @@ impl Repl for Shell {
 
     fn place_on_line(&self, text: &str) -> Result<()> {
         edit_line(self, text, EvaluatedCall::new(self.head))
+    }
+
+    fn line_so_far(&self) -> String {
+        let line = self.call("commandline", EvaluatedCall::new(self.head), PipelineData::empty());
+        line.ok().and_then(|line| line.into_value(self.head).ok()?.into_string().ok()).unwrap_or_default()
+    }
+
+    fn place_cursor(&self, position: usize) {
+        let call = EvaluatedCall::new(self.head).with_positional(Value::int(position as i64, self.head));
+        let _ = self.call("commandline set-cursor", call, PipelineData::empty());
     }
 
     fn enter_typed_line(&self, text: &str) -> Result<()> {

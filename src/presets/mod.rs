@@ -104,12 +104,16 @@ pub trait CodingAgent: Sync {
         false
     }
 
-    /// This and the next three read what it says only in words. See [`in_any_wording`].
+    /// This and the next four read what it says only in words. See [`in_any_wording`].
     fn exit_code_in(&self, _result: &str, _has_failed: bool) -> Option<i64> {
         None
     }
 
     fn cwd_in(&self, _description: &str) -> Option<String> {
+        None
+    }
+
+    fn reason_in(&self, _description: &str) -> Option<String> {
         None
     }
 

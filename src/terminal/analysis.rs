@@ -4,8 +4,8 @@ use std::borrow::Borrow;
 
 use super::card::{Card, CardKey};
 use super::failure::card_for;
-use super::typed_ahead::pass_on;
-use super::{Keyboard, ReplyScreen, Style, Tty, card, columns, emit, typed_ahead};
+use super::typed_ahead::{pass_on, word};
+use super::{Keyboard, ReplyScreen, Style, Tty, Typing, card, columns, emit, typed_ahead};
 use crate::abi::Scope;
 use crate::app::failure::advisor::{AdviceRequest, advice_turn, candidates, collect, keep, no_agent};
 use crate::app::failure::state;
@@ -96,7 +96,7 @@ pub fn show(shell: &dyn Tty, turn: &Turn, failure: &mut Record, mut keyboard: Op
     let subject = one_line(&failure.command, 32);
     card::hint(&format!("Asking {} about `{subject}` (Ctrl-C cancels)", turn.agent.name), shell.colour());
     let mut reply = turn.send(shell, &prompt(failure))?;
-    reply.read_into(&mut ReplyScreen::live(shell, turn, keyboard.as_deref_mut()))?;
+    reply.read_into(&mut ReplyScreen::live(shell, turn, Typing::Ahead, keyboard.as_deref_mut()))?;
     keep(shell, failure, reply.text())?;
     let has_typed = |keyboard: &Keyboard| !keyboard.typed_ahead.is_empty() || card::has_typed_ahead(keyboard);
     let has_moved_on = match keyboard {
@@ -134,13 +134,6 @@ fn follow_up(turn: &Turn, failure: &str) -> String {
     let session =
         if turn.scope == Scope::Temp { String::new() } else { format!(" --session {}", word(turn.session.as_str())) };
     format!("agent send {}{session} --failure {failure} \"\"", word(turn.agent.name.as_str()))
-}
-
-/// A name as an argument that Nushell takes as that text.
-fn word(name: &str) -> String {
-    let is_plain =
-        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    if is_plain && !matches!(name, "true" | "false" | "null") { name.to_owned() } else { format!("r#'{name}'#") }
 }
 
 /// Puts the line on the command line, with its explanation above it.

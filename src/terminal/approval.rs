@@ -4,179 +4,248 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::consent::{DenialMessage, KeyJudge};
-use super::keyboard::Keyboard;
+use super::consent::KeyJudge;
+use super::diff_lines::numbered;
+use super::keyboard::{CTRL_C, Keyboard};
+use super::line_input::{LineEnd, LineInput};
+use super::markdown::Markdown;
 use super::output::{Style, columns};
+use super::steering_line::{SteeringLine, Typing};
 use crate::abi::Approval;
-use crate::app::sink::{ApprovalQuestion, Consent};
-use crate::text::{cells, reveal, scrub, width};
+use crate::app::sink::{ApprovalQuestion, Asker, Consent, Interruption};
+use crate::text::{listed, one_line, path_end, reveal, scrub, width};
 
 const TICK: Duration = Duration::from_millis(25);
 const MESSAGE_PROMPT: &str = "Message: ";
+/// By then the user may be in another window.
+const RINGS_AFTER: Duration = Duration::from_secs(10);
 
 /// When the last question ended.
 static LAST_ANSWER: Mutex<Option<Instant>> = Mutex::new(None);
 
-/// Shows the whole request, and waits for an answer for as long as `is_open` holds.
-pub fn ask(
-    keyboard: &mut Keyboard,
-    question: &ApprovalQuestion,
-    colour: bool,
-    mut is_open: impl FnMut() -> bool,
-) -> Consent {
-    if keyboard.interrupted() {
-        return Consent::Interrupt;
+/// The terminal, while the user is asked something.
+pub struct Dialogue<'a> {
+    pub keyboard: &'a mut Keyboard,
+    pub steering: &'a mut SteeringLine,
+    /// Whether an answer is still wanted.
+    pub is_open: &'a mut dyn FnMut() -> bool,
+    pub colour: bool,
+}
+
+impl Dialogue<'_> {
+    pub fn begin(&mut self, asker: &Asker, text: &str) {
+        let bell = if asker.waited >= RINGS_AFTER { "\x07" } else { "" };
+        let about = asker.about.map(|about| {
+            Style::DIM.paint(&one_line(&format!("── {about}"), columns().saturating_sub(1)), self.colour) + "\n"
+        });
+        self.keyboard.write(&format!("{bell}{}{text}", about.unwrap_or_default()));
     }
-    let mut last_answer = LAST_ANSWER.lock().unwrap_or_else(PoisonError::into_inner);
-    keyboard.write(&QuestionText(question).text(columns(), colour));
-    let mut judge = KeyJudge::new(Instant::now(), *last_answer);
-    let consent = match read_until(keyboard, &mut is_open, |keyboard, keys| {
-        judge.hear(keys, Instant::now(), &mut keyboard.typed_ahead)
-    }) {
-        Consent::DenyWith(_) if question.takes_message => read_message(keyboard, &mut is_open),
-        Consent::DenyWith(_) => Consent::Deny,
-        consent => consent,
-    };
-    *last_answer = Some(Instant::now());
-    keyboard.write(match consent {
-        Consent::Allow => "allowed\n",
-        Consent::AllowAgain => "allowed for this session\n",
-        Consent::Deny | Consent::DenyWith(_) | Consent::Interrupt | Consent::Unattended => "denied\n",
-        Consent::Expired => "denied: the agent stopped waiting\n",
-    });
-    consent
+
+    pub fn read_until(&mut self, mut hear: impl FnMut(&mut Self, &[u8]) -> Option<Consent>) -> Consent {
+        loop {
+            let Ok(keys) = self.keyboard.read(TICK) else { return Consent::Interrupt };
+            // As the terminal itself would.
+            if keys.contains(&CTRL_C) {
+                self.keyboard.typed_ahead.clear();
+            }
+            if let Some(consent) = hear(self, &keys) {
+                return consent;
+            }
+            if !(self.is_open)() {
+                return Consent::Unanswered;
+            }
+        }
+    }
+
+    /// While a message for the agent is half typed, no key can be an answer. It gives how the question ended meanwhile.
+    pub fn finish_line(&mut self) -> Option<Consent> {
+        if !self.steering.is_begun() {
+            return None;
+        }
+        let hint = one_line(
+            "To answer, first end your line with Enter, or clear it with Ctrl-U.",
+            columns().saturating_sub(1),
+        );
+        self.keyboard.write(&format!("{}\n", Style::DIM.paint(&hint, self.colour)));
+        let mut shown = None;
+        let ending = self.read_until(|Self { keyboard, steering, .. }, keys| {
+            if steering.hear(keys, &mut keyboard.typed_ahead) == Some(Interruption::CtrlC) {
+                return Some(Consent::Interrupt);
+            }
+            let line = steering.footer(&[], false);
+            if std::mem::replace(&mut shown, line.clone()) != line {
+                keyboard.write(&format!("\r{}\x1b[K", line.unwrap_or_default()));
+            }
+            (!steering.is_begun()).then_some(Consent::Allow)
+        });
+        self.keyboard.write("\r\x1b[A\x1b[J");
+        Some(ending).filter(|ending| *ending != Consent::Allow)
+    }
+
+    /// Shows the whole request, and waits for an answer.
+    pub fn approve(&mut self, question: &ApprovalQuestion, has_shown_plan: bool) -> Consent {
+        let mut last_answer = LAST_ANSWER.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(plan) = question.approval.plan.as_ref().filter(|_| !has_shown_plan) {
+            let mut markdown = Markdown::new(columns(), self.colour);
+            self.keyboard.write(&(markdown.push(plan) + &markdown.finish()));
+        }
+        self.begin(&question.asker, &QuestionText(question).text(columns(), self.colour));
+        let consent = match self.yes_or_no(&Style::BOLD.paint("Allow? [y/N] ", self.colour), *last_answer) {
+            Consent::DenyWith(_) if question.takes_message => self.read_message(),
+            Consent::DenyWith(_) => Consent::Deny,
+            consent => consent,
+        };
+        *last_answer = Some(Instant::now());
+        self.keyboard.write(&match consent {
+            Consent::Allow => "allowed\n".to_owned(),
+            Consent::AllowAgain => format!("allowed {}\n", question.scope),
+            Consent::Unanswered => "the agent stopped waiting, or was answered elsewhere\n".to_owned(),
+            Consent::Interrupt => "not allowed\n".to_owned(),
+            _ => "denied\n".to_owned(),
+        });
+        consent
+    }
+
+    fn yes_or_no(&mut self, prompt: &str, mut last_answer: Option<Instant>) -> Consent {
+        loop {
+            self.keyboard.write(prompt);
+            if self.steering.is_begun() {
+                self.keyboard.write("\n");
+                let ending = self.finish_line();
+                self.keyboard.write(&format!("\x1b[A\r\x1b[K{prompt}"));
+                if let Some(ending) = ending {
+                    return ending;
+                }
+                last_answer = Some(Instant::now());
+            }
+            let mut judge = KeyJudge::new(Instant::now(), last_answer, &self.keyboard.typed_ahead);
+            let consent = self.read_until(|Self { keyboard, steering, .. }, keys| {
+                let mut strays = Vec::new();
+                let consent = judge.hear(keys, Instant::now(), &mut strays);
+                if steering.takes_keys() {
+                    _ = steering.hear(&strays, &mut keyboard.typed_ahead)
+                } else {
+                    keyboard.typed_ahead.extend(strays)
+                }
+                consent.or(steering.is_begun().then_some(Consent::Unattended))
+            });
+            if consent != Consent::Unattended {
+                return consent;
+            }
+            self.keyboard.write("\r\x1b[K");
+        }
+    }
+
+    fn read_message(&mut self) -> Consent {
+        self.keyboard.write(&format!("\n{MESSAGE_PROMPT}"));
+        let mut message = LineInput::default();
+        let consent = self.read_until(|dialogue, keys| {
+            let end = message.hear(keys);
+            if !keys.is_empty() {
+                let room = columns().saturating_sub(MESSAGE_PROMPT.len() + 1);
+                dialogue.keyboard.write(&format!("\r{MESSAGE_PROMPT}{}\x1b[K", message.shown(room)));
+            }
+            Some(match end? {
+                LineEnd::Enter => message.take().map_or(Consent::Deny, Consent::DenyWith),
+                LineEnd::Escape => Consent::Deny,
+                LineEnd::CtrlC => Consent::Interrupt,
+            })
+        });
+        self.keyboard.write("\n");
+        consent
+    }
 }
 
 /// Asks a question whose answer is no unless `y` is pressed. Ctrl-C gives `None`.
 pub fn confirm(keyboard: &mut Keyboard, question: &str, mut is_open: impl FnMut() -> bool) -> Option<bool> {
-    keyboard.write(&format!("{} [y/N] ", scrub(question)));
-    let mut judge = KeyJudge::new(Instant::now(), None);
-    let consent = read_until(keyboard, &mut is_open, |keyboard, keys| {
-        judge.hear(keys, Instant::now(), &mut keyboard.typed_ahead)
-    });
-    keyboard.write(if consent == Consent::Allow { "yes\n" } else { "no\n" });
-    (consent != Consent::Interrupt && consent != Consent::Expired).then_some(consent == Consent::Allow)
-}
-
-fn read_until(
-    keyboard: &mut Keyboard,
-    is_open: &mut impl FnMut() -> bool,
-    mut hear: impl FnMut(&mut Keyboard, &[u8]) -> Option<Consent>,
-) -> Consent {
-    loop {
-        let Ok(keys) = keyboard.read(TICK) else { return Consent::Deny };
-        if let Some(consent) = hear(keyboard, &keys) {
-            return consent;
-        }
-        if !is_open() {
-            return Consent::Expired;
-        }
-    }
-}
-
-fn read_message(keyboard: &mut Keyboard, is_open: &mut impl FnMut() -> bool) -> Consent {
-    keyboard.write(&format!("\n{MESSAGE_PROMPT}"));
-    let mut message = DenialMessage::default();
-    let consent = read_until(keyboard, is_open, |keyboard, keys| {
-        let consent = message.hear(keys);
-        if !keys.is_empty() {
-            let room = columns().saturating_sub(MESSAGE_PROMPT.len() + 1);
-            keyboard.write(&format!("\r{MESSAGE_PROMPT}{}\x1b[K", end_that_fits(&scrub(message.text()), room)));
-        }
-        consent
-    });
-    keyboard.write("\n");
-    consent
-}
-
-/// A line that wraps could not be redrawn.
-fn end_that_fits(text: &str, room: usize) -> &str {
-    let mut used = 0;
-    let fitting = text.char_indices().rev().take_while(|(_, c)| {
-        used += cells(*c);
-        used <= room
-    });
-    &text[fitting.last().map_or(text.len(), |(at, _)| at)..]
+    let mut dialogue =
+        Dialogue { keyboard, steering: &mut SteeringLine::new(Typing::Ahead), is_open: &mut is_open, colour: false };
+    let consent = dialogue.yes_or_no(&format!("{} [y/N] ", scrub(question)), None);
+    dialogue.keyboard.write(if consent == Consent::Allow { "yes\n" } else { "no\n" });
+    (consent != Consent::Interrupt && consent != Consent::Unanswered).then_some(consent == Consent::Allow)
 }
 
 /// Past this many rows, the top of a request may have left the screen.
-const TALL: usize = 12;
+const TALL: usize = 18;
 
-pub struct QuestionText<'a>(pub &'a ApprovalQuestion<'a>);
-
-impl<'a> std::ops::Deref for QuestionText<'a> {
-    type Target = ApprovalQuestion<'a>;
-
-    fn deref(&self) -> &Self::Target {
-        self.0
-    }
-}
+struct QuestionText<'a>(&'a ApprovalQuestion<'a>);
 
 impl QuestionText<'_> {
-    pub fn text(&self, columns: usize, colour: bool) -> String {
-        let heading = Style::BOLD | Style::YELLOW;
-        let title = format!("{} asks to use {}", self.agent, reveal(&self.approval.name).escape_debug());
+    fn text(&self, columns: usize, colour: bool) -> String {
+        let (ApprovalQuestion { asker, approval, cwd, again, scope, .. }, heading) =
+            (self.0, Style::BOLD | Style::YELLOW);
+        let files = listed(self.files().iter().map(|path| on_one_line(self.in_project(path))));
+        let title = match (&approval.plan, reveal(&approval.name).escape_debug()) {
+            (Some(_), _) => format!("{} asks to go ahead with this plan", asker.agent),
+            (_, tool) if files.is_empty() => format!("{} asks to use {tool}", asker.agent),
+            (_, tool) => format!("{} asks to use {tool} on {files}", asker.agent),
+        };
         let mut lines = vec![(heading, title.clone())];
+        lines.extend(
+            approval
+                .reason
+                .iter()
+                .map(|reason| (Style::DIM | Style::ITALIC, format!("  Its reason: {}", one_line(reason, 300)))),
+        );
         lines.extend(reveal(&self.subject()).lines().map(|line| (Style::PLAIN, format!("  {line}"))));
-        lines.extend(self.diff_lines());
+        lines.extend(
+            approval
+                .diff
+                .iter()
+                .flat_map(|diff| numbered(diff, |path| self.in_project(path)))
+                .map(|line| (line.style, line.text)),
+        );
         let rows: usize = lines.iter().map(|(_, line)| width(line).div_ceil(columns.max(1)).max(1)).sum();
         if rows > TALL {
-            lines.push((heading, format!("{title}{}", self.reminder())));
+            lines.push((heading, if files.is_empty() { format!("{title}, as shown above") } else { title }));
         }
-        lines.push((Style::DIM, format!("  in {}", on_one_line(self.cwd))));
-        if self.approval.lasting {
+        if approval.plan.is_none() && (files.is_empty() || asker.about.is_some()) {
+            // A checkout's path is long, and only its end tells anything.
+            let cwd =
+                if asker.about.is_some() && width(cwd) + 5 > columns { path_end(cwd, 3) } else { (*cwd).to_owned() };
+            lines.push((Style::DIM, format!("  in {}", on_one_line(&cwd))));
+        }
+        if approval.lasting {
             lines.push((Style::YELLOW, "  The agent offers only to allow this from now on.".to_owned()));
         }
-        let message_key = if self.takes_message { " · m deny with a message" } else { "" };
-        lines.push((Style::DIM, format!("  a allow {} for this session{message_key}", self.again)));
-        let lines = lines.iter().map(|(style, line)| style.paint(line, colour) + "\n");
-        lines.chain([Style::BOLD.paint("Allow? [y/N] ", colour)]).collect()
+        let again = approval.plan.is_none().then(|| format!("a allow {again} {scope}"));
+        let keys: Vec<String> =
+            again.into_iter().chain(self.0.takes_message.then(|| "m deny with a message".to_owned())).collect();
+        lines.push((Style::DIM, format!("  {}", keys.join(" · "))));
+        lines.iter().map(|(style, line)| style.paint(line, colour) + "\n").collect()
     }
 
-    /// A command is shown exactly, and a path from the project's root.
+    /// Those that the title names. A command is shown by itself.
+    fn files(&self) -> Vec<&str> {
+        let Approval { paths, diff, command: None, .. } = self.0.approval else { return Vec::new() };
+        match paths.as_slice() {
+            [] => {
+                diff.iter().flat_map(|diff| diff.lines().nth(1)).filter_map(|line| line.strip_prefix("+++ ")).collect()
+            }
+            paths => paths.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// A command exactly, or else what the title leaves out.
     fn subject(&self) -> String {
-        let Approval { args, paths, command, .. } = self.approval;
+        let Approval { args, command, plan, .. } = self.0.approval;
         if let Some(command) = command {
             return command.clone();
         }
-        let unlisted_paths = paths.iter().filter(|path| !args.contains(path));
-        let shorten =
-            |word: &'_ String| if paths.contains(word) { self.in_project(word).to_owned() } else { word.clone() };
-        let mut words: Vec<String> = args.iter().chain(unlisted_paths).map(shorten).collect();
-        words.dedup_by(|word, earlier| word == earlier && !paths.is_empty());
+        let files = self.files();
+        let (in_title, others) = files.split_at(files.len().min(8));
+        let words = args.iter().map(String::as_str).filter(|word| !in_title.contains(word) && plan.is_none());
+        let words: Vec<&str> =
+            words.chain(others.iter().copied().filter(|path| !args.iter().any(|word| word == path))).collect();
         // An argument is quoted only where the reader could not otherwise tell where it ends.
         let is_ambiguous = |word: &str| words.len() > 1 && (word.is_empty() || word.contains(char::is_whitespace));
-        let quoted = words.iter().map(|word| if is_ambiguous(word) { format!("{word:?}") } else { word.clone() });
+        let quoted = words.iter().map(|word| if is_ambiguous(word) { format!("{word:?}") } else { (*word).to_owned() });
         quoted.collect::<Vec<_>>().join(" ")
     }
 
-    fn diff_lines(&self) -> Vec<(Style, String)> {
-        let paint = |line: &str| match line.split_at_checked(4) {
-            Some((marker @ ("--- " | "+++ "), path)) => (Style::DIM, format!("  {marker}{}", self.in_project(path))),
-            _ if line.starts_with('@') => (Style::DIM, format!("  {line}")),
-            _ if line.starts_with('+') => (Style::GREEN, format!("  {line}")),
-            _ if line.starts_with('-') => (Style::RED, format!("  {line}")),
-            _ => (Style::PLAIN, format!("  {line}")),
-        };
-        let diff = self.approval.diff.as_deref().unwrap_or_default().replace("\r\n", "\n");
-        reveal(&diff).lines().map(paint).collect()
-    }
-
-    /// The files, again, for below a long diff.
-    fn reminder(&self) -> String {
-        let in_diff =
-            self.approval.diff.iter().flat_map(|diff| diff.lines()).filter_map(|line| line.strip_prefix("+++ "));
-        let files: Vec<&str> = match self.approval.paths.as_slice() {
-            [] => in_diff.collect(),
-            paths => paths.iter().map(String::as_str).collect(),
-        };
-        let files: Vec<String> = files.iter().map(|path| on_one_line(self.in_project(path))).collect();
-        if files.is_empty() { ", as shown above".to_owned() } else { format!(" on {}", files.join(", ")) }
-    }
-
     fn in_project<'p>(&self, path: &'p str) -> &'p str {
-        let inside = Path::new(path).strip_prefix(self.project).ok().and_then(Path::to_str);
-        inside.filter(|rest| !rest.is_empty() && self.project.parent().is_some()).unwrap_or(path)
+        let inside = Path::new(path).strip_prefix(self.0.project).ok().and_then(Path::to_str);
+        inside.filter(|rest| !rest.is_empty() && self.0.project.parent().is_some()).unwrap_or(path)
     }
 }
 
@@ -192,7 +261,8 @@ mod tests {
         let project = Path::new("/work/app");
         let (again, takes_message) = ("this", true);
         QuestionText(&ApprovalQuestion {
-            agent: "coder",
+            asker: Asker { agent: "coder", ..Asker::default() },
+            scope: "now",
             approval,
             cwd: "/work/app/src",
             project,
@@ -210,14 +280,14 @@ mod tests {
     #[test]
     fn paths_are_shown_from_the_root_only_inside_the_project() {
         let inside = shown(&edit("/work/app/src/a.rs", 1));
-        assert!(inside.contains("\n  src/a.rs\n  --- src/a.rs\n") && inside.contains("in /work/app/src\n"), "{inside}");
-        assert!(shown(&edit("/work/apple/a.rs", 1)).contains("\n  /work/apple/a.rs\n"));
+        assert!(inside.starts_with("coder asks to use edit on src/a.rs\n    40 +new\n  a allow"), "{inside}");
+        assert!(shown(&edit("/work/apple/a.rs", 1)).contains(" on /work/apple/a.rs\n"));
     }
 
     #[test]
     fn a_long_diff_ends_with_its_file() {
         let text = shown(&edit("/work/app/src/a.rs", 200));
-        assert_eq!(text.lines().nth_back(3), Some("coder asks to use edit on src/a.rs"));
+        assert_eq!(text.lines().nth_back(1), Some("coder asks to use edit on src/a.rs"));
     }
 
     #[test]

@@ -1,61 +1,59 @@
 //! Tells an answer to an approval from keys that were meant for something else.
 
-use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use super::keyboard::CTRL_C;
+use super::keyboard::{CTRL_C, ESC};
 use crate::app::sink::Consent;
 
-/// A key counts once there has been no other for this long, and no sooner after the question.
-const CALM: Duration = Duration::from_millis(150);
 /// Those who type `y` and then Enter must not deny the next request unread.
 const ENTER_LAG: Duration = Duration::from_secs(1);
-/// `a` also begins words, and allows the most, so a longer pause must follow it.
-const CALM_AFTER_LASTING: Duration = Duration::from_millis(400);
-const ESC: u8 = 0x1b;
+/// Every answer also begins words, so a pause must follow it.
+const CALM_AFTER_ANSWER: Duration = Duration::from_millis(350);
+/// Those who are typing something else pause between its words.
+const CALM_WHILE_TYPING: Duration = Duration::from_secs(1);
 const CTRL_D: u8 = 4;
-const CTRL_U: u8 = 0x15;
-const BACKSPACE: u8 = 8;
-const DELETE: u8 = 0x7f;
-const MAX_MESSAGE_BYTES: usize = 8192;
 
 pub struct KeyJudge {
     calm_from: Instant,
     enter_counts_from: Instant,
-    /// A lone answer that came early. It counts if a pause follows.
-    early: Option<Consent>,
+    /// A lone answer and its key. It counts if a pause follows.
+    held: Option<(Consent, Vec<u8>)>,
+    /// The user has begun a line, which Enter would end.
+    is_typing: bool,
 }
 
 impl KeyJudge {
-    pub fn new(asked: Instant, last_answer: Option<Instant>) -> Self {
+    pub fn new(asked: Instant, last_answer: Option<Instant>, typed_ahead: &[u8]) -> Self {
         let follows_an_answer = last_answer.is_some_and(|answered| asked - answered < ENTER_LAG);
-        let enter_counts_from = if follows_an_answer { asked + ENTER_LAG } else { asked };
-        Self { calm_from: asked + CALM, enter_counts_from, early: None }
+        let enter_counts_from = asked + if follows_an_answer { ENTER_LAG } else { Duration::ZERO };
+        let is_typing = typed_ahead.last().is_some_and(|key| !b"\r\n".contains(key));
+        Self {
+            calm_from: if is_typing { asked + CALM_WHILE_TYPING } else { asked },
+            enter_counts_from,
+            held: None,
+            is_typing,
+        }
     }
 
     /// Takes the keys of one read, which may be none. Those that answer nothing go to `typed_ahead`.
     pub fn hear(&mut self, keys: &[u8], now: Instant, typed_ahead: &mut Vec<u8>) -> Option<Consent> {
-        let is_calm = now >= self.calm_from;
-        let is_enter = matches!(keys, b"\r" | b"\n");
+        let (is_calm, is_enter) = (now >= self.calm_from, matches!(keys, b"\r" | b"\n"));
         if keys.contains(&CTRL_C) {
             return Some(Consent::Interrupt);
         }
         if keys.is_empty() {
-            return self.early.take_if(|_| is_calm);
+            return self.held.take_if(|_| is_calm).map(|(consent, _)| consent);
         }
-        if is_enter && (now < self.enter_counts_from || self.early.is_some()) {
-            return None;
+        if is_enter && !self.is_typing {
+            return (self.held.is_none() && is_calm && now >= self.enter_counts_from).then_some(Consent::Deny);
         }
-        let answer = meaning(keys).filter(|_| self.early.is_none());
-        let is_lasting = answer == Some(Consent::AllowAgain);
-        if is_calm && answer.is_some() && !is_lasting {
-            return answer;
+        let earlier = self.held.take().map(|(_, keys)| keys);
+        self.held = meaning(keys).filter(|_| is_calm && earlier.is_none()).map(|consent| (consent, keys.to_vec()));
+        if self.held.is_none() {
+            typed_ahead.extend(earlier.iter().flatten().chain(keys));
+            self.is_typing = !keys.ends_with(b"\n") && !keys.ends_with(b"\r");
         }
-        self.early = answer.filter(|_| is_calm || typed_ahead.is_empty());
-        if self.early.is_none() {
-            typed_ahead.extend(keys);
-        }
-        self.calm_from = now + if is_lasting { CALM_AFTER_LASTING } else { CALM };
+        self.calm_from = now + if self.held.is_some() { CALM_AFTER_ANSWER } else { CALM_WHILE_TYPING };
         None
     }
 }
@@ -67,50 +65,9 @@ fn meaning(keys: &[u8]) -> Option<Consent> {
         b'a' => Some(Consent::AllowAgain),
         b'n' => Some(Consent::Deny),
         b'm' if keys.len() == 1 => Some(Consent::DenyWith(String::new())),
-        b'\r' | b'\n' | ESC | CTRL_D if keys.len() == 1 => Some(Consent::Deny),
+        ESC | CTRL_D if keys.len() == 1 => Some(Consent::Deny),
         _ => None,
     }
-}
-
-/// The message that goes with a denial, as it is typed.
-#[derive(Default)]
-pub struct DenialMessage(Vec<u8>);
-
-impl DenialMessage {
-    /// Takes the keys of one read. Enter sends the message, and Esc denies without it.
-    pub fn hear(&mut self, keys: &[u8]) -> Option<Consent> {
-        match keys {
-            _ if keys.contains(&CTRL_C) => return Some(Consent::Interrupt),
-            [ESC] | [CTRL_D] => return Some(Consent::Deny),
-            // An arrow or a function key.
-            [ESC, ..] => return None,
-            _ => {}
-        }
-        for key in keys {
-            match *key {
-                BACKSPACE | DELETE => {
-                    self.0.truncate(self.0.iter().rposition(|byte| !is_continuation(*byte)).unwrap_or(0))
-                }
-                CTRL_U => self.0.clear(),
-                _ if self.0.len() >= MAX_MESSAGE_BYTES => {}
-                // A line break in the midst of a paste does not end it.
-                b'\r' | b'\n' | b'\t' => self.0.push(b' '),
-                b' '.. => self.0.push(*key),
-                _ => {}
-            }
-        }
-        let message = self.text().trim().to_owned();
-        let consent = if message.is_empty() { Consent::Deny } else { Consent::DenyWith(message) };
-        matches!(keys.last(), Some(b'\r' | b'\n')).then_some(consent)
-    }
-
-    pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.0)
-    }
-}
-
-fn is_continuation(byte: u8) -> bool {
-    byte & 0xc0 == 0x80
 }
 
 #[cfg(test)]
@@ -120,7 +77,7 @@ mod tests {
     /// Each read comes so many milliseconds after the question.
     fn judge(reads: &[(u64, &str)], follows_an_answer: bool) -> (Option<Consent>, String) {
         let (asked, mut typed) = (Instant::now(), Vec::new());
-        let mut judge = KeyJudge::new(asked, follows_an_answer.then_some(asked));
+        let mut judge = KeyJudge::new(asked, follows_an_answer.then_some(asked), b"");
         let consent = reads
             .iter()
             .find_map(|(at, keys)| judge.hear(keys.as_bytes(), asked + Duration::from_millis(*at), &mut typed));
@@ -129,33 +86,24 @@ mod tests {
 
     #[test]
     fn a_lone_key_answers() {
-        assert_eq!(judge(&[(500, "y")], false).0, Some(Consent::Allow));
-        assert_eq!(judge(&[(500, "N\r")], false).0, Some(Consent::Deny));
+        assert_eq!(judge(&[(500, "y"), (900, "")], false).0, Some(Consent::Allow));
+        assert_eq!(judge(&[(500, "N\r"), (900, "")], false).0, Some(Consent::Deny));
         assert_eq!(judge(&[(500, "\r")], false).0, Some(Consent::Deny));
-        assert_eq!(judge(&[(10, "y"), (50, "\r"), (300, "")], false).0, Some(Consent::Allow));
+        assert_eq!(judge(&[(10, "y"), (50, "\r"), (400, "")], false).0, Some(Consent::Allow));
     }
 
     #[test]
     fn typing_and_pasting_answer_nothing() {
         assert_eq!(judge(&[(500, "yes yes"), (900, "")], false), (None, "yes yes".into()));
         assert_eq!(judge(&[(500, "b"), (550, "y"), (900, "")], false), (None, "by".into()));
-        assert_eq!(judge(&[(10, "y"), (50, "a"), (900, "")], false).0, None);
+        assert_eq!(judge(&[(500, "y"), (700, "a"), (2000, "")], false), (None, "ya".into()));
+        assert_eq!(judge(&[(500, "ls -"), (1200, "a"), (3000, "\r"), (5000, "")], false), (None, "ls -a\r".into()));
     }
 
     #[test]
     fn a_word_that_begins_with_a_allows_nothing() {
         assert_eq!(judge(&[(500, "a"), (950, "")], false).0, Some(Consent::AllowAgain));
         assert_eq!(judge(&[(500, "a"), (700, ""), (750, "n"), (850, "y"), (2000, "")], false).0, None);
-    }
-
-    #[test]
-    fn a_message_can_be_corrected() {
-        let mut message = DenialMessage::default();
-        for keys in ["oops\x15", "use né", "\x7f", "\x1b[D", "ext\ntest"] {
-            assert_eq!(message.hear(keys.as_bytes()), None);
-        }
-        assert_eq!(message.hear(b"\r"), Some(Consent::DenyWith("use next test".into())));
-        assert_eq!(DenialMessage::default().hear(b"\r"), Some(Consent::Deny));
     }
 
     #[test]

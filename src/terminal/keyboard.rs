@@ -4,6 +4,9 @@ use std::time::Duration;
 use crate::sys::terminal::{KeyMode, wait_for_input};
 
 pub const CTRL_C: u8 = 3;
+pub const ESC: u8 = 0x1b;
+/// How long the rest of an arrow key may take after its Escape.
+const SEQUENCE_WAIT: Duration = Duration::from_millis(25);
 
 /// The terminal's keys, unechoed and one by one, until this is dropped. Ctrl-C arrives as a byte
 /// and not as a signal, because a signal during a prompt hook would stick to the next command.
@@ -27,18 +30,9 @@ impl Keyboard {
         let mut bytes = [0; 4096];
         match self.mode.terminal.read(&mut bytes)? {
             0 => Err(ErrorKind::UnexpectedEof.into()),
+            count if bytes[count - 1] == ESC => Ok([&bytes[..count], &self.read(SEQUENCE_WAIT)?].concat()),
             count => Ok(bytes[..count].to_vec()),
         }
-    }
-
-    /// Whether Ctrl-C was pressed. Other waiting keys go to `typed_ahead`.
-    pub fn interrupted(&mut self) -> bool {
-        while let Ok(keys @ [_, ..]) = self.read(Duration::ZERO).as_deref() {
-            self.typed_ahead.extend(keys);
-        }
-        let Some(at) = self.typed_ahead.iter().rposition(|key| *key == CTRL_C) else { return false };
-        self.typed_ahead.drain(..=at);
-        true
     }
 
     /// Writes to the terminal, wherever standard output goes.

@@ -6,13 +6,17 @@ pub mod approval;
 pub mod card;
 pub mod chat;
 mod consent;
+mod diff_lines;
 pub mod failure;
 mod keyboard;
+mod line_input;
 mod live;
 mod markdown;
 mod output;
+mod picker;
 mod reply_screen;
 mod reply_view;
+mod steering_line;
 pub mod transcript;
 pub mod typed_ahead;
 
@@ -24,6 +28,7 @@ pub use keyboard::Keyboard;
 pub use live::Live;
 pub use output::{ProgressBar, Style, coloured_diff, columns, emit, warn};
 pub use reply_screen::ReplyScreen;
+pub use steering_line::Typing;
 
 /// A shell, with the terminal that it may have.
 pub trait Tty: Interpreter {
@@ -33,7 +38,4 @@ pub trait Tty: Interpreter {
     fn keyboard(&self) -> Option<Keyboard>;
 
     fn colour(&self) -> bool;
-
-    /// Whether a background job made the call.
-    fn is_in_background(&self) -> bool;
 }

@@ -84,13 +84,17 @@ impl Progress for ProgressBar {
             self.is_shown = true;
         }
     }
+
+    fn make_way(&mut self) {
+        if std::mem::take(&mut self.is_shown) {
+            let _ = write!(std::io::stderr(), "\r\x1b[K");
+        }
+    }
 }
 
 impl Drop for ProgressBar {
     fn drop(&mut self) {
-        if self.is_shown {
-            let _ = write!(std::io::stderr(), "\r\x1b[K");
-        }
+        self.make_way();
     }
 }
 

@@ -3,9 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
+use super::diff_lines::numbered;
 use super::live::Live;
 use super::output::{Style, columns, warn};
-use crate::abi::{ChangedFile, Event, ToolResult};
+use crate::abi::{ChangedFile, Event, ToolCall, ToolResult};
+use crate::app::tables::transcript::context_in_words;
 use crate::text::{one_line, scrub, width};
 
 /// How much of a reply the terminal gets.
@@ -27,12 +29,14 @@ pub enum Showing {
 struct ShownCall {
     id: Option<String>,
     summary: String,
+    /// An edit that the user has not been shown.
+    is_unseen_edit: bool,
 }
 
 pub struct ReplyView {
     agent: String,
     showing: Showing,
-    colour: bool,
+    pub colour: bool,
     /// What is left off the front of a path: the project's root, and a slash.
     root: Option<String>,
     /// `None` unless standard output is ours to draw on.
@@ -43,6 +47,8 @@ pub struct ReplyView {
     open_calls: Vec<ShownCall>,
     /// The last line on the screen is that of the last open call, so its ending can go on it.
     ends_with_call: bool,
+    /// For the line that ends the turn.
+    closing_words: Vec<String>,
 }
 
 impl ReplyView {
@@ -57,6 +63,7 @@ impl ReplyView {
             hide: Box::new(str::to_owned),
             open_calls: Vec::new(),
             ends_with_call: false,
+            closing_words: Vec::new(),
         }
     }
 
@@ -79,7 +86,15 @@ impl ReplyView {
 
     pub fn event(&mut self, event: &Event) {
         match event {
-            Event::ToolCall(call) => self.call_began(call.id.clone(), self.shortened(&call.headline())),
+            Event::ToolCall(call) => self.call_began(call),
+            Event::Plan { text } => self.plan(text),
+            Event::Todo { text } => self.todo(text),
+            Event::Context { used, size } => self.closing_words.push(context_in_words(*used, *size)),
+            Event::Done { .. } if self.showing == Showing::Everything && !self.closing_words.is_empty() => {
+                let words = std::mem::take(&mut self.closing_words).join(" · ");
+                self.note(&words);
+            }
+            Event::Message(message) if message.role() == "user" => self.prompt(&(self.hide)(&message.text())),
             Event::Changes { files, .. } => self.changes(files),
             Event::Retract { .. } if self.showing == Showing::Everything => {
                 self.note("That was its reasoning. Its answer:")
@@ -95,10 +110,64 @@ impl ReplyView {
         }
     }
 
-    pub fn call_began(&mut self, id: Option<String>, summary: String) {
-        let summary = (self.hide)(&summary);
+    /// A question is about to say all that the call's line does, and to show its diff.
+    pub fn make_way_for_question(&mut self, id: &str) {
+        let is_its_call = |call: &ShownCall| call.id.as_deref().is_some_and(|own| id.split('#').next() == Some(own));
+        if let Some(live) =
+            self.live.as_mut().filter(|_| self.ends_with_call && self.open_calls.last().is_some_and(is_its_call))
+        {
+            live.replace_line(None);
+        }
+        self.open_calls.iter_mut().filter(|call| is_its_call(call)).for_each(|call| call.is_unseen_edit = false);
+        self.end_line();
+    }
+
+    pub fn plan(&mut self, text: &str) {
+        if self.showing == Showing::Everything {
+            // That line is of the call which brings the plan.
+            if let Some(live) = self.live.as_mut().filter(|_| self.ends_with_call) {
+                live.replace_line(None);
+            }
+            self.note("Its plan:");
+            self.text(text);
+            self.end_line();
+        }
+    }
+
+    pub fn todo(&mut self, list: &str) {
+        let is_shown = self.showing == Showing::Everything;
+        for item in list.lines().filter(|_| is_shown) {
+            let (style, mark, text) = match (item.strip_prefix("- [x] "), item.trim_start_matches("- [ ] ")) {
+                (Some(done), _) => (Style::DIM, '✓', done),
+                (_, open) => open
+                    .strip_suffix(" (in progress)")
+                    .map_or((Style::PLAIN, '○', open), |begun| (Style::BOLD, '●', begun)),
+            };
+            self.line(&style.paint(&format!("  {mark} {}", one_line(text, columns().saturating_sub(5))), self.colour));
+        }
+    }
+
+    /// The first few lines that an edit changed.
+    fn short_diff(&mut self, result: &str) {
+        let Some(diff) = result.find("--- ").map(|start| &result[start..]).filter(|diff| diff.contains("\n@@")) else {
+            return;
+        };
+        let changed: Vec<_> = numbered(diff, |path| path).into_iter().filter(|line| line.is_change()).collect();
+        for line in changed.iter().take(DIFF_LINES) {
+            let text = line.text.replace('\t', "    ");
+            self.line(&line.style.paint(&text[..text.floor_char_boundary(columns().saturating_sub(1))], self.colour));
+        }
+        if changed.len() > DIFF_LINES {
+            self.line(
+                &Style::DIM.paint(&format!("       and {} more: agent diff", changed.len() - DIFF_LINES), self.colour),
+            );
+        }
+    }
+
+    fn call_began(&mut self, call: &ToolCall) {
+        let (id, summary) = (call.id.clone(), (self.hide)(&self.shortened(&call.headline())));
         self.note(&format!("▸ {summary}"));
-        self.open_calls.push(ShownCall { id, summary });
+        self.open_calls.push(ShownCall { id, summary, is_unseen_edit: call.name() == Some("edit") });
         (self.activity, self.ends_with_call) = ("working".into(), true);
     }
 
@@ -108,13 +177,15 @@ impl ReplyView {
         let call = self.open_calls.remove(position);
         let is_last_line = self.ends_with_call && position == self.open_calls.len();
         match self.live.as_mut().filter(|_| is_last_line) {
-            Some(live) => live.replace_line(&ended_line("▸ ", &call.summary, result, self.colour)),
+            Some(live) => live.replace_line(Some(&ended_line("▸ ", &call.summary, result, self.colour))),
             None => self.line(&ended_line("  ", &call.summary, result, self.colour)),
         }
         self.ends_with_call = false;
         if result.failed {
             let result = ToolResult { text: (self.hide)(&result.text), ..result.clone() };
             output_lines(&result, self.colour).iter().for_each(|line| self.line(line));
+        } else if call.is_unseen_edit && self.live.is_some() {
+            self.short_diff(&result.text);
         }
     }
 
@@ -158,9 +229,9 @@ impl ReplyView {
     }
 
     /// Call this while waiting.
-    pub fn spin(&mut self) {
+    pub fn spin(&mut self, footer: Option<String>) {
         if let Some(live) = &mut self.live {
-            live.spin(&format!("{} {}", self.agent, self.activity));
+            live.spin(&format!("{} {}", self.agent, self.activity), footer);
         }
     }
 
@@ -178,11 +249,6 @@ impl ReplyView {
     }
 
     fn shortened(&self, summary: &str) -> String {
-        // A title often starts with the tool's name once more.
-        let summary = match summary.splitn(3, ' ').collect::<Vec<_>>()[..] {
-            [tool, again, rest] if tool != again && tool.eq_ignore_ascii_case(again) => &format!("{tool} {rest}"),
-            _ => summary,
-        };
         self.root.as_ref().map_or_else(|| summary.to_owned(), |root| from_root(summary, root))
     }
 
@@ -208,6 +274,8 @@ fn from_root(summary: &str, root: &str) -> String {
 
 /// How much of a failed call's output is shown.
 const LAST_LINES: usize = 5;
+/// How much of an edit that was not asked about is shown.
+const DIFF_LINES: usize = 6;
 
 pub fn dim_line(text: &str, colour: bool) -> String {
     Style::DIM.paint(&one_line(text, columns().saturating_sub(1)), colour)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Tty;
 use super::reply_view::{ReplyView, Showing};
 use crate::app::Result;
-use crate::app::tables::transcript::Transcript;
+use crate::app::tables::transcript::{Transcript, context_in_words};
 use crate::history::Conversation;
 use crate::history::transcript::TurnPart;
 use crate::project::project_root;
@@ -43,5 +43,12 @@ fn show_part(view: &mut ReplyView, part: &TurnPart, is_long: bool) {
         TurnPart::Call { summary, result, .. } => view.past_call(summary, result.as_ref(), is_long),
         TurnPart::Remark(text) => view.notice(text),
         TurnPart::Changes(files) => view.changes(files),
+        TurnPart::Plan(text) => view.plan(text),
+        TurnPart::Todo(text) => view.todo(text),
+        TurnPart::Question { text, answer } => {
+            view.aside(text);
+            view.prompt(answer.as_deref().unwrap_or("(no answer)"));
+        }
+        TurnPart::Context(used, size) => view.note(&context_in_words(*used, *size)),
     }
 }

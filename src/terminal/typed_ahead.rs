@@ -4,7 +4,7 @@ use super::Tty;
 use crate::app::Result;
 use crate::app::failure::capture;
 use crate::terminal::{Keyboard, card};
-use crate::text::Scrubber;
+use crate::text::{Scrubber, scrub};
 
 /// Whether the user has begun the next line. It gives the keyboard back, unless that can no longer be had.
 pub fn look_for(caller: &dyn Tty, keyboard: Keyboard) -> Result<Option<(Keyboard, bool)>> {
@@ -61,6 +61,41 @@ pub fn pass_on(caller: &dyn Tty, keyboard: &Keyboard, keys: &[u8]) -> Result<()>
         (line, true) => caller.enter_typed_line(&line),
         (text, false) => caller.place_on_line(&text),
     }
+}
+
+/// The same in the middle of a line of commands, where whatever reads the terminal next should get them.
+pub fn give_back(caller: &dyn Tty, keyboard: &mut Keyboard) {
+    if keyboard.typed_ahead.is_empty() {
+        return;
+    }
+    let keys = [std::mem::take(&mut keyboard.typed_ahead), card::take_waiting_keys(keyboard)].concat();
+    if capture::type_keys(caller, &keys) {
+        return card::await_keys(keyboard, keys.len());
+    }
+    let _ = match (caller.line_so_far(), as_typed(&keys)) {
+        (earlier, (line, true)) if earlier.is_empty() => caller.enter_typed_line(&line),
+        (earlier, (line, _)) => caller.place_on_line(format!("{earlier}\n{line}").trim_start()),
+    };
+}
+
+/// Leaves a message that the agent never got on the command line, with the cursor at its end.
+pub fn offer_unsent(caller: &dyn Tty, keyboard: &Keyboard, command: &str, message: &str) {
+    super::emit(&format!("{}\n", super::Style::DIM.paint(&scrub(format!("Not sent: {message}")), caller.colour())));
+    if keyboard.typed_ahead.is_empty() && caller.line_so_far().is_empty() {
+        let hashes = "#".repeat(message.matches('#').count() + 1);
+        // A raw string can't begin with a hash.
+        let start =
+            format!("{command} r{hashes}'{}{}", if message.starts_with('#') { " " } else { "" }, scrub(message));
+        let _ = caller.place_on_line(&format!("{start}'{hashes}"));
+        caller.place_cursor(start.chars().count());
+    }
+}
+
+/// A name as an argument that Nushell takes as that text.
+pub fn word(name: &str) -> String {
+    let is_plain =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    if is_plain && !matches!(name, "true" | "false" | "null") { name.to_owned() } else { format!("r#'{name}'#") }
 }
 
 /// The line that the keys make, and whether it was entered. Keys that only the line editor could follow, such as

@@ -160,12 +160,15 @@ agent stop
 # The third release.
 const THIRD_ARGUMENTS = {
     add: [header-env]
-    chat: [trust]
+    answer: [answer]
+    chat: [trust fork handoff]
+    inbox: []
     redo: [agent run/r]
     retry: [trust]
-    send: [max-time stream trust]
-    spawn: [max-time trust]
+    send: [max-time stream trust fork handoff steer]
+    spawn: [max-time trust fork setup]
     undo: [force/f]
+    wait: [until/u tries]
     watch: [stream]
 }
 takes $THIRD_ARGUMENTS
@@ -173,4 +176,13 @@ takes $THIRD_ARGUMENTS
 agent changes | has [by undone]
 assert equal (agent undo --force).status [removed]
 assert equal (agent redo).status [restored]
+assert equal (agent send helper again --fork) 're: again'
+assert str contains (agent send helper --handoff coder) made.txt
+let checked = agent spawn [coder] '? touch done' --worktree --setup { touch ready }
+while (agent inbox | is-empty) { sleep 20ms }
+agent inbox | has [id agent session run kind tool command paths question choices since]
+agent inbox | agent answer yes
+assert equal ($checked | agent wait --until { 'done' | path exists } --tries 1).passed [true]
+agent sessions | has [native_id]
+agent sessions helper | first | agent rm
 agent stop

@@ -34,7 +34,7 @@ fn current_work(caller: &dyn Caller, records: &StoredChanges) -> Result<Vec<Pick
 }
 
 pub fn rows(caller: &dyn Caller, request: &ChangesRequest, is_long: bool) -> Result<Vec<ChangeRow>> {
-    let records = StoredChanges::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request)?;
     let mut rows = Vec::new();
     for pick in records.pick(request, || current_work(caller, &records))? {
         caller.check_interrupt()?;
@@ -55,7 +55,7 @@ pub fn rows(caller: &dyn Caller, request: &ChangesRequest, is_long: bool) -> Res
 }
 
 pub fn diff(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<u8>> {
-    let records = StoredChanges::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request)?;
     let mut picks = records.pick(request, || current_work(caller, &records))?;
     picks.retain(|pick| !pick.positions.is_empty());
     let is_of_several = picks.iter().any(|pick| pick.of.set.work() != picks[0].of.set.work());

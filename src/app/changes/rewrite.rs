@@ -24,7 +24,7 @@ pub struct RewrittenFile {
 }
 
 pub fn undo(caller: &dyn Caller, request: &ChangesRequest, is_forced: bool) -> Result<Vec<RewrittenFile>> {
-    let records = StoredChanges::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request)?;
     let picks = records.pick(request, || next_to_undo(&records, is_forced))?;
     check_safe(&records, &picks, "nothing was undone")?;
     announce(caller, "undoing", &picks);
@@ -95,7 +95,7 @@ fn next_to_undo(records: &StoredChanges, is_forced: bool) -> Result<Vec<Picked>>
 }
 
 pub fn redo(caller: &dyn Caller, request: &ChangesRequest) -> Result<Vec<RewrittenFile>> {
-    let records = StoredChanges::open(caller, request.agent.as_ref())?;
+    let records = StoredChanges::open(caller, request)?;
     let undos = records.pieces(|set| records.timeline.can_be_redone(set));
     let latest = || match undos.first() {
         Some(piece) => Ok(piece.iter().map(|undo| undo.whole()).collect()),
@@ -160,7 +160,7 @@ fn check_safe(records: &StoredChanges, picks: &[Picked], label: &str) -> Result<
 
 /// Merges the work of children into the project that their checkouts were made from.
 pub fn apply(caller: &dyn Caller, addresses: Vec<ChangeAddress>) -> Result<Vec<RewrittenFile>> {
-    let records = StoredChanges::open(caller, None)?;
+    let records = StoredChanges::open(caller, &ChangesRequest::default())?;
     let refusal = |what: String, next_step: &str| error(what, "nothing was applied", Place::Command, next_step);
     let no_checkout = |name: &Name| {
         refusal(format!("The child `{name}` has no checkout"), "It was applied already, or spawned without --worktree.")

@@ -23,6 +23,8 @@ use crate::text::{listed, one_line, scrub};
 #[derive(Default)]
 pub struct ChangesRequest {
     pub agent: Option<Given<Name>>,
+    /// Only this session's work is looked at.
+    pub session: Option<Name>,
     pub all: bool,
     pub run: Option<Given<Name>>,
     /// It only ever narrows the rest.
@@ -52,7 +54,8 @@ pub struct StoredChanges<'a> {
     /// The root of the shell's project.
     pub project: PathBuf,
     agent: Option<Name>,
-    /// The runs that have not ended.
+    session: Option<Name>,
+    /// The runs that are at work.
     pub going: Vec<ChangeSet>,
 }
 
@@ -77,7 +80,8 @@ pub fn describe(piece: &[&Recorded]) -> String {
 }
 
 impl<'a> StoredChanges<'a> {
-    pub fn open(caller: &'a dyn Caller, agent: Option<&Given<Name>>) -> Result<Self> {
+    pub fn open(caller: &'a dyn Caller, request: &ChangesRequest) -> Result<Self> {
+        let agent = request.agent.as_ref();
         let tree = select::existing_tree(caller)?;
         if Runtime::of_tree(caller, &tree) == Runtime::CortexFs {
             let next_step = "Only the local host records what a run changes. For CortexFS, use `git diff`.";
@@ -99,11 +103,12 @@ impl<'a> StoredChanges<'a> {
         let timeline = Timeline::read(&stores);
         timeline.damaged.iter().for_each(|(_, problem)| caller.warn(&format!("warning: {problem}.")));
         let project = Project::around(&git, &caller.cwd()?)?.root;
-        Ok(Self { caller, git, tree, timeline, project, agent, going })
+        Ok(Self { caller, git, tree, timeline, project, agent, session: request.session.clone(), going })
     }
 
     fn is_of_agent(&self, recorded: &Recorded) -> bool {
         self.agent.as_ref().is_none_or(|agent| *agent == recorded.store.agent)
+            && self.session.as_ref().is_none_or(|session| *session == recorded.set.session)
     }
 
     /// This project's pieces of work, or its undos, newest first.

@@ -6,4 +6,4 @@ mod remove;
 
 pub use add::{AddRequest, ServerRequest, add, missing_program};
 pub use options::offer;
-pub use remove::{Removal, remove, stop};
+pub use remove::{Removal, remove, remove_sessions, stop};

@@ -8,6 +8,7 @@ use crate::changes::{UserGit, checkout};
 use crate::history::{Session, Tree};
 use crate::host::store::{Definition, Root};
 use crate::presets::Preset;
+use crate::text::{counted, listed};
 
 pub enum Removal {
     /// Its history stays.
@@ -58,6 +59,28 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
     program.iter().for_each(|program| {
         caller.warn(&format!("{}'s own history is never deleted, and stays as it is.", program.title))
     });
+    Ok(())
+}
+
+/// Deletes the sessions of piped rows. Those that only an agent's own program has are left.
+pub fn remove_sessions(caller: &dyn Caller, sessions: &[(Name, Name)]) -> Result<()> {
+    let tree = select::tree(caller)?;
+    let (root, link) = (writable_root(caller, &tree)?, HostLink::new(caller)?);
+    let (ours, others): (Vec<_>, Vec<_>) = sessions
+        .iter()
+        .map(|(agent, name)| tree.session(&SessionArea::Own, agent, name.clone()))
+        .partition(Session::exists);
+    ours.iter().try_for_each(|session| refuse_to_lose_checkouts(caller, &root, session))?;
+    for Session { agent, name, .. } in ours {
+        caller.check_interrupt()?;
+        link.ask_current(&Control::RemoveSession { agent, session: name }, &[])?;
+    }
+    if !others.is_empty() {
+        let (count, names) = (counted(others.len(), "session"), listed(others.iter().map(|session| &session.name)));
+        caller.warn(&format!(
+            "left {count} that only an agent's own history has, which is never deleted, or that was gone: {names}."
+        ));
+    }
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use crate::app::turn::fenced;
 use crate::app::{Caller, Result};
 use crate::history::Conversation;
 use crate::history::transcript::{PastTurn, TurnPart, turns};
-use crate::text::{one_line, scrub};
+use crate::text::{one_line, rounded, scrub};
 
 #[derive(Default)]
 pub struct TranscriptRequest {
@@ -80,7 +80,11 @@ fn markdown(turn: &PastTurn, agent: &str, is_long: bool) -> String {
     for part in &turn.parts {
         let block = match part {
             TurnPart::Prompt(text) => format!("## You\n\n{text}"),
-            TurnPart::Answer(text) => text.clone(),
+            TurnPart::Answer(text) | TurnPart::Plan(text) | TurnPart::Todo(text) => text.clone(),
+            TurnPart::Question { text, answer } => {
+                format!("{text}\n\n{}", quoted(answer.as_deref().unwrap_or("No answer was given.")))
+            }
+            TurnPart::Context(used, size) => quoted(&context_in_words(*used, *size)),
             TurnPart::Reasoning(text) if is_long => quoted(text),
             TurnPart::Reasoning(_) => continue,
             TurnPart::Call { summary, result, .. } => {
@@ -107,6 +111,10 @@ fn markdown(turn: &PastTurn, agent: &str, is_long: bool) -> String {
         blocks.push(format!("{}\n\n", block.trim_end()));
     }
     blocks.concat()
+}
+
+pub fn context_in_words(used: i64, size: i64) -> String {
+    format!("context {}% full ({} of {} tokens)", used.saturating_mul(100) / size.max(1), rounded(used), rounded(size))
 }
 
 fn code_span(text: &str) -> String {

@@ -84,6 +84,7 @@ pub fn retry(caller: &dyn Caller, addresses: Vec<ChildAddress>, approvals: &Appr
                 names: names.to_vec(),
                 approve: approvals.list.as_ref().map(|list| list.item.clone()),
                 approve_all: approvals.all,
+                follow_up: None,
                 env: env.clone(),
             };
             link.ask_current(&request, &[])?;

@@ -3,17 +3,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::address::Family;
-use crate::abi::extension::{Batch, DEFAULT_JOBS, Env, MAX_JOBS, MAX_TASK_BYTES, Task};
+use super::checks::set_up;
+use crate::abi::extension::{Batch, DEFAULT_JOBS, Env, Fork, MAX_JOBS, MAX_TASK_BYTES, Task};
 use crate::abi::{MAX_REQUEST_BYTES, Name, SessionArea};
 use crate::app::host::send_env;
 use crate::app::runtime::Runtime;
-use crate::app::turn::{Approvals, ModelChoice, working_directory};
-use crate::app::{Caller, Given, Place, Result, error, select};
+use crate::app::turn::{Approvals, ModelChoice, Until, fork_of, working_directory};
+use crate::app::{Caller, Error, Given, Place, Result, error, select};
+use crate::changes::{ChangeStore, checkout};
 use crate::history::Session;
 use crate::host::fresh_child_name;
 use crate::host::store::Root;
 use crate::shape::Shape;
 
+#[derive(Clone)]
 pub struct SpawnRequest {
     pub agent: Option<Given<Name>>,
     /// The agent whose session lists the children, if that is another one.
@@ -27,6 +30,8 @@ pub struct SpawnRequest {
     pub max_time: Option<Duration>,
     /// Each child works in a checkout of its own.
     pub in_checkouts: bool,
+    /// Each child starts from a copy of the agent's session.
+    pub forks: bool,
 }
 
 /// A spawn that has been checked, and lacks only its tasks. These may take long to read.
@@ -34,6 +39,7 @@ pub struct Spawning {
     batch: Batch,
     parent: Session,
     env: Env,
+    store: ChangeStore,
 }
 
 /// The tasks of a spawn, as they go to the host.
@@ -72,7 +78,22 @@ impl Spawning {
         let root = Root::new(tree.layout.root.clone());
         let approvals = request.approvals.checked_for(&root, &agent.name)?;
         approvals.settle_trust(caller, &root, &agent.name, (&id, Path::new(&cwd)), &env)?;
+        let fork = request.forks.then(|| {
+            let original = select::session_in(
+                caller,
+                &tree,
+                &SessionArea::Own,
+                &agent.name,
+                request.session.as_ref(),
+                Some(Path::new(&cwd)),
+            )?;
+            let fork = fork_of(caller, &tree, &agent.name, &original.name, &cwd)?;
+            // An agent's own copy would go on working in the project.
+            Ok::<_, Error>(Fork { native_id: fork.native_id.filter(|_| !request.in_checkouts), ..fork })
+        });
         let batch = Batch {
+            fork: fork.transpose()?,
+            follow_up: None,
             base: request.in_checkouts.then(|| id.clone()),
             id,
             count: 0,
@@ -89,17 +110,32 @@ impl Spawning {
             expects_refusals: approvals.list.is_some(),
             max_ms: request.max_time.map(|limit| limit.as_millis() as u64),
         };
-        Ok(Self { batch, parent: session, env })
+        Ok(Self { store: root.changes(&batch.agent), batch, parent: session, env })
     }
 
-    pub fn start(self, caller: &dyn Caller, tasks: &TaskLines) -> Result<Family> {
-        let batch = Batch { count: tasks.count, ..self.batch };
-        let names: Vec<_> = batch.children().collect();
-        if !names.is_empty() {
-            Runtime::Local.spawn(caller, batch, self.env, tasks.lines.as_bytes())?;
+    /// Starts the tasks for each of these. No child starts unless every setup has worked.
+    pub fn start(
+        caller: &dyn Caller,
+        mut spawns: Vec<Self>,
+        tasks: &TaskLines,
+        setup: Option<&Until>,
+    ) -> Result<Family> {
+        spawns.retain(|_| tasks.count > 0);
+        spawns.iter_mut().for_each(|spawn| spawn.batch.count = tasks.count);
+        if let Some(setup) = setup {
+            let env = caller.exported_env()?;
+            let discard =
+                |spawn: &Self| spawn.batch.children().for_each(|child| drop(checkout::discard(&spawn.store, &child)));
+            let made = spawns.iter().try_for_each(|spawn| set_up(caller, &spawn.store, &spawn.batch, &env, setup));
+            made.inspect_err(|_| spawns.iter().for_each(discard))?;
         }
-        let children = self.parent.children(&names).into_iter().map(|child| (self.parent.clone(), child));
-        Ok(Family { runtime: Runtime::Local, children: children.collect() })
+        let mut children = Vec::new();
+        for Self { batch, parent, env, .. } in spawns {
+            let names: Vec<_> = batch.children().collect();
+            Runtime::Local.spawn(caller, batch, env, tasks.lines.as_bytes())?;
+            children.extend(parent.children(&names).into_iter().map(|child| (parent.clone(), child)));
+        }
+        Ok(Family { runtime: Runtime::Local, children })
     }
 }
 

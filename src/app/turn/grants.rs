@@ -13,9 +13,11 @@ use std::time::Duration;
 use ring::digest::{SHA256, digest};
 use serde_json::json;
 
-use crate::abi::Approval;
+use super::request::Turn;
+use crate::abi::extension::Batch;
+use crate::abi::{Approval, Scope};
 use crate::app::Caller;
-use crate::history::Session;
+
 use crate::project::holds_home;
 use crate::sys::xdg;
 
@@ -68,15 +70,24 @@ pub struct Grants<'a> {
     /// Tells the session from any other, an earlier one of the same name included.
     session: String,
     folder: Option<PathBuf>,
+    /// What they last for, in words.
+    pub scope: &'static str,
 }
 
 impl<'a> Grants<'a> {
-    pub fn of(caller: &dyn Caller, memory: &'a GrantMemory, session: &Session, is_stored: bool) -> Self {
+    /// The children of one spawn share theirs.
+    pub fn of(caller: &dyn Caller, turn: &'a Turn) -> Self {
+        let (memory, session, is_stored) = (&turn.approvals.memory, turn.stored_session(), turn.scope != Scope::Temp);
+        let is_child = turn.tree.session_of_child(&session.agent, &session.name).is_some();
         let born = session.folder.metadata().and_then(|folder| folder.created()).ok();
         let state = || xdg::state(|name| caller.env_string(name).ok().flatten().map(PathBuf::from));
         Self {
             memory,
-            session: format!("{:?}", (&session.folder, session.created(), born)),
+            session: match is_child {
+                true => format!("{:?}", session.folder.with_file_name(Batch::id_of(&session.name))),
+                false => format!("{:?}", (&session.folder, session.created(), born)),
+            },
+            scope: if is_child { "for this spawn" } else { "for this session" },
             folder: (is_stored && session.exists()).then(state).flatten().map(|state| state.join("allowed")),
         }
     }

@@ -1,13 +1,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::approvals::OpenApproval;
 use super::explain::{explain, likely_eio};
+use super::open_request::OpenRequest;
 use super::request::Turn;
-use crate::abi::{Approval, Content, Event, Message, Request, Scope};
-use crate::app::sink::{Consent, ReplySink};
+use super::steering::Steering;
+use crate::abi::{Asking, Content, Decision, Event, Message, Name, Request, Scope, UserAnswer};
+use crate::app::sink::{Asker, Consent, Interruption, ReplySink};
 use crate::app::{Caller, Error, Result};
-use crate::client::{AnswerText, ClientError, Exchange, Frame, Step};
+use crate::client::{self, AnswerText, ClientError, Exchange, Frame, Step};
 use crate::debug_log;
 use crate::host::Fault;
 
@@ -28,7 +29,12 @@ pub struct Reply {
     /// `None` once the stream is finished.
     exchange: Option<Exchange>,
     /// Answered before anything more is read, once the caller has shown what led up to it.
-    open_approval: Option<Box<Approval>>,
+    open_request: Option<Asking>,
+    /// When it began, or when the user last answered.
+    quiet_since: Instant,
+    steering: Steering,
+    /// The id of the latest request to approve a plan, and whether that was allowed.
+    plan: Option<(String, bool)>,
     answer: AnswerText,
     /// How many bytes of the answer were given out or shown.
     given: usize,
@@ -58,7 +64,10 @@ impl Reply {
             turn: turn.clone(),
             request,
             exchange: Some(exchange),
-            open_approval: None,
+            open_request: None,
+            quiet_since: Instant::now(),
+            steering: Steering::default(),
+            plan: None,
             answer: AnswerText::default(),
             given: 0,
 
@@ -82,9 +91,45 @@ impl Reply {
         &self.turn
     }
 
+    /// Whether the user has let the agent leave plan mode.
+    pub fn has_approved_a_plan(&self) -> bool {
+        self.plan.as_ref().is_some_and(|(_, is_allowed)| *is_allowed)
+    }
+
+    /// Also holds the turns that the user queues meanwhile.
     pub fn read_into(&mut self, sink: &mut dyn ReplySink) -> Result<()> {
-        while !matches!(self.step(TICK, sink)?, Step::End) {}
+        loop {
+            let read = self.read_one_run(sink);
+            let Some(queued) = self.steering.left_over() else { return read };
+            let mut turn = self.turn.clone();
+            turn.options.images.clear();
+            *self = read.and_then(|()| turn.send(&*self.caller, &queued)).inspect_err(|_| sink.keep_unsent(&queued))?;
+            sink.event(&Event::Message(Message::new("user", Content::of(&queued)).into()));
+        }
+    }
+
+    fn read_one_run(&mut self, sink: &mut dyn ReplySink) -> Result<()> {
+        while !matches!(self.step(TICK, sink)?, Step::End) {
+            while let Some(message) = sink.steering() {
+                self.steering.offer(&self.turn, self.run(), message);
+            }
+            for message in self.steering.poll() {
+                let text = format!(
+                    "{} can't be steered now, so this is queued as its next turn: {message}",
+                    self.turn.agent.name
+                );
+                sink.event(&Event::Notice { text });
+            }
+        }
         Ok(())
+    }
+
+    fn run(&self) -> Option<Name> {
+        match &self.request {
+            Request::Send(send) => Some(send.id.clone()),
+            Request::Watch { id } => Some(id.clone()),
+            _ => None,
+        }
     }
 
     /// Reads the whole reply, for its text.
@@ -110,7 +155,7 @@ impl Reply {
 
     /// Whether the next step may ask the user something.
     pub fn has_open_approval(&self) -> bool {
-        self.open_approval.is_some()
+        self.open_request.is_some()
     }
 
     /// Waits up to `wait` for the next step, and shows it.
@@ -136,22 +181,17 @@ impl Reply {
     }
 
     fn read(&mut self, wait: Duration, sink: &mut dyn ReplySink) -> Result<Step> {
-        let Some(exchange) = &mut self.exchange else { return Ok(Step::End) };
-        let mut is_interrupted = self.caller.stop().is_some() || sink.is_interrupted();
-        if !is_interrupted && let Some(approval) = self.open_approval.take() {
-            let open = OpenApproval {
-                caller: &*self.caller,
-                turn: &self.turn,
-                project: &self.turn.project(),
-                approval: &approval,
-            };
-            let consent = open.settle(exchange, sink);
-            is_interrupted = consent == Consent::Interrupt;
-            if consent == Consent::Unattended && !self.unanswered.contains(&approval.name) {
-                self.unanswered.push(approval.name);
-            }
+        if self.exchange.is_none() {
+            return Ok(Step::End);
         }
-        if is_interrupted {
+        let is_interrupted = match (sink.interruption(), &self.request) {
+            (Some(Interruption::Escape), Request::Watch { id }) => {
+                let _ = client::ask(&self.turn.agent.socket, &Request::Cancel { id: id.clone() }, GRACE);
+                false
+            }
+            (interruption, _) => interruption.is_some() || self.caller.stop().is_some(),
+        };
+        if is_interrupted || self.settle_request(sink) == Some(Consent::Interrupt) {
             let outcome = if matches!(self.request, Request::Send(_)) {
                 "The run was ended."
             } else {
@@ -159,6 +199,7 @@ impl Reply {
             };
             return Err(Error::interrupted(self.abandon().as_deref().unwrap_or(outcome)));
         }
+        let Some(exchange) = &mut self.exchange else { return Ok(Step::End) };
         // The local host sees to these two by itself, and stores them.
         let is_own_task = !self.turn.runtime.has_extension();
         let patience = if is_own_task { Duration::ZERO } else { HOST_GRACE };
@@ -175,11 +216,53 @@ impl Reply {
         step.map_err(|problem| self.fail(problem, sink.shows_text()))
     }
 
+    /// Decides the request that is open, if there is one, and tells the agent.
+    fn settle_request(&mut self, sink: &mut dyn ReplySink) -> Option<Consent> {
+        let (asking, exchange) = (self.open_request.take()?, self.exchange.as_mut()?);
+        let is_watching = matches!(self.request, Request::Watch { .. });
+        let is_listed = matches!(&asking, Asking::Approval(approval) if self.turn.approvals.allows(&approval.name));
+        if is_watching && !is_listed && self.caller.is_in_background() {
+            return None;
+        }
+        let asker = Asker { agent: &self.turn.agent.name, about: None, waited: self.quiet_since.elapsed() };
+        let open = OpenRequest { caller: &*self.caller, turn: &self.turn, asking: &asking, asker };
+        let began = Instant::now();
+        let consent = open.decide(sink, &mut || exchange.awaits(&asking));
+        // One that was answered by a rule took no time, and nobody's attention.
+        if began.elapsed() > GRACE {
+            self.quiet_since = Instant::now();
+        }
+        if let (Consent::Unattended, Asking::Approval(approval)) = (&consent, &asking)
+            && !self.unanswered.contains(&approval.name)
+        {
+            self.unanswered.push(approval.name.clone());
+        }
+        let answer = match consent.clone() {
+            Consent::Interrupt if !is_watching => Some(UserAnswer::default()),
+            Consent::Unattended if !self.turn.runtime.has_extension() => Some(UserAnswer::default()),
+            consent => consent.answer(),
+        };
+        answer.into_iter().for_each(|answer| exchange.answer(&asking, answer));
+        Some(consent)
+    }
+
     fn take_in(&mut self, event: &Event, sink: &mut dyn ReplySink) {
         match (&self.request, event) {
             // A replay holds many answers, and its requests were answered long ago or are another client's to answer.
             (Request::Resume { .. }, _) => {}
-            (_, Event::ApprovalRequest(approval)) => self.open_approval = Some(approval.clone()),
+            (_, Event::ApprovalRequest(_) | Event::Question(_)) => {
+                self.open_request = Asking::in_event(event);
+                if let Event::ApprovalRequest(approval) = event
+                    && approval.plan.is_some()
+                {
+                    self.plan = Some((approval.id.clone(), false));
+                }
+            }
+            (_, Event::ApprovalResult(result)) => {
+                if let Some((_, is_allowed)) = self.plan.as_mut().filter(|(id, _)| *id == result.id) {
+                    *is_allowed = result.decision == Some(Decision::AllowOnce);
+                }
+            }
             // A run that has ended is stored as whole messages, without the breaks that were sent between them.
             (Request::Watch { .. }, Event::Message(message))
                 if message.role() == "assistant" && !self.text().is_empty() =>

@@ -145,6 +145,7 @@ impl Turn {
     /// A session that the agent's own program stored goes on there, in its own directory.
     pub fn switch_session(&mut self, caller: &dyn Caller, session: Name) -> Result<()> {
         let own_directory = select::resumable(caller, &self.tree, &self.agent, &session)?;
+        self.options.fork = None;
         self.options.resume = own_directory.is_some().then(|| session.to_string());
         let own_directory = match own_directory {
             None if !self.has_asked_cwd => self.directory_of_child(&session)?,
@@ -152,6 +153,20 @@ impl Turn {
         };
         self.cwd = own_directory.unwrap_or_else(|| self.asked_cwd.clone());
         self.session = session;
+        Ok(())
+    }
+
+    /// Goes on in a copy of the session.
+    pub fn fork(&mut self, caller: &dyn Caller, place: Place) -> Result<()> {
+        self.runtime.require_extension("a fork", place)?;
+        if self.scope == Scope::Temp {
+            return Err(error("A temp run has no session to fork", "here", place, "Leave out --scope temp."));
+        }
+        // A copy that nothing has been sent to is still the original.
+        if self.options.fork.is_none() || self.has_history() {
+            self.options.fork = Some(super::fork_of(caller, &self.tree, &self.agent.name, &self.session, &self.cwd)?);
+        }
+        (self.session, self.options.resume) = (Name::fresh_session(), None);
         Ok(())
     }
 

@@ -22,6 +22,7 @@ impl Turn {
             expects_refusals: self.approvals.list.is_some(),
             max_ms: self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64),
             approve_all: self.approvals.all,
+            takes_questions: true,
 
             ..self.options.clone()
         };

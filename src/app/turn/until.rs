@@ -16,16 +16,19 @@ pub struct CheckFailure {
     pub output: Vec<u8>,
 }
 
-pub struct Until<'a> {
+/// It runs in that directory, or else in the shell's.
+type Check = dyn Fn(Option<&str>) -> Result<Option<CheckFailure>>;
+
+pub struct Until {
     /// The check as the user wrote it.
     pub source: String,
     pub place: Place,
     /// The most runs of the agent.
     pub tries: usize,
-    pub check: &'a dyn Fn() -> Result<Option<CheckFailure>>,
+    pub check: Box<Check>,
 }
 
-impl Until<'_> {
+impl Until {
     /// `send` holds one turn. The result is that of the turn after which the check passed.
     pub fn run<T>(
         &self,
@@ -59,15 +62,24 @@ impl Until<'_> {
         sink.event(&Event::ToolCall(
             ToolCall { name: Some("check".into()), title: Some(title), ..ToolCall::default() }.into(),
         ));
-        let failure = (self.check)()?;
-        caller.check_interrupt()?;
+        let failure = self.failure_in(caller, None)?;
         // The check may have printed, so its ending goes on a line of its own.
         sink.make_way();
-        let mut end = |result: ToolResult| sink.event(&Event::Message(result.message(None).into()));
-        let Some(CheckFailure { exit_code, output }) = failure else {
-            end(ToolResult::default());
-            return Ok(None);
-        };
+        let result = failure.as_ref().map_or_else(ToolResult::default, |(record, exit_code)| ToolResult {
+            failed: true,
+            exit_code: *exit_code,
+            text: record.excerpt.clone(),
+            ..ToolResult::default()
+        });
+        sink.event(&Event::Message(result.message(None).into()));
+        Ok(failure.map(|(record, _)| record))
+    }
+
+    /// Runs the check once. A failure has an exit code only if a program gave one.
+    pub fn failure_in(&self, caller: &dyn Caller, cwd: Option<&str>) -> Result<Option<(Record, Option<i64>)>> {
+        let failure = (self.check)(cwd)?;
+        caller.check_interrupt()?;
+        let Some(CheckFailure { exit_code, output }) = failure else { return Ok(None) };
         let environment: Vec<_> = caller.exported_env()?.into_iter().collect();
         let run = Execution {
             command: &self.source,
@@ -76,9 +88,7 @@ impl Until<'_> {
             environment: &environment,
             ..Execution::default()
         };
-        let record = Record::new(&run, &diagnose(&run), Disposition::Silent);
-        end(ToolResult { failed: true, exit_code, text: record.excerpt.clone(), ..ToolResult::default() });
-        Ok(Some(record))
+        Ok(Some((Record::new(&run, &diagnose(&run), Disposition::Silent), exit_code)))
     }
 
     fn given_up(&self, failure: &Record) -> Error {
@@ -93,7 +103,7 @@ impl Until<'_> {
     }
 }
 
-fn cause(failure: &Record) -> String {
+pub fn cause(failure: &Record) -> String {
     let last_line = failure.excerpt.lines().rfind(|line| !line.trim().is_empty());
     match last_line {
         Some(line) if !failure.excerpt.contains(failure.reason.as_str()) => line.to_owned(),
@@ -102,7 +112,7 @@ fn cause(failure: &Record) -> String {
     }
 }
 
-fn follow_up(failure: &Record) -> String {
+pub fn follow_up(failure: &Record) -> String {
     let Record { command, exit_code, excerpt, .. } = failure;
     let output = match excerpt.trim() {
         "" => String::new(),

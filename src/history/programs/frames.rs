@@ -30,7 +30,11 @@ impl Framer {
         let (time, activity) = match part {
             RunPart::Opened { run, time, is_undone } => {
                 (self.run, self.is_undone) = (run.clone(), is_undone);
-                return self.event(time, String::new(), Event::Start { id: Some(run), cwd: None, input: None });
+                return self.event(
+                    time,
+                    String::new(),
+                    Event::Start { fork: None, id: Some(run), cwd: None, input: None },
+                );
             }
             RunPart::Closed(run) => {
                 let done = self.event(run.ended, String::new(), Event::Done { status: run.status.clone()? })?;

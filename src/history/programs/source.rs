@@ -171,6 +171,7 @@ impl Source for ProgramSource {
         let heading = self.format.heading(stored);
         Ok(Some(SessionSummary {
             source: self.preset,
+            native_id: Some(session.clone()),
             own_title: heading.title,
             cwd: heading.cwd,
             branch: heading.branch,

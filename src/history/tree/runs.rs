@@ -61,6 +61,13 @@ impl Session {
         open
     }
 
+    pub fn is_fork(&self) -> bool {
+        self.scan(Query::events())
+            .flatten()
+            .next()
+            .is_some_and(|first| matches!(first.event, Event::Start { fork: Some(_), .. }))
+    }
+
     pub fn has_ended(&self, run: &Name) -> bool {
         let endings = Query::of_kind(Log::Events, "done");
         self.scan(endings).flatten().any(|done| done.run.as_deref() == Some(run))

@@ -40,6 +40,7 @@ impl Source for TreeSource {
         let prompts = Query::of_kind(Log::Messages, "user");
         Ok(Some(SessionSummary {
             source: if is_local { "local" } else { "cortexfs" },
+            native_id: is_local.then(|| session.agent_ids().remove(&session.control(file::CWD)?)).flatten(),
             own_title: is_local.then(|| session.control(file::TITLE)).flatten(),
             first_prompt: session.scan(prompts).flatten().next().map(|prompt| prompt.text),
             branch: None,

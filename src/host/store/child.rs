@@ -54,6 +54,18 @@ impl StoredChild {
             .try_for_each(|name| files::remove(&self.0.join(name)))
     }
 
+    /// Makes it pending for a follow-up, whose time and tokens add to what it has.
+    pub fn reopen(&self) -> Result<()> {
+        files::set(&self.0.join(file::STATUS), State::Pending.as_str())?;
+        files::replace(&self.0.join(file::RESULT), "")?;
+        files::remove(&self.0.join(file::FINISHED_AT))
+    }
+
+    fn add_to(&self, name: &str, count: u64) -> Result<()> {
+        let earlier: u64 = files::value(&self.0.join(name)).parse().unwrap_or(0);
+        files::set(&self.0.join(name), &earlier.saturating_add(count).to_string())
+    }
+
     pub fn is_sub_agent_of(&self, run: &Name) -> bool {
         files::value(&self.0.join(file::PARENT_RUN)) == run.as_str()
     }
@@ -64,12 +76,12 @@ impl StoredChild {
     }
 
     pub fn start(&self) -> Result<()> {
-        files::set(&self.0.join(file::STARTED_AT), &timestamp())?;
+        files::set(&self.0.join(file::STARTED_AT), &self.value(file::STARTED_AT).unwrap_or_else(timestamp))?;
         files::set(&self.0.join(file::STATUS), State::Active.as_str())
     }
 
-    pub fn set_denied(&self, count: u64) -> Result<()> {
-        if count == 0 { Ok(()) } else { files::set(&self.0.join(file::DENIED), &count.to_string()) }
+    pub fn add_denied(&self, count: u64) -> Result<()> {
+        if count == 0 { Ok(()) } else { self.add_to(file::DENIED, count) }
     }
 
     /// The status is written last, so that whoever sees it finds the result.
@@ -80,7 +92,7 @@ impl StoredChild {
                 files::replace(&self.0.join(file::RESULT), format!("{result}\n"))?;
             }
             if let Some(tokens) = tokens {
-                files::set(&self.0.join(file::TOKENS), &tokens.to_string())?;
+                self.add_to(file::TOKENS, tokens)?;
             }
             files::set(&self.0.join(file::FINISHED_AT), &timestamp())
         })();

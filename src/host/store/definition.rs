@@ -87,6 +87,10 @@ impl Definition {
         crate::debug_log::follow(env, chat.into_iter().flat_map(ChatSettings::variables));
     }
 
+    pub fn is_acp(&self) -> bool {
+        matches!(self.backend, BackendSettings::Acp { .. })
+    }
+
     pub fn preset(&self) -> Option<&'static Preset> {
         Preset::named(self.profile.preset.as_ref()?)
     }

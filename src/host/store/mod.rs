@@ -3,6 +3,7 @@
 mod child;
 mod definition;
 pub mod files;
+mod inbox;
 mod index;
 mod log;
 mod pack;
@@ -13,6 +14,7 @@ mod session;
 
 pub use child::{BatchFolder, StoredChild};
 pub use definition::{BackendSettings, ChatSettings, Definition};
+pub use inbox::InboxFile;
 pub use index::{KnownRun, RunIndex};
 pub use pack::PackItem;
 pub use root::Root;

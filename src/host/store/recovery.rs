@@ -10,9 +10,9 @@ use crate::jsonl::Fields;
 
 impl StoredSession {
     /// Fails every run that a dead host left unfinished here, and keeps their prompts.
-    pub fn recover(&self) -> Result<()> {
+    pub fn recover(&self, interruption: Ending) -> Result<()> {
         if self.is_active() {
-            self.close_broken_run()?;
+            self.close_broken_run(interruption)?;
         }
         let mut queued = files::names(&self.queue(), "");
         queued.sort_by_cached_key(|run| self.queue().join(run).metadata().and_then(|file| file.modified()).ok());
@@ -35,7 +35,7 @@ impl StoredSession {
     }
 
     /// Gives the latest run its `done`, if it has none.
-    pub(super) fn close_broken_run(&self) -> Result<()> {
+    pub(super) fn close_broken_run(&self, interruption: Ending) -> Result<()> {
         self.messages().mend()?;
         self.events().mend()?;
         let state = match self.current_run().and_then(|run| Some((self.last_event(&run)?, run))) {
@@ -43,7 +43,7 @@ impl StoredSession {
             Some((Event::Done { status }, _)) => RunStatus::parse(&status).map_or(State::Error, RunStatus::state),
             Some((_, run)) => {
                 let unstored = Ending::Failed(Fault::new("EIO", "the end of this run could not be stored"));
-                let ending = if self.is_active() { Ending::interrupted() } else { unstored };
+                let ending = if self.is_active() { interruption } else { unstored };
                 for child in files::names(&self.children(), "").iter().map(|name| self.child(name)) {
                     if child.is_sub_agent_of(&run) && child.status() == Some(State::Active) {
                         child.finish(&ending, "", None)?;

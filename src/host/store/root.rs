@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use super::child::BatchFolder;
 use super::definition::Definition;
 use super::files;
+use super::inbox::Inbox;
 use super::index::SessionIndex;
 use super::session::StoredSession;
 use crate::abi::extension::Env;
@@ -61,6 +62,11 @@ impl Root {
 
     fn host_file(&self, name: &str) -> PathBuf {
         self.path().join(".host").join(name)
+    }
+
+    /// `nu/agent/hook-body.nu` knows this path too.
+    pub fn inbox(&self) -> Inbox {
+        Inbox(self.host_file("inbox"))
     }
 
     pub fn control_socket(&self) -> PathBuf {

@@ -15,6 +15,9 @@ pub struct Opening {
     /// The names of the images that came with the prompt. Their bytes are not kept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
+    /// The session that this run's began as a copy of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<String>,
 }
 
 /// The code of a fault that is only the reason for a cancel.
@@ -30,6 +33,11 @@ pub enum Ending {
 impl Ending {
     pub fn interrupted() -> Self {
         Self::Failed(Fault::new("EINTR", "the local host ended before this run did").help("Send the prompt again."))
+    }
+
+    pub fn interrupted_while_waiting() -> Self {
+        let fault = Fault::new("EINTR", "the local host ended while this run waited for an answer");
+        Self::Failed(fault.help("Nothing was allowed. Send the prompt again, or pipe the child into `agent retry`."))
     }
 
     pub fn status(&self) -> RunStatus {
@@ -58,7 +66,7 @@ impl Ending {
 
 impl Opening {
     pub fn new(run: Name, input: String, cwd: String) -> Self {
-        Self { run, input, cwd, images: Vec::new() }
+        Self { run, input, cwd, images: Vec::new(), fork: None }
     }
 
     /// The prompt as a message's `content`.
@@ -71,6 +79,14 @@ impl Opening {
     }
 
     pub(super) fn start_with(&self, input: Option<String>) -> Vec<u8> {
-        stamped(&Event::Start { id: Some(self.run.to_string()), cwd: Some(self.cwd.clone()), input }, &self.run)
+        stamped(
+            &Event::Start {
+                id: Some(self.run.to_string()),
+                cwd: Some(self.cwd.clone()),
+                input,
+                fork: self.fork.clone(),
+            },
+            &self.run,
+        )
     }
 }

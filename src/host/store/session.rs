@@ -68,9 +68,18 @@ impl StoredSession {
         })
     }
 
+    /// Takes the messages of another session. Its runs stay its own, and so does what they cost.
+    pub fn copy_messages(&self, original: &Self) -> Result<()> {
+        let (from, to) = (original.messages().0, self.messages().0);
+        if from.exists() {
+            std::fs::copy(&from, to).map_err(|error| Fault::file("copy", &from, &error))?;
+        }
+        Ok(())
+    }
+
     /// Records the start of a run, and gives the length that `events.jsonl` had before it.
     pub fn begin(&self, opening: &Opening) -> Result<u64> {
-        self.close_broken_run()?;
+        self.close_broken_run(Ending::interrupted())?;
         let events_before = self.events().size();
         self.set_state(State::Active)?;
         files::set(&self.path.join(file::CURRENT_RUN), &opening.run)?;

@@ -11,7 +11,7 @@ Work with AI agents from Nushell. `help agent <command>` has the details.
 Set up             add  doctor  list  options  status  stop  rm
 Talk to an agent   send  chat  watch  cancel
 Review its work    changes  diff  undo  redo
-Run many at once   spawn  wait  children  retry  apply
+Run many at once   spawn  wait  inbox  answer  children  retry  apply
 Read the history   show  latest  sessions  messages  history  runs  calls
 Get a command      ask  fix  bash
 Explain a failure  analyze  failures  classify  mode

@@ -19,10 +19,18 @@ const RUNNER: &str = "NU_AGENT_CHECK";
 /// Of a longer output, only the end is read.
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 
-pub fn run(engine: &EngineInterface, check: &Value) -> Result<Option<CheckFailure>> {
-    let failure = match engine.get_env_var(RUNNER)?.filter(|runner| runner.as_closure().is_ok()) {
-        Some(runner) => with_output(engine, runner, check)?,
-        None => without_output(engine, check)?,
+pub fn run(engine: &EngineInterface, check: &Value, cwd: Option<&str>) -> Result<Option<CheckFailure>> {
+    let own = engine.get_current_dir()?;
+    let directory = |path: &str| Value::string(path, check.span());
+    let failure = match (engine.get_env_var(RUNNER)?.filter(|runner| runner.as_closure().is_ok()), cwd) {
+        (Some(runner), _) => with_output(engine, runner, check, directory(cwd.unwrap_or(&own)))?,
+        (None, None) => without_output(engine, check)?,
+        (None, Some(cwd)) => {
+            engine.add_env_var("PWD", directory(cwd))?;
+            let failure = without_output(engine, check);
+            engine.add_env_var("PWD", directory(&own))?;
+            failure?
+        }
     };
     // While a program has the terminal, Ctrl-C reaches that program alone.
     let interrupts = [Some(-i64::from(SIGINT)), Some(128 + i64::from(SIGINT))];
@@ -32,13 +40,13 @@ pub fn run(engine: &EngineInterface, check: &Value) -> Result<Option<CheckFailur
     }
 }
 
-fn with_output(engine: &EngineInterface, runner: Value, check: &Value) -> Result<Option<CheckFailure>> {
+fn with_output(engine: &EngineInterface, runner: Value, check: &Value, cwd: Value) -> Result<Option<CheckFailure>> {
     let span = check.span();
     let folder = tempfile::tempdir().map_err(|problem| {
         error(format!("Can't keep the check's output: {problem}"), "needs a file", Place::Command, "Check $env.TMPDIR.")
     })?;
     let file = folder.path().join("output");
-    let arguments = vec![check.clone(), Value::string(file.to_string_lossy(), span)];
+    let arguments = vec![check.clone(), Value::string(file.to_string_lossy(), span), cwd];
     let outcome = engine.eval_closure(&runner.into_closure()?.into_spanned(span), arguments, None)?;
     let mut failure = match outcome.get_data_by_key("error") {
         Some(raised) => failure_in_error(&raised),

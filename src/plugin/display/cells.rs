@@ -3,7 +3,7 @@
 use nu_protocol::{Config, Record, Value};
 
 use crate::abi::ToolCall;
-use crate::text::{cells, one_line, width};
+use crate::text::{cells, one_line, path_end, width};
 
 pub const MOST_LINES: usize = 3;
 /// More than any cell can show. Cutting here first keeps a result of many megabytes cheap.
@@ -14,6 +14,9 @@ pub fn text(column: &str, value: &Value, config: &Config) -> String {
     let text = match value {
         Value::Record { val, .. } if column == "arguments" => call_text(val, config),
         Value::List { vals, .. } if column == "arguments" => join(vals.iter().map(|word| inline(word, config)), " "),
+        Value::List { vals, .. } if column == "paths" => {
+            join(vals.iter().map(|path| path_end(&inline(path, config), 2)), ", ")
+        }
         other => inline(other, config),
     };
     one_line(&text[..text.floor_char_boundary(MOST_BYTES)], usize::MAX)

@@ -154,6 +154,8 @@ impl CodingAgent for Codex {
 tolerant! {
     struct CodexMeta {
         thread_status: ThreadStatus,
+        /// Of a question.
+        is_secret: bool,
     }
 
     struct ThreadStatus {

@@ -131,6 +131,11 @@ impl CodingAgent for Gemini {
         Some(rest.split_once("] ").map_or(rest.trim_end_matches(']'), |(cwd, _)| cwd).to_owned())
     }
 
+    fn reason_in(&self, description: &str) -> Option<String> {
+        self.cwd_in(description)?;
+        Some(description.split_once("] (")?.1.rsplit_once(')')?.0.to_owned())
+    }
+
     fn says_background(&self, description: &str) -> bool {
         ["[background]", "Background process started", "Command moved to background"]
             .iter()

@@ -1,11 +1,11 @@
-use super::editor::{AGENT_TABLES, ChatEditor, ChatLine, HELP, LazyOffer, SESSION_TABLES};
-use crate::abi::extension::{MODEL, spelled};
+use super::editor::{AGENT_TABLES, CHANGE_COMMANDS, ChatEditor, ChatLine, HELP, LazyOffer, SESSION_TABLES};
+use crate::abi::extension::{MODE, MODEL, spelled};
 use crate::abi::{Name, Scope};
 use crate::app::select::{NameKind, SessionRequest, parse_name};
 use crate::app::tables::transcript::{Transcript, TranscriptRequest};
-use crate::app::turn::{Draft, Turn};
+use crate::app::turn::{Draft, Reply, Turn};
 use crate::app::{Error, Given, Place, Result, error};
-use crate::terminal::{Keyboard, ReplyScreen, Style, Tty, columns, emit, transcript};
+use crate::terminal::{Keyboard, ReplyScreen, Style, Tty, Typing, columns, emit, transcript};
 use crate::text::{one_line, scrub};
 
 const DEFAULT_LAST: usize = 20;
@@ -30,7 +30,7 @@ struct OpenChat<'a> {
     caller: &'a dyn Tty,
     turn: Turn,
     attached: Draft,
-    keyboard: Keyboard,
+    keyboard: Option<Keyboard>,
     print_table: PrintTable<'a>,
     offer: LazyOffer,
     colour: bool,
@@ -41,13 +41,15 @@ pub fn hold(caller: &dyn Tty, start: ChatStart) -> Result<()> {
     // The prompt names the session.
     turn.names_new_session = false;
     let (offer, colour) = (LazyOffer::new(caller, &turn), caller.colour());
-    let mut chat = OpenChat { caller, turn, attached, keyboard, print_table, offer: offer.clone(), colour };
+    let mut chat =
+        OpenChat { caller, turn, attached, keyboard: Some(keyboard), print_table, offer: offer.clone(), colour };
     let mut editor = ChatEditor::new(colour, move |typed| offer.completions(typed));
     chat.recall().unwrap_or_else(|error| chat.report(&error));
     chat.hint("/help lists the commands. Ctrl-D leaves.");
     while caller.stop().is_none() {
         let title = format!("{}/{}", chat.turn.agent.name, chat.turn.session);
-        let line = editor.read(title, &std::mem::take(&mut chat.keyboard.typed_ahead)).map_err(|problem| {
+        let typed_ahead = chat.keyboard.as_mut().map(|keyboard| std::mem::take(&mut keyboard.typed_ahead));
+        let line = editor.read(title, &typed_ahead.unwrap_or_default()).map_err(|problem| {
             error(format!("Can't read the terminal: {problem}"), "needs it", Place::Command, "Use `agent send`.")
         })?;
         let Some(line) = line else { break };
@@ -65,9 +67,18 @@ pub fn hold(caller: &dyn Tty, start: ChatStart) -> Result<()> {
 impl OpenChat<'_> {
     fn send(&mut self, words: &str) -> Result<()> {
         let (turn, prompt) = self.turn.clone().with_draft(self.caller, self.attached.clone().lead_with(words))?;
-        let mut reply = turn.send(self.caller, &prompt)?;
+        let reply = turn.send(self.caller, &prompt)?;
         self.attached = self.attached.emptied();
-        reply.read_into(&mut ReplyScreen::live(self.caller, &turn, Some(&mut self.keyboard)))
+        self.show(reply)
+    }
+
+    fn show(&mut self, mut reply: Reply) -> Result<()> {
+        let shown =
+            reply.read_into(&mut ReplyScreen::live(self.caller, &self.turn, Typing::Steers, self.keyboard.as_mut()));
+        if reply.has_approved_a_plan() {
+            self.turn.options.choices.shift_remove(MODE);
+        }
+        shown
     }
 
     fn run_slash(&mut self, command: &str, argument: &str) -> Result<()> {
@@ -80,7 +91,19 @@ impl OpenChat<'_> {
                 self.turn.switch_session(self.caller, session.item)?;
                 self.recall()?;
             }
-            "model" => self.choose_model(argument)?,
+            MODEL | MODE => self.choose(command, argument)?,
+            "fork" => {
+                let original = self.turn.session.clone();
+                self.turn.fork(self.caller, Place::Command)?;
+                self.hint(&format!("This is a copy. /session {original} goes back."));
+            }
+            _ if CHANGE_COMMANDS.contains(&command) => {
+                // An undo may have a question of its own.
+                self.keyboard = None;
+                let printed = (self.print_table)(command, &self.turn.agent.name, &self.turn.session, 0);
+                self.keyboard = self.caller.keyboard();
+                printed?;
+            }
             _ if SESSION_TABLES.contains(&command) && !self.turn.has_history() => {
                 emit("This session has nothing in it yet.\n")
             }
@@ -89,11 +112,7 @@ impl OpenChat<'_> {
             }
             _ if self.offer.has_command(command)? => {
                 let line = format!("/{command} {argument}");
-                self.turn.send(self.caller, line.trim_end())?.read_into(&mut ReplyScreen::live(
-                    self.caller,
-                    &self.turn,
-                    Some(&mut self.keyboard),
-                ))?;
+                self.show(self.turn.send(self.caller, line.trim_end())?)?;
             }
             _ => {
                 let next_step = format!("/help lists the commands, and //{command} begins a prompt.");
@@ -122,25 +141,26 @@ impl OpenChat<'_> {
         }
     }
 
-    fn choose_model(&mut self, asked: &str) -> Result<()> {
-        self.turn.runtime.require_extension("a model", Place::Command)?;
+    /// Lists the models or the modes, or chooses one.
+    fn choose(&mut self, option: &str, asked: &str) -> Result<()> {
+        self.turn.runtime.require_extension(&format!("a {option}"), Place::Command)?;
         // A server that lists no models may still take one.
-        let offered = if asked.is_empty() { self.offer.models()? } else { self.offer.models().ok().flatten() };
-        let choices: Vec<String> = offered.iter().flat_map(|models| &models.choices).map(spelled).collect();
-        if asked.is_empty() {
-            let in_use = self.turn.options.choices.get(MODEL).or(offered.map(|models| &models.value)).map(spelled);
-            if choices.is_empty() {
-                self.hint(&format!("{} lists no models.", self.turn.agent.name));
+        let is_open = option == MODEL && !asked.is_empty();
+        let offered = if is_open { self.offer.option(option).ok().flatten() } else { self.offer.option(option)? };
+        let choices: Vec<String> = offered.iter().flat_map(|offered| &offered.choices).map(spelled).collect();
+        if choices.is_empty() && !is_open {
+            self.hint(&format!("{} lists no {option}s.", self.turn.agent.name));
+        } else if asked.is_empty() {
+            let in_use = self.turn.options.choices.get(option).or(offered.map(|offered| &offered.value)).map(spelled);
+            for choice in choices {
+                emit(&format!("{} {}\n", if Some(&choice) == in_use.as_ref() { '*' } else { ' ' }, scrub(&choice)));
             }
-            for model in choices {
-                emit(&format!("{} {}\n", if Some(&model) == in_use.as_ref() { '*' } else { ' ' }, scrub(&model)));
-            }
-        } else if choices.is_empty() || choices.iter().any(|model| model == asked) {
-            self.turn.options.choices.insert(MODEL.to_owned(), asked.into());
+        } else if choices.is_empty() || choices.iter().any(|choice| choice == asked) {
+            self.turn.options.choices.insert(option.to_owned(), asked.into());
             self.hint(&format!("This chat now uses {asked}."));
         } else {
-            let next_step = format!("The models are: {}.", choices.join(", "));
-            return Err(error(format!("The model `{asked}` is not offered"), "", Place::Command, next_step));
+            let next_step = format!("The {option}s are: {}.", choices.join(", "));
+            return Err(error(format!("The {option} `{asked}` is not offered"), "", Place::Command, next_step));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The line editor of `agent chat`.
 
 use std::io;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use reedline::{
@@ -9,7 +10,7 @@ use reedline::{
     default_emacs_keybindings,
 };
 
-use crate::abi::extension::{AgentOption, MODEL, Offer, spelled};
+use crate::abi::extension::{AgentOption, MODE, MODEL, Offer, spelled};
 use crate::app::turn::Turn;
 use crate::app::{Result, manage, tables};
 use crate::terminal::Tty;
@@ -20,7 +21,7 @@ const MENU: &str = "completions";
 pub struct ChatEditor(Reedline);
 
 impl ChatEditor {
-    /// `complete` gives the whole lines that what was typed may become.
+    /// `complete` is as [`LazyOffer::completions`].
     pub fn new(colour: bool, complete: impl Fn(&str) -> Vec<String> + Send + 'static) -> Self {
         let mut keys = default_emacs_keybindings();
         let open_or_move =
@@ -55,9 +56,10 @@ struct LineCompleter<F>(F);
 
 impl<F: Fn(&str) -> Vec<String> + Send> Completer for LineCompleter<F> {
     fn complete(&mut self, line: &str, cursor: usize) -> CompletionResult {
+        let word = last_word(line.get(..cursor).unwrap_or(line));
         let suggest = |line: String| Suggestion {
             value: scrub(line).into_owned(),
-            span: Span::new(0, cursor),
+            span: Span::new(if word.starts_with('@') { cursor - word.len() } else { 0 }, cursor),
             ..Suggestion::default()
         };
         CompletionResult::fresh(self.0(line.get(..cursor).unwrap_or(line)).into_iter().map(suggest).collect::<Vec<_>>())
@@ -79,18 +81,21 @@ pub const HELP: &str = "\
 /latest  /pack               its last answer, and its context
 /status  /sessions  /tools   the agent's tables
 /session <name>              switch to a session
-/new                         switch to a fresh one
-/model [name]                list the models, or use one from here on
+/new  /fork                  switch to a fresh one, or to a copy of this one
+/diff  /undo  /redo          see its last changes, or take them back
+/model [name]  /mode [name]  list them, or use one from here on
 /exit                        leave, as Ctrl-D does
 //text                       send a prompt that starts with a slash
-Tab completes a command. Alt-Enter adds a line. Ctrl-C ends the turn.
+Tab completes a command, or a path after @. Alt-Enter adds a line.
+During a turn, Enter sends what you type into it, and Esc ends it.
 ";
 pub const AGENT_TABLES: [&str; 4] = ["list", "status", "sessions", "tools"];
 pub const SESSION_TABLES: [&str; 8] = ["messages", "history", "events", "children", "runs", "calls", "latest", "pack"];
-const OTHER_COMMANDS: [&str; 6] = ["help", "session", "new", "model", "exit", "quit"];
+pub const CHANGE_COMMANDS: [&str; 3] = ["diff", "undo", "redo"];
+const OTHER_COMMANDS: [&str; 8] = ["help", "session", "new", "fork", "model", "mode", "exit", "quit"];
 
 pub fn own_commands() -> impl Iterator<Item = &'static str> {
-    OTHER_COMMANDS.into_iter().chain(SESSION_TABLES).chain(AGENT_TABLES)
+    OTHER_COMMANDS.into_iter().chain(SESSION_TABLES).chain(AGENT_TABLES).chain(CHANGE_COMMANDS)
 }
 
 #[derive(Debug, PartialEq)]
@@ -140,16 +145,19 @@ impl LazyOffer {
         Ok(self.known.get_or_init(|| offer))
     }
 
-    pub fn models(&self) -> Result<Option<&AgentOption>> {
-        Ok(self.get()?.options.iter().find(|option| option.option == MODEL))
+    pub fn option(&self, name: &str) -> Result<Option<&AgentOption>> {
+        Ok(self.get()?.options.iter().find(|option| option.option == name))
     }
 
     pub fn has_command(&self, name: &str) -> Result<bool> {
         Ok(self.get()?.commands.iter().any(|command| command.name == name))
     }
 
-    /// The whole lines that `typed` may become.
+    /// The paths that a last word with `@` may become, or else the whole lines.
     pub fn completions(&self, typed: &str) -> Vec<String> {
+        if let Some(path) = last_word(typed).strip_prefix('@') {
+            return paths(Path::new(&self.turn.cwd), path);
+        }
         let Some(rest) = typed.strip_prefix('/') else { return Vec::new() };
         let mut lines: Vec<String> = match rest.split_once(' ') {
             None => {
@@ -161,9 +169,9 @@ impl LazyOffer {
                     .map(|name| format!("/{name}"))
                     .collect()
             }
-            Some((MODEL, _)) => {
-                let models = self.models().ok().flatten().into_iter().flat_map(|models| &models.choices);
-                models.map(|model| format!("/model {}", spelled(model))).collect()
+            Some((option @ (MODEL | MODE), _)) => {
+                let choices = self.option(option).ok().flatten().into_iter().flat_map(|offered| &offered.choices);
+                choices.map(|choice| format!("/{option} {}", spelled(choice))).collect()
             }
             Some(("session", start)) => {
                 let sessions = tables::session_completions(&*self.caller, &[&self.turn.agent.name], start);
@@ -176,6 +184,26 @@ impl LazyOffer {
         lines.dedup();
         lines
     }
+}
+
+fn last_word(typed: &str) -> &str {
+    typed.rsplit(char::is_whitespace).next().unwrap_or_default()
+}
+
+fn paths(cwd: &Path, typed: &str) -> Vec<String> {
+    let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
+    let path = |entry: std::fs::DirEntry| {
+        let name = entry
+            .file_name()
+            .into_string()
+            .ok()
+            .filter(|name| name.starts_with(start) && name.starts_with('.') == start.starts_with('.'))?;
+        Some(format!("@{folder}{name}{}", if entry.path().is_dir() { "/" } else { "" }))
+    };
+    let mut paths: Vec<String> =
+        std::fs::read_dir(cwd.join(folder)).into_iter().flatten().flatten().filter_map(path).collect();
+    paths.sort();
+    paths
 }
 
 #[cfg(test)]

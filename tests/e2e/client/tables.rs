@@ -10,7 +10,10 @@ fn tables_have_the_contracts_columns() {
     let sandbox = Sandbox::with_tree();
     for (command, columns) in [
         ("list", "name status model parent"),
-        ("sessions", "agent session current state scope model cwd size created updated title parent source branch"),
+        (
+            "sessions",
+            "agent session current state scope model cwd size created updated title parent source branch native_id",
+        ),
         ("messages coder", "seq role text tool run time"),
         ("history coder --long", "seq role text tool run time content"),
         ("messages --all", "agent session seq role text tool run time"),

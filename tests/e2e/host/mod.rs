@@ -11,6 +11,8 @@ mod detached;
 mod disk;
 mod format;
 mod going_on;
+mod in_a_run;
+mod inbox;
 mod lifecycle;
 mod manage;
 mod presets;

@@ -43,7 +43,7 @@ impl Backend for AcpBackend {
         Box::pin(async move {
             let worker = self.restrained_worker(root, definition, cwd, Access::Reading, env).await?;
             let opened =
-                RunSession::throwaway(worker.clone(), "Options").await.inspect_err(|_| worker.note_use(true))?;
+                RunSession::throwaway(worker.clone(), "Options", "").await.inspect_err(|_| worker.note_use(true))?;
             // A choice that is no longer offered must not hide those that are.
             let _ = worker.choose(&opened.session, &with_asking_mode(definition.choices(), definition, &opened)).await;
             let deadline = tokio::time::Instant::now() + COMMANDS_WAIT;
@@ -88,11 +88,17 @@ impl AcpBackend {
         };
         let ending = self.prompt(&opened, turn).await;
         opened.worker.note_use(ending.is_err());
+        if turn.options.is_last && !opened.is_throwaway {
+            opened.worker.close(&opened.session).await;
+        }
         opened.leave().await;
         ending
     }
 
     async fn prompt(&self, opened: &RunSession, turn: &mut HostTurn) -> Result<Ending> {
+        if !opened.worker.greeting().await?.meta.steering.supported {
+            turn.steering = None;
+        }
         let late = std::mem::take(&mut opened.worker.process.session(&opened.session).late_text);
         if !late.trim().is_empty() {
             turn.notice(&format!("After its last turn had ended, the agent said: {}", clip(late.trim(), 4000)))?;
@@ -248,8 +254,13 @@ pub struct RunSession {
 }
 
 impl RunSession {
-    pub async fn throwaway(worker: Rc<AcpWorker>, title: &str) -> Result<Self> {
-        Ok(Self { session: worker.new_session(title).await?, worker, is_throwaway: true, recap: String::new() })
+    pub async fn throwaway(worker: Rc<AcpWorker>, title: &str, system: &str) -> Result<Self> {
+        Ok(Self {
+            session: worker.new_session(title, &worker.session_setup(title, system).await?).await?,
+            worker,
+            is_throwaway: true,
+            recap: String::new(),
+        })
     }
 
     /// The run's session in the worker's directory: open already, reloaded, or new.
@@ -258,13 +269,23 @@ impl RunSession {
             (Some(stored), Access::Full) => stored,
             // The agent's own session has all its tools, so advice never takes place there.
             (Some(stored), Access::Reading) => {
-                return Ok(Self { recap: recap_of(stored), ..Self::throwaway(worker, &title(turn)).await? });
+                return Ok(Self {
+                    recap: recap_of(stored),
+                    ..Self::throwaway(worker, &title(turn), &turn.definition.system).await?
+                });
             }
-            _ => return Self::throwaway(worker, &title(turn)).await,
+            _ => return Self::throwaway(worker, &title(turn), &turn.definition.system).await,
         };
+        let how = worker.session_setup(&title(turn), &turn.definition.system).await?;
+        if let Some(original) = turn.options.fork.as_ref().and_then(|fork| fork.native_id.as_ref())
+            && let Some(copy) = worker.fork(original, &how).await
+        {
+            stored.set_acp_session(&worker.place.cwd, &copy)?;
+            stored.set_unheard("")?;
+        }
         let session = match stored.acp_sessions().get(&worker.place.cwd).or(turn.options.resume.as_ref()) {
-            None => worker.new_session(&title(turn)).await?,
-            Some(id) => match worker.reopen(id).await? {
+            None => worker.new_session(&title(turn), &how).await?,
+            Some(id) => match worker.reopen(id, &how).await? {
                 Ok(()) => id.clone(),
                 Err(reason) if turn.options.resume.as_ref() == Some(id) => {
                     return Err(Fault::new("ENOENT", format!("the agent can't go on with session {id}: {reason}"))
@@ -279,7 +300,8 @@ impl RunSession {
 
     /// A new session, for one that the agent can't reload.
     pub async fn in_place_of_lost(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
-        let session = worker.new_session(&title(turn)).await?;
+        let how = worker.session_setup(&title(turn), &turn.definition.system).await?;
+        let session = worker.new_session(&title(turn), &how).await?;
         turn.notice("The agent could not reload this session, and was given its latest turns as text.")?;
         turn.session().map_or(Ok(()), |stored| stored.set_acp_session(&worker.place.cwd, &session))?;
         Ok(Self { worker, session, is_throwaway: false, recap: turn.session().map(recap_of).unwrap_or_default() })

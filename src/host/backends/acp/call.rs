@@ -23,6 +23,8 @@ pub struct AcpCall {
     content: Vec<CallContent>,
     /// Where a command runs, if that is said only in words.
     described_cwd: Option<String>,
+    /// What it said of the call before that ended.
+    described: String,
     terminal_output: String,
     has_new_arguments: bool,
 }
@@ -52,6 +54,7 @@ impl AcpCall {
         if !known.status.is_some_and(Progress::has_ended) {
             let description = self.content.first().map(|part| text_of(&part.content)).unwrap_or_default();
             self.described_cwd = in_any_wording(|agent| agent.cwd_in(&description)).or(self.described_cwd.take());
+            self.described = description;
         }
         self.terminal_output += &update.meta.terminal_output.data;
         // The end of a long output says how it went.
@@ -78,6 +81,20 @@ impl AcpCall {
 
     pub fn common(&self) -> CommonArguments {
         CommonArguments::deserialize(self.input()).unwrap_or_default()
+    }
+
+    /// The plan that this call puts to the user.
+    pub fn plan(&self) -> Option<String> {
+        let plan = self.common().plan.unwrap_or_else(|| self.described.clone());
+        Some(plan).filter(|plan| self.is_of_kind("switch_mode") && !plan.trim().is_empty())
+    }
+
+    /// Why the agent makes it.
+    pub fn reason(&self) -> Option<String> {
+        let is_kept_apart = self.is_command() || self.is_edit();
+        let reason = self.common().description.or_else(|| in_any_wording(|agent| agent.reason_in(&self.described)));
+        let reason = reason.or_else(|| self.described_cwd.is_none().then(|| self.described.clone()));
+        reason.filter(|reason| is_kept_apart && !reason.trim().is_empty()).map(|reason| clip(reason.trim(), 2000))
     }
 
     pub fn title(&self) -> Option<&str> {

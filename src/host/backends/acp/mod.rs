@@ -11,6 +11,7 @@ mod permission;
 mod process;
 mod prompt;
 mod protocol;
+mod questions;
 mod report;
 mod session;
 mod settings;

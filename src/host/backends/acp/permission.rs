@@ -1,26 +1,23 @@
 //! An agent's permission requests, from the question to the answer that it is given.
 
-use std::collections::VecDeque;
-use std::future::pending;
 use std::path::Path;
 
 use serde_json::Value;
-use tokio::sync::oneshot;
 
 use super::ledger::CallNews;
 use super::process::AgentProcess;
 use super::protocol::updates::{PermissionKind, PermissionOption, PermissionParams};
 use super::report::RunReport;
 use crate::abi::extension::Access;
-use crate::abi::{Approval, ApprovalResult, Decision, Event};
+use crate::abi::{Approval, ApprovalResult, Asking, Decision, Event, UserAnswer};
+use crate::host::asking::Ticket;
 use crate::host::fault::Result;
-use crate::host::run::UserAnswer;
 use crate::text::one_line;
 
 pub struct Permissions<'a> {
     process: &'a AgentProcess,
-    /// The requests with no answer yet. The user was asked in this order.
-    open: VecDeque<(PermissionRequest, oneshot::Receiver<UserAnswer>)>,
+    /// The requests with no answer yet.
+    open: Vec<(PermissionRequest, Ticket)>,
     /// The latest denial of this prompt.
     pub denial: Option<Denial>,
 }
@@ -53,7 +50,7 @@ impl PermissionRequest {
 
 impl<'a> Permissions<'a> {
     pub fn new(process: &'a AgentProcess) -> Self {
-        Self { process, open: VecDeque::new(), denial: None }
+        Self { process, open: Vec::new(), denial: None }
     }
 
     pub fn receive(report: &mut RunReport, id: Value, mut params: PermissionParams) -> PermissionRequest {
@@ -72,6 +69,10 @@ impl<'a> Permissions<'a> {
         }
         let (tracked, options) = (report.calls.call(call), &report.turn.options);
         let request = PermissionRequest { name: tracked.call.name(), ..request };
+        let plan = tracked.call.plan();
+        plan.iter()
+            .try_for_each(|text| report.turn.record(&Event::Plan { text: text.clone() }))
+            .inspect_err(|_| self.process.permit(&id, None))?;
         if options.access != Access::Full {
             return self.decide(report, &request, Err("this turn may change nothing")).await;
         }
@@ -88,22 +89,22 @@ impl<'a> Permissions<'a> {
             diff: tracked.call.diff(cwd),
             command: tracked.call.command(),
             lasting: request.option(PermissionKind::AllowOnce).is_none(),
+            reason: tracked.call.reason().filter(|_| plan.is_none()),
+            plan,
         };
-        self.open.push_back((request, report.turn.run.ask(&tracked.id, &Event::ApprovalRequest(approval.into()))));
+        let ticket =
+            report.turn.ask(Asking::Approval(approval.into())).inspect_err(|_| self.process.permit(&id, None))?;
+        self.open.push((request, ticket));
         Ok(())
     }
 
-    /// The answer to the oldest open question, or None if nobody is left to give one.
-    pub async fn next_answer(&mut self) -> Option<UserAnswer> {
-        match self.open.front_mut() {
-            Some((_, answer)) => answer.await.ok(),
-            None => pending().await,
-        }
+    pub fn tickets(&self) -> impl Iterator<Item = Ticket> {
+        self.open.iter().map(|(_, ticket)| *ticket)
     }
 
-    pub async fn take_answer(&mut self, report: &mut RunReport<'_>, answer: Option<UserAnswer>) -> Result<()> {
-        let Some((request, _)) = self.open.pop_front() else { return Ok(()) };
-        let Some(UserAnswer { decision, message, is_unattended: false }) = answer else {
+    pub async fn take_answer(&mut self, report: &mut RunReport<'_>, ticket: Ticket, answer: UserAnswer) -> Result<()> {
+        let Some((request, _)) = self.open.extract_if(.., |(_, open)| *open == ticket).next() else { return Ok(()) };
+        let UserAnswer { decision, message, unattended: false, .. } = answer else {
             report.turn.unanswered.insert(request.name.clone());
             return self.decide(report, &request, Err("nobody was there to approve it")).await;
         };
@@ -118,8 +119,23 @@ impl<'a> Permissions<'a> {
         Ok(())
     }
 
-    pub fn withdraw(&mut self) {
-        self.open.drain(..).for_each(|(request, _)| self.process.permit(&request.id, None));
+    pub fn withdraw(&mut self, report: &RunReport) {
+        for (request, ticket) in self.open.drain(..) {
+            report.turn.run.requests.withdraw(ticket);
+            self.process.permit(&request.id, None);
+        }
+    }
+
+    /// Closes the request that the agent has taken back, and those whose calls it has ended.
+    pub async fn drop_abandoned(&mut self, report: &mut RunReport<'_>, taken_back: Option<&Value>) -> Result<()> {
+        let is_abandoned = |(request, _): &mut (PermissionRequest, Ticket)| {
+            taken_back == Some(&request.id) || !report.calls.is_open(request.call)
+        };
+        for (request, ticket) in Vec::from_iter(self.open.extract_if(.., is_abandoned)) {
+            report.turn.run.requests.withdraw(ticket);
+            self.decide(report, &request, Err("the agent stopped waiting")).await?;
+        }
+        Ok(())
     }
 
     /// Records a verdict with its reason, and then passes it on.

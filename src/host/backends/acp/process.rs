@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::framing::{Framing, Printed};
 use super::guard;
 use super::protocol::requests::{AUTH_REQUIRED, METHOD_NOT_FOUND, RpcError, RpcFrame, RpcMethod};
-use super::protocol::updates::{PermissionParams, SessionUpdate, UpdateParams};
+use super::protocol::updates::{FormParams, PermissionParams, SessionUpdate, UpdateParams};
 use super::session::{SessionStage, SessionState};
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
@@ -37,6 +37,12 @@ pub enum AgentMessage {
         request: Value,
         params: Box<PermissionParams>,
     },
+    Form {
+        request: Value,
+        params: Box<FormParams>,
+    },
+    /// It no longer waits for the answer to this request.
+    GaveUp(Value),
     /// Something came that could not be used.
     Lost(&'static str),
 }
@@ -131,6 +137,12 @@ impl AgentProcess {
         let outcome =
             option.map_or(json!({"outcome": "cancelled"}), |id| json!({"outcome": "selected", "optionId": id}));
         self.send(json!({"jsonrpc": "2.0", "id": request, "result": {"outcome": outcome}}));
+    }
+
+    /// Answers a form. `action` is `accept`, `decline` or `cancel`.
+    pub fn fill_in(&self, request: &Value, action: &str, content: Option<serde_json::Map<String, Value>>) {
+        let result = content.map_or(json!({"action": action}), |content| json!({"action": action, "content": content}));
+        self.send(json!({"jsonrpc": "2.0", "id": request, "result": result}));
     }
 
     fn send(&self, message: Value) {
@@ -270,13 +282,23 @@ impl AgentProcess {
             Some("session/update") => self.update(serde_json::from_value(params).unwrap_or_default()),
             Some("session/request_permission") => {
                 let params: Box<PermissionParams> = serde_json::from_value(params).unwrap_or_default();
-                // A sub-agent may ask under a session id of its own.
-                let is_foreign = self.session(&params.session_id).stage == SessionStage::Foreign;
-                let listener = if is_foreign { self.only_listener() } else { self.listener(&params.session_id) };
-                match listener {
+                match self.asked_turn(&params.session_id) {
                     Some(turn) => drop(turn.send(AgentMessage::Permission { request: id, params })),
                     None => self.permit(&id, None),
                 }
+            }
+            Some("elicitation/create") => {
+                let params: Box<FormParams> = serde_json::from_value(params).unwrap_or_default();
+                match self.asked_turn(&params.session_id) {
+                    Some(turn) => drop(turn.send(AgentMessage::Form { request: id, params })),
+                    None => self.fill_in(&id, "cancel", None),
+                }
+            }
+            Some("$/cancel_request") => {
+                self.listeners
+                    .borrow()
+                    .values()
+                    .for_each(|turn| drop(turn.send(AgentMessage::GaveUp(params["requestId"].clone()))));
             }
             Some("_auth/status_update") => self.is_signed_out.set(Some(params["authStatus"]["kind"] == "none")),
             Some(_) if id.is_null() => {}
@@ -322,6 +344,12 @@ impl AgentProcess {
 
     fn listener(&self, session: &str) -> Option<mpsc::UnboundedSender<AgentMessage>> {
         self.listeners.borrow().get(session).filter(|turn| !turn.is_closed()).cloned()
+    }
+
+    /// A sub-agent may ask under a session id of its own.
+    fn asked_turn(&self, session: &str) -> Option<mpsc::UnboundedSender<AgentMessage>> {
+        let is_foreign = self.session(session).stage == SessionStage::Foreign;
+        if is_foreign { self.only_listener() } else { self.listener(session) }
     }
 
     fn only_listener(&self) -> Option<mpsc::UnboundedSender<AgentMessage>> {

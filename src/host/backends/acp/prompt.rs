@@ -3,19 +3,24 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::own_history::OwnHistory;
 use super::permission::{Denial, Permissions};
 use super::process::{AgentMessage, AgentProcess};
-use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt};
+use super::protocol::requests::{CancelPrompt, PromptAnswer, SendPrompt, SteerPrompt};
 use super::protocol::updates::PromptBlock;
+use super::questions::Questions;
 use super::report::RunReport;
 use super::session;
 use super::session::repeats_a_prompt;
+use crate::abi::Event;
 use crate::abi::extension::{Access, MODEL};
+use crate::host::backends::Eventually;
 use crate::host::fault::{Fault, Result};
+use crate::host::run::Steering;
 use crate::host::store::{CANCELLED, Ending};
 use crate::host::turn::HostTurn;
 use crate::text::one_line;
@@ -34,6 +39,9 @@ pub struct PromptExchange<'a> {
     session: &'a str,
     report: RunReport<'a>,
     permissions: Permissions<'a>,
+    questions: Questions<'a>,
+    /// A message that the agent has been given, and whether it takes it.
+    steered: Option<Eventually<'a, Option<Steering>>>,
     /// How the run ends, once the agent has been told to cancel, and how long it has.
     halt: Option<(Ending, Instant)>,
     has_cancelled: bool,
@@ -51,6 +59,8 @@ impl<'a> PromptExchange<'a> {
             session,
             report: RunReport::new(turn, history),
             permissions: Permissions::new(process),
+            questions: Questions::new(process),
+            steered: None,
             halt: None,
             has_cancelled: false,
         }
@@ -64,7 +74,8 @@ impl<'a> PromptExchange<'a> {
         drop(incoming);
         self.process.open_cancels.update(|count| count - usize::from(self.has_cancelled));
         self.process.session(self.session).unsettle();
-        self.permissions.withdraw();
+        self.withdraw();
+        self.report.turn.steering = None;
         let closed = self.report.calls.close(self.report.turn, &ending).and(self.record_session());
         match ending {
             Ending::Failed(fault) if fault.code != CANCELLED => Err(fault),
@@ -87,6 +98,9 @@ impl<'a> PromptExchange<'a> {
                 images.iter().map(|image| PromptBlock::Image { data: &image.base64, mime_type: &image.mime_type });
             let prompt: Vec<_> = std::iter::once(PromptBlock::Text { text: &text }).chain(pictures).collect();
             let answer = self.follow(&prompt, incoming).await?;
+            if let Some(steered) = self.steered.take() {
+                self.take_steered(timeout(CANCEL_GRACE, steered).await.ok().flatten());
+            }
             self.linger(incoming).await;
             let stop_reason = self.report.conclude(answer).await;
             if let Some((ending, _)) = self.halt.take() {
@@ -135,25 +149,53 @@ impl<'a> PromptExchange<'a> {
         let mut answer = pin!(process.call(SendPrompt { session_id: self.session, prompt }));
         loop {
             let deadline = self.halt.as_ref().map(|(_, deadline)| *deadline);
+            let tickets = Vec::from_iter(self.permissions.tickets().chain(self.questions.tickets()));
+            let (steering, steered) =
+                (self.report.turn.steering.as_mut().filter(|_| self.steered.is_none()), self.steered.as_mut());
             tokio::select! {
                 biased;
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                     return Err(self.give_up().await);
                 }
                 ending = run.halted(), if deadline.is_none() => self.cancel(ending),
-                answer = self.permissions.next_answer() => {
-                    let has_message = answer.as_ref().is_some_and(|answer| answer.message.is_some());
-                    let taken = self.permissions.take_answer(&mut self.report, answer).await;
+                (ticket, answer) = run.requests.answered(&tickets) => {
+                    let has_message = answer.message.is_some();
+                    let taken = self.questions.take_answer(self.report.turn, ticket, &answer);
+                    let taken = taken.and(self.permissions.take_answer(&mut self.report, ticket, answer).await);
                     self.cancel_if_failed(taken);
                     // ACP's denial has no room for words, so they go in a prompt of their own.
                     if has_message && self.permissions.denial.as_ref().is_some_and(|denial| denial.message.is_some()) {
                         self.interrupt();
                     }
                 }
+                Some(steered) = async { Some(steered?.await) } => self.take_steered(steered),
                 // Updates come before the answer that follows them.
                 Some(message) = incoming.recv() => self.take(message, incoming).await,
                 answer = &mut answer => return Ok(answer),
+                // This comes last, so that the prompt has been sent.
+                Some(steering) = async { steering?.recv().await } => self.steer(steering),
             }
+        }
+    }
+
+    fn steer(&mut self, steering: Steering) {
+        let (process, session_id) = (self.process, self.session);
+        self.steered = Some(Box::pin(async move {
+            // Without this, an agent whose turn has just ended would begin one that nobody follows.
+            let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
+            let answer = process
+                .call(SteerPrompt { session_id, prompt: &[PromptBlock::Text { text: &steering.text }], meta })
+                .await;
+            answer.is_ok_and(|answer| answer.outcome == "injected").then_some(steering)
+        }));
+    }
+
+    fn take_steered(&mut self, steered: Option<Steering>) {
+        self.steered = None;
+        if let Some(Steering { text, taken }) = steered {
+            let stored = self.report.turn.hear(&text);
+            self.cancel_if_failed(stored);
+            let _ = taken.send(());
         }
     }
 
@@ -164,6 +206,7 @@ impl<'a> PromptExchange<'a> {
         {
             match message {
                 AgentMessage::Permission { request, .. } => self.process.permit(&request, None),
+                AgentMessage::Form { request, .. } => self.process.fill_in(&request, "cancel", None),
                 update => self.take(update, incoming).await,
             }
         }
@@ -177,8 +220,23 @@ impl<'a> PromptExchange<'a> {
                     requests.push(Permissions::receive(&mut self.report, request, *params));
                     Ok(())
                 }
+                AgentMessage::Form { request, .. } if self.halt.is_some() => {
+                    self.process.fill_in(&request, "cancel", None);
+                    Ok(())
+                }
+                AgentMessage::Form { request, params } => {
+                    let announced = self.report.calls.announce_waiting(self.report.turn);
+                    self.questions.ask(self.report.turn, request, &params).and(announced)
+                }
                 _ if matches!(self.halt, Some((Ending::Failed(_), _))) => Ok(()),
-                AgentMessage::Update(update, time) => self.report.update(update, time).await,
+                AgentMessage::Update(update, time) => {
+                    let updated = self.report.update(update, time).await;
+                    updated.and(self.permissions.drop_abandoned(&mut self.report, None).await)
+                }
+                AgentMessage::GaveUp(request) => {
+                    self.questions.withdraw(self.report.turn, Some(&request));
+                    self.permissions.drop_abandoned(&mut self.report, Some(&request)).await
+                }
                 AgentMessage::Lost(what) => self.report.lose(what),
             };
             self.cancel_if_failed(handled);
@@ -224,6 +282,10 @@ impl<'a> PromptExchange<'a> {
             report.spent.model = report.spent.model.take().or(chosen);
             report.turn.spend(&report.spent)?;
         }
+        if let Some((used, size)) = report.context.filter(|_| report.turn.options.access == Access::Full) {
+            report.turn.end_message()?;
+            report.turn.record(&Event::Context { used, size })?;
+        }
         match (state.title.take(), report.turn.session()) {
             (Some(title), Some(session)) if !repeats_a_prompt(&title, session, &state.prefaced) => {
                 session.set_title(&one_line(&title, 200))
@@ -234,7 +296,12 @@ impl<'a> PromptExchange<'a> {
 
     fn interrupt(&mut self) {
         self.process.notify(CancelPrompt { session_id: self.session });
-        self.permissions.withdraw();
+        self.withdraw();
+    }
+
+    fn withdraw(&mut self) {
+        self.permissions.withdraw(&self.report);
+        self.questions.withdraw(self.report.turn, None);
     }
 
     fn cancel(&mut self, ending: Ending) {

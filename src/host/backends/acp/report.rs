@@ -7,7 +7,7 @@ use super::own_history::OwnHistory;
 use super::protocol::requests::{PromptAnswer, plain_reason};
 use super::protocol::updates::{CallUpdate, PlanEntry, Progress, SessionUpdate, TextChunk, TokenCounts, text_of};
 use super::windows::CallWindows;
-use crate::abi::{RunStatus, file};
+use crate::abi::{Event, RunStatus, file};
 use crate::history::Spending;
 use crate::host::backends::earlier_turns::estimate;
 use crate::host::fault::{Fault, Result};
@@ -22,6 +22,9 @@ pub struct RunReport<'a> {
     pub spent: Spending,
     /// What the session has cost so far, if the agent has said.
     pub session_cost: Option<f64>,
+    /// The tokens in its context, and the most that it holds.
+    pub context: Option<(i64, i64)>,
+    todo: String,
     own_history: Option<OwnHistory>,
     counts_by_chunk: bool,
     message: Option<String>,
@@ -41,6 +44,8 @@ impl<'a> RunReport<'a> {
             windows: CallWindows::default(),
             spent: Spending::default(),
             session_cost: None,
+            context: None,
+            todo: String::new(),
             counts_by_chunk: false,
             message: None,
             doubtful: String::new(),
@@ -68,6 +73,8 @@ impl<'a> RunReport<'a> {
             }
             SessionUpdate::UsageUpdate(usage) => {
                 self.session_cost = usage.cost.amount.or(self.session_cost);
+                self.context =
+                    usage.used.zip(usage.size).filter(|(used, size)| *used > 0 && *size > 0).or(self.context);
                 self.calls.announce_waiting(self.turn)
             }
             SessionUpdate::SessionInfoUpdate(info) => {
@@ -200,6 +207,7 @@ impl<'a> RunReport<'a> {
             Progress::Failed => {}
             _ => return self.calls.announce(self.turn, position).map(drop),
         }
+        let tracked = self.calls.call(position);
         let exit_code = match (tracked.call.exit_code(), &self.own_history) {
             (None, Some(history)) if tracked.call.is_command() => history.exit_code(&tracked.id).await,
             (stated, _) => stated,
@@ -207,17 +215,22 @@ impl<'a> RunReport<'a> {
         self.calls.finish(self.turn, position, exit_code)
     }
 
-    fn plan(&self, entries: Option<Vec<PlanEntry>>) -> Result<()> {
-        let (Some(entries), Some(session)) = (entries, self.turn.session()) else { return Ok(()) };
+    fn plan(&mut self, entries: Option<Vec<PlanEntry>>) -> Result<()> {
+        let Some(entries) = entries else { return Ok(()) };
         let step = |entry: &PlanEntry| {
-            let content = &entry.content;
+            let content = crate::text::one_line(&entry.content, 1000);
             match entry.status {
                 Some(Progress::Completed) => format!("- [x] {content}\n"),
                 Some(Progress::InProgress) => format!("- [ ] {content} (in progress)\n"),
                 _ => format!("- [ ] {content}\n"),
             }
         };
-        session.set_plan(&entries.iter().map(step).collect::<String>())?;
+        let text: String = entries.iter().map(step).collect();
+        self.turn.session().map_or(Ok(()), |session| session.set_plan(&text))?;
+        if std::mem::replace(&mut self.todo, text.clone()) != text && !text.is_empty() {
+            self.turn.end_message()?;
+            self.turn.record(&Event::Todo { text })?;
+        }
         self.write_pack()
     }
 

@@ -3,15 +3,16 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use tokio::sync::watch;
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::process::AgentProcess;
 use super::protocol::requests::{
-    self, AgentCapabilities, CloseSession, DeleteSession, Greeting, Initialize, ListSessions, LoadSession, NewSession,
-    OpenedSession, PROTOCOL_VERSION, ResumeSession, RpcMethod, SetConfigOption, SetMode, SetModel, SetTitle,
+    self, AgentCapabilities, CloseSession, DeleteSession, ForkSession, Greeting, Initialize, ListSessions, LoadSession,
+    NewSession, OpenedSession, PROTOCOL_VERSION, ResumeSession, RpcMethod, SessionSetup, SetConfigOption, SetMode,
+    SetModel, SetTitle,
 };
 use super::session::{SessionStage, SessionState};
 use super::settings::{Lever, SessionSetting, SessionSettings};
@@ -174,11 +175,37 @@ impl AcpWorker {
         said.unwrap_or_else(|| Err(self.process.fault("did not start")))
     }
 
-    pub async fn new_session(&self, title: &str) -> Result<String> {
-        let (agent, Workplace { cwd, access, .. }) = (self.place.agent(), &self.place);
-        let meta =
-            agent.and_then(|agent| agent.session_meta(SessionPurpose { access: *access, cwd: cwd.as_ref(), title }));
-        let opened = setup(&self.process, NewSession { cwd, mcp_servers: [], meta }).await?;
+    /// How to open a session for this. `system` is added to the agent's own system prompt.
+    pub async fn session_setup(&self, title: &str, system: &str) -> Result<SessionSetup> {
+        let Workplace { cwd, access, .. } = &self.place;
+        let takes_system = self.greeting().await?.agent_capabilities.session_capabilities.system_prompt.is_some();
+        if !takes_system && !system.is_empty() && *access == Access::Full {
+            return Err(Fault::new("ENOSYS", "the agent takes no system prompt")
+                .help("Add it again without --system, and put that text in the agent's own instructions file."));
+        }
+        Ok(SessionSetup {
+            cwd: cwd.clone(),
+            mcp_servers: Vec::new(),
+            system_prompt: (takes_system && !system.is_empty())
+                .then(|| json!({"mode": "append", "content": [{"type": "text", "text": system}]})),
+            meta: self
+                .place
+                .agent()
+                .and_then(|agent| agent.session_meta(SessionPurpose { access: *access, cwd: cwd.as_ref(), title })),
+        })
+    }
+
+    /// The agent's own copy of a session, if it can make one.
+    pub async fn fork(&self, session_id: &str, how: &SessionSetup) -> Option<String> {
+        self.greeting().await.ok()?.agent_capabilities.session_capabilities.fork?;
+        let id = setup(&self.process, ForkSession { session_id, setup: how }).await.ok()?.session_id?;
+        let opened = self.load(&id, &self.greeting().await.ok()?.agent_capabilities, how).await.ok()?;
+        self.note_open(&id, &opened).late_text.clear();
+        Some(id)
+    }
+
+    pub async fn new_session(&self, title: &str, how: &SessionSetup) -> Result<String> {
+        let (agent, opened) = (self.place.agent(), setup(&self.process, NewSession { setup: how }).await?);
         let id = opened.session_id.clone().ok_or_else(|| self.process.fault("opened a session with no id"))?;
         self.note_open(&id, &opened).billed = Some(0.0);
         if agent.is_some_and(|agent| agent.needs_a_title()) {
@@ -196,7 +223,7 @@ impl AcpWorker {
     }
 
     /// Opens an earlier session again, unless it is open. The inner error says why the agent can't.
-    pub async fn reopen(&self, id: &str) -> Result<Result<(), String>> {
+    pub async fn reopen(&self, id: &str, how: &SessionSetup) -> Result<Result<(), String>> {
         let can = self.greeting().await?.agent_capabilities;
         if self.process.session(id).stage == SessionStage::Open {
             return Ok(Ok(()));
@@ -210,7 +237,7 @@ impl AcpWorker {
         }
         self.process.session(id).stage = SessionStage::Loading;
         self.is_loading.set(true);
-        let loaded = self.load(id, &can).await;
+        let loaded = self.load(id, &can, how).await;
         self.is_loading.set(!self.process.is_usable());
         match loaded {
             Ok(opened) => {
@@ -223,13 +250,14 @@ impl AcpWorker {
         }
     }
 
-    async fn load(&self, id: &str, can: &AgentCapabilities) -> Result<OpenedSession> {
-        let (session_id, cwd) = (id, self.place.cwd.as_str());
+    async fn load(&self, id: &str, can: &AgentCapabilities, how: &SessionSetup) -> Result<OpenedSession> {
+        // The session keeps the title that it has.
+        let (session_id, how) = (id, &SessionSetup { meta: None, ..how.clone() });
         if !can.load_session {
-            return setup(&self.process, ResumeSession { session_id, cwd, mcp_servers: [] }).await;
+            return setup(&self.process, ResumeSession { session_id, setup: how }).await;
         }
         // Nobody listens for this session yet, so the history that the agent replays is dropped.
-        let opened = setup(&self.process, LoadSession { session_id, cwd, mcp_servers: [] }).await?;
+        let opened = setup(&self.process, LoadSession { session_id, setup: how }).await?;
         // Some go on replaying after they have answered.
         self.process.session(id).unsettle();
         self.settle(id).await;
@@ -281,6 +309,15 @@ impl AcpWorker {
         }
         process.session(session_id).settings.note(config_id, value);
         Ok(())
+    }
+
+    /// Has the agent free a session, which a later turn can reload.
+    pub async fn close(&self, session_id: &str) {
+        let can = self.greeting().await.unwrap_or_default().agent_capabilities;
+        if can.session_capabilities.close.is_some() && (can.load_session || can.session_capabilities.resume.is_some()) {
+            *self.process.session(session_id) = SessionState { stage: SessionStage::Closed, ..SessionState::default() };
+            drop(tokio::time::timeout(TIDYING, self.process.call(CloseSession { session_id })).await);
+        }
     }
 
     /// Has the agent free a session that no turn will use again, and delete it from its history.

@@ -52,7 +52,7 @@ pub fn request(args: &Arguments, input: PipelineData) -> Result<ChangesRequest> 
         }
         input => Some(addresses(input)?),
     };
-    Ok(ChangesRequest { agent, all, run: args.name("run", NameKind::Run)?, piped })
+    Ok(ChangesRequest { session: None, agent, all, run: args.name("run", NameKind::Run)?, piped })
 }
 
 /// Text has an item on each line. Null is what `first` gives where a filter has left no row.

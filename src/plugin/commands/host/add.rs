@@ -9,7 +9,7 @@ use crate::plugin::commands::turn::flags;
 use crate::plugin::shell::Shell;
 use crate::presets::PRESETS;
 
-const CHAT_FLAGS: [&str; 5] = ["key-env", "header-env", "system", "context", "timeout"];
+const CHAT_FLAGS: [&str; 4] = ["key-env", "header-env", "context", "timeout"];
 
 pub struct Add;
 
@@ -55,7 +55,12 @@ Nothing is downloaded, and nothing is started or contacted until the first send.
                 "More headers, each with the name of the variable that holds its value.",
                 None,
             )
-            .named("system", SyntaxShape::String, "The system prompt.", None)
+            .named(
+                "system",
+                SyntaxShape::String,
+                "The system prompt. For a coding agent, it is added to its own.",
+                None,
+            )
             .named("context", SyntaxShape::Int, "The tokens to trim the history to. Default: 16000.", None)
             .named("timeout", SyntaxShape::Duration, "How long the server may stay silent. Default: 5min.", None)
             .switch("force", "Replace an agent of that name, and keep its history.", Some('f'))

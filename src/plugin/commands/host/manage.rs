@@ -2,13 +2,15 @@
 
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value, record};
 
+use crate::abi::Name;
 use crate::abi::extension::AgentOption;
 use crate::app::manage::Removal;
+use crate::app::select::SessionAddress;
 use crate::app::turn::working_directory;
-use crate::app::{Result, error, manage, select};
+use crate::app::{Place, Result, error, manage, select};
 use crate::plugin::command::Command;
 use crate::plugin::display::View;
-use crate::plugin::selection::{SelectionFlags, is_rows};
+use crate::plugin::selection::{SelectionFlags, address_in, is_rows};
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
 
@@ -16,17 +18,19 @@ pub struct Rm;
 
 impl Command for Rm {
     const NAME: &str = "agent rm";
-    const DESCRIPTION: &str = "Remove an agent of the local host and keep its history, or delete one of its sessions.";
+    const DESCRIPTION: &str =
+        "Remove an agent of the local host and keep its history, or delete sessions: one, or those piped in.";
     const DETAILS: &str = "What is running there is cancelled first.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("Delete one conversation", "agent rm helper --session default"),
+        ("Delete the old ones", "agent sessions helper | where updated < (date now) - 30day | agent rm"),
         ("Remove an agent and everything it stored", "agent rm helper --purge"),
     ];
 
     fn signature(base: Signature) -> Signature {
         // Nushell 0.116 drops a null flag unless its type allows null, and then the whole agent would be removed.
         let session = SyntaxShape::OneOf(vec![SyntaxShape::String, SyntaxShape::Nothing]);
-        base.required("agent", SyntaxShape::String, "The agent.")
+        base.optional("agent", SyntaxShape::String, "The agent.")
             .switch("purge", "Delete its history too.", None)
             .named("session", session, "Delete just this session, and keep the agent.", Some('s'))
             .input_output_type(Type::Any, Type::Nothing)
@@ -35,17 +39,48 @@ impl Command for Rm {
     fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
         shell.args.at_most_one(&["purge", "session"])?;
         shell.args.refuse_null("session")?;
+        shell.args.refuse_null("agent")?;
+        if shell.args.agent()?.is_none() {
+            if !is_rows(&input) || shell.args.is_given("session") || shell.args.switch("purge") {
+                let next_step = "Name an agent, or pipe in rows of `agent sessions` with no flag.";
+                return Err(error("There is nothing to remove", "no agent is named", shell.head, next_step));
+            }
+            let sessions = input.into_iter().map(session_of).collect::<Result<Vec<_>>>()?;
+            return manage::remove_sessions(shell, &sessions).map(|()| PipelineData::empty());
+        }
         let removal = match shell.args.session()? {
             Some(session) => Removal::Session(session),
             None if is_rows(&input) => {
-                let next_step = "To delete sessions: `| each {|row| agent rm $row.agent --session $row.session }`.";
-                return Err(error("`agent rm` does not read rows", "nothing was removed", shell.head, next_step));
+                let next_step = "To delete the sessions of the rows, leave out the agent.";
+                return Err(error(
+                    "`agent rm` was given both an agent and rows",
+                    "nothing was removed",
+                    shell.head,
+                    next_step,
+                ));
             }
             None if shell.args.switch("purge") => Removal::AgentAndHistory,
             None => Removal::Agent,
         };
         manage::remove(shell, shell.args.agent()?, removal)?;
         Ok(PipelineData::empty())
+    }
+}
+
+/// A row of a run, a message or a change names its session too, and is far less than all of it.
+fn session_of(row: Value) -> Result<(Name, Name)> {
+    let is_part = ["run", "seq", "path", "parent_session"].iter().any(|column| row.get_data_by_key(column).is_some());
+    match address_in(row)? {
+        SessionAddress { agent: Some(agent), area: None, session } if !is_part => Ok((agent, session)),
+        _ => {
+            let next_step = "Pipe in rows of `agent sessions`, with their `agent` and `session`.";
+            Err(error(
+                "A row that was piped in is no session of the local host",
+                "nothing was removed",
+                Place::Command,
+                next_step,
+            ))
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
 
+use crate::abi::Name;
 use crate::app::runtime::Runtime;
-use crate::app::select::NameKind;
+use crate::app::select::{NameKind, parse_name};
 use crate::app::tasks::{ChildAddress, Family, SpawnRequest, Spawning, TaskLines};
 use crate::app::{Caller, Given, Place, Result, error, tasks};
 use crate::history::Session;
@@ -25,7 +26,7 @@ impl Command for Spawn {
     const DESCRIPTION: &str = "Start a child task for each input row, and give the children's rows at once.";
     const DETAILS: &str =
         "Each child gets the prompt and its row, in a session of its own. They run in the local host, and go on after
-the shell closes. They have no terminal, so an approval that was not given ahead is denied.";
+the shell closes. A request that was not approved ahead waits for `agent wait` or `agent inbox`.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("Leave a task running", r#"agent spawn helper "draft the release notes""#),
         (
@@ -35,7 +36,8 @@ the shell closes. They have no terminal, so an approval that was not given ahead
     ];
 
     fn signature(base: Signature) -> Signature {
-        let base = (base.required("agent", SyntaxShape::String, "The agent that does the work."))
+        let agents = SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(SyntaxShape::String)), SyntaxShape::String]);
+        let base = (base.required("agent", agents, "The agent that does the work, or a list of them that each do it."))
             .optional("prompt", SyntaxShape::String, "What to do with each row. Default: the row is the prompt.")
             .named("jobs", SyntaxShape::Int, "How many run at a time. Default: 4.", Some('j'))
             .named(
@@ -54,6 +56,13 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             .named("max-rows", SyntaxShape::Int, "Refuse more rows than this. Default: 10000.", None);
         let base =
             base.switch("worktree", "Give each child its own checkout of the project, for `agent apply`.", Some('w'));
+        let base = (base.named(
+            "setup",
+            SyntaxShape::Closure(None),
+            "Run this in each checkout before its child starts.",
+            None,
+        ))
+        .switch("fork", "Start each child from a copy of the agent's session.", None);
         let base = base.named("max-time", SyntaxShape::Duration, "End each child after this long.", None);
         flags::trust_flag(flags::approval_flags(flags::type_flag(flags::choice_flags(base))))
             .input_output_type(Type::Any, Type::table())
@@ -81,7 +90,8 @@ the shell closes. They have no terminal, so an approval that was not given ahead
         let args = &shell.args;
         let request = SpawnRequest {
             shape: flags::shape(shell)?.map(|shape| shape.item),
-            agent: args.agent()?,
+            agent: None,
+            forks: args.switch("fork"),
             parent: args.name("parent", NameKind::Agent)?,
             session: args.session()?,
             cwd: args.given("cwd")?,
@@ -91,7 +101,12 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             max_time: flags::max_time(shell)?,
             in_checkouts: args.switch("worktree"),
         };
-        let spawning = Spawning::new(shell, request)?;
+        let setup = flags::check(shell, "setup")?;
+        if let Some(setup) = setup.as_ref().filter(|_| !request.in_checkouts) {
+            return Err(error("--setup prepares a checkout", "there is none", setup.place, "Add --worktree."));
+        }
+        let spawning = |agent| Spawning::new(shell, SpawnRequest { agent, ..request.clone() });
+        let spawns = agents(shell)?.into_iter().map(spawning).collect::<Result<Vec<_>>>()?;
         let (prompt, mut tasks) = (args.get::<String>("prompt")?, TaskLines::default());
         for row in rows(shell, input)? {
             shell.check_interrupt()?;
@@ -103,8 +118,18 @@ the shell closes. They have no terminal, so an approval that was not given ahead
             };
             tasks.push([prompt.as_deref(), text.as_deref()], input, place)?;
         }
-        Ok(family_rows(shell, spawning.start(shell, &tasks)?))
+        Ok(family_rows(shell, Spawning::start(shell, spawns, &tasks, setup.as_ref())?))
     }
+}
+
+fn agents(shell: &Shell) -> Result<Vec<Option<Given<Name>>>> {
+    let Some(Value::List { vals, .. }) = shell.args.get("agent")? else { return Ok(vec![shell.args.agent()?]) };
+    if vals.is_empty() {
+        return Err(error("The list of agents is empty", "here", shell.args.span_of("agent"), "Name at least one."));
+    }
+    let name =
+        |name: &Value| parse_name(NameKind::Agent, &Given { item: name.coerce_string()?, place: name.span().into() });
+    vals.iter().map(|value| name(value).map(Some)).collect()
 }
 
 /// One value for each child. With no input, that is one null.

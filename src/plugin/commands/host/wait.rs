@@ -3,16 +3,17 @@ use nu_protocol::{PipelineData, Record, Signature, Span, SyntaxShape, Type, Valu
 use super::spawn::addresses;
 use crate::app::runtime::Runtime;
 use crate::app::select::{NameKind, RunAddress, SessionRequest, parse_name};
-use crate::app::tasks::{Awaited, ChildOutcome, EndedRun, Family};
-use crate::app::{Given, Result, select, tasks};
+use crate::app::tasks::{Awaited, ChildOutcome, EndedRun, Family, WaitRequest};
+use crate::app::{Given, Result, error, select, tasks};
 use crate::history::Child;
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables::children::{columns, inputs};
 use crate::plugin::commands::tables::runs::run_columns;
+use crate::plugin::commands::turn::flags;
 use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, run_address};
 use crate::plugin::shell::Shell;
-use crate::plugin::{rows, values};
+use crate::plugin::{display, rows, values};
 
 pub struct Wait;
 
@@ -22,6 +23,7 @@ impl Command for Wait {
         "Wait for the children or runs piped in, or for a session's unfinished children, and give their results.";
     const DETAILS: &str =
         "Rows come in input order, with `input`, `result` and `error`. A child that failed is a row, not an error.
+Their requests are asked on the terminal, or denied if there is none. With --timeout, or in a job, they stay in the inbox.
 Ctrl-C and --timeout stop the waiting, and the children go on.";
     const EXAMPLES: &[(&str, &str)] = &[
         (
@@ -32,7 +34,8 @@ Ctrl-C and --timeout stop the waiting, and the children go on.";
     ];
 
     fn signature(base: Signature) -> Signature {
-        base.agent_arg()
+        flags::until_flags(base, "Run this check in each child's directory, send a failure back, and add `passed`.")
+            .agent_arg()
             .optional("run", SyntaxShape::String, "A run to wait for. Its id may also stand alone.")
             .session_flag()
             .named("timeout", SyntaxShape::Duration, "Give the rows as they are after this long.", Some('t'))
@@ -41,9 +44,10 @@ Ctrl-C and --timeout stop the waiting, and the children go on.";
 
     fn view() -> Option<View> {
         Some(View::table(
-            &["status", "input", "result", "error"],
+            &["status", "passed", "input", "result", "error"],
             &[
                 "prompt",
+                "agent",
                 "run",
                 "denied",
                 "tool_calls",
@@ -56,7 +60,6 @@ Ctrl-C and --timeout stop the waiting, and the children go on.";
                 "duration",
                 "tokens",
                 "task",
-                "agent",
                 "session",
                 "parent_agent",
                 "parent_session",
@@ -67,36 +70,63 @@ Ctrl-C and --timeout stop the waiting, and the children go on.";
     }
 
     fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
-        let (shell, limit) = (&shell.minding_job(), shell.args.duration("timeout")?);
-        let input = match input {
-            PipelineData::Empty => input,
-            rows => PipelineData::value(rows.into_value(shell.head)?, None),
+        let request = WaitRequest {
+            limit: shell.args.duration("timeout")?,
+            approvals: flags::approvals(shell)?,
+            until: flags::check(shell, "until")?,
+            narrates: false,
         };
-        if let Some(runs) = named_runs(shell, &input)? {
-            let (ended, span) = (tasks::wait_for_runs(shell, &runs, limit)?, shell.head);
-            return Ok(rows::stream(shell, ended.into_iter().map(move |run| Ok(run_row(run, span)))));
-        }
-        let awaited = match input {
-            // Inside `each`, the current item is piped in unasked.
-            PipelineData::Empty | PipelineData::Value(Value::Nothing { .. } | Value::String { .. }, _) => {
-                let (agent, session) = (shell.args.agent()?, shell.args.session()?);
-                Awaited::UnfinishedOf(SessionRequest { agent, session, ..SessionRequest::default() })
-            }
-            rows => Awaited::Children(addresses(rows)?),
-        };
-        let Family { runtime, children } = tasks::wait(shell, awaited, limit)?;
-        let (inputs, span) = (inputs(shell, &Vec::from_iter(children.iter().map(|(_, child)| child))), shell.head);
-        let rows = children.into_iter().zip(inputs).map(move |((parent, child), input)| {
-            let columns = columns(
-                &child,
-                (&parent.agent, &parent.name),
-                (runtime == Runtime::Local).then(|| input.clone()),
-                span,
-            );
-            Ok(Value::record(with_outcome(columns, &child, input, span), span))
-        });
-        Ok(rows::stream(shell, rows))
+        waited(shell, input, &request)
     }
+}
+
+/// For another command that ends as a wait does.
+pub fn wait_rows(shell: &Shell, input: PipelineData, request: &WaitRequest) -> Result<PipelineData> {
+    let rows = waited(shell, input, request)?;
+    Ok(Wait::view().into_iter().fold(rows, |rows, view| display::tagged(shell, &view, rows)))
+}
+
+fn waited(shell: &Shell, input: PipelineData, request: &WaitRequest) -> Result<PipelineData> {
+    let shell = &shell.minding_job();
+    let input = match input {
+        PipelineData::Empty => input,
+        rows => PipelineData::value(rows.into_value(shell.head)?, None),
+    };
+    if let Some(runs) = named_runs(shell, &input)? {
+        if let Some(until) = &request.until {
+            return Err(error(
+                "--until checks children, and these are runs",
+                "here",
+                until.place,
+                "Use `agent send --until` for one run.",
+            ));
+        }
+        let (ended, span) = (tasks::wait_for_runs(shell, &runs, request)?, shell.head);
+        return Ok(rows::stream(shell, ended.into_iter().map(move |run| Ok(run_row(run, span)))));
+    }
+    let awaited = match input {
+        // Inside `each`, the current item is piped in unasked.
+        PipelineData::Empty | PipelineData::Value(Value::Nothing { .. } | Value::String { .. }, _) => {
+            let (agent, session) = (shell.args.agent()?, shell.args.session()?);
+            Awaited::UnfinishedOf(SessionRequest { agent, session, ..SessionRequest::default() })
+        }
+        rows => Awaited::Children(addresses(rows)?),
+    };
+    let (Family { runtime, children }, passed) = tasks::wait(shell, awaited, request)?;
+    let is_checked = request.until.is_some();
+    let (inputs, span) = (inputs(shell, &Vec::from_iter(children.iter().map(|(_, child)| child))), shell.head);
+    let rows = children.into_iter().zip(inputs).zip(passed).map(move |(((parent, child), input), passed)| {
+        let columns =
+            columns(&child, (&parent.agent, &parent.name), (runtime == Runtime::Local).then(|| input.clone()), span);
+        let mut row = with_outcome(columns, &child, input, span);
+        row.extend(
+            is_checked.then(|| {
+                ("passed".to_owned(), passed.map_or(Value::nothing(span), |passed| Value::bool(passed, span)))
+            }),
+        );
+        Ok(Value::record(row, span))
+    });
+    Ok(rows::stream(shell, rows))
 }
 
 /// The runs that the arguments or the input name, if they name any.

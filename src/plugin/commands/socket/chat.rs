@@ -8,9 +8,9 @@ use crate::app::select::NameKind;
 use crate::app::turn::{Draft, SessionChoice, Turn};
 use crate::app::{Given, Result, error};
 use crate::plugin::command::Command;
-use crate::plugin::commands::tables;
 use crate::plugin::commands::turn::flags;
 use crate::plugin::commands::turn::input::{attach, attachment_flags, piped_text};
+use crate::plugin::commands::{changes, tables};
 use crate::plugin::display;
 use crate::plugin::errors::{labeled, read_error};
 use crate::plugin::selection::{SelectionFlags, name_in};
@@ -25,7 +25,7 @@ impl Command for ChatCommand {
     const NAME: &str = "agent chat";
     const DESCRIPTION: &str = "Hold a conversation with an agent.";
     const DETAILS: &str =
-        "Alt-Enter adds a line, Ctrl-C ends the turn, Ctrl-D leaves, and /help lists the slash commands.
+        "What you type during a turn goes into it, and Esc ends it. Ctrl-D leaves, and /help lists the slash commands.
 A session's row can be piped in, to go on with that session.
 Piped lines are sent one by one, and give rows of `prompt` and `reply`.";
     const EXAMPLES: &[(&str, &str)] = &[
@@ -56,7 +56,8 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`.";
             agent = name_in(row, "agent", NameKind::Agent)?.map(Given::unplaced).or(agent);
             request.session = name_in(row, "session", NameKind::Session)?.map_or(request.session, SessionChoice::Named);
         }
-        let turn = Turn::with_agent(shell, agent.as_ref(), request)?.choosing(flags::choices(shell)?)?;
+        let turn = flags::forked(shell, Turn::with_agent(shell, agent.as_ref(), request)?)?
+            .choosing(flags::choices(shell)?)?;
         turn.settle_trust(shell)?;
         let mut attached = attach(shell, Draft::default())?;
         if is_talk || row.is_some() {
@@ -85,7 +86,9 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`.";
 }
 
 fn print_table(shell: &Shell, name: &str, agent: &Name, session: &Name, last: usize) -> Result<()> {
-    let Some(kind) = tables::TableKind::parse(name) else { return Ok(()) };
+    let Some(kind) = tables::TableKind::parse(name) else {
+        return changes::print_for_chat(shell, name, agent, session);
+    };
     display::print(shell, kind.read(shell, agent, session, last)?)
 }
 

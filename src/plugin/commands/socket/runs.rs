@@ -3,8 +3,9 @@
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value, record};
 
 use crate::app::select::{NameKind, RunAddress};
+use crate::app::tasks::WaitRequest;
 use crate::app::turn::{CancelRequest, SessionChoice, Turn, TurnRequest, WatchRequest, watched_run};
-use crate::app::{Given, Result, error, turn};
+use crate::app::{Caller, Given, Result, turn};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::Command;
 use crate::plugin::commands::host;
@@ -18,9 +19,10 @@ pub struct WatchCommand;
 
 impl Command for WatchCommand {
     const NAME: &str = "agent watch";
-    const DESCRIPTION: &str = "Show a detached run from its start, and answer its approvals.";
+    const DESCRIPTION: &str = "Show detached runs or children from their start, and answer their requests.";
     const DETAILS: &str =
-        "Ctrl-C leaves the run going. A run's id or its row can be piped in. Piped or assigned, it is the answer text.";
+        "Tab opens a line to steer the run, Esc ends it, and Ctrl-C leaves it going. Piped or assigned, it is the answer text.
+Ids or rows can be piped in. Of several it shows a line for each step, and then gives the rows of `agent wait`.";
     const EXAMPLES: &[(&str, &str)] = &[(
         "Start a run, and come back to it",
         r#"agent send helper "draft the release notes" --detach; agent watch helper"#,
@@ -46,9 +48,18 @@ impl Command for WatchCommand {
             ..TurnRequest::default()
         };
         let mut request = WatchRequest { agent: args.agent()?, run: args.name("run", NameKind::Run)?, turn };
-        if request.run.is_none()
-            && let Some(piped) = only_item(shell, input)?
-        {
+        let is_piped = request.run.is_none() && !input.is_nothing();
+        let items = input
+            .into_iter()
+            .take_while(|_| is_piped)
+            .map(Value::unwrap_error)
+            .collect::<std::result::Result<Vec<_>, _>>()?;
+        if is_piped && items.len() != 1 {
+            let narrates = shell.has_terminal() && shell.writes_to_terminal();
+            let request = WaitRequest { approvals: request.turn.approvals, narrates, ..WaitRequest::default() };
+            return host::wait_rows(shell, PipelineData::value(Value::list(items, shell.head), None), &request);
+        }
+        if let Some(piped) = items.into_iter().next() {
             request.agent = name_in(&piped, "agent", NameKind::Agent)?.map(Given::unplaced).or(request.agent);
             // A child's first run has its name.
             request.run = match is_child_row(&piped) {
@@ -59,17 +70,6 @@ impl Command for WatchCommand {
         let shell = &if args.switch("stream") { shell.clone() } else { shell.minding_job() };
         let (turn, run) = watched_run(shell, request)?;
         output::shown_or_text(shell, turn.watch(shell, run)?)
-    }
-}
-
-fn only_item(shell: &Shell, input: PipelineData) -> Result<Option<Value>> {
-    if input.is_nothing() {
-        return Ok(None);
-    }
-    let mut items = input.into_iter();
-    match (items.next(), items.next()) {
-        (Some(item), None) => Ok(Some(item.unwrap_error()?)),
-        _ => Err(error("Exactly one run must be piped in", "watches one", shell.head, "Pick it with `last`.")),
     }
 }
 

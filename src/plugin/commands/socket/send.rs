@@ -1,14 +1,15 @@
 use std::time::Instant;
 
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Type, Value};
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Type};
 
 use crate::abi::Name;
-use crate::app::turn::{DEFAULT_TRIES, Turn, Until, ask_typed};
-use crate::app::{Caller, Error, Given, Result, error, select};
+use crate::app::sink::Sink;
+use crate::app::turn::{Turn, ask_typed};
+use crate::app::{Caller, Error, Given, Result, select};
 use crate::plugin::arguments::Arguments;
 use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::commands::turn::{flags, input, output};
-use crate::plugin::compat::check_runner;
+
 use crate::plugin::display;
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
@@ -20,7 +21,7 @@ impl Command for Send {
     const DESCRIPTION: &str = "Send a prompt to an agent, and get its reply.";
     const DETAILS: &str =
         "On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
-Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the run.";
+Piped text is added to the prompt, and other values go as NUON. Tab opens a line to steer the run, and Esc or Ctrl-C ends it.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("Ask an agent", r#"agent send coder "fix tests""#),
         ("Add piped text to the prompt", r#"git diff | agent send coder "review this""#),
@@ -38,15 +39,10 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         let base = base
             .optional("agent", SyntaxShape::String, "The agent. Default: the `default_agent` setting, or the only one.")
             .optional("prompt", SyntaxShape::String, "What to ask. Default: what is piped in.");
+        let base = flags::until_flags(base, "Send again, with its output, for as long as this check fails.");
         flags::stream_flag(flags::type_flag(input::attachment_flags(flags::choice_flags(flags::turn_flags(base)))))
             .named("max-time", SyntaxShape::Duration, "End the run after this long, however much it says.", None)
-            .named(
-                "until",
-                SyntaxShape::Closure(None),
-                "Send again, with its output, for as long as this check fails.",
-                Some('u'),
-            )
-            .named("tries", SyntaxShape::Int, "The most runs for --until. Default: 3.", None)
+            .switch("steer", "Send it into the run that is going in the session, and give that run's id.", None)
             .switch("events", "Give a row for each event.", Some('e'))
             .switch("raw", "Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.", Some('r'))
             .switch("detach", "Give the run's id at once, and leave it running in the local host.", Some('d'))
@@ -61,6 +57,9 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         let args = &shell.args;
         args.at_most_one(&["as", "events", "raw", "detach", "stream"])?;
         args.at_most_one(&["until", "events", "raw", "detach", "stream"])?;
+        for other in ["as", "until", "events", "raw", "stream", "new", "fork", "handoff", "scope"] {
+            args.at_most_one(&["steer", other])?;
+        }
         let shape = flags::shape(shell)?;
         let (agent, words) = agent_and_words(args)?;
         let turn = Turn::with_agent(shell, agent.as_ref(), flags::turn_request(shell)?);
@@ -68,8 +67,9 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
             turn.map_err(
                 |problem| if words.is_none() && input.is_nothing() { as_prompt(shell, problem) } else { problem },
             )?;
-        let (mut turn, prompt) =
-            turn.choosing(flags::choices(shell)?)?.with_draft(shell, input::draft(shell, words, input)?)?;
+        let (mut turn, prompt) = flags::forked(shell, turn)?
+            .choosing(flags::choices(shell)?)?
+            .with_draft(shell, input::draft(shell, words, input)?)?;
         turn.settle_trust(shell)?;
         turn.deadline = flags::max_time(shell)?.and_then(|limit| Instant::now().checked_add(limit));
         if let Some(shape) = shape {
@@ -80,6 +80,17 @@ Piped text is added to the prompt, and other values go as NUON. Ctrl-C ends the 
         }
         if args.is_given("until") || args.is_given("tries") {
             return checked_text(&shell.minding_job(), turn, &prompt);
+        }
+        if let (true, place) = (args.switch("steer"), args.span_of("steer").into()) {
+            match turn.run_to_steer(shell, place)? {
+                Some(run) => {
+                    return Ok(PipelineData::value(
+                        values::text(turn.steer(shell, run, &prompt, place)?, shell.head),
+                        None,
+                    ));
+                }
+                None => shell.warn("nothing is running in that session, so this is a turn of its own."),
+            }
         }
         if args.switch("detach") {
             let run = turn.detach(shell, &prompt, args.span_of("detach").into())?;
@@ -144,28 +155,8 @@ fn until_checked<T>(
     prompt: &str,
     mut send: impl FnMut(&Turn, &str) -> Result<T>,
 ) -> Result<T> {
-    let (tries, place) = (shell.args.count("tries")?, shell.args.span_of("tries"));
-    let Some(check) = shell.args.given::<Value>("until")? else {
-        return match tries {
-            Some(_) => Err(error(
-                "--tries counts the runs of --until",
-                "there is no --until",
-                place,
-                "Add a check: --until { cargo test }",
-            )),
-            None => send(&turn, prompt),
-        };
-    };
-    if tries == Some(0) {
-        return Err(error("--tries is zero", "here", place, "Give 1 or more."));
+    match flags::check(shell, "until")? {
+        Some(until) => until.run(shell, turn, prompt, send),
+        None => send(&turn, prompt),
     }
-    let source = String::from_utf8_lossy(&shell.engine.get_span_contents(check.item.span())?).into_owned();
-    let source = source.split_once('{').and_then(|(_flag, inside)| inside.strip_suffix('}')).unwrap_or(&source);
-    let until = Until {
-        source: source.trim().trim_start_matches("||").trim().to_owned(),
-        place: check.place,
-        tries: tries.unwrap_or(DEFAULT_TRIES),
-        check: &|| check_runner::run(&shell.engine, &check.item),
-    };
-    until.run(shell, turn, prompt, send)
 }

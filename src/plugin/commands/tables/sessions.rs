@@ -16,7 +16,8 @@ impl Command for Sessions {
     const NAME: &str = "agent sessions";
     const DESCRIPTION: &str = "List sessions, newest first.";
     const DETAILS: &str =
-        "`size` is that of the messages. Pipe the rows into `agent messages`, `events`, `children`, `runs` or `calls`.";
+        "`size` is that of the messages, and `native_id` is the id by which a coding agent's own program resumes it.
+Pipe the rows into `agent messages`, `events`, `children`, `runs` or `calls`.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("List one agent's sessions", "agent sessions coder"),
         (
@@ -35,7 +36,18 @@ impl Command for Sessions {
         Some(View::table(
             &["agent", "session", "title", "updated"],
             &[
-                "size", "current", "state", "cwd", "branch", "model", "source", "parent", "scope", "created", "shared",
+                "size",
+                "current",
+                "state",
+                "cwd",
+                "branch",
+                "model",
+                "source",
+                "parent",
+                "scope",
+                "created",
+                "native_id",
+                "shared",
                 "archived",
             ],
         ))
@@ -68,6 +80,7 @@ fn row(SessionListing { session, summary, is_current }: SessionListing, span: Sp
         "parent" => values::text(summary.parent.as_deref(), span),
         "source" => Value::string(summary.source, span),
         "branch" => values::text(summary.branch, span),
+        "native_id" => values::text(summary.native_id.as_deref(), span),
     };
     // These let the next command in a pipeline find the session again.
     match &session.area {

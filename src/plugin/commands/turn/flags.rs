@@ -7,8 +7,11 @@ use nu_protocol::{Completion, Flag, IntoSpanned, Record, Signature, Span, Syntax
 
 use crate::abi::Scope;
 use crate::abi::extension::Choices;
-use crate::app::turn::{ApprovalRule, Approvals, ModelChoice, RequestedCall, SessionChoice, TurnRequest};
+use crate::app::turn::{
+    ApprovalRule, Approvals, DEFAULT_TRIES, ModelChoice, RequestedCall, SessionChoice, Turn, TurnRequest, Until,
+};
 use crate::app::{Given, Place, Result, error};
+use crate::plugin::compat::check_runner;
 use crate::plugin::selection::SelectionFlags;
 use crate::plugin::shell::Shell;
 use crate::shape::{Shape, ShapeError};
@@ -20,6 +23,13 @@ pub fn turn_flags(signature: Signature) -> Signature {
         .desc("private (default), shared, or temp to store no conversation.");
     let signature = (signature.session_flag())
         .switch("new", "Start a fresh session.", Some('n'))
+        .switch("fork", "Go on in a copy of the session, and leave that as it is.", None)
+        .named(
+            "handoff",
+            SyntaxShape::String,
+            "Start a fresh session from this agent's conversation: its current one, or --session.",
+            None,
+        )
         .param(scope.completion(Completion::new_list(&["private", "shared", "temp"])))
         .named("cwd", SyntaxShape::String, "Where the agent works. Default: its `cwd` control file, or here.", None);
     trust_flag(approval_flags(timeout_flag(signature)))
@@ -28,7 +38,10 @@ pub fn turn_flags(signature: Signature) -> Signature {
 pub fn turn_request(shell: &Shell) -> Result<TurnRequest> {
     let args = &shell.args;
     args.at_most_one(&["session", "new"])?;
+    args.at_most_one(&["fork", "new"])?;
+    args.at_most_one(&["fork", "handoff"])?;
     let session = match args.session()? {
+        _ if args.is_given("handoff") => SessionChoice::Fresh,
         Some(name) => SessionChoice::Named(name.item),
         None if args.switch("new") => SessionChoice::Fresh,
         None => SessionChoice::Current,
@@ -41,6 +54,46 @@ pub fn turn_request(shell: &Shell) -> Result<TurnRequest> {
         timeout: args.duration("timeout")?,
         approvals: approvals(shell)?,
     })
+}
+
+pub fn forked(shell: &Shell, mut turn: Turn) -> Result<Turn> {
+    if shell.args.switch("fork") {
+        turn.fork(shell, shell.args.span_of("fork").into())?;
+    }
+    Ok(turn)
+}
+
+pub fn until_flags(signature: Signature, description: &str) -> Signature {
+    let signature = signature.named("until", SyntaxShape::Closure(None), description, Some('u'));
+    signature.named("tries", SyntaxShape::Int, "The most runs for --until. Default: 3.", None)
+}
+
+/// The closure of `--until`, or of another flag that has one run in a child's directory.
+pub fn check(shell: &Shell, flag: &str) -> Result<Option<Until>> {
+    let args = &shell.args;
+    let tries = if args.is_declared("tries") { args.count("tries")? } else { None };
+    let refuse = |what, label, next_step| Err(error(what, label, args.span_of("tries"), next_step));
+    let Given { item: closure, place } = match (args.given::<Value>(flag)?, tries) {
+        (None, None) => return Ok(None),
+        (None, _) => {
+            return refuse(
+                "--tries counts the runs of --until",
+                "there is no --until",
+                "Add a check: --until { cargo test }",
+            );
+        }
+        (_, Some(0)) => return refuse("--tries is zero", "here", "Give 1 or more."),
+        (Some(check), _) => check,
+    };
+    let source = String::from_utf8_lossy(&shell.engine.get_span_contents(closure.span())?).into_owned();
+    let source = source.split_once('{').and_then(|(_flag, inside)| inside.strip_suffix('}')).unwrap_or(&source);
+    let engine = shell.engine.clone();
+    Ok(Some(Until {
+        source: source.trim().trim_start_matches("||").trim().to_owned(),
+        place,
+        tries: tries.unwrap_or(DEFAULT_TRIES),
+        check: Box::new(move |cwd| check_runner::run(&engine, &closure, cwd)),
+    }))
 }
 
 fn scope(text: Given<String>) -> Result<Scope> {
@@ -56,7 +109,11 @@ pub fn approval_flags(signature: Signature) -> Signature {
 }
 
 pub fn approvals(shell: &Shell) -> Result<Approvals> {
-    let (all, rule) = (shell.args.switch("approve-all"), Arc::new(ApproveIf(shell.clone())));
+    let rule = Arc::new(ApproveIf(shell.clone()));
+    if !shell.args.is_declared("approve") {
+        return Ok(Approvals { ask: true, rule: Some(rule), ..Approvals::default() });
+    }
+    let all = shell.args.switch("approve-all");
     let trusts = shell.args.is_declared("trust") && shell.args.switch("trust");
     Ok(Approvals {
         list: shell.args.given("approve")?,

@@ -7,7 +7,8 @@ use nu_plugin::EvaluatedCall;
 use nu_protocol::{ByteStream, PipelineData, Signature, SyntaxShape, Value};
 
 use crate::abi::{Image, MAX_IMAGE_BYTES, MAX_REQUEST_BYTES};
-use crate::app::turn::{Draft, text_of, too_large};
+use crate::app::select::NameKind;
+use crate::app::turn::{Draft, handoff, text_of, too_large};
 use crate::app::{Given, Place, Result, error, failure};
 use crate::plugin::errors::read_error;
 use crate::plugin::shell::Shell;
@@ -32,6 +33,12 @@ pub fn attach(shell: &Shell, mut draft: Draft) -> Result<Draft> {
     }
     if let Some(Given { item, place }) = args.given::<Value>("failure")? {
         draft.add_text(failure::context(shell, &Given { item: item.coerce_into_string()?, place })?);
+    }
+    if let Some(agent) = args.name("handoff", NameKind::Agent)? {
+        if !draft.has_text() && args.is_declared("prompt") {
+            draft.add_text("Go on with the work.".to_owned());
+        }
+        draft.add_text(handoff(shell, agent, args.session()?)?);
     }
     draft.redacts = args.switch("redact");
     Ok(draft)

@@ -12,7 +12,7 @@ use crate::plugin::commands::tables::entries;
 use crate::plugin::compat::wire;
 use crate::plugin::shell::Shell;
 use crate::plugin::{display, rows};
-use crate::terminal::ReplyScreen;
+use crate::terminal::{ReplyScreen, Typing};
 use crate::text::escape_hazards;
 
 /// Frames that are already waiting are joined, up to this size: each chunk costs a round trip.
@@ -30,7 +30,7 @@ pub fn shown_or_text(shell: &Shell, mut reply: Reply) -> Result<PipelineData> {
 }
 
 pub fn show(shell: &Shell, reply: &mut Reply) -> Result<()> {
-    let mut screen = ReplyScreen::live(shell, reply.turn(), None);
+    let mut screen = ReplyScreen::live(shell, reply.turn(), Typing::OnTab, None);
     reply.read_into(&mut screen)
 }
 

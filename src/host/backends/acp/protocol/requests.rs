@@ -32,14 +32,10 @@ macro_rules! methods {
 
 methods! {
     "initialize": Initialize { protocol_version: u64, client_info: &'a Value, client_capabilities: &'a Value } -> Greeting;
-    "session/new": NewSession {
-        cwd: &'a str,
-        mcp_servers: [(); 0],
-        #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
-        meta: Option<Value>,
-    } -> OpenedSession;
-    "session/resume": ResumeSession { session_id: &'a str, cwd: &'a str, mcp_servers: [(); 0] } -> OpenedSession;
-    "session/load": LoadSession { session_id: &'a str, cwd: &'a str, mcp_servers: [(); 0] } -> OpenedSession;
+    "session/new": NewSession { #[serde(flatten)] setup: &'a SessionSetup } -> OpenedSession;
+    "session/resume": ResumeSession { session_id: &'a str, #[serde(flatten)] setup: &'a SessionSetup } -> OpenedSession;
+    "session/load": LoadSession { session_id: &'a str, #[serde(flatten)] setup: &'a SessionSetup } -> OpenedSession;
+    "session/fork": ForkSession { session_id: &'a str, #[serde(flatten)] setup: &'a SessionSetup } -> OpenedSession;
     "session/list": ListSessions { cwd: &'a str } -> SessionPage;
     "session/close": CloseSession { session_id: &'a str } -> ();
     "session/delete": DeleteSession { session_id: &'a str } -> ();
@@ -55,6 +51,24 @@ methods! {
     } -> ConfigOptions;
     "session/prompt": SendPrompt { session_id: &'a str, prompt: &'a [PromptBlock<'a>] } -> PromptAnswer;
     "session/cancel": CancelPrompt { session_id: &'a str } -> ();
+    "_session/steering": SteerPrompt {
+        session_id: &'a str,
+        prompt: &'a [PromptBlock<'a>],
+        #[serde(rename = "_meta")]
+        meta: Value,
+    } -> SteeringAnswer;
+}
+
+/// What every request that opens a session has.
+#[derive(Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionSetup {
+    pub cwd: String,
+    pub mcp_servers: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system_prompt: Option<Value>,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    pub meta: Option<Value>,
 }
 
 pub fn client_info() -> Value {
@@ -65,6 +79,7 @@ pub fn client_capabilities() -> Value {
     json!({
         "fs": {"readTextFile": false, "writeTextFile": false},
         "terminal": false,
+        "elicitation": {"form": {}},
         // Without this, warnings come as part of the answer.
         "session": {"notices": {}},
         // Without this, Claude Code never sends a background sub-agent's answer.
@@ -78,6 +93,20 @@ tolerant! {
         protocol_version: Value,
         agent_capabilities: AgentCapabilities,
         agent_info: AgentInfo,
+        #[serde(rename = "_meta")]
+        meta: GreetingMeta,
+    }
+
+    struct GreetingMeta {
+        steering: SteeringSupport,
+    }
+
+    struct SteeringSupport {
+        supported: bool,
+    }
+
+    struct SteeringAnswer {
+        outcome: String,
     }
 
     struct AgentInfo {
@@ -106,6 +135,8 @@ tolerant! {
         close: Option<Supported>,
         resume: Option<Supported>,
         delete: Option<Supported>,
+        fork: Option<Supported>,
+        system_prompt: Option<Supported>,
     }
 
     /// An object whose presence is all that it says.

@@ -79,6 +79,9 @@ tolerant! {
     }
 
     struct UsageUpdate {
+        /// The tokens in the context, and the most that it holds.
+        used: Option<i64>,
+        size: Option<i64>,
         /// For the whole session so far.
         cost: SessionCost,
     }
@@ -171,6 +174,10 @@ tolerant! {
 is_background: bool,
 /// opencode keeps its plan with a tool.
         todos: Option<Vec<PlanEntry>>,
+        /// What leaving plan mode would approve.
+        plan: Option<String>,
+        #[serde(alias = "justification", alias = "reason")]
+        description: Option<String>,
     }
 
     struct PermissionParams {
@@ -179,6 +186,36 @@ is_background: bool,
         #[serde(rename = "_meta")]
         meta: CallMeta,
         options: Vec<PermissionOption>,
+    }
+
+    struct FormParams {
+        session_id: String,
+        tool_call_id: Option<String>,
+        message: String,
+        requested_schema: FormSchema,
+    }
+
+    struct FormSchema {
+        properties: serde_json::Map<String, Value>,
+    }
+
+    struct FormField {
+        r#type: String,
+        format: String,
+        title: Option<String>,
+        description: Option<String>,
+        #[serde(rename = "oneOf", alias = "anyOf")]
+        options: Vec<FormOption>,
+        r#enum: Vec<Value>,
+        items: Option<Box<FormField>>,
+        #[serde(rename = "_meta")]
+        meta: InfoMeta,
+    }
+
+    struct FormOption {
+        r#const: Value,
+        title: Option<String>,
+        description: Option<String>,
     }
 
     struct PermissionOption {
