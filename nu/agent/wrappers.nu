@@ -125,7 +125,7 @@ export def --env "agent send" [
     --files (-f): list<string> # Add these text files and images to the prompt.
     --failure: oneof<int, string> # Add a failed command to the prompt: its id, or `last`.
     --redact # Hide secrets in the prompt, as the failure log does.
-    --as: string # The reply's type, such as 'table<name: string, size: filesize>'.
+    --as: oneof<record, string> # The reply's type, such as 'table<name: string, size: filesize>', or a JSON Schema.
     --stream # Pipe the text as it comes, though the run may yet fail.
     --max-time: duration # End the run after this long, however much it says.
     --steer # Send it into the run that is going in the session, and give that run's id.

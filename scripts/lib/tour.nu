@@ -14,6 +14,8 @@ def main []: nothing -> nothing {
         print ""
         heading "agent messages coder | where role == assistant | last 1 | select seq role text"
         agent messages coder --session tour | where role == assistant | last 1 | select seq role text | print
+        heading "[tar curl grep] | agent insert job \"What does this program do?\" --as 'enum<search, download, archive>'"
+        [tar curl grep] | agent insert job "What does this program do?" --as 'enum<search, download, archive>' --agent coder | print
     }
 
     cd $scratch

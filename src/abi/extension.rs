@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::content::Image;
-use super::event::Asking;
+use super::event::{Asking, Failure, Spending};
 use super::name::Name;
 use super::request::UserAnswer;
 
@@ -74,6 +74,8 @@ pub struct SendOptions {
     pub takes_questions: bool,
     /// What a new session begins as a copy of.
     pub fork: Option<Fork>,
+    /// It is one of many, so it keeps to the server's rate limit and waits its turn there.
+    pub is_one_of_many: bool,
     /// No run is expected to follow, so the agent can free the session.
     pub is_last: bool,
     /// A JSON Schema for the reply. Its root is an object.
@@ -109,6 +111,29 @@ pub struct Fork {
     pub native_id: Option<String>,
     /// Its latest turns, for a coding agent that can't copy it.
     pub recap: String,
+}
+
+/// A line that follows a `rows` request.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum RowRequest {
+    Ask {
+        number: usize,
+        prompt: String,
+        is_typed: bool,
+    },
+    /// Has the job put on record. A client that leaves without this has cancelled it.
+    Finish {
+        has_failed: bool,
+    },
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct RowAnswer {
+    pub number: usize,
+    pub text: String,
+    pub failure: Option<Failure>,
+    pub spent: Spending,
 }
 
 /// A request of a child or a detached run. It is a file in the inbox for as long as it waits.

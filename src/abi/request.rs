@@ -8,6 +8,8 @@ use super::name::Name;
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
     Send(Box<SendRequest>),
+    /// Many prompts that know nothing of each other, as one run whose `input` describes them. Only the local host takes it.
+    Rows(Box<SendRequest>),
     Resume {
         #[serde(default = "Name::default_session")]
         session: Name,

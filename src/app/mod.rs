@@ -11,6 +11,7 @@ pub mod fake_caller;
 pub mod fixes;
 pub mod host;
 pub mod manage;
+pub mod rows;
 pub mod runtime;
 pub mod select;
 pub mod sink;

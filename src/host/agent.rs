@@ -150,7 +150,7 @@ impl ServedAgent {
             }
             if is_queued { session.enqueue(&run.opening)? } else { begin(&run)? }
         }
-        self.runs.borrow_mut().push(run.clone());
+        self.hold(&run);
         if let (Some(limit), limited) = (options.max_ms.map(Duration::from_millis), run.clone()) {
             spawn_local(async move {
                 if timeout(limit, limited.ended()).await.is_err() {
@@ -158,10 +158,21 @@ impl ServedAgent {
                 }
             });
         }
-        self.write_status();
         let steering = definition.is_acp().then_some(steering);
         let turn = HostTurn { steering, ..HostTurn::new(self.root.clone(), run.clone(), name, definition, options) };
         Ok((run, spawn_local(self.clone().drive(turn, is_queued))))
+    }
+
+    /// Counts a run among those that are going.
+    pub fn hold(&self, run: &Rc<LiveRun>) {
+        self.runs.borrow_mut().push(run.clone());
+        self.write_status();
+    }
+
+    pub fn let_go(&self, run: &Rc<LiveRun>, ending: Ending) {
+        self.runs.borrow_mut().retain(|other| !Rc::ptr_eq(other, run));
+        self.write_status();
+        run.close(ending);
     }
 
     fn remember_env(&self, options: Option<SendOptions>) -> SendOptions {
@@ -182,13 +193,11 @@ impl ServedAgent {
             Ok(()) => Box::pin(self.perform(&mut turn)).await,
             Err(ending) => ending,
         };
-        self.runs.borrow_mut().retain(|other| !Rc::ptr_eq(other, &run));
-        self.write_status();
-        run.close(ending.clone());
+        self.let_go(&run, ending.clone());
         if let Some(session) = run.session.clone() {
             spawn_blocking(move || session.sync());
         }
-        RunOutcome { ending, answer: turn.answer.text, tokens: turn.tokens, denied: turn.denied }
+        RunOutcome { ending, answer: turn.answer.text, tokens: turn.spent.total(), denied: turn.denied }
     }
 
     /// Begins a queued run once those ahead of it have ended. If it ends instead, that is on record.

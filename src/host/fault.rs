@@ -68,8 +68,11 @@ impl Fault {
     }
 
     pub fn frame(&self) -> Event {
-        let Self { code, message, help } = self.clone();
-        Event::Error(Failure { code: Some(code), message, help, ..Failure::default() }.into())
+        Event::Error(self.clone().into_failure().into())
+    }
+
+    pub fn into_failure(self) -> Failure {
+        Failure { code: Some(self.code), message: self.message, help: self.help, ..Failure::default() }
     }
 
     /// The cause and the next step, as one text.

@@ -8,6 +8,9 @@ use tokio::sync::watch;
 /// Each waiting child keeps a session open in its agent, so past this many no more are started.
 const MOST_WAITING: usize = 32;
 
+/// An answered child goes on over the limit if no slot frees for this long: the others may be waiting for its agent.
+const ANSWER_PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+
 /// Those of one spawn, or of all the spawns of a coding agent.
 #[derive(Clone, Default)]
 pub struct Jobs(Rc<watch::Sender<JobCounts>>);
@@ -21,14 +24,12 @@ struct JobCounts {
 impl Jobs {
     /// Waits until fewer than `limit` are working.
     pub async fn start(&self, limit: usize) -> JobSlot {
-        self.until(|counts| counts.working < limit && counts.waiting < MOST_WAITING).await;
+        let _ = self.0.subscribe().wait_for(|counts| counts.working < limit && counts.waiting < MOST_WAITING).await;
         self.0.send_modify(|counts| counts.working += 1);
         JobSlot { jobs: self.clone(), limit, is_waiting: Cell::new(false) }
     }
 
-    async fn until(&self, holds: impl FnMut(&JobCounts) -> bool) {
-        let _ = self.0.subscribe().wait_for(holds).await;
-    }
+    
 }
 
 pub struct JobSlot {
@@ -49,7 +50,12 @@ impl JobSlot {
 
     /// Waits until it could work again within its limit.
     pub async fn room(&self) {
-        self.jobs.until(|counts| !self.is_waiting.get() || counts.working < self.limit).await;
+        let mut changes = self.jobs.0.subscribe();
+        while self.is_waiting.get() && changes.borrow_and_update().working >= self.limit {
+            if tokio::time::timeout(ANSWER_PATIENCE, changes.changed()).await.is_err() {
+                break;
+            }
+        }
     }
 }
 

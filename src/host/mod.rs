@@ -9,6 +9,7 @@ mod recorder;
 mod requests;
 mod retry;
 mod role;
+mod rows;
 mod run;
 mod server;
 mod spawn;

@@ -35,6 +35,7 @@ pub async fn serve(agent: &Rc<ServedAgent>, client: &mut Client) -> Result<()> {
     match read_request(&mut client.reader, MAX_REQUEST_BYTES).await? {
         Request::Ping => client.write(&line(&Event::Pong {})).await,
         Request::Send(request) => send(agent, *request, client).await?,
+        Request::Rows(request) => super::rows::serve(agent, *request, client).await?,
         Request::Resume { session, after } => resume(agent, &session, after, client).await?,
         Request::Cancel { id } => {
             let run = unfinished(agent, &id)?;

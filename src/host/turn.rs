@@ -27,8 +27,7 @@ pub struct HostTurn {
     pub session_name: Name,
     pub answer: BoundedText,
     pub reasoning: BoundedText,
-    /// Input and output together, if the back end said.
-    pub tokens: Option<u64>,
+    pub spent: Spending,
     pub has_retracted: bool,
     /// How many requests were refused, and the tools of those that were only because nobody could be asked.
     pub denied: u64,
@@ -82,7 +81,7 @@ impl HostTurn {
             options,
             answer: BoundedText::default(),
             reasoning: BoundedText::default(),
-            tokens: None,
+            spent: Spending::default(),
             has_retracted: false,
             denied: 0,
             unanswered: BTreeSet::new(),
@@ -186,7 +185,7 @@ impl HostTurn {
     }
 
     pub fn spend(&mut self, spending: &Spending) -> Result<()> {
-        self.tokens = spending.total().into_iter().chain(self.tokens).reduce(u64::saturating_add);
+        self.spent.add(spending);
         self.record(&Event::Usage(spending.clone().into()))
     }
 

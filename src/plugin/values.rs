@@ -6,6 +6,7 @@ use chrono::{DateTime, FixedOffset, Local};
 use nu_protocol::{Span, Value};
 use serde_json::Value as Json;
 
+use crate::app::{Result, error};
 use crate::shape::Typed;
 use crate::text::scrub;
 
@@ -59,6 +60,39 @@ pub fn safe_json(value: Json, span: Span) -> Value {
         }
         other => json(other, span),
     }
+}
+
+/// A value as a model reads it. What JSON has no type for is text with its unit.
+pub fn readable(value: &Value) -> Result<Json> {
+    Ok(match value {
+        Value::Nothing { .. } => Json::Null,
+        Value::Bool { val, .. } => (*val).into(),
+        Value::Int { val, .. } => (*val).into(),
+        Value::Float { val, .. } if val.is_finite() => (*val).into(),
+        Value::Float { val, .. } => val.to_string().into(),
+        Value::String { val, .. } | Value::Glob { val, .. } => val.as_str().into(),
+        Value::Date { val, .. } => val.to_rfc3339().into(),
+        Value::Duration { val, .. } => {
+            nu_protocol::format_duration(*val, nu_protocol::DurationMaxUnit::default()).into()
+        }
+        Value::Filesize { val, .. } => format!("{} B", val.get()).into(),
+        Value::Range { val, .. } => val.to_string().into(),
+        Value::CellPath { val, .. } => val.to_string().into(),
+        Value::List { vals, .. } => vals.iter().map(readable).collect::<Result<_>>()?,
+        Value::Record { val, .. } => {
+            Json::Object(val.iter().map(|(name, field)| Ok((name.clone(), readable(field)?))).collect::<Result<_>>()?)
+        }
+        Value::Error { error, .. } => return Err((**error).clone().into()),
+        other => {
+            let next_step = "Convert it to text first, or leave it out.";
+            return Err(error(
+                format!("A model can't read a {}", other.get_type()),
+                "this value",
+                other.span(),
+                next_step,
+            ));
+        }
+    })
 }
 
 pub fn typed(value: Typed, span: Span) -> Value {

@@ -10,7 +10,7 @@ mod qwen;
 mod search_tests;
 pub mod trust;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -32,6 +32,9 @@ pub enum Serves {
     Coding(&'static dyn CodingAgent),
     Chat { url: &'static str, key_env: Option<&'static str> },
 }
+
+/// It takes the place of a coding agent's own, which is thousands of tokens about tools that such a turn lacks.
+const TEXT_ONLY_SYSTEM: &str = "Answer the user's request directly, in the form that it asks for. You have no tools.";
 
 /// What a new session is for.
 #[derive(Clone, Copy)]
@@ -87,6 +90,9 @@ pub trait CodingAgent: Sync {
 
     /// Takes a session out of its own history, where `session/delete` does not.
     fn forget(&self, _launch: &Launch, _session: &str) {}
+
+    /// The user's own settings, which may choose its model.
+    fn own_settings(&self, env: &Env) -> PathBuf;
 
     /// The files of a project that can make it start a program, or act unasked.
     fn project_settings(&self) -> &'static [SettingsFile];
@@ -193,6 +199,18 @@ impl Preset {
         let agent = self.coding()?;
         let program = command.iter().map(String::as_str).take_while(|word| agent.arguments().first() != Some(word));
         Some(agent.how_to_sign_in(&program.collect::<Vec<_>>().join(" ")))
+    }
+
+    /// Whatever chooses a coding agent's model when no option does.
+    pub fn own_model(&self, env: &Env) -> Value {
+        let is_about_it = |name: &str| {
+            ["model", "effort", "base_url", "profile"].iter().any(|word| name.to_lowercase().contains(word))
+        };
+        let settings =
+            self.coding().and_then(|agent| launch::read_settings(&agent.own_settings(env))).unwrap_or_default();
+        let settings = settings.as_object().cloned().into_iter().flatten();
+        let variables = env.iter().map(|(name, value)| (name.clone(), value.as_str().into()));
+        Value::Object(settings.chain(variables).filter(|(name, _)| is_about_it(name)).collect())
     }
 
     /// What to do when its program is missing.

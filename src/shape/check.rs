@@ -40,6 +40,7 @@ impl Shape {
         let only = value.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.iter().next());
         match (self, only) {
             (Self::Any | Self::Record(_), _) => value,
+            (Self::Schema(schema), _) if schema.is_of_an_object() => value,
             (_, Some((name, inner))) if name == WRAPPER_FIELD => inner,
             (Self::List(_) | Self::Table(_), Some((_, inner))) if inner.is_array() => inner,
             _ => value,
@@ -56,6 +57,9 @@ impl Shape {
             Self::Bool => matches!(bare(word).to_lowercase().as_str(), "true" | "false"),
             _ => word.contains(|c: char| c.is_ascii_digit()),
         };
+        if let Self::Enum(_) = self {
+            return read(text).or_else(|| read(bare(text)));
+        }
         read(text).or_else(|| {
             let mut values = text.split_whitespace().filter(|word| is_value(word));
             let only = values.next().filter(|_| values.next().is_none())?;
@@ -80,12 +84,26 @@ impl Shape {
             (Self::Record(fields), Value::Object(object)) if !fields.is_empty() => {
                 let field = |(name, shape): &(String, Shape)| {
                     let path = format!("{path}.{name}");
-                    let value = object.get(name).ok_or_else(|| shape.mismatch(&path, "no such field".to_owned()))?;
+                    let value = object
+                        .get(name)
+                        .or(matches!(shape, Self::Optional(_)).then_some(&Value::Null))
+                        .ok_or_else(|| shape.mismatch(&path, "no such field".to_owned()))?;
                     Ok((name.clone(), shape.check(value, &path)?))
                 };
                 return fields.iter().map(field).collect::<Result<_, _>>().map(Typed::Record);
             }
-            (Self::Any, _)
+            (Self::Schema(schema), _) => return schema.check(value).map(|()| Typed::Json(value.clone())),
+            (Self::Optional(inner), _) if !value.is_null() => return inner.check(value, path),
+            (Self::Enum(choices), Value::String(_) | Value::Number(_) | Value::Bool(_)) => {
+                let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+                let alike = || choices.iter().find(|choice| choice.to_lowercase() == text.to_lowercase());
+                choices
+                    .iter()
+                    .find(|choice| **choice == text)
+                    .or_else(alike)
+                    .map(|choice| Typed::Json(choice.as_str().into()))
+            }
+            (Self::Any | Self::Optional(_), _)
             | (Self::Record(_), Value::Object(_))
             | (Self::String, Value::String(_))
             | (Self::Bool, Value::Bool(_))

@@ -4,6 +4,7 @@
 mod check;
 mod parse;
 mod scalar;
+mod schema;
 
 use std::fmt;
 
@@ -28,6 +29,11 @@ pub enum Shape {
     /// With no fields, any record fits.
     Record(Vec<(String, Shape)>),
     Table(Vec<(String, Shape)>),
+    /// One of these strings.
+    Enum(Vec<String>),
+    /// A field that may be missing or null.
+    Optional(Box<Shape>),
+    Schema(schema::JsonSchema),
 }
 
 static SCALARS: [(&str, Shape); 9] = [
@@ -76,7 +82,10 @@ impl Shape {
         )
     }
 
-    fn instruction(&self) -> String {
+    pub fn instruction(&self) -> String {
+        if let Self::Schema(_) = self {
+            return format!("Reply with one JSON value and nothing else. It must fit this JSON Schema:\n{self}");
+        }
         format!(
             "Reply with one JSON value and nothing else. Its type is {self}, which in JSON has this form:\n{}",
             self.sketch()
@@ -93,7 +102,12 @@ impl Shape {
             Self::List(item) => format!("[{}, ...]", item.sketch()),
             Self::Record(fields) => object(fields),
             Self::Table(fields) => format!("[{}, ...]", object(fields)),
-            Self::Any => "<any JSON value>".to_owned(),
+            Self::Any | Self::Schema(_) => "<any JSON value>".to_owned(),
+            Self::Enum(choices) => format!(
+                "<one of {}>",
+                choices.iter().map(|choice| json!(choice).to_string()).collect::<Vec<_>>().join(", ")
+            ),
+            Self::Optional(inner) => format!("{} or null", inner.sketch()),
             Self::String => "<string>".to_owned(),
             Self::Int => "<integer>".to_owned(),
             Self::Float | Self::Number => "<number>".to_owned(),
@@ -110,6 +124,7 @@ impl Shape {
             // A wrapper could not be told from the answer.
             Self::Any => None,
             Self::Record(_) => Some(self.inner_schema()),
+            Self::Schema(schema) => schema.with_object_root(),
             _ => Some(Self::Record(vec![(WRAPPER_FIELD.to_owned(), self.clone())]).inner_schema()),
         }
     }
@@ -117,7 +132,10 @@ impl Shape {
     fn inner_schema(&self) -> Value {
         let quantity = |units: &str| json!({"type": "string", "pattern": format!("^-?[0-9]+(\\.[0-9]+)?({units})$")});
         match self {
-            Self::Any => json!({}),
+            Self::Any | Self::Schema(_) => json!({}),
+            Self::Enum(choices) => json!({"type": "string", "enum": choices}),
+            // A strict schema requires every field.
+            Self::Optional(inner) => json!({"anyOf": [inner.inner_schema(), {"type": "null"}]}),
             Self::String => json!({"type": "string"}),
             Self::Int => json!({"type": "integer"}),
             Self::Float | Self::Number => json!({"type": "number"}),
@@ -139,7 +157,13 @@ impl Shape {
 }
 
 fn is_word_char(c: char) -> bool {
-    !c.is_whitespace() && !"<>,:\"'`".contains(c)
+    !c.is_whitespace() && !"<>,:?\"'`".contains(c)
+}
+
+fn quoted(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.chars().all(is_word_char);
+    let quote = ["\"", "'", "`"].into_iter().find(|quote| !name.contains(quote)).filter(|_| !is_bare);
+    format!("{0}{name}{0}", quote.unwrap_or_default())
 }
 
 /// Nushell's syntax, which parses back to the same shape.
@@ -147,6 +171,15 @@ impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (kind, fields) = match self {
             Self::List(item) => return write!(f, "list<{item}>"),
+            Self::Enum(choices) => {
+                return write!(
+                    f,
+                    "enum<{}>",
+                    choices.iter().map(|choice| quoted(choice)).collect::<Vec<_>>().join(", ")
+                );
+            }
+            Self::Optional(inner) => return inner.fmt(f),
+            Self::Schema(schema) => return schema.value.fmt(f),
             Self::Record(fields) => ("record", fields),
             Self::Table(fields) => ("table", fields),
             scalar => {
@@ -154,9 +187,7 @@ impl fmt::Display for Shape {
             }
         };
         let field = |(name, shape): &(String, Shape)| {
-            let is_bare = !name.is_empty() && name.chars().all(is_word_char);
-            let quote = ["\"", "'", "`"].into_iter().find(|quote| !name.contains(quote)).filter(|_| !is_bare);
-            format!("{0}{name}{0}: {shape}", quote.unwrap_or_default())
+            format!("{}{}: {shape}", quoted(name), if matches!(shape, Self::Optional(_)) { "?" } else { "" })
         };
         match fields.iter().map(field).collect::<Vec<_>>().join(", ") {
             fields if fields.is_empty() => f.write_str(kind),

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use super::schema::JsonSchema;
 use super::{SCALARS, Shape, is_word_char};
 
 const MAX_DEPTH: usize = 32;
@@ -14,6 +15,11 @@ pub struct ShapeError {
 
 impl Shape {
     pub fn parse(text: &str) -> Result<Self, ShapeError> {
+        if text.trim_start().starts_with('{') {
+            return JsonSchema::parse(text)
+                .map(Self::Schema)
+                .map_err(|problem| ShapeError { problem, at: 0..text.len() });
+        }
         let mut parser = Parser { text, at: 0 };
         let shape = parser.shape(0)?;
         if parser.rest().is_empty() { Ok(shape) } else { Err(parser.expected("the end of the type")) }
@@ -66,6 +72,7 @@ impl<'a> Parser<'a> {
             "" => Err(self.expected("a type")),
             "record" => self.fields(depth).map(Shape::Record),
             "table" => self.fields(depth).map(Shape::Table),
+            "enum" => self.choices().map(Shape::Enum),
             "list" if !self.eat('<') || self.eat('>') => Ok(Shape::List(Box::new(Shape::Any))),
             "list" => {
                 let item = self.shape(depth + 1)?;
@@ -86,10 +93,38 @@ impl<'a> Parser<'a> {
             if fields.iter().any(|(known, _)| known == name) {
                 return Err(ShapeError { problem: format!("`{name}` is named twice"), at: start..self.at });
             }
-            fields.push((name.to_owned(), if self.eat(':') { self.shape(depth + 1)? } else { Shape::Any }));
+            let is_optional = self.eat('?');
+            let shape = if self.eat(':') { self.shape(depth + 1)? } else { Shape::Any };
+            fields.push((name.to_owned(), if is_optional { Shape::Optional(shape.into()) } else { shape }));
             self.eat(',');
         }
         Ok(fields)
+    }
+
+    /// Commas part them, so one may have several words.
+    fn choices(&mut self) -> Result<Vec<String>, ShapeError> {
+        let mut choices: Vec<String> = Vec::new();
+        if !self.eat('<') {
+            return Err(self.expected("its choices, as in `enum<bug, idea>`"));
+        }
+        while choices.is_empty() || !self.eat('>') {
+            let (rest, start) = (self.rest(), self.at);
+            let choice = if rest.starts_with(['"', '\'', '`']) {
+                self.name()?
+            } else {
+                let words = rest.split([',', '<', '>']).next().unwrap_or_default().trim_end();
+                self.at += words.len();
+                Some(words).filter(|words| !words.is_empty()).ok_or_else(|| self.expected("a choice"))?
+            };
+            if choices.iter().any(|known| known == choice) {
+                return Err(ShapeError { problem: format!("`{choice}` is named twice"), at: start..self.at });
+            }
+            choices.push(choice.to_owned());
+            if !self.eat(',') && !self.rest().starts_with('>') {
+                return Err(self.expected("`,` or `>`"));
+            }
+        }
+        Ok(choices)
     }
 
     fn name(&mut self) -> Result<&'a str, ShapeError> {

@@ -125,3 +125,34 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn choices_optional_fields_and_schemas_are_checked() {
+    let read = |shape: &str, reply: &str| {
+        let shape = Shape::parse(shape).unwrap();
+        assert_eq!(Shape::parse(&shape.to_string()).unwrap(), shape);
+        shape.read(reply).ok()
+    };
+    let text = |text: &str| Some(Typed::Json(text.into()));
+    assert_eq!(read("enum<bug, new idea, 'a, b'>", "**New idea**."), text("new idea"));
+    assert_eq!(read("enum<1, 2>", r#"{"value": 2}"#), text("2"));
+    assert_eq!(read("enum<bug, idea>", "It is not a bug"), None);
+    assert_eq!(
+        read("record<note?: string>", "{}"),
+        Some(Typed::Record(vec![("note".into(), Typed::Json(Value::Null))]))
+    );
+    assert_eq!(read("record<note?: string>", r#"{"note": 1}"#), None);
+    assert_eq!(read(r#"{"type": "string", "maxLength": 2}"#, r#"{"value": "ab"}"#), text("ab"));
+    assert_eq!(read(r#"{"type": "string", "maxLength": 2}"#, r#""abc""#), None);
+    for bad in [
+        "enum",
+        "enum<>",
+        "enum<a, a>",
+        "enum<a",
+        r#"{"name": "string"}"#,
+        r#"{"type": "strng"}"#,
+        r#"{"$ref": "https://example.org/a"}"#,
+    ] {
+        assert!(Shape::parse(bad).is_err(), "{bad}");
+    }
+}

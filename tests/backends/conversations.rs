@@ -58,6 +58,23 @@ fn a_question_is_answered_from_the_inbox(preset: &str) {
     assert_mentions(&agent.last_request(), &["DuckDB", "KIWI"]);
 }
 
+fn rows_are_asked_alone_with_no_tools_and_a_short_prompt(preset: &str) {
+    let agent = CodingAgent::add(preset);
+    agent.script("default", json!([{"say": "bug"}]));
+    assert_eq!(
+        agent.json("1..6 | each { $'ROW($in)' } | agent insert kind 'Which?' --as 'enum<bug, idea>' | get kind | uniq"),
+        json!(["bug"])
+    );
+    let requests: Vec<String> = agent.requests().into_iter().filter(|request| request.contains("ROW")).collect();
+    let sizes = Vec::from_iter(requests.iter().map(|request| (request.matches("ROW").count(), request.len())));
+    assert!(
+        sizes.len() == 6 && sizes.iter().all(|(rows, bytes)| *rows == 1 && *bytes < 8000), "{sizes:?}");
+    let tools = &serde_json::from_str::<serde_json::Value>(&requests[0]).unwrap()["body"]["tools"];
+    // Codex always offers its patch tool, which is then refused.
+    assert!(preset == "codex" || !tools.to_string().contains("\"name\""), "{:.1500}", tools.to_string());
+    assert_eq!(agent.json("agent runs --all | get input_tokens"), json!([6 * 20504]));
+}
+
 #[test]
 fn an_approved_plan_leaves_claude_asking() {
     let agent = CodingAgent::add("claude");
@@ -74,4 +91,5 @@ fn an_approved_plan_leaves_claude_asking() {
 }
 
 crate::on_each!([claude codex gemini]: a_message_reaches_the_run_or_the_next_turn, a_fork_and_a_follow_up_to_a_closed_child_know_the_past);
+crate::on_each!([claude codex gemini qwen opencode]: rows_are_asked_alone_with_no_tools_and_a_short_prompt);
 crate::on_each!([claude codex]: a_question_is_answered_from_the_inbox);

@@ -19,6 +19,7 @@ fn a_real_model_answers_and_obeys_a_type() {
 
     let answer = sandbox.json("agent send helper 'What is the capital of France?' --options {stop: ['.']}");
     assert_is_a_whole_run(&sandbox, answer.as_str().unwrap());
+    crate::assert_answers_rows(&sandbox);
 
     assert!(sandbox.error("agent send helper 'Tell a story' --new --options {max_tokens: 3}").contains("cut short"));
     let typed = "agent send helper 'Is Paris in France?' --new --as 'record<yes: bool>' | describe";

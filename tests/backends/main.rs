@@ -28,6 +28,14 @@ macro_rules! on_each {
     )*};
 }
 
+/// More rows than the server has slots for.
+fn assert_answers_rows(sandbox: &support::Sandbox) {
+    let code = "let rows = [Paris Tokyo Lima Oslo] | agent insert area 'Where is it?' --as 'enum<Europe, Asia, America>' --model smol
+        $rows | agent where 'it is in Europe' --model smol
+        [($rows | length) ($rows | agent reduce 'How many rows are there?' --as int --model smol | describe)]";
+    assert_eq!(sandbox.json(code), serde_json::json!([4, "int"]));
+}
+
 fn from_script(variable: &str) -> String {
     std::env::var(variable).expect("run this suite with scripts/test-backends")
 }

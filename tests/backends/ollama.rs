@@ -32,6 +32,7 @@ fn ollama_answers_and_never_drops_part_of_a_prompt() {
     let answer = sandbox.nu("agent send 'What is the capital of France?' --model smol");
 
     assert_is_a_whole_run(&sandbox, answer.success().trim_end());
+    crate::assert_answers_rows(&sandbox);
     let log = |lines: usize| {
         format!(
             "1..{lines} | each {{ 'one more line of a long log' }} | str join \"\\n\" | agent send 'Sum this up' --model smol --new --options {{max_tokens: 1}}"

@@ -158,11 +158,15 @@ assert (scope commands | where name == 'agent bash' | all {|it| 'line' in ($it.s
 agent stop
 
 # The third release.
+const ROW_FLAGS = [agent/a columns/c model/m options redact jobs/j no-cache dry-run token-budget max-rows]
 const THIRD_ARGUMENTS = {
     add: [header-env]
     answer: [answer]
     chat: [trust fork handoff]
     inbox: []
+    insert: [column prompt as keep-going stream ...$ROW_FLAGS]
+    reduce: [prompt as ...$ROW_FLAGS]
+    where: [prompt stream ...$ROW_FLAGS]
     redo: [agent run/r]
     retry: [trust]
     send: [max-time stream trust fork handoff steer]
@@ -184,5 +188,8 @@ agent inbox | has [id agent session run kind tool command paths question choices
 agent inbox | agent answer yes
 assert equal ($checked | agent wait --until { 'done' | path exists } --tries 1).passed [true]
 agent sessions | has [native_id]
+[a] | agent insert said hello --agent helper --keep-going | has [item said said_error]
+[a] | agent where true --agent helper --dry-run | has [rows requests cached tokens prompt]
+assert str contains ([a b] | agent reduce together --agent helper) together
 agent sessions helper | first | agent rm
 agent stop

@@ -12,6 +12,9 @@ import time
 import uuid
 from pathlib import Path
 
+# What came while it waited for an answer.
+PUT_OFF = []
+
 
 def send(message):
     print(json.dumps({"jsonrpc": "2.0"} | message), flush=True)
@@ -21,7 +24,8 @@ def is_allowed(session, call):
     options = [{"optionId": kind, "kind": kind} for kind in ["allow_once", "reject_once"]]
     params = {"sessionId": session, "toolCall": call, "options": options}
     send({"id": "ask", "method": "session/request_permission", "params": params})
-    answer = next(message for message in map(json.loads, sys.stdin) if message.get("id") == "ask")
+    while (answer := json.loads(sys.stdin.readline())).get("id") != "ask":
+        PUT_OFF.append(answer)
     return answer["result"]["outcome"].get("optionId") == "allow_once"
 
 
@@ -65,7 +69,8 @@ def answer(session, prompt):
     return {"result": {"stopReason": "end_turn"}}
 
 
-for request in map(json.loads, sys.stdin):
+while PUT_OFF or (line := sys.stdin.readline()):
+    request = PUT_OFF.pop(0) if PUT_OFF else json.loads(line)
     match request.get("method"):
         case "initialize":
             send({"id": request["id"], "result": {"protocolVersion": 1}})

@@ -35,6 +35,7 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
             let name = select::agent_with_history(caller, &tree, &SessionArea::Own, agent.as_ref())?;
             remove_agent(&name)?;
             root.remove_history(&name)?;
+            crate::app::rows::AnswerCache::remove(caller, &name)?;
         }
         Removal::Session(session) => {
             if let Some((program, agent)) = program.zip(agent.as_ref())

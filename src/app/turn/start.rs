@@ -124,10 +124,10 @@ pub fn watched_run(caller: &dyn Caller, request: WatchRequest) -> Result<(Turn, 
     Ok((turn, run.item))
 }
 
-/// A session runs one at a time, so this is the one that is going, if any is.
+/// The one that is going, or else the last.
 fn latest_run(session: &Session) -> Option<Name> {
     let last_start = Query { last: Some(1), ..Query::of_kind(Log::Events, "start") };
-    Name::new(&session.scan(last_start).flatten().last()?.run?).ok()
+    session.open_runs().pop().or_else(|| Name::new(&session.scan(last_start).flatten().last()?.run?).ok())
 }
 
 /// The default is whatever the default agent is doing in its current session.

@@ -15,9 +15,13 @@ impl Session {
         let mut latest = HashMap::new();
         for event in self.sound_entries(Query::events(), problems) {
             let Some(id) = event.run.clone() else { continue };
-            if matches!(event.event, Event::Start { .. }) {
+            if let Event::Start { input, .. } = &event.event {
+                let prompt = input.as_deref().map(|input| crate::text::scrub(input).into_owned());
                 latest.insert(id.clone(), runs.len());
-                runs.push((RunSummary { id, started: event.time, ..RunSummary::default() }, CallJoiner::default()));
+                runs.push((
+                    RunSummary { id, prompt, started: event.time, ..RunSummary::default() },
+                    CallJoiner::default(),
+                ));
             } else if let Some((run, calls)) = latest.get(&id).map(|index| &mut runs[*index]) {
                 record(run, &event);
                 calls.record(&event);

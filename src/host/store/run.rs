@@ -78,7 +78,7 @@ impl Opening {
         self.start_with(None)
     }
 
-    pub(super) fn start_with(&self, input: Option<String>) -> Vec<u8> {
+    pub fn start_with(&self, input: Option<String>) -> Vec<u8> {
         stamped(
             &Event::Start {
                 id: Some(self.run.to_string()),

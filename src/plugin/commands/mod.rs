@@ -7,6 +7,7 @@ mod failure;
 mod help;
 mod host;
 mod internal;
+mod rows;
 mod socket;
 mod tables;
 mod turn;
@@ -18,6 +19,9 @@ pub fn all() -> Vec<ListedCommand> {
         help::Help::listed(),
         doctor::Doctor::listed(),
         ask::Ask::listed(),
+        rows::Insert::listed(),
+        rows::Where::listed(),
+        rows::Reduce::listed(),
         internal::CheckLines::listed(),
         internal::Display::listed(),
         internal::Complete::listed(),

@@ -81,7 +81,15 @@ impl CodingAgent for Claude {
             "settings": {"disableAllHooks": true, "autoMemoryEnabled": false, "permissions": {"deny": denied}},
             "persistSession": false,
         });
-        Some(json!({"claudeCode": {"options": options}}))
+        let mut meta = json!({"claudeCode": {"options": options}});
+        if access == Access::TextOnly {
+            meta["systemPrompt"] = super::TEXT_ONLY_SYSTEM.into();
+        }
+        Some(meta)
+    }
+
+    fn own_settings(&self, env: &Env) -> std::path::PathBuf {
+        folder(env, "CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
     }
 
     fn project_settings(&self) -> &'static [SettingsFile] {

@@ -41,7 +41,7 @@ const ACTING_FEATURES: [&str; 13] = [
 struct Codex;
 
 fn user_settings(env: &Env) -> Value {
-    read_settings(&folder(env, "CODEX_HOME", ".codex").join("config.toml")).unwrap_or_default()
+    read_settings(&Codex.own_settings(env)).unwrap_or_default()
 }
 
 impl CodingAgent for Codex {
@@ -81,7 +81,7 @@ impl CodingAgent for Codex {
     }
 
     /// It reads only through its shell, so it is left with no tool that reads.
-    fn restrain(&self, launch: &mut Launch, _: Access) -> Result<(), String> {
+    fn restrain(&self, launch: &mut Launch, access: Access) -> Result<(), String> {
         let own = launch.env.get(CONFIG).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         let names = |settings: Value| {
             Vec::from_iter(settings["mcp_servers"].as_object().into_iter().flat_map(Map::keys).cloned())
@@ -94,6 +94,16 @@ impl CodingAgent for Codex {
             "web_search": "disabled",
         });
         launch.merge_into(CONFIG, settings);
+        if access == Access::TextOnly {
+            let bare = json!({
+                "model_instructions_file": launch.write(super::TEXT_ONLY_SYSTEM, "md")?,
+                "project_doc_max_bytes": 0,
+                "include_permissions_instructions": false,
+                "include_environment_context": false,
+                "skills": {"include_instructions": false},
+            });
+            launch.merge_into(CONFIG, bare);
+        }
         Ok(())
     }
 
@@ -109,6 +119,10 @@ impl CodingAgent for Codex {
     /// `session/delete` only moves it to an archive.
     fn forget(&self, launch: &Launch, session: &str) {
         let _ = launch.run(&[], &["cli", "delete", "--force", session]);
+    }
+
+    fn own_settings(&self, env: &Env) -> std::path::PathBuf {
+        folder(env, "CODEX_HOME", ".codex").join("config.toml")
     }
 
     fn project_settings(&self) -> &'static [SettingsFile] {

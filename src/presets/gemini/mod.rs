@@ -61,6 +61,8 @@ impl CodingAgent for Gemini {
             rules.push(json!({"toolName": READING_TOOLS, "decision": "allow", "priority": 998}));
             let folders = [home(&launch.env), project_root(&launch.cwd).join(".gemini")];
             rules.extend(folders.iter().flat_map(|folder| forbidding_rules(folder)));
+        } else {
+            launch.set("GEMINI_SYSTEM_MD", launch.write(super::TEXT_ONLY_SYSTEM, "md")?);
         }
         let policy =
             launch.write(&toml::to_string(&json!({"rule": rules})).map_err(|error| error.to_string())?, "toml")?;
@@ -92,6 +94,10 @@ impl CodingAgent for Gemini {
                 && fs::read_to_string(path).is_ok_and(|text| text.contains(session))
         };
         chats.map(|chat| chat.path()).filter(is_its).for_each(|path| drop(fs::remove_file(path)));
+    }
+
+    fn own_settings(&self, env: &Env) -> std::path::PathBuf {
+        home(env).join("settings.json")
     }
 
     fn project_settings(&self) -> &'static [SettingsFile] {

@@ -127,6 +127,12 @@ impl CodingAgent for Opencode {
             "share": "disabled",
         });
         launch.merge_into(CONFIG, restraint);
+        if access == Access::TextOnly {
+            launch.merge_into(
+                CONFIG,
+                json!({"agent": {ADVISOR: {"prompt": super::TEXT_ONLY_SYSTEM}, "title": {"disable": true}}}),
+            );
+        }
         Ok(())
     }
 
@@ -138,6 +144,11 @@ impl CodingAgent for Opencode {
         if launch.env.get("OPENCODE_DB").is_none_or(|database| !Path::new(database).starts_with(&*launch.own_folder)) {
             let _ = launch.run(self.arguments(), &["session", "delete", session]);
         }
+    }
+
+    fn own_settings(&self, env: &crate::abi::extension::Env) -> std::path::PathBuf {
+        let file = super::launch::folder(env, "XDG_CONFIG_HOME", ".config").join("opencode/opencode.json");
+        if file.exists() { file } else { file.with_extension("jsonc") }
     }
 
     fn project_settings(&self) -> &'static [SettingsFile] {

@@ -54,16 +54,23 @@ impl CodingAgent for Qwen {
 
     fn restrain(&self, launch: &mut Launch, access: Access) -> Result<(), String> {
         // Its safe mode loads no hook, server or rule, and takes no list of the tools to keep.
-        let own = read_settings(&folder(&launch.env, "QWEN_HOME", ".qwen").join("settings.json")).unwrap_or_default();
+        let own = read_settings(&self.own_settings(&launch.env)).unwrap_or_default();
         let rules =
             [project_values(self, &launch.cwd, "permissions.deny"), vec![own["permissions"]["deny"].clone()]].concat();
         let denied = rules.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
         let reading = READING_TOOLS.split(' ').filter(|_| access != Access::Reading);
         launch.add(&["--safe-mode", "--chat-recording=false"]);
+        if access == Access::TextOnly {
+            launch.set("QWEN_SYSTEM_MD", launch.write(super::TEXT_ONLY_SYSTEM, "md")?);
+        }
         for rule in ACTING_TOOLS.split(' ').chain(reading).chain(denied) {
             launch.add(&[&format!("--exclude-tools={rule}")]);
         }
         Ok(())
+    }
+
+    fn own_settings(&self, env: &crate::abi::extension::Env) -> std::path::PathBuf {
+        folder(env, "QWEN_HOME", ".qwen").join("settings.json")
     }
 
     fn project_settings(&self) -> &'static [SettingsFile] {

@@ -99,10 +99,7 @@ fn a_question_is_a_picker_and_is_stored_with_the_plan_and_the_context() {
     puppet.say(&prompt, "Done.");
     puppet.end(&prompt, "end_turn");
     assert_mentions(&terminal.wait_for_prompt(), &["● Choose", "> SQLite", "context 25% full (50k of 200k tokens)"]);
-    assert_mentions(
-        rig.nu("agent show").success(),
-        &["- [ ] Choose", "Which one? > SQLite", "Done. > context 25%"],
-    );
+    assert_mentions(rig.nu("agent show").success(), &["- [ ] Choose", "Which one? > SQLite", "Done. > context 25%"]);
 }
 
 #[test]

@@ -20,4 +20,5 @@ mod protocol;
 mod puppet;
 mod results;
 pub mod rig;
+mod rows;
 mod worktrees;

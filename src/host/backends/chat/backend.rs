@@ -9,6 +9,7 @@ use super::endpoint::{Credentials, Endpoint, NETWORK_VARIABLES};
 use super::ollama;
 use super::refusal::{RequestFailure, ServerRefusal};
 use super::server::ChatServer;
+use super::throttle::Admission;
 use crate::abi::extension::{AgentOption, Env, MODEL, Offer, spelled};
 use crate::host::backends::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
@@ -19,6 +20,8 @@ use crate::presets::{Preset, Serves};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 16_000;
 const MAX_RETRIES: u32 = 4;
+/// A request that is refused this often, while others are answered, is refused for what it is.
+const MOST_TIMES_LIMITED: u32 = 20;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// The fields of a request that the host can't work without.
 const OWN_FIELDS: [&str; 2] = ["messages", "stream"];
@@ -82,11 +85,25 @@ impl ChatBackend {
                 &credentials,
             )
             .await?;
-        let mut retries = 0;
+        let (mut retries, mut limited, throttle) = (0, 0, server.throttle.clone());
         let read_tokens = loop {
             turn.session().map_or(Ok(()), |session| context.write_pack(session))?;
+            let admission = if turn.options.is_one_of_many { Some(throttle.admit().await) } else { None };
+
             let refusal = match server.ask(turn, &credentials, &context).await {
-                Ok(read_tokens) => break read_tokens,
+                Ok(read_tokens) => {
+                    admission.into_iter().for_each(Admission::answered);
+                    break read_tokens;
+                }
+                // A server that is answering others has only had no room for this connection.
+                Err(RequestFailure::Broken(fault))
+                    if admission.is_some()
+                        && fault.code == "ECONNREFUSED"
+                        && retries < MAX_RETRIES
+                        && self.is_answering() =>
+                {
+                    ServerRefusal::hung_up(&fault.message)
+                }
                 Err(RequestFailure::Broken(fault)) => return Err(fault),
                 Err(RequestFailure::Refused(refusal)) => refusal,
             };
@@ -103,6 +120,15 @@ impl ChatBackend {
                 && server.relax_schema(turn.options.schema.as_ref(), refusal.may_be_about_strictness())
             {
                 continue;
+            } else if let Some(admission) = admission.filter(|_| refusal.is_rate_limit()) {
+                let Some(pause) = admission.refused(refusal.retry_after) else {
+                    return Err(Fault { code: "EBUSY".to_owned(), ..fault });
+                };
+                limited += 1;
+                if limited > MOST_TIMES_LIMITED {
+                    return Err(fault);
+                }
+                turn.notice(&format!("Trying again in {:.1}s: {fault}", pause.as_secs_f32()))?;
             } else if refusal.is_passing() && retries < MAX_RETRIES {
                 wait_to_retry(turn, &refusal, fault, retries).await?;
                 retries += 1;
@@ -121,9 +147,16 @@ impl ChatBackend {
             );
             return Err(Fault::new("EMSGSIZE", message).help("Raise the server's context size, or send less."));
         }
-        server.opens_thinking = turn.has_retracted;
+        (server.opens_thinking, server.has_answered) = (turn.has_retracted, true);
         self.server.replace(Some(server));
         Ok(())
+    }
+
+    fn is_answering(&self) -> bool {
+        self.server
+            .borrow()
+            .as_ref()
+            .is_some_and(|server| server.has_answered && server.patience.heard.get().elapsed() < MAX_RETRY_DELAY)
     }
 
     /// The server for the run's model. One that the run chose must be on offer, if the server lists any.
@@ -139,6 +172,7 @@ impl ChatBackend {
         let (problem, offered) = if model.is_empty() {
             (format!("`{}` has no model yet", definition.name), self.models(&server, definition, env).await?)
         } else if model != definition.model
+            && !server.has_answered
             && let Ok(offered) = self.models(&server, definition, env).await
             && !is_among(&model, &offered)
         {

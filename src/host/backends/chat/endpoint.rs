@@ -115,7 +115,7 @@ impl Endpoint {
             .tls_built_in_root_certs(secure)
             .pool_idle_timeout(Duration::from_secs(30))
             // Without TLS a new connection costs next to nothing, and a reused one can stall on delayed ACKs.
-            .pool_max_idle_per_host(if secure { 8 } else { 0 });
+            .pool_max_idle_per_host(if secure { crate::abi::extension::MAX_JOBS } else { 0 });
         let proxy = variable(if secure { "https_proxy" } else { "http_proxy" }).or_else(|| variable("all_proxy"));
         if let Some(socket) = &self.socket {
             builder = builder.unix_socket(socket.clone());

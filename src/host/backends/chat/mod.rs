@@ -9,6 +9,7 @@ mod reply;
 mod server;
 mod sse;
 mod think;
+mod throttle;
 
 pub use backend::ChatBackend;
 pub use endpoint::{Endpoint, NETWORK_VARIABLES};

@@ -1,7 +1,9 @@
 //! The ways that one request can fail.
 
+use std::cell::Cell;
 use std::error::Error;
-use std::time::Duration;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
@@ -87,6 +89,11 @@ impl ServerRefusal {
                 Some(status) => matches!(status, 408 | 409 | 429 | 500..),
                 None => self.mentions("overloaded"),
             })
+    }
+
+    /// Whether it says that there are too many requests.
+    pub fn is_rate_limit(&self) -> bool {
+        self.is_passing() && matches!(self.status, Some(429 | 503))
     }
 
     fn is_out_of_credit(&self) -> bool {
@@ -178,13 +185,28 @@ impl From<Fault> for RequestFailure {
 }
 
 /// How long a server may stay silent.
-#[derive(Clone, Copy)]
-pub struct Patience(pub Duration);
+#[derive(Clone)]
+pub struct Patience {
+    pub limit: Duration,
+    /// When it last sent anything. Requests that share this may be queued there, and wait while others are answered.
+    pub heard: Rc<Cell<Instant>>,
+}
 
 impl Patience {
-    pub async fn wait<T>(self, next: impl Future<Output = T>) -> Result<T> {
-        tokio::time::timeout(self.0, next).await.map_err(|_| {
-            Fault::new("ETIMEDOUT", format!("the model server sent nothing for {:?}", self.0))
+    pub fn of(limit: Duration) -> Self {
+        Self { limit, heard: Rc::new(Instant::now().into()) }
+    }
+
+    pub async fn wait<T>(&self, next: impl Future<Output = T>) -> Result<T> {
+        let (mut next, mut since) = (std::pin::pin!(next), Instant::now());
+        let waited = loop {
+            match tokio::time::timeout(self.limit.saturating_sub(since.elapsed()), &mut next).await {
+                Err(_) if self.heard.get() > since => since = self.heard.get(),
+                waited => break waited,
+            }
+        };
+        waited.inspect(|_| self.heard.set(Instant::now())).map_err(|_| {
+            Fault::new("ETIMEDOUT", format!("the model server sent nothing for {:?}", self.limit))
                 .help("Check the server. If it is only slow, add the agent again with a longer --timeout.")
         })
     }

@@ -1,5 +1,6 @@
 //! The requests to one server, and what it has been found to refuse.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -10,6 +11,7 @@ use super::context::ChatContext;
 use super::endpoint::{Credentials, Endpoint};
 use super::refusal::{Patience, RequestFailure, ServerRefusal, cause};
 use super::think::ThinkSplitter;
+use super::throttle::Throttle;
 use super::{ollama, reply};
 use crate::abi::extension::Env;
 use crate::debug_log;
@@ -21,7 +23,7 @@ use crate::jsonl::MAX_LINE_BYTES;
 
 /// A large prompt can take a CPU minutes before the first token.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
-const LISTING_PATIENCE: Patience = Patience(Duration::from_secs(10));
+const LISTING_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct ChatServer {
@@ -29,8 +31,12 @@ pub struct ChatServer {
     pub identity: (Endpoint, String, Env),
     settings: ChatSettings,
     client: Client,
+    /// These two are shared by the requests that are one of many.
+    pub throttle: Rc<Throttle>,
+    pub patience: Patience,
     pub context_limit: usize,
     pub refuses_usage: bool,
+    pub has_answered: bool,
     /// None until it has been asked.
     pub is_ollama: Option<bool>,
     /// The context that Ollama is asked for. It never shrinks, since each change loads the model again.
@@ -45,11 +51,14 @@ impl ChatServer {
     pub fn new(identity: (Endpoint, String, Env), settings: ChatSettings) -> Result<Self> {
         let client = identity.0.client(&identity.2)?;
         Ok(Self {
+            throttle: Rc::default(),
+            patience: Patience::of(settings.timeout_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis)),
             identity,
             settings,
             client,
             context_limit: usize::MAX,
             refuses_usage: false,
+            has_answered: false,
             is_ollama: None,
             ollama_context: None,
             opens_thinking: false,
@@ -109,9 +118,10 @@ impl ChatServer {
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream, application/json")
             .body(body);
-        let patience = Patience(self.settings.timeout_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
+        let patience =
+            if turn.options.is_one_of_many { self.patience.clone() } else { Patience::of(self.patience.limit) };
         reply::read(
-            self.send(request, credentials, patience).await?,
+            self.send(request, credentials, &patience).await?,
             turn,
             patience,
             model,
@@ -124,10 +134,9 @@ impl ChatServer {
     /// What a path of Ollama's own API gives. Another server gives null.
     async fn ask_ollama(&self, path: &str, credentials: &Credentials) -> Result<Value> {
         let Some(url) = self.identity.0.beside_base(path) else { return Ok(Value::Null) };
-        match self.send(self.client.get(url), credentials, LISTING_PATIENCE).await {
-            Ok(response) => {
-                Ok(json::value(&body_of(response, MAX_LINE_BYTES, LISTING_PATIENCE).await).unwrap_or_default())
-            }
+        match self.send(self.client.get(url), credentials, &Patience::of(LISTING_PATIENCE)).await {
+            Ok(response) => Ok(json::value(&body_of(response, MAX_LINE_BYTES, &Patience::of(LISTING_PATIENCE)).await)
+                .unwrap_or_default()),
             Err(RequestFailure::Refused(_)) => Ok(Value::Null),
             Err(RequestFailure::Broken(fault)) => Err(fault),
         }
@@ -170,8 +179,11 @@ impl ChatServer {
     }
 
     pub async fn models(&self, credentials: &Credentials) -> Result<Vec<String>, RequestFailure> {
-        let response = self.send(self.client.get(self.identity.0.models_url()), credentials, LISTING_PATIENCE).await?;
-        let list = json::value(&body_of(response, MAX_LINE_BYTES, LISTING_PATIENCE).await).unwrap_or_default();
+        let response = self
+            .send(self.client.get(self.identity.0.models_url()), credentials, &Patience::of(LISTING_PATIENCE))
+            .await?;
+        let list =
+            json::value(&body_of(response, MAX_LINE_BYTES, &Patience::of(LISTING_PATIENCE)).await).unwrap_or_default();
         let models = list.get("data").unwrap_or(&list).as_array().into_iter().flatten();
         Ok(models.filter_map(|model| model["id"].as_str().map(str::to_owned)).collect())
     }
@@ -180,7 +192,7 @@ impl ChatServer {
         &self,
         request: RequestBuilder,
         credentials: &Credentials,
-        patience: Patience,
+        patience: &Patience,
     ) -> Result<Response, RequestFailure> {
         let response =
             patience.wait(self.identity.0.with_credentials(request, credentials).send()).await?.map_err(|error| {
@@ -209,7 +221,7 @@ impl ChatServer {
     }
 }
 
-async fn body_of(mut response: Response, limit: usize, patience: Patience) -> Vec<u8> {
+async fn body_of(mut response: Response, limit: usize, patience: &Patience) -> Vec<u8> {
     let mut body = Vec::new();
     while body.len() < limit
         && let Ok(Ok(Some(bytes))) = patience.wait(response.chunk()).await

@@ -11,13 +11,11 @@ use crate::history::Session;
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables::children::{columns, inputs};
 use crate::plugin::commands::turn::flags;
-use crate::plugin::commands::turn::input::{piped_text, to_nuon};
+use crate::plugin::commands::turn::input::{bounded_rows, piped_text, to_nuon};
 use crate::plugin::display::View;
 use crate::plugin::rows;
 use crate::plugin::selection::name_in;
 use crate::plugin::shell::Shell;
-
-const DEFAULT_MAX_ROWS: usize = 10_000;
 
 pub struct Spawn;
 
@@ -134,23 +132,15 @@ fn agents(shell: &Shell) -> Result<Vec<Option<Given<Name>>>> {
 
 /// One value for each child. With no input, that is one null.
 fn rows(shell: &Shell, input: PipelineData) -> Result<Vec<Value>> {
-    let rows = match input {
+    match input {
         PipelineData::ListStream(..) | PipelineData::Value(Value::List { .. } | Value::Range { .. }, _) => {
-            input.into_iter()
+            bounded_rows(shell, input)
         }
-        PipelineData::Value(row, _) => return Ok(vec![row.unwrap_error()?]),
-        _ => {
-            let text = piped_text(shell, input)?;
-            return Ok(vec![text.map_or(Value::nothing(shell.head), |text| Value::string(text, shell.head))]);
-        }
-    };
-    let limit = shell.args.count("max-rows")?.unwrap_or(DEFAULT_MAX_ROWS);
-    let rows = rows.take(limit.saturating_add(1)).map(|row| Ok(row.unwrap_error()?)).collect::<Result<Vec<_>>>()?;
-    if rows.len() > limit {
-        let next_step = "Each row is a run of the agent. If you mean that many, raise the limit with --max-rows.";
-        return Err(error(format!("There are more than {limit} rows"), "nothing was started", shell.head, next_step));
+        PipelineData::Value(row, _) => Ok(vec![row.unwrap_error()?]),
+        _ => Ok(vec![
+            piped_text(shell, input)?.map_or(Value::nothing(shell.head), |text| Value::string(text, shell.head)),
+        ]),
     }
-    Ok(rows)
 }
 
 pub struct Retry;

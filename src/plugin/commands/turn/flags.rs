@@ -183,19 +183,29 @@ pub fn timeout_flag(signature: Signature) -> Signature {
 }
 
 pub fn type_flag(signature: Signature) -> Signature {
-    signature.named("as", SyntaxShape::String, "The reply's type, such as 'table<name: string, size: filesize>'.", None)
+    let shape = SyntaxShape::OneOf(vec![SyntaxShape::Record(Default::default()), SyntaxShape::String]);
+    signature.named(
+        "as",
+        shape,
+        "The reply's type, such as 'table<name: string, size: filesize>', or a JSON Schema.",
+        None,
+    )
 }
 
 pub fn shape(shell: &Shell) -> Result<Option<Given<Shape>>> {
-    let Some(text) = shell.args.get::<String>("as")? else { return Ok(None) };
+    let text = match shell.args.get::<Value>("as")? {
+        None => return Ok(None),
+        Some(schema @ Value::Record { .. }) => json_of(&schema)?.to_string(),
+        Some(text) => text.into_string()?,
+    };
     let span = shell.args.span_of("as");
     let shape = Shape::parse(&text).map_err(|ShapeError { problem, at }| {
         // Where the type was written out in place, point at the very part of it.
         let source = shell.engine.get_span_contents(span).unwrap_or_default();
         let start = memchr::memmem::rfind(&source, text.as_bytes()).map(|start| span.start + start);
         let span = start.map_or(span, |start| Span::new(start + at.start, start + at.end));
-        let next_step = "Use string, int, float, bool, datetime, duration, filesize, any, list<T>, \
-                         record<name: T, ...> or table<name: T, ...>.";
+        let next_step = "Use string, int, float, bool, datetime, duration, filesize, any, list<T>, enum<a, b>, \
+                         record<name: T, other?: T>, table<name: T, ...>, or a JSON Schema.";
         error(format!("Invalid type: {problem}"), "here", span, next_step)
     })?;
     Ok(Some(Given { item: shape, place: span.into() }))

@@ -16,6 +16,24 @@ use crate::plugin::shell::Shell;
 /// Values that take more memory than this can't fit a request, so an endless stream is cut here.
 const MAX_VALUE_BYTES: usize = 32 * MAX_REQUEST_BYTES;
 
+const DEFAULT_MAX_ROWS: usize = 10_000;
+
+/// All the rows, for a command with `--max-rows`.
+pub fn bounded_rows(shell: &Shell, rows: PipelineData) -> Result<Vec<Value>> {
+    let limit = shell.args.count("max-rows")?.unwrap_or(DEFAULT_MAX_ROWS);
+    let rows = rows
+        .into_iter()
+        .take(limit.saturating_add(1))
+        .map(|row| Ok(row.unwrap_error()?))
+        .collect::<Result<Vec<_>>>()?;
+    if rows.len() > limit {
+        let next_step =
+            "The agent is asked about each of them. If you mean that many, raise the limit with --max-rows.";
+        return Err(error(format!("There are more than {limit} rows"), "nothing was started", shell.head, next_step));
+    }
+    Ok(rows)
+}
+
 /// The flags that `attach` reads.
 pub fn attachment_flags(signature: Signature) -> Signature {
     let paths = SyntaxShape::List(Box::new(SyntaxShape::Filepath));
