@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A module may import only those before it.
-const ORDER: [&str; 20] = [
+const ORDER: [&str; 21] = [
     "sys",
     "text",
     "parallel",
@@ -11,6 +11,7 @@ const ORDER: [&str; 20] = [
     "abi",
     "project",
     "shape",
+    "lend",
     "failure",
     "suggestion",
     "debug_log",

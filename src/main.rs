@@ -12,6 +12,7 @@ mod host;
 mod jsonl;
 #[cfg(test)]
 mod layers;
+mod lend;
 mod parallel;
 mod plugin;
 mod presets;

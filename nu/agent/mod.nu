@@ -5,9 +5,11 @@ export use bash.nu *
 use check.nu
 use display.nu
 use hook.nu
+use lend.nu
 
 export-env {
     $env.NU_AGENT_CHECK = check runner
+    $env.NU_AGENT_LEND = lend runner
     if $nu.is-interactive or (is-terminal --stdout) {
         $env.config.hooks.display_output = display with-ours $env.config.hooks.display_output?
     }

@@ -97,7 +97,7 @@ export def --env "agent children" [
 # Send a prompt to an agent, and get its reply.
 #
 # On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
-# Piped text is added to the prompt, and other values go as NUON. Tab opens a line to steer the run, and Esc or Ctrl-C ends it.
+# Piped text is added to the prompt, and other values go as NUON. A large table stays here, for the agent to query. Tab opens a line to steer the run, and Esc or Ctrl-C ends it.
 @example "Ask an agent" r#'agent send coder "fix tests"'#
 @example "Add piped text to the prompt" r#'git diff | agent send coder "review this"'#
 @example "Ask about a table, and store nothing" r#'ls | agent send coder "what is this project?" --scope temp'#
@@ -122,6 +122,8 @@ export def --env "agent send" [
     --trust # Trust the hooks, MCP servers and rules that this project has for the agent.
     --model (-m): string # The model, in place of the agent's own.
     --options: record # The agent's options, such as {effort: high}. `agent options` lists them.
+    --tables: record # Tables for the agent to query with SQL, each under its name.
+    --lend: list<string> # Commands for the agent to call in this shell. Each call is an approval.
     --files (-f): list<string> # Add these text files and images to the prompt.
     --failure: oneof<int, string> # Add a failed command to the prompt: its id, or `last`.
     --redact # Hide secrets in the prompt, as the failure log does.
@@ -133,13 +135,13 @@ export def --env "agent send" [
     --raw (-r) # Give the JSON lines as they come. CORTEX_RAW_EVENTS=1 does so too.
     --detach (-d) # Give the run's id at once, and leave it running in the local host.
 ]: [any -> any] {
-    require-plugin | agent-internal send $agent $prompt --until=$until --tries=$tries --session=$session --new=$new --fork=$fork --handoff=$handoff --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --trust=$trust --model=$model --options=$options --files=$files --failure=$failure --redact=$redact --as=$as --stream=$stream --max-time=$max_time --steer=$steer --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
+    require-plugin | agent-internal send $agent $prompt --until=$until --tries=$tries --session=$session --new=$new --fork=$fork --handoff=$handoff --scope=$scope --cwd=$cwd --timeout=$timeout --approve=$approve --approve-all=$approve_all --trust=$trust --model=$model --options=$options --tables=$tables --lend=$lend --files=$files --failure=$failure --redact=$redact --as=$as --stream=$stream --max-time=$max_time --steer=$steer --events=$events --raw=$raw --detach=$detach --from-module (facts (is-redirected) {
         agent: (metadata $agent), prompt: (metadata $prompt), until: (metadata $until)
         tries: (metadata $tries), session: (metadata $session), handoff: (metadata $handoff)
         scope: (metadata $scope), cwd: (metadata $cwd), timeout: (metadata $timeout)
         approve: (metadata $approve), model: (metadata $model), options: (metadata $options)
-        files: (metadata $files), failure: (metadata $failure), as: (metadata $as)
-        max-time: (metadata $max_time)
+        tables: (metadata $tables), lend: (metadata $lend), files: (metadata $files)
+        failure: (metadata $failure), as: (metadata $as), max-time: (metadata $max_time)
     })
 }
 

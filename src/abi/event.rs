@@ -156,6 +156,8 @@ events! {
     "approval_request" => ApprovalRequest(Approval),
     "approval_result" => ApprovalResult(ApprovalResult),
     "question" => Question(Question),
+    /// To the client that lent the command, once the call is allowed. Its answer's message is the result.
+    "lent_call" => LentCall(ToolCall),
     "usage" => Usage(Spending),
     "error" => Error(Failure),
 }
@@ -265,6 +267,7 @@ pub struct Choice {
 pub enum Asking {
     Approval(Box<Approval>),
     Question(Box<Question>),
+    Call(Box<ToolCall>),
 }
 
 impl Asking {
@@ -272,6 +275,7 @@ impl Asking {
         match event {
             Event::ApprovalRequest(approval) => Some(Self::Approval(approval.clone())),
             Event::Question(question) => Some(Self::Question(question.clone())),
+            Event::LentCall(call) => Some(Self::Call(call.clone())),
             _ => None,
         }
     }
@@ -280,6 +284,7 @@ impl Asking {
         match self.clone() {
             Self::Approval(approval) => Event::ApprovalRequest(approval),
             Self::Question(question) => Event::Question(question),
+            Self::Call(call) => Event::LentCall(call),
         }
     }
 
@@ -287,13 +292,17 @@ impl Asking {
         match self {
             Self::Approval(approval) => &approval.id,
             Self::Question(question) => &question.id,
+            Self::Call(call) => call.id.as_deref().unwrap_or_default(),
         }
     }
 
     pub fn is_settled_by(&self, event: &Event) -> bool {
         match event {
-            Event::ApprovalResult(result) => result.id == self.id(),
+            Event::ApprovalResult(result) => result.id == self.id() && !matches!(self, Self::Call(_)),
             Event::Answer { id, .. } => id == self.id(),
+            Event::Message(message) => {
+                message.tool_results().iter().any(|result| result.call_id.as_deref() == Some(self.id()))
+            }
             other => matches!(other, Event::Done { .. }),
         }
     }
@@ -340,7 +349,7 @@ impl Spending {
 
 impl ToolCall {
     /// The arguments that say what a call is about, best first.
-    pub const SUBJECTS: [&str; 8] = ["command", "cmd", "args", "file_path", "filePath", "path", "url", "query"];
+    pub const SUBJECTS: [&str; 9] = ["command", "cmd", "args", "file_path", "filePath", "path", "url", "query", "sql"];
 
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref().or(self.tool.as_deref())

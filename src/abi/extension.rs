@@ -72,6 +72,12 @@ pub struct SendOptions {
     pub detach: bool,
     /// The client answers `question` frames.
     pub takes_questions: bool,
+    /// The user's commands that this run may call. Its client runs them.
+    pub commands: Vec<LentCommand>,
+    /// The name of the lent tables, if it is not the session's.
+    pub tables: Option<Name>,
+    /// The prompt has only a few rows of its tables, so an answer that has queried none is a guess.
+    pub must_query: bool,
     /// What a new session begins as a copy of.
     pub fork: Option<Fork>,
     /// It is one of many, so it keeps to the server's rate limit and waits its turn there.
@@ -111,6 +117,35 @@ pub struct Fork {
     pub native_id: Option<String>,
     /// Its latest turns, for a coding agent that can't copy it.
     pub recap: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LentCommand {
+    pub name: String,
+    pub description: String,
+    pub parameters: Vec<LentParameter>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LentParameter {
+    pub name: String,
+    pub role: ParameterRole,
+    /// It takes a value of any of these, in the syntax of `--as`.
+    pub types: Vec<String>,
+    pub is_required: bool,
+    pub description: String,
+    /// As NUON.
+    pub default: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ParameterRole {
+    Input,
+    Positional,
+    Rest,
+    Named,
+    Switch,
 }
 
 /// A line that follows a `rows` request.
@@ -222,6 +257,10 @@ pub enum Control {
         follow_up: Option<String>,
         env: Env,
     },
+    /// The rest of the connection is MCP, for the run that has this token.
+    Lent {
+        token: String,
+    },
     /// To a request in the inbox.
     Answer {
         id: Name,
@@ -302,6 +341,9 @@ pub struct Batch {
     pub max_ms: Option<u64>,
     #[serde(default)]
     pub fork: Option<Fork>,
+    /// As in [`SendOptions`].
+    #[serde(default)]
+    pub must_query: bool,
     /// What the retried children are sent, in place of their tasks.
     #[serde(default)]
     pub follow_up: Option<String>,

@@ -50,6 +50,10 @@ impl Name {
         Self(format!("run-{:012x}", random() >> 16))
     }
 
+    pub fn fresh_call() -> Self {
+        Self(format!("call-{:012x}", random() >> 16))
+    }
+
     /// An unused session name. Such names sort by age.
     pub fn fresh_session() -> Self {
         let now = chrono::Local::now().format("%Y%m%d-%H%M%S");

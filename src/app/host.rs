@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::io;
 use std::io::Read;
-use std::path::PathBuf;
+
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -103,7 +103,7 @@ impl<'a> HostLink<'a> {
 
     /// Starts a host if there is none, and gives the agents whose children wait for variables.
     pub fn start(&self) -> Result<Vec<Name>> {
-        let executable = executable().map_err(|error| self.cannot_start(&error))?;
+        let executable = crate::sys::process::installed_program().map_err(|error| self.cannot_start(&error))?;
         let deadline = Instant::now() + PATIENCE;
         let (mut starting, mut pause) = (Starting(None), Duration::from_millis(1));
         loop {
@@ -126,7 +126,7 @@ impl<'a> HostLink<'a> {
 
     /// Has a running host notice new agents.
     pub fn refresh(&self) -> Result<()> {
-        self.greet(&executable().map_err(|error| self.cannot_start(&error))?).map(drop)
+        self.greet(&crate::sys::process::installed_program().map_err(|error| self.cannot_start(&error))?).map(drop)
     }
 
     fn greet(&self, executable: &std::path::Path) -> Result<Option<Vec<Name>>> {
@@ -235,10 +235,4 @@ impl Drop for Starting {
             std::thread::spawn(move || child.wait());
         }
     }
-}
-
-/// The plugin's file. After an upgrade that is the new one, which Linux names with a suffix.
-fn executable() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
 }

@@ -60,6 +60,9 @@ pub trait ReplySink {
         None
     }
 
+    /// Lets go of the terminal for a command of the user's, and takes it again.
+    fn stand_aside(&mut self, _is_aside: bool) {}
+
     /// Takes back such a message, which could not be sent.
     fn keep_unsent(&mut self, _message: &str) {}
 

@@ -105,7 +105,9 @@ impl Exchange {
             }
             _ if self.is_replay => {}
             Event::Start { .. } if self.id.is_none() => self.id = frame.run(),
-            Event::ApprovalRequest(_) | Event::Question(_) => self.asking_run = frame.run().unwrap_or_default(),
+            Event::ApprovalRequest(_) | Event::Question(_) | Event::LentCall(_) => {
+                self.asking_run = frame.run().unwrap_or_default()
+            }
             Event::Done { status } => {
                 self.has_done = true;
                 if RunStatus::parse(status) != Some(RunStatus::Ok) {

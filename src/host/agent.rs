@@ -11,6 +11,7 @@ use super::asking::OpenRequests;
 use super::backends::Backends;
 use super::fault::{Fault, Result};
 use super::jobs::{JobSlot, Jobs};
+use super::lending::Lending;
 use super::recorder::{Recorder, Recorders};
 use super::run::LiveRun;
 use super::store::{CANCELLED, Definition, Ending, KnownRun, Opening, Root, RunIndex};
@@ -230,6 +231,11 @@ impl ServedAgent {
 
     async fn perform(&self, turn: &mut HostTurn) -> Ending {
         let ending = self.answer_on_record(turn).await;
+        if let Some(lending) = turn.lending.take() {
+            lending.close().await;
+            turn.denied += lending.denied.get();
+            turn.unanswered.extend(lending.unanswered.take());
+        }
         let stored = turn.store_reasoning();
         let ending = ending.and_then(|ending| stored.map(|()| ending)).unwrap_or_else(Ending::Failed);
         let is_refusal = matches!(&ending, Ending::Failed(fault) if fault.code == CANCELLED);
@@ -248,6 +254,7 @@ impl ServedAgent {
     /// Has the back end answer, between two snapshots if it can change files.
     async fn answer_on_record(&self, turn: &mut HostTurn) -> Result<Ending> {
         let backend = self.backends.serving(&turn.definition.backend);
+        turn.lending = Lending::of(turn)?;
         if !backend.can_change_files(turn) {
             return backend.answer(turn).await;
         }

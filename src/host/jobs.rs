@@ -28,8 +28,6 @@ impl Jobs {
         self.0.send_modify(|counts| counts.working += 1);
         JobSlot { jobs: self.clone(), limit, is_waiting: Cell::new(false) }
     }
-
-    
 }
 
 pub struct JobSlot {

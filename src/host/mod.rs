@@ -5,6 +5,8 @@ mod asking;
 mod backends;
 mod fault;
 mod jobs;
+mod lending;
+mod mcp;
 mod recorder;
 mod requests;
 mod retry;

@@ -71,6 +71,7 @@ fn pieced_together(root: &Root, parent: &StoredSession, name: &Name) -> Result<B
         expects_refusals: false,
         max_ms: None,
         fork: None,
+        must_query: false,
         follow_up: None,
     })
 }

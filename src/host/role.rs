@@ -14,6 +14,7 @@ use super::server::Server;
 use super::store::Root;
 use super::wire::line;
 use crate::abi::extension::Build;
+use crate::lend::query;
 use crate::sys;
 use crate::sys::xdg;
 
@@ -38,6 +39,10 @@ struct HostOptions {
 pub fn main(args: &[OsString]) -> ExitCode {
     let served = match args.first().and_then(|first| first.to_str()) {
         Some(guard::FLAG) => return guard::main(&args[1..]),
+        Some(super::mcp::FLAG) if args.len() == 2 => return super::mcp::main(args[1].as_ref()),
+        Some(query::FLAG) if args.len() == 3 => {
+            return query::main(args[1].as_ref(), args[2].to_string_lossy().parse().unwrap_or(0));
+        }
         Some("--help" | "-h") => {
             return writeln!(std::io::stdout(), "{USAGE}").map_or(ExitCode::FAILURE, |()| 0.into());
         }

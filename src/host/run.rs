@@ -5,9 +5,10 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::asking::{OpenRequests, Ticket};
+use super::fault::Result;
 use super::store::{Ending, InboxFile, Opening, StoredSession};
 use super::wire::stamped;
-use crate::abi::{Asking, Event, Name};
+use crate::abi::{Asking, Event, Message, Name};
 
 /// A run from its acceptance to its `done`, as clients see it.
 ///
@@ -77,6 +78,21 @@ impl LiveRun {
 
     pub fn show(&self, frame: &Event) {
         self.feed.send_modify(|feed| feed.lines.extend(stamped(frame, self.id())));
+    }
+
+    /// Stores an event, then shows it.
+    pub fn record(&self, frame: &Event) -> Result<()> {
+        self.store(frame).map(|()| self.show(frame))
+    }
+
+    pub fn store(&self, frame: &Event) -> Result<()> {
+        self.session.as_ref().map_or(Ok(()), |session| session.events().append(&stamped(frame, self.id())))
+    }
+
+    pub fn add_message(&self, message: Message) -> Result<()> {
+        self.session.as_ref().map_or(Ok(()), |session| session.add_message(self.id(), message.clone()))?;
+        self.show(&Event::Message(message.into()));
+        Ok(())
     }
 
     pub fn bytes_shown(&self) -> usize {

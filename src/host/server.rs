@@ -49,6 +49,7 @@ impl Server {
         report(root.write_pid());
         report(root.clear_launch_folders());
         report(root.inbox().clear());
+        root.expire_tables();
         work.recover_batches();
         let server = Rc::new(Self {
             work,
@@ -184,6 +185,7 @@ impl Server {
             Control::Supply { agent, env } => supply(&self.work, &agent, &env),
             Control::Spawn { batch, env } => spawn(&self.work, *batch, &env, client).await?,
             Control::CancelChildren { names } => cancel_children(&self.work, names).await,
+            Control::Lent { token } => return super::mcp::serve(&token, client).await,
             Control::Answer { id, answer } => {
                 let mut runs = self.work.roster.all().into_iter().flat_map(|agent| agent.runs());
                 if runs.any(|run| run.requests.answer_listed(&id, &answer)) {

@@ -157,6 +157,7 @@ impl Spawned {
             detach: true,
             takes_questions: true,
             is_last: true,
+            must_query: self.batch.must_query && self.batch.follow_up.is_none(),
             is_one_of_many: true,
             fork: self.batch.fork.clone(),
             schema: self.shape.as_ref().and_then(Shape::schema),

@@ -5,10 +5,11 @@ use tokio::sync::mpsc;
 
 use super::asking::Ticket;
 use super::fault::{Fault, Result};
+use super::lending::Lending;
 use super::recorder::Recorder;
 use super::run::{LiveRun, Steering};
 use super::store::{Definition, Root, StoredSession};
-use super::wire::{fresh_child_name, stamped, timestamp};
+use super::wire::{fresh_child_name, timestamp};
 use crate::abi::extension::{Choices, SendOptions, WaitingRequest};
 use crate::abi::{Asking, Content, Event, Message, Name, Spending, ToolResult};
 
@@ -34,6 +35,7 @@ pub struct HostTurn {
     pub unanswered: BTreeSet<String>,
     /// It is told of each edit and command.
     pub recorder: Option<Rc<Recorder>>,
+    pub lending: Option<Rc<Lending>>,
     /// A back end that can be steered takes this.
     pub steering: Option<mpsc::UnboundedReceiver<Steering>>,
 }
@@ -87,6 +89,7 @@ impl HostTurn {
             unanswered: BTreeSet::new(),
             recorder: None,
             steering: None,
+            lending: None,
         }
     }
 
@@ -103,8 +106,8 @@ impl HostTurn {
         self.definition.choices().into_iter().chain(self.options.choices.clone()).collect()
     }
 
-    pub fn has_shown_text(&self) -> bool {
-        !(self.answer.text.is_empty() && self.reasoning.text.is_empty())
+    pub fn shown_bytes(&self) -> usize {
+        self.answer.text.len() + self.reasoning.text.len()
     }
 
     /// Adds to the answer. A new message is a new paragraph, though agents send no break.
@@ -158,7 +161,7 @@ impl HostTurn {
     /// Asks the user. A run in the background waits for the answer in the inbox.
     pub fn ask(&self, asking: Asking) -> Result<Ticket> {
         if let Asking::Question(_) = asking {
-            self.store(&asking.event())?;
+            self.run.store(&asking.event())?;
         }
         let request = WaitingRequest {
             id: fresh_child_name(),
@@ -194,14 +197,12 @@ impl HostTurn {
     }
 
     fn add_message(&self, message: Message) -> Result<()> {
-        self.session().map_or(Ok(()), |session| session.add_message(self.run.id(), message.clone()))?;
-        self.show(&Event::Message(message.into()))
+        self.run.add_message(message).and_then(|()| self.check_feed())
     }
 
     /// Stores an event, then shows it.
     pub fn record(&self, frame: &Event) -> Result<()> {
-        self.store(frame)?;
-        self.show(frame)
+        self.run.record(frame).and_then(|()| self.check_feed())
     }
 
     /// Stores the reasoning as one event. It is no part of the conversation.
@@ -209,17 +210,17 @@ impl HostTurn {
         if self.reasoning.unstored().is_empty() {
             return Ok(());
         }
-        self.store(&Event::Reasoning(Message::new("assistant", Content::of(self.reasoning.unstored())).into()))?;
+        self.run.store(&Event::Reasoning(Message::new("assistant", Content::of(self.reasoning.unstored())).into()))?;
         self.reasoning.stored = self.reasoning.text.len();
         Ok(())
     }
 
-    fn store(&self, frame: &Event) -> Result<()> {
-        self.session().map_or(Ok(()), |session| session.events().append(&stamped(frame, self.run.id())))
-    }
-
     fn show(&self, frame: &Event) -> Result<()> {
         self.run.show(frame);
+        self.check_feed()
+    }
+
+    fn check_feed(&self) -> Result<()> {
         if self.run.bytes_shown() > MAX_FEED_BYTES { Err(too_long("64 MiB of events")) } else { Ok(()) }
     }
 }

@@ -7,6 +7,7 @@ use nu_protocol::{Span, Value};
 use serde_json::Value as Json;
 
 use crate::app::{Result, error};
+use crate::failure::Redactor;
 use crate::shape::Typed;
 use crate::text::scrub;
 
@@ -95,16 +96,54 @@ pub fn readable(value: &Value) -> Result<Json> {
     })
 }
 
-pub fn typed(value: Typed, span: Span) -> Value {
+/// The same, with a duration in nanoseconds and a size in bytes, for sums.
+pub fn in_base_units(value: &Value) -> Result<Json> {
     match value {
-        Typed::Json(value) => safe_json(value, span),
+        Value::Duration { val, .. } => Ok((*val).into()),
+        Value::Filesize { val, .. } => Ok(val.get().into()),
+        Value::List { vals, .. } => vals.iter().map(in_base_units).collect(),
+        Value::Record { val, .. } => val
+            .iter()
+            .map(|(name, field)| Ok((name.clone(), in_base_units(field)?)))
+            .collect::<Result<_>>()
+            .map(Json::Object),
+        other => readable(other),
+    }
+}
+
+/// A text is judged with the name of its column, which may say that it is a secret.
+pub fn redacted(value: Value, redactor: &Redactor) -> Value {
+    let span = value.span();
+    let field = |(name, value): (String, Value)| {
+        let lead = format!("{}: \"", Json::from(name.as_str()));
+        let hidden = value.as_str().ok().map(|text| redactor.apply(&format!("{lead}{}\"", redactor.apply(text))));
+        let hidden = hidden.as_deref().and_then(|hidden| hidden.strip_prefix(&lead)?.strip_suffix('"'));
+        (name, hidden.map_or_else(|| redacted(value, redactor), |hidden| Value::string(hidden, span)))
+    };
+    match value {
+        Value::String { val, .. } => Value::string(redactor.apply(&val), span),
+        Value::List { vals, .. } => Value::list(vals.into_iter().map(|item| redacted(item, redactor)).collect(), span),
+        Value::Record { val, .. } => Value::record(val.into_owned().into_iter().map(field).collect(), span),
+        other => other,
+    }
+}
+
+pub fn typed(value: Typed, span: Span) -> Value {
+    typed_by(value, span, safe_json)
+}
+
+/// `of_json` is [`json`] or [`safe_json`].
+pub fn typed_by(value: Typed, span: Span, of_json: fn(Json, Span) -> Value) -> Value {
+    match value {
+        Typed::Json(value) => of_json(value, span),
         Typed::Float(number) => Value::float(number, span),
         Typed::Datetime(time) => Value::date(time, span),
         Typed::Nanoseconds(count) => Value::duration(count, span),
         Typed::Bytes(count) => Value::filesize(count, span),
-        Typed::List(items) => Value::list(items.into_iter().map(|item| typed(item, span)).collect(), span),
-        Typed::Record(fields) => {
-            Value::record(fields.into_iter().map(|(name, value)| (name, typed(value, span))).collect(), span)
-        }
+        Typed::List(items) => Value::list(items.into_iter().map(|item| typed_by(item, span, of_json)).collect(), span),
+        Typed::Record(fields) => Value::record(
+            fields.into_iter().map(|(name, value)| (name, typed_by(value, span, of_json))).collect(),
+            span,
+        ),
     }
 }

@@ -83,6 +83,17 @@ pub trait CodingAgent: Sync {
         false
     }
 
+    /// Whether each session has its own MCP servers, which change when it is reopened. If not, a run that is lent
+    /// something gets a process of its own.
+    fn keeps_servers_apart(&self) -> bool {
+        false
+    }
+
+    /// The MCP tool that a call's id names, as `server_tool`.
+    fn mcp_tool_in<'a>(&self, _call: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// Whether it makes up a title unless it is sent `session/set_title`.
     fn needs_a_title(&self) -> bool {
         false

@@ -18,6 +18,8 @@ const MODULE: &[(&str, &str)] = embed![
     "hook-body.nu",
     "hook.nu",
     "key.nu",
+    "lend-loader.nu",
+    "lend.nu",
     "mod.nu",
     "plugin.nu",
     "wrappers.nu"

@@ -35,6 +35,11 @@ impl Shape {
         })
     }
 
+    /// Checks a value that must fit exactly. `name` starts the path of a mismatch.
+    pub fn check_named(&self, value: &Value, name: &str) -> Result<Typed, Mismatch> {
+        self.check(value, name)
+    }
+
     /// Takes off the wrapper that `schema` asks for, or one that a model made up for a list.
     fn unwrap<'a>(&self, value: &'a Value) -> &'a Value {
         let only = value.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.iter().next());

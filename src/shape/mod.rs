@@ -129,7 +129,7 @@ impl Shape {
         }
     }
 
-    fn inner_schema(&self) -> Value {
+    pub fn inner_schema(&self) -> Value {
         let quantity = |units: &str| json!({"type": "string", "pattern": format!("^-?[0-9]+(\\.[0-9]+)?({units})$")});
         match self {
             Self::Any | Self::Schema(_) => json!({}),

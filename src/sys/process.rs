@@ -119,3 +119,9 @@ pub fn uid() -> u32 {
 pub fn gid() -> u32 {
     rustix::process::getgid().as_raw()
 }
+
+/// This program's file. After an upgrade that is the new one, which Linux names with a suffix.
+pub fn installed_program() -> io::Result<std::path::PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), Into::into))
+}

@@ -11,7 +11,8 @@ const SEQUENCE_WAIT: Duration = Duration::from_millis(25);
 /// The terminal's keys, unechoed and one by one, until this is dropped. Ctrl-C arrives as a byte
 /// and not as a signal, because a signal during a prompt hook would stick to the next command.
 pub struct Keyboard {
-    mode: KeyMode,
+    /// `None` while it is released.
+    mode: Option<KeyMode>,
     /// Keys that were read while watching for Ctrl-C, and that nothing has used.
     pub typed_ahead: Vec<u8>,
 }
@@ -19,16 +20,26 @@ pub struct Keyboard {
 impl Keyboard {
     /// `enter_foreground` must give this process the terminal, for as long as its result is held.
     pub fn take<G: Send + 'static>(enter_foreground: impl FnOnce() -> Option<G>) -> Option<Self> {
-        Some(Self { mode: KeyMode::enter(enter_foreground)?, typed_ahead: Vec::new() })
+        Some(Self { mode: Some(KeyMode::enter(enter_foreground)?), typed_ahead: Vec::new() })
+    }
+
+    /// Gives the terminal back for a while, and keeps what was typed ahead.
+    pub fn release(&mut self) {
+        self.mode = None;
+    }
+
+    pub fn go_on_with(&mut self, taken: Option<Self>) {
+        self.mode = taken.and_then(|taken| taken.mode);
     }
 
     /// The bytes that are waiting, or that come within `wait`. An error means the terminal is gone.
     pub fn read(&mut self, wait: Duration) -> io::Result<Vec<u8>> {
-        if !wait_for_input(&self.mode.terminal, Some(wait))? {
+        let terminal = &mut self.mode.as_mut().ok_or(ErrorKind::NotConnected)?.terminal;
+        if !wait_for_input(&*terminal, Some(wait))? {
             return Ok(Vec::new());
         }
         let mut bytes = [0; 4096];
-        match self.mode.terminal.read(&mut bytes)? {
+        match terminal.read(&mut bytes)? {
             0 => Err(ErrorKind::UnexpectedEof.into()),
             count if bytes[count - 1] == ESC => Ok([&bytes[..count], &self.read(SEQUENCE_WAIT)?].concat()),
             count => Ok(bytes[..count].to_vec()),
@@ -37,6 +48,6 @@ impl Keyboard {
 
     /// Writes to the terminal, wherever standard output goes.
     pub fn write(&mut self, text: &str) {
-        let _ = self.mode.terminal.write_all(text.as_bytes());
+        self.mode.iter_mut().for_each(|mode| drop(mode.terminal.write_all(text.as_bytes())));
     }
 }

@@ -162,6 +162,13 @@ impl ReplySink for ReplyScreen<'_> {
         self.steering.entered.pop_front()
     }
 
+    fn stand_aside(&mut self, is_aside: bool) {
+        self.view.end_line();
+        if let Some(keyboard) = self.lent.as_deref_mut().or(self.own.as_mut()) {
+            if is_aside { keyboard.release() } else { keyboard.go_on_with(self.shell.keyboard()) }
+        }
+    }
+
     fn keep_unsent(&mut self, message: &str) {
         self.steering.entered.push_front(message.to_owned());
     }

@@ -67,8 +67,7 @@ fn rows_are_asked_alone_with_no_tools_and_a_short_prompt(preset: &str) {
     );
     let requests: Vec<String> = agent.requests().into_iter().filter(|request| request.contains("ROW")).collect();
     let sizes = Vec::from_iter(requests.iter().map(|request| (request.matches("ROW").count(), request.len())));
-    assert!(
-        sizes.len() == 6 && sizes.iter().all(|(rows, bytes)| *rows == 1 && *bytes < 8000), "{sizes:?}");
+    assert!(sizes.len() == 6 && sizes.iter().all(|(rows, bytes)| *rows == 1 && *bytes < 8000), "{sizes:?}");
     let tools = &serde_json::from_str::<serde_json::Value>(&requests[0]).unwrap()["body"]["tools"];
     // Codex always offers its patch tool, which is then refused.
     assert!(preset == "codex" || !tools.to_string().contains("\"name\""), "{:.1500}", tools.to_string());

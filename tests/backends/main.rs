@@ -3,6 +3,7 @@
 mod coding_agent;
 mod coding_agents;
 mod conversations;
+mod lending;
 mod llama;
 mod ollama;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]

@@ -121,6 +121,8 @@ class Responses:
             yield {"type": "response.output_item.done", "item": message | {"content": content}}
         if call:
             item = {"call_id": fresh("call_"), "name": call[0]}
+            if "::" in call[0]:
+                item["namespace"], item["name"] = call[0].split("::")
             if isinstance(call[1], str):
                 item |= {"type": "custom_tool_call", "input": call[1]}
             else:

@@ -12,8 +12,9 @@ use crate::app::turn::{Approvals, ModelChoice, Until, fork_of, working_directory
 use crate::app::{Caller, Error, Given, Place, Result, error, select};
 use crate::changes::{ChangeStore, checkout};
 use crate::history::Session;
-use crate::host::fresh_child_name;
 use crate::host::store::Root;
+use crate::host::{Fault, fresh_child_name};
+use crate::lend::tables::LentTables;
 use crate::shape::Shape;
 
 #[derive(Clone)]
@@ -40,6 +41,7 @@ pub struct Spawning {
     parent: Session,
     env: Env,
     store: ChangeStore,
+    root: Root,
 }
 
 /// The tasks of a spawn, as they go to the host.
@@ -47,6 +49,8 @@ pub struct Spawning {
 pub struct TaskLines {
     lines: String,
     count: usize,
+    /// Their prompts tell of tables that are lent.
+    pub has_tables: bool,
 }
 
 impl Spawning {
@@ -94,6 +98,7 @@ impl Spawning {
         let batch = Batch {
             fork: fork.transpose()?,
             follow_up: None,
+            must_query: false,
             base: request.in_checkouts.then(|| id.clone()),
             id,
             count: 0,
@@ -110,7 +115,17 @@ impl Spawning {
             expects_refusals: approvals.list.is_some(),
             max_ms: request.max_time.map(|limit| limit.as_millis() as u64),
         };
-        Ok(Self { store: root.changes(&batch.agent), batch, parent: session, env })
+        if let Some(original) = batch.fork.as_ref().map(|fork| root.tables(&batch.agent, &fork.session)) {
+            original
+                .share_with(&root.tables(&batch.agent, &batch.id))
+                .map_err(|problem| Fault::file("share", &original.0, &problem))?;
+        }
+        Ok(Self { store: root.changes(&batch.agent), root, batch, parent: session, env })
+    }
+
+    /// Those that its children are to have.
+    pub fn tables(&self) -> LentTables {
+        self.root.tables(&self.batch.agent, &self.batch.id)
     }
 
     /// Starts the tasks for each of these. No child starts unless every setup has worked.
@@ -130,8 +145,13 @@ impl Spawning {
             made.inspect_err(|_| spawns.iter().for_each(discard))?;
         }
         let mut children = Vec::new();
-        for Self { batch, parent, env, .. } in spawns {
+        for Self { mut batch, parent, env, root, .. } in spawns {
             let names: Vec<_> = batch.children().collect();
+            let tables = root.tables(&batch.agent, &batch.id);
+            batch.must_query = tasks.has_tables;
+            let shared = names.iter().try_for_each(|child| tables.share_with(&root.tables(&batch.agent, child)));
+            let _ = std::fs::remove_file(&tables.0);
+            shared.map_err(|problem| Fault::file("share", &tables.0, &problem))?;
             Runtime::Local.spawn(caller, batch, env, tasks.lines.as_bytes())?;
             children.extend(parent.children(&names).into_iter().map(|child| (parent.clone(), child)));
         }
@@ -141,7 +161,7 @@ impl Spawning {
 
 impl TaskLines {
     /// Adds a task whose prompt is `parts`, made from the row `input` at `place`.
-    pub fn push(&mut self, parts: [Option<&str>; 2], input: Option<String>, place: Place) -> Result<()> {
+    pub fn push(&mut self, parts: [Option<&str>; 3], input: Option<String>, place: Place) -> Result<()> {
         let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
         let prompt = parts.join("\n\n");
         let refuse = |what, next_step| Err(error(what, "nothing was started", place, next_step));

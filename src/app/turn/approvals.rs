@@ -38,6 +38,8 @@ pub struct Approvals {
     pub trusts: bool,
     /// Ask about the others, if there is a terminal.
     pub ask: bool,
+    /// The names of the commands that are lent.
+    pub lent: Vec<String>,
     /// Has its say before the user is asked.
     pub rule: Option<Arc<dyn ApprovalRule>>,
     pub memory: GrantMemory,
@@ -60,6 +62,9 @@ impl Approvals {
         for name in
             names.iter_mut().filter(|name| !Name::new(name).is_ok_and(|name| root.tools(agent).join(name).exists()))
         {
+            if self.lent.contains(name) {
+                continue;
+            }
             let lower = name.to_lowercase();
             if kinds.contains(&&*lower) {
                 *name = lower;

@@ -17,6 +17,8 @@ pub struct Draft {
     image_bytes: usize,
     /// Hide secrets in the text, by the failure log's rules.
     pub redacts: bool,
+    /// It tells of tables that are lent.
+    pub has_tables: bool,
 }
 
 impl Draft {

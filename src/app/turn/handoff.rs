@@ -84,7 +84,7 @@ fn blocks_of(turn: &PastTurn, most: usize) -> Vec<String> {
     turn.parts.iter().filter_map(block).collect()
 }
 
-fn without_middle(text: &str, most: usize) -> String {
+pub fn without_middle(text: &str, most: usize) -> String {
     if text.len() <= most {
         return text.trim().to_owned();
     }

@@ -7,6 +7,7 @@ mod draft;
 mod explain;
 mod grants;
 mod handoff;
+pub mod lending;
 mod open_request;
 mod reply;
 mod request;

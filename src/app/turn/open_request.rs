@@ -30,6 +30,13 @@ impl OpenRequest<'_> {
             Asking::Approval(approval) => {
                 self.standing_answer(approval, sink).unwrap_or_else(|| self.ask(approval, sink, is_open))
             }
+            Asking::Call(_) if self.turn.lender.is_none() || !is_open() => Consent::Unanswered,
+            Asking::Call(call) => {
+                sink.stand_aside(true);
+                let answer = self.turn.run_lent(self.caller, call);
+                sink.stand_aside(false);
+                answer.map_or(Consent::Interrupt, Consent::Answer)
+            }
             Asking::Question(_) if !self.turn.approvals.ask => Consent::Deny,
             Asking::Question(question) => {
                 let _turn = ASKING.lock();

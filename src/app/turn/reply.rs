@@ -102,7 +102,7 @@ impl Reply {
             let read = self.read_one_run(sink);
             let Some(queued) = self.steering.left_over() else { return read };
             let mut turn = self.turn.clone();
-            turn.options.images.clear();
+            (turn.options.images, turn.options.must_query) = (Vec::new(), false);
             *self = read.and_then(|()| turn.send(&*self.caller, &queued)).inspect_err(|_| sink.keep_unsent(&queued))?;
             sink.event(&Event::Message(Message::new("user", Content::of(&queued)).into()));
         }
@@ -250,7 +250,7 @@ impl Reply {
         match (&self.request, event) {
             // A replay holds many answers, and its requests were answered long ago or are another client's to answer.
             (Request::Resume { .. }, _) => {}
-            (_, Event::ApprovalRequest(_) | Event::Question(_)) => {
+            (_, Event::ApprovalRequest(_) | Event::Question(_) | Event::LentCall(_)) => {
                 self.open_request = Asking::in_event(event);
                 if let Event::ApprovalRequest(approval) = event
                     && approval.plan.is_some()

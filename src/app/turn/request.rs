@@ -1,13 +1,16 @@
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::approvals::Approvals;
 use super::draft::Draft;
+use super::lending::{Lender, TempTables};
 use crate::abi::extension::{Choices, MODEL, SendOptions};
 use crate::abi::{Name, Scope, SessionArea, check_cwd, file};
 use crate::app::runtime::Runtime;
 use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::history::{Agent, Session, Tree};
+use crate::host::Fault;
 use crate::host::store::Root;
 use crate::project::project_root;
 
@@ -77,6 +80,8 @@ pub struct Turn {
     pub options: SendOptions,
     /// Whether a displayed send says so when it starts a session.
     pub names_new_session: bool,
+    pub lender: Option<Arc<dyn Lender>>,
+    pub temp_tables: Option<Arc<TempTables>>,
 }
 
 impl Turn {
@@ -103,6 +108,8 @@ impl Turn {
             approvals: request.approvals.checked_for(&Root::new(tree.layout.root.clone()), &agent.name)?,
             options: SendOptions::default(),
             names_new_session: true,
+            lender: None,
+            temp_tables: None,
             tree,
             agent,
         };
@@ -139,6 +146,7 @@ impl Turn {
         }
         let prompt = draft.text(caller)?;
         self.options.images = draft.images;
+        self.options.must_query = draft.has_tables;
         Ok((self, prompt))
     }
 
@@ -166,8 +174,9 @@ impl Turn {
         if self.options.fork.is_none() || self.has_history() {
             self.options.fork = Some(super::fork_of(caller, &self.tree, &self.agent.name, &self.session, &self.cwd)?);
         }
+        let original = self.tables();
         (self.session, self.options.resume) = (Name::fresh_session(), None);
-        Ok(())
+        original.share_with(&self.tables()).map_err(|problem| Fault::file("share", &original.0, &problem).into())
     }
 
     /// A follow-up to a child goes on where the child worked, which may be its checkout.

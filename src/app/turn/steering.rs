@@ -64,7 +64,11 @@ impl Turn {
     /// Gives the id of the run that has the message.
     pub fn steer(self, caller: &dyn Caller, run: Name, message: &str, place: Place) -> Result<Option<String>> {
         let mut steering = Steering::default();
-        steering.offer(&self, Some(run.clone()).filter(|_| self.options.images.is_empty()), message.to_owned());
+        steering.offer(
+            &self,
+            Some(run.clone()).filter(|_| self.options.images.is_empty() && !self.options.must_query),
+            message.to_owned(),
+        );
         while steering.poll().is_empty() && !steering.offered.is_empty() {
             caller.pause(super::TICK);
             caller.check_interrupt()?;

@@ -48,6 +48,7 @@ impl Until {
                 return Err(self.given_up(&failure));
             }
             prompt = follow_up(&failure);
+            turn.options.must_query = false;
             // A temp run has no history to remember the task by.
             match turn.scope {
                 Scope::Temp => prompt = format!("{task}\n\nYou have tried this already. {prompt}"),

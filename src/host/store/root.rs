@@ -11,6 +11,7 @@ use crate::abi::extension::Env;
 use crate::abi::{BUSY, Layout, Name, READY, SessionArea, State, file};
 use crate::changes::{ChangeStore, checkout};
 use crate::host::fault::{Fault, Result};
+use crate::lend::tables::LentTables;
 use crate::presets::trust::{Finding, Workplace};
 
 /// The version of the stored format, kept in the root's `format` file.
@@ -18,6 +19,8 @@ const FORMAT: u32 = 1;
 /// Under `.host`, a folder for each spawn that has children left.
 const BATCHES: &str = "batch";
 
+/// Under `.host`, the lent tables of each agent's sessions.
+const TABLES: &str = "tables-1";
 /// Under `.host`, the digest of each project file that the user has trusted.
 const TRUSTED: &str = "trusted";
 
@@ -121,6 +124,16 @@ impl Root {
         ChangeStore::new(self.path(), agent)
     }
 
+    pub fn tables(&self, agent: &Name, session: &Name) -> LentTables {
+        LentTables(self.host_file(TABLES).join(agent).join(session))
+    }
+
+    pub fn expire_tables(&self) {
+        files::names(&self.host_file(TABLES), "")
+            .iter()
+            .for_each(|agent| LentTables::expire(&self.host_file(TABLES).join(agent)));
+    }
+
     /// For the files that an agent's process is pointed to.
     pub fn launch_folder(&self, agent: &Name) -> Result<PathBuf> {
         let folder = self.host_file("launch").join(agent);
@@ -159,6 +172,7 @@ impl Root {
 
     pub fn remove_history(&self, agent: &Name) -> Result<()> {
         files::remove(&self.host_file("launch").join(agent))?;
+        files::remove(&self.host_file(TABLES).join(agent))?;
         self.changes(agent).purge()?;
         files::remove(&self.history(agent))
     }
@@ -178,6 +192,7 @@ impl Root {
         // With their parent gone, no row could name these.
         self.checkouts(agent, name).iter().try_for_each(|(store, child)| checkout::discard(store, child))?;
         self.changes(agent).forget_session(name)?;
+        files::remove(&self.tables(agent, name).0)?;
         files::remove(&session.path)?;
         self.index(agent).forget(name)
     }

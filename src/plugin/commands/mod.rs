@@ -14,6 +14,9 @@ mod turn;
 
 use super::command::{Command, ListedCommand};
 
+pub use turn::input::to_nuon;
+pub use turn::lending::cells;
+
 pub fn all() -> Vec<ListedCommand> {
     let mut commands: Vec<ListedCommand> = vec![
         help::Help::listed(),

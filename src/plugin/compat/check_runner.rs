@@ -32,12 +32,15 @@ pub fn run(engine: &EngineInterface, check: &Value, cwd: Option<&str>) -> Result
             failure?
         }
     };
-    // While a program has the terminal, Ctrl-C reaches that program alone.
-    let interrupts = [Some(-i64::from(SIGINT)), Some(128 + i64::from(SIGINT))];
     match failure {
-        Some(failure) if interrupts.contains(&failure.exit_code) => Err(Error::interrupted("The check was ended.")),
+        Some(failure) if is_interrupt(failure.exit_code) => Err(Error::interrupted("The check was ended.")),
         failure => Ok(failure),
     }
+}
+
+/// While a program has the terminal, Ctrl-C reaches that program alone.
+pub fn is_interrupt(exit_code: Option<i64>) -> bool {
+    [Some(-i64::from(SIGINT)), Some(128 + i64::from(SIGINT))].contains(&exit_code)
 }
 
 fn with_output(engine: &EngineInterface, runner: Value, check: &Value, cwd: Value) -> Result<Option<CheckFailure>> {
@@ -77,7 +80,7 @@ fn failure_in_value(value: &Value) -> Option<CheckFailure> {
     Some(CheckFailure { exit_code: Some(exit_code), output: streams.flatten().collect() })
 }
 
-fn end_of(path: &Path) -> std::io::Result<Vec<u8>> {
+pub fn end_of(path: &Path) -> std::io::Result<Vec<u8>> {
     let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
     let skipped = file.metadata()?.len().saturating_sub(MAX_OUTPUT_BYTES);
     file.seek(SeekFrom::Start(skipped))?;

@@ -6,6 +6,7 @@ pub mod check_runner;
 pub mod deprecations;
 pub mod editor_keys;
 pub mod killed_job;
+pub mod lent_commands;
 pub mod module_facts;
 pub mod printed;
 pub mod side_pipe;

@@ -88,6 +88,10 @@ impl CodingAgent for Claude {
         Some(meta)
     }
 
+    fn keeps_servers_apart(&self) -> bool {
+        true
+    }
+
     fn own_settings(&self, env: &Env) -> std::path::PathBuf {
         folder(env, "CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
     }

@@ -121,6 +121,10 @@ impl CodingAgent for Codex {
         let _ = launch.run(&[], &["cli", "delete", "--force", session]);
     }
 
+    fn keeps_servers_apart(&self) -> bool {
+        true
+    }
+
     fn own_settings(&self, env: &Env) -> std::path::PathBuf {
         folder(env, "CODEX_HOME", ".codex").join("config.toml")
     }

@@ -96,6 +96,15 @@ impl CodingAgent for Gemini {
         chats.map(|chat| chat.path()).filter(is_its).for_each(|path| drop(fs::remove_file(path)));
     }
 
+    fn keeps_servers_apart(&self) -> bool {
+        true
+    }
+
+    /// It starts each id with the name of the tool.
+    fn mcp_tool_in<'a>(&self, call: &'a str) -> Option<&'a str> {
+        Some(call.strip_prefix("mcp_")?.split_once("__")?.0)
+    }
+
     fn own_settings(&self, env: &Env) -> std::path::PathBuf {
         home(env).join("settings.json")
     }

@@ -30,7 +30,7 @@ struct OpenChat<'a> {
     caller: &'a dyn Tty,
     turn: Turn,
     attached: Draft,
-    keyboard: Option<Keyboard>,
+    keyboard: Keyboard,
     print_table: PrintTable<'a>,
     offer: LazyOffer,
     colour: bool,
@@ -41,15 +41,13 @@ pub fn hold(caller: &dyn Tty, start: ChatStart) -> Result<()> {
     // The prompt names the session.
     turn.names_new_session = false;
     let (offer, colour) = (LazyOffer::new(caller, &turn), caller.colour());
-    let mut chat =
-        OpenChat { caller, turn, attached, keyboard: Some(keyboard), print_table, offer: offer.clone(), colour };
+    let mut chat = OpenChat { caller, turn, attached, keyboard, print_table, offer: offer.clone(), colour };
     let mut editor = ChatEditor::new(colour, move |typed| offer.completions(typed));
     chat.recall().unwrap_or_else(|error| chat.report(&error));
     chat.hint("/help lists the commands. Ctrl-D leaves.");
     while caller.stop().is_none() {
         let title = format!("{}/{}", chat.turn.agent.name, chat.turn.session);
-        let typed_ahead = chat.keyboard.as_mut().map(|keyboard| std::mem::take(&mut keyboard.typed_ahead));
-        let line = editor.read(title, &typed_ahead.unwrap_or_default()).map_err(|problem| {
+        let line = editor.read(title, &std::mem::take(&mut chat.keyboard.typed_ahead)).map_err(|problem| {
             error(format!("Can't read the terminal: {problem}"), "needs it", Place::Command, "Use `agent send`.")
         })?;
         let Some(line) = line else { break };
@@ -74,7 +72,7 @@ impl OpenChat<'_> {
 
     fn show(&mut self, mut reply: Reply) -> Result<()> {
         let shown =
-            reply.read_into(&mut ReplyScreen::live(self.caller, &self.turn, Typing::Steers, self.keyboard.as_mut()));
+            reply.read_into(&mut ReplyScreen::live(self.caller, &self.turn, Typing::Steers, Some(&mut self.keyboard)));
         if reply.has_approved_a_plan() {
             self.turn.options.choices.shift_remove(MODE);
         }
@@ -99,9 +97,9 @@ impl OpenChat<'_> {
             }
             _ if CHANGE_COMMANDS.contains(&command) => {
                 // An undo may have a question of its own.
-                self.keyboard = None;
+                self.keyboard.release();
                 let printed = (self.print_table)(command, &self.turn.agent.name, &self.turn.session, 0);
-                self.keyboard = self.caller.keyboard();
+                self.keyboard.go_on_with(self.caller.keyboard());
                 printed?;
             }
             _ if SESSION_TABLES.contains(&command) && !self.turn.has_history() => {

@@ -13,6 +13,7 @@ mod format;
 mod going_on;
 mod in_a_run;
 mod inbox;
+mod lending;
 mod lifecycle;
 mod manage;
 mod presets;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::own_history::OwnHistory;
 use super::prompt::PromptExchange;
+use super::protocol::requests::SessionSetup;
 use super::worker::{AcpWorker, Workplace};
 use super::workers::Workers;
 use crate::abi::extension::{Access, Choices, Env, MODE, Offer, spelled};
@@ -12,6 +13,7 @@ use crate::changes::undo::UndoNotes;
 use crate::host::backends::earlier_turns::earlier_turns;
 use crate::host::backends::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
+use crate::host::mcp::McpServer;
 use crate::host::store::{Definition, Ending, Root, StoredSession};
 use crate::host::turn::HostTurn;
 use crate::host::wire::clip;
@@ -21,6 +23,8 @@ use crate::presets::Preset;
 const LIKELY_ASKING: [&str; 4] = ["read-only", "ask", "manual", "default"];
 /// Agents list their commands a moment after they have opened a session.
 const COMMANDS_WAIT: Duration = Duration::from_millis(500);
+
+const TOOLS_WAIT: Duration = Duration::from_secs(5);
 
 pub struct AcpBackend {
     workers: Workers,
@@ -42,8 +46,13 @@ impl Backend for AcpBackend {
     ) -> Eventually<'a, Result<Offer>> {
         Box::pin(async move {
             let worker = self.restrained_worker(root, definition, cwd, Access::Reading, env).await?;
-            let opened =
-                RunSession::throwaway(worker.clone(), "Options", "").await.inspect_err(|_| worker.note_use(true))?;
+            let opened = RunSession::throwaway(
+                worker.clone(),
+                "Options",
+                &worker.session_setup("Options", "").await.inspect_err(|_| worker.note_use(true))?,
+            )
+            .await
+            .inspect_err(|_| worker.note_use(true))?;
             // A choice that is no longer offered must not hide those that are.
             let _ = worker.choose(&opened.session, &with_asking_mode(definition.choices(), definition, &opened)).await;
             let deadline = tokio::time::Instant::now() + COMMANDS_WAIT;
@@ -77,6 +86,23 @@ impl AcpBackend {
     }
 
     async fn perform(&self, turn: &mut HostTurn) -> Result<Ending> {
+        let server = turn.lending.clone().map(McpServer::open).transpose()?;
+        let ending = self.perform_with(turn, server.as_deref()).await;
+        server.iter().for_each(|server| server.close());
+        self.workers.retire(|worker| worker.place.only_for.as_ref() == Some(turn.run.id()));
+        match (ending, server) {
+            (Ok(Ending::Ok), Some(server)) if !*server.has_listed.borrow() => {
+                let fault = Fault::new(
+                    "ENOSYS",
+                    "the agent did not start the MCP server with what it was lent, so its answer is a guess",
+                );
+                Err(fault.help("Check that its own settings allow the server `lent`, or use another agent."))
+            }
+            (ending, _) => ending,
+        }
+    }
+
+    async fn perform_with(&self, turn: &mut HostTurn, server: Option<&McpServer>) -> Result<Ending> {
         let run = turn.run.clone();
         let opened = tokio::select! {
             biased;
@@ -84,7 +110,7 @@ impl AcpBackend {
                 self.workers.retire(AcpWorker::is_stuck);
                 return Ok(ending);
             }
-            opened = self.prepare(turn) => opened?,
+            opened = self.prepare(turn, server) => opened?,
         };
         let ending = self.prompt(&opened, turn).await;
         opened.worker.note_use(ending.is_err());
@@ -134,19 +160,31 @@ impl AcpBackend {
     }
 
     /// Opens the run's session, and gives it the run's choices.
-    async fn prepare(&self, turn: &HostTurn) -> Result<RunSession> {
+    async fn prepare(&self, turn: &HostTurn, server: Option<&McpServer>) -> Result<RunSession> {
+        let servers = Vec::from_iter(server.map(|server| server.launch(&turn.root.control_socket())).transpose()?);
         let (definition, cwd, options) = (&turn.definition, &turn.run.opening.cwd, &turn.options);
         let worker = match options.access {
             Access::Full => {
                 if !options.approve_all {
                     turn.root.require_trust(definition, &turn.session_name, Path::new(cwd), &options.env)?;
                 }
+                let keeps_apart = definition
+                    .coding_preset()
+                    .and_then(Preset::coding)
+                    .is_some_and(|agent| agent.keeps_servers_apart());
                 let place = Workplace {
                     cwd: cwd.clone(),
                     access: Access::Full,
                     preset: definition.coding_preset(),
                     asks: definition.preset().is_some(),
+                    only_for: (server.is_some() && !keeps_apart).then(|| turn.run.id().clone()),
                 };
+                if place.only_for.is_some() {
+                    // What such a process knows of the session is about to go stale.
+                    let known =
+                        turn.session().and_then(|session| session.acp_sessions().remove(cwd)).unwrap_or_default();
+                    self.workers.forget_session(&known);
+                }
                 self.greeted(&turn.root, definition, place, &options.env).await?
             }
             access => self.restrained_worker(&turn.root, definition, cwd, access, &options.env).await?,
@@ -155,14 +193,14 @@ impl AcpBackend {
             return Err(Fault::invalid(format!("`{}` takes no images", definition.name))
                 .help("Send it text, or use another agent."));
         }
-        let opened = match RunSession::of(worker.clone(), turn).await {
+        let opened = match RunSession::of(worker.clone(), turn, &servers).await {
             // It died while it loaded the session, and would again.
             Err(fault) if !worker.process.is_usable() && worker.was_loading() && options.resume.is_none() => {
                 let worker = self
                     .greeted(&turn.root, definition, worker.place.clone(), &options.env)
                     .await
                     .map_err(|_| fault)?;
-                RunSession::in_place_of_lost(worker, turn).await
+                RunSession::in_place_of_lost(worker, turn, &servers).await
             }
             opened => opened.inspect_err(|_| worker.note_use(true)),
         }?;
@@ -171,6 +209,13 @@ impl AcpBackend {
             _ => with_harmless_mode(turn.choices(), &opened),
         };
         opened.worker.settle(&opened.session).await;
+        if let Some(server) = server {
+            // An agent may start its servers in the background, and would prompt its model without them.
+            drop(
+                tokio::time::timeout(TOOLS_WAIT, server.has_listed.subscribe().wait_for(|has_listed| *has_listed))
+                    .await,
+            );
+        }
         match opened.worker.choose(&opened.session, &choices).await {
             Ok(()) => Ok(opened),
             Err(fault) => {
@@ -204,7 +249,7 @@ impl AcpBackend {
     ) -> Result<Rc<AcpWorker>> {
         let empty = root.empty_folder(&definition.name).map(|folder: PathBuf| folder.to_string_lossy().into_owned())?;
         let named = definition.coding_preset();
-        let in_empty = Workplace { cwd: empty, access, preset: named, asks: false };
+        let in_empty = Workplace { cwd: empty, access, preset: named, asks: false, only_for: None };
         if named.is_none() && self.greeted_as.get().is_none() {
             self.greeted(root, definition, in_empty.clone(), env).await?;
         }
@@ -254,29 +299,28 @@ pub struct RunSession {
 }
 
 impl RunSession {
-    pub async fn throwaway(worker: Rc<AcpWorker>, title: &str, system: &str) -> Result<Self> {
-        Ok(Self {
-            session: worker.new_session(title, &worker.session_setup(title, system).await?).await?,
-            worker,
-            is_throwaway: true,
-            recap: String::new(),
+    pub async fn throwaway(worker: Rc<AcpWorker>, title: &str, how: &SessionSetup) -> Result<Self> {
+        Ok(Self { session: worker.new_session(title, how).await?, worker, is_throwaway: true, recap: String::new() })
+    }
+
+    async fn setup(worker: &AcpWorker, turn: &HostTurn, servers: &[serde_json::Value]) -> Result<SessionSetup> {
+        Ok(SessionSetup {
+            mcp_servers: servers.to_vec(),
+            ..worker.session_setup(&title(turn), &turn.definition.system).await?
         })
     }
 
     /// The run's session in the worker's directory: open already, reloaded, or new.
-    pub async fn of(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
+    pub async fn of(worker: Rc<AcpWorker>, turn: &HostTurn, servers: &[serde_json::Value]) -> Result<Self> {
+        let how = Self::setup(&worker, turn, servers).await?;
         let stored = match (turn.session(), turn.options.access) {
             (Some(stored), Access::Full) => stored,
             // The agent's own session has all its tools, so advice never takes place there.
             (Some(stored), Access::Reading) => {
-                return Ok(Self {
-                    recap: recap_of(stored),
-                    ..Self::throwaway(worker, &title(turn), &turn.definition.system).await?
-                });
+                return Ok(Self { recap: recap_of(stored), ..Self::throwaway(worker, &title(turn), &how).await? });
             }
-            _ => return Self::throwaway(worker, &title(turn), &turn.definition.system).await,
+            _ => return Self::throwaway(worker, &title(turn), &how).await,
         };
-        let how = worker.session_setup(&title(turn), &turn.definition.system).await?;
         if let Some(original) = turn.options.fork.as_ref().and_then(|fork| fork.native_id.as_ref())
             && let Some(copy) = worker.fork(original, &how).await
         {
@@ -291,7 +335,7 @@ impl RunSession {
                     return Err(Fault::new("ENOENT", format!("the agent can't go on with session {id}: {reason}"))
                         .help("`agent show` piped into `agent send --new` gives a new session its text."));
                 }
-                Err(_) => return Self::in_place_of_lost(worker, turn).await,
+                Err(_) => return Self::in_place_of_lost(worker, turn, servers).await,
             },
         };
         stored.set_acp_session(&worker.place.cwd, &session)?;
@@ -299,8 +343,12 @@ impl RunSession {
     }
 
     /// A new session, for one that the agent can't reload.
-    pub async fn in_place_of_lost(worker: Rc<AcpWorker>, turn: &HostTurn) -> Result<Self> {
-        let how = worker.session_setup(&title(turn), &turn.definition.system).await?;
+    pub async fn in_place_of_lost(
+        worker: Rc<AcpWorker>,
+        turn: &HostTurn,
+        servers: &[serde_json::Value],
+    ) -> Result<Self> {
+        let how = Self::setup(&worker, turn, servers).await?;
         let session = worker.new_session(&title(turn), &how).await?;
         turn.notice("The agent could not reload this session, and was given its latest turns as text.")?;
         turn.session().map_or(Ok(()), |stored| stored.set_acp_session(&worker.place.cwd, &session))?;

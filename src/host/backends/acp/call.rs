@@ -83,6 +83,23 @@ impl AcpCall {
         CommonArguments::deserialize(self.input()).unwrap_or_default()
     }
 
+    /// The tool that it calls on the server of lent tools. Only what an agent's program says counts, and nothing that its model chooses.
+    pub fn lent_tool(&self) -> Option<String> {
+        let (meta, server) = (&self.known.meta, crate::lend::SERVER);
+        let name = match (&meta.tool_name, meta.is_mcp) {
+            (Some(name), _) => name,
+            (None, true) => {
+                return self.input()["tool"].as_str().filter(|_| self.input()["server"] == server).map(str::to_owned);
+            }
+            (None, false) => {
+                self.first_title.as_ref().filter(|_| matches!(self.known.kind.as_deref(), None | Some("other")))?
+            }
+        };
+        let prefixed =
+            [format!("mcp__{server}__"), format!("{server}_")].iter().find_map(|prefix| name.strip_prefix(prefix));
+        prefixed.map(str::to_owned)
+    }
+
     /// The plan that this call puts to the user.
     pub fn plan(&self) -> Option<String> {
         let plan = self.common().plan.unwrap_or_else(|| self.described.clone());

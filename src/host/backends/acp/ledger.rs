@@ -39,6 +39,22 @@ pub enum CallNews {
     Permission,
 }
 
+impl TrackedCall {
+    /// Such a call is approved and recorded where it is made, and not from what the agent reports.
+    pub fn lent_tool(&self, turn: &HostTurn) -> Option<String> {
+        let lending = turn.lending.as_ref().filter(|_| self.name.is_none())?;
+        let by_id = || {
+            turn.definition
+                .coding_preset()?
+                .coding()?
+                .mcp_tool_in(&self.id)?
+                .strip_prefix(crate::lend::SERVER)?
+                .strip_prefix('_')
+        };
+        self.call.lent_tool().or_else(|| by_id().map(str::to_owned)).filter(|tool| lending.has_tool(tool))
+    }
+}
+
 impl CallLedger {
     pub fn call(&self, position: usize) -> &TrackedCall {
         &self.calls[position]
@@ -123,6 +139,9 @@ impl CallLedger {
         if let Some(name) = &tracked.name {
             return Ok(name.clone());
         }
+        if let Some(tool) = tracked.lent_tool(turn) {
+            return turn.end_message().map(|()| tool);
+        }
         let (call, name) = (&tracked.call, tracked.name.insert(tracked.call.name()));
         turn.end_message()?;
         let title = call.caption().filter(|title| title != name).map(|title| clip(&title, 1000));
@@ -184,6 +203,10 @@ impl CallLedger {
         let name = self.announce(turn, position)?;
         let tracked = &mut self.calls[position];
         tracked.has_result = true;
+        if let Some((tool, lending)) = tracked.lent_tool(turn).zip(turn.lending.as_ref()) {
+            result.failed.then(|| lending.hear_of_failure(&tool));
+            return Ok(());
+        }
         if tracked.was_reported {
             tracked.call = AcpCall::default();
         }

@@ -68,6 +68,10 @@ impl<'a> Permissions<'a> {
             return Ok(());
         }
         let (tracked, options) = (report.calls.call(call), &report.turn.options);
+        if tracked.lent_tool(report.turn).is_some() {
+            self.process.permit(&id, request.allowing());
+            return Ok(());
+        }
         let request = PermissionRequest { name: tracked.call.name(), ..request };
         let plan = tracked.call.plan();
         plan.iter()

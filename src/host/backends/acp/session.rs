@@ -30,6 +30,8 @@ pub struct SessionState {
     /// What the agent said after its last turn had ended.
     pub late_text: String,
     pub unsettled_until: Option<Instant>,
+    /// Those that it was opened with.
+    pub mcp_servers: Vec<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -64,12 +64,14 @@ pub struct Workplace {
     pub preset: Option<&'static Preset>,
     /// It was added as a preset, which asks before it acts.
     pub asks: bool,
+    /// The one run that it is for.
+    pub only_for: Option<crate::abi::Name>,
 }
 
 impl PartialEq for Workplace {
     fn eq(&self, other: &Self) -> bool {
         let key = |place: &Self| (place.access, place.preset.map(|preset| preset.name), place.asks);
-        self.cwd == other.cwd && key(self) == key(other)
+        self.cwd == other.cwd && self.only_for == other.only_for && key(self) == key(other)
     }
 }
 
@@ -200,14 +202,14 @@ impl AcpWorker {
         self.greeting().await.ok()?.agent_capabilities.session_capabilities.fork?;
         let id = setup(&self.process, ForkSession { session_id, setup: how }).await.ok()?.session_id?;
         let opened = self.load(&id, &self.greeting().await.ok()?.agent_capabilities, how).await.ok()?;
-        self.note_open(&id, &opened).late_text.clear();
+        self.note_open(&id, &opened, how).late_text.clear();
         Some(id)
     }
 
     pub async fn new_session(&self, title: &str, how: &SessionSetup) -> Result<String> {
         let (agent, opened) = (self.place.agent(), setup(&self.process, NewSession { setup: how }).await?);
         let id = opened.session_id.clone().ok_or_else(|| self.process.fault("opened a session with no id"))?;
-        self.note_open(&id, &opened).billed = Some(0.0);
+        self.note_open(&id, &opened, how).billed = Some(0.0);
         if agent.is_some_and(|agent| agent.needs_a_title()) {
             // An earlier release has no such request.
             let _ = setup(&self.process, SetTitle { session_id: &id, title }).await;
@@ -215,10 +217,11 @@ impl AcpWorker {
         Ok(id)
     }
 
-    fn note_open(&self, id: &str, opened: &OpenedSession) -> std::cell::RefMut<'_, SessionState> {
+    fn note_open(&self, id: &str, opened: &OpenedSession, how: &SessionSetup) -> std::cell::RefMut<'_, SessionState> {
         self.has_opened.set(true);
         let mut state = self.process.session(id);
         (state.stage, state.settings) = (SessionStage::Open, SessionSettings::of(opened));
+        state.mcp_servers.clone_from(&how.mcp_servers);
         state
     }
 
@@ -226,7 +229,11 @@ impl AcpWorker {
     pub async fn reopen(&self, id: &str, how: &SessionSetup) -> Result<Result<(), String>> {
         let can = self.greeting().await?.agent_capabilities;
         if self.process.session(id).stage == SessionStage::Open {
-            return Ok(Ok(()));
+            if self.process.session(id).mcp_servers == how.mcp_servers {
+                return Ok(Ok(()));
+            }
+            // An agent takes its MCP servers only as it opens a session.
+            self.close(id).await;
         }
         if !can.load_session && can.session_capabilities.resume.is_none() {
             return Ok(Err("it can't reopen sessions".to_owned()));
@@ -241,7 +248,7 @@ impl AcpWorker {
         self.is_loading.set(!self.process.is_usable());
         match loaded {
             Ok(opened) => {
-                let mut state = self.note_open(id, &opened);
+                let mut state = self.note_open(id, &opened, how);
                 (state.late_text, state.billed) = (String::new(), None);
                 Ok(Ok(()))
             }

@@ -2,6 +2,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::session::SessionStage;
 use super::worker::{AcpWorker, Workplace};
 use crate::abi::extension::Env;
 use crate::host::fault::{Fault, Result};
@@ -69,6 +70,12 @@ impl Workers {
         for worker in running.iter().filter(|worker| Rc::strong_count(worker) == 1 && is_chosen(worker)) {
             worker.process.stop();
         }
+    }
+
+    /// Has a session reloaded by whichever process takes it next.
+    pub fn forget_session(&self, id: &str) {
+        self.retire(|worker| worker.process.session(id).stage == SessionStage::Open);
+        self.running.borrow().iter().for_each(|worker| worker.process.session(id).stage = SessionStage::Closed);
     }
 
     pub async fn stop(&self, cwd: Option<&str>) {

@@ -2,15 +2,19 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use reqwest::header::HeaderValue;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::context::ChatContext;
 use super::endpoint::{Credentials, Endpoint, NETWORK_VARIABLES};
 use super::ollama;
 use super::refusal::{RequestFailure, ServerRefusal};
+use super::reply::WholeReply;
 use super::server::ChatServer;
 use super::throttle::Admission;
+use super::tools::RequestedCall;
+use crate::abi::Name;
 use crate::abi::extension::{AgentOption, Env, MODEL, Offer, spelled};
+use crate::host::backends::earlier_turns::BYTES_PER_TOKEN;
 use crate::host::backends::{Backend, Eventually};
 use crate::host::fault::{Fault, Result};
 use crate::host::store::{ChatSettings, Definition, Ending, Root};
@@ -20,6 +24,8 @@ use crate::presets::{Preset, Serves};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 16_000;
 const MAX_RETRIES: u32 = 4;
+const MOST_STEPS: usize = 20;
+const QUERY_FIRST: &str = "You have seen only the first rows. Call the tool `query` before you answer.";
 /// A request that is refused this often, while others are answered, is refused for what it is.
 const MOST_TIMES_LIMITED: u32 = 20;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
@@ -78,22 +84,65 @@ impl ChatBackend {
         if context.damaged_lines > 0 {
             turn.notice("Damaged lines of the history were left out. `agent messages` says which.")?;
         }
-        server
-            .make_room(
-                context.tokens(),
-                turn.definition.preset().is_some_and(|preset| preset.name == "ollama"),
-                &credentials,
-            )
-            .await?;
-        let (mut retries, mut limited, throttle) = (0, 0, server.throttle.clone());
-        let read_tokens = loop {
+        let Some(lending) = turn.lending.clone() else {
+            return self.ask(turn, &mut server, &mut context, &credentials).await.map(drop);
+        };
+        lending.most_result_bytes.update(|most| most.min(budget * BYTES_PER_TOKEN / 4));
+        for step in 0..MOST_STEPS {
+            let WholeReply { mut calls, held, .. } = self.ask(turn, &mut server, &mut context, &credentials).await?;
+            match (held, calls.is_empty()) {
+                (None, true) => return Ok(()),
+                (Some(guess), true) if step == 0 => {
+                    context.steps.extend([
+                        json!({"role": "assistant", "content": guess}),
+                        json!({"role": "user", "content": QUERY_FIRST}),
+                    ]);
+                    continue;
+                }
+                (Some(_), true) => return Err(cannot_call("it answered twice without a query")),
+                (held, false) => turn.say(&held.unwrap_or_default())?,
+            }
+            let said = turn.answer.unstored().to_owned();
+            turn.end_message()?;
+            turn.options.must_query = false;
+            calls
+                .iter_mut()
+                .filter(|call| call.id.is_empty())
+                .for_each(|call| call.id = Name::fresh_call().to_string());
+            context.steps.push(json!({"role": "assistant", "content": said, "tool_calls": Value::from_iter(calls.iter().map(RequestedCall::repeated))}));
+            for call in calls {
+                // A task of its own, so that a call has its result on record though the run is halted.
+                let (lending, name, arguments) = (lending.clone(), call.name.clone(), call.parsed_arguments());
+                let result =
+                    tokio::task::spawn_local(async move { lending.call(Name::fresh_call(), &name, arguments).await })
+                        .await
+                        .unwrap_or_default();
+                let content = if result.failed { format!("Error: {}", result.text) } else { result.text };
+                context.steps.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
+            }
+        }
+        Err(turn.cut_short(&format!("at the limit of {MOST_STEPS} steps with tools")))
+    }
+
+    /// One reply, with as many tries as that takes.
+    async fn ask(
+        &self,
+        turn: &mut HostTurn,
+        server: &mut ChatServer,
+        context: &mut ChatContext,
+        credentials: &Credentials,
+    ) -> Result<WholeReply> {
+        let is_likely_ollama = turn.definition.preset().is_some_and(|preset| preset.name == "ollama");
+        server.make_room(context.tokens(), is_likely_ollama, credentials).await?;
+        let (mut retries, mut limited, throttle, shown) = (0, 0, server.throttle.clone(), turn.shown_bytes());
+        let reply = loop {
             turn.session().map_or(Ok(()), |session| context.write_pack(session))?;
             let admission = if turn.options.is_one_of_many { Some(throttle.admit().await) } else { None };
 
-            let refusal = match server.ask(turn, &credentials, &context).await {
-                Ok(read_tokens) => {
+            let refusal = match server.ask(turn, credentials, context).await {
+                Ok(reply) => {
                     admission.into_iter().for_each(Admission::answered);
-                    break read_tokens;
+                    break reply;
                 }
                 // A server that is answering others has only had no room for this connection.
                 Err(RequestFailure::Broken(fault))
@@ -107,13 +156,16 @@ impl ChatBackend {
                 Err(RequestFailure::Broken(fault)) => return Err(fault),
                 Err(RequestFailure::Refused(refusal)) => refusal,
             };
-            let fault = refusal.explain(&turn.definition.name, &self.settings, &credentials);
-            if turn.has_shown_text() {
+            let fault = refusal.explain(&turn.definition.name, &self.settings, credentials);
+            if turn.shown_bytes() != shown {
                 return Err(fault);
+            } else if turn.lending.is_some() && context.steps.is_empty() && refusal.is_about_tools() {
+                return Err(cannot_call(&fault.message));
             } else if refusal.is_overflow() && server.widen(context.tokens()) {
                 continue;
             } else if refusal.is_overflow() && context.history_tokens > 0 {
-                context = ChatContext::build(turn, shrink(&mut server, &context, &refusal));
+                let budget = shrink(server, context, &refusal);
+                *context = context.within(turn, budget);
             } else if refusal.mentions("stream_options") && !server.refuses_usage {
                 server.refuses_usage = true;
             } else if refusal.may_be_about_schema()
@@ -138,9 +190,9 @@ impl ChatBackend {
         };
         // Another server may drop what does not fit, and then says how much it read.
         let is_cut = |read: &usize| server.is_ollama != Some(true) && (512..context.fewest_tokens()).contains(read);
-        if let Some(read) = read_tokens.and_then(|read| usize::try_from(read).ok()).filter(is_cut) {
+        if let Some(read) = reply.read_tokens.and_then(|read| usize::try_from(read).ok()).filter(is_cut) {
             server.context_limit = read / 4 * 3;
-            self.server.replace(Some(server));
+            self.server.replace(Some(server.clone()));
             let message = format!(
                 "the server read only {read} tokens of about {}, and dropped the rest of the prompt",
                 context.tokens()
@@ -148,8 +200,8 @@ impl ChatBackend {
             return Err(Fault::new("EMSGSIZE", message).help("Raise the server's context size, or send less."));
         }
         (server.opens_thinking, server.has_answered) = (turn.has_retracted, true);
-        self.server.replace(Some(server));
-        Ok(())
+        self.server.replace(Some(server.clone()));
+        Ok(reply)
     }
 
     fn is_answering(&self) -> bool {
@@ -211,6 +263,11 @@ impl ChatBackend {
         self.server.replace(Some(server.clone()));
         Ok(server)
     }
+}
+
+fn cannot_call(how: &str) -> Fault {
+    Fault::new("ENOSYS", format!("the model can't call the tools that it was lent: {how}"))
+        .help("Choose a model that can, or use `agent reduce`, which needs none. A conversation keeps its tables, so --new starts one without.")
 }
 
 /// Ollama leaves out the tag `latest`, Gemini lists a prefix that it does not need, and OpenRouter takes variants after a colon that it does not list.

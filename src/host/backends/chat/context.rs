@@ -4,13 +4,15 @@ use serde_json::{Value, json};
 
 use crate::abi::extension::Access;
 use crate::abi::{Image, file};
-use crate::host::backends::earlier_turns::{EarlierTurns, Said, earlier_turns, tokens};
+use crate::host::backends::earlier_turns::{EarlierTurns, Said, earlier_turns, estimate, tokens};
 use crate::host::fault::Result;
 use crate::host::store::{PackItem, StoredSession};
 use crate::host::turn::HostTurn;
 
 pub struct ChatContext {
     pub messages: Vec<Said>,
+    /// The calls of this turn so far, and their results.
+    pub steps: Vec<Value>,
     budget: usize,
     /// The estimated size of the earlier turns.
     pub history_tokens: usize,
@@ -32,14 +34,23 @@ impl ChatContext {
         let history_tokens = tokens(&history);
         Self {
             messages: system.into_iter().chain(history).chain([prompt]).collect(),
+            steps: Vec::new(),
             budget,
             history_tokens,
             damaged_lines,
         }
     }
 
+    /// The same steps, with as much history as leaves room for them.
+    pub fn within(&self, turn: &HostTurn, budget: usize) -> Self {
+        Self {
+            steps: self.steps.clone(),
+            ..Self::build(turn, budget.saturating_sub(self.tokens() - tokens(&self.messages)))
+        }
+    }
+
     pub fn tokens(&self) -> usize {
-        tokens(&self.messages)
+        tokens(&self.messages) + self.steps.iter().map(|step| estimate(&step.to_string())).sum::<usize>()
     }
 
     /// The request's `messages`. The images go with the new prompt.
@@ -52,6 +63,7 @@ impl ChatContext {
                 .chain(images.iter().map(part))
                 .collect();
         }
+        messages.extend(self.steps.iter().cloned());
         messages
     }
 

@@ -10,6 +10,7 @@ mod server;
 mod sse;
 mod think;
 mod throttle;
+mod tools;
 
 pub use backend::ChatBackend;
 pub use endpoint::{Endpoint, NETWORK_VARIABLES};

@@ -42,7 +42,14 @@ pub fn request(openai: Value, context: Option<usize>) -> Value {
 }
 
 fn message(openai: &Value) -> Value {
-    let Some(parts) = openai["content"].as_array() else { return openai.clone() };
+    let Some(parts) = openai["content"].as_array() else {
+        let mut message = openai.clone();
+        for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
+            call["function"]["arguments"] =
+                serde_json::from_str(call["function"]["arguments"].as_str().unwrap_or("{}")).unwrap_or_default();
+        }
+        return message;
+    };
     let text: String = parts.iter().filter_map(|part| part["text"].as_str()).collect();
     let images = parts.iter().filter_map(|part| Some(part["image_url"]["url"].as_str()?.split_once(',')?.1));
     json!({"role": openai["role"], "content": text, "images": Vec::from_iter(images)})
@@ -50,7 +57,7 @@ fn message(openai: &Value) -> Value {
 
 /// A line of Ollama's reply as a chunk of OpenAI's.
 pub fn chunk(line: &Value) -> Value {
-    let delta = json!({"content": line["message"]["content"], "reasoning": line["message"]["thinking"]});
+    let delta = json!({"content": line["message"]["content"], "reasoning": line["message"]["thinking"], "tool_calls": line["message"]["tool_calls"]});
     let reason =
         if line["done"] == true { line.get("done_reason").cloned().unwrap_or("stop".into()) } else { Value::Null };
     json!({

@@ -122,6 +122,12 @@ impl ServerRefusal {
         self.is_bad_request() && !self.is_overflow() && (self.status != Some(500) || names_it)
     }
 
+    pub fn is_about_tools(&self) -> bool {
+        (self.is_bad_request() || self.status == Some(404))
+            && !self.is_overflow()
+            && ["tool", "function"].iter().any(|word| self.mentions(word))
+    }
+
     pub fn may_be_about_strictness(&self) -> bool {
         ["strict", "invalid schema", "additionalproperties"].iter().any(|word| self.mentions(word))
     }

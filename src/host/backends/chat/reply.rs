@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::refusal::{Patience, RequestFailure, ServerRefusal, cause};
 use super::sse;
 use super::think::{ThinkSplit, ThinkSplitter};
+use super::tools::{self, RequestedCall};
 use crate::history::Spending;
 use crate::host::backends::json;
 use crate::host::fault::{Fault, Result};
@@ -25,9 +26,18 @@ struct ChatReply {
     refusal: String,
     saw_end_mark: bool,
     is_ollamas: bool,
+    calls: Vec<RequestedCall>,
+    /// The text of a reply that counts only if it calls a tool.
+    held: Option<String>,
 }
 
-/// Gives how many tokens the server says that it read.
+pub struct WholeReply {
+    /// How many tokens the server says that it read.
+    pub read_tokens: Option<i64>,
+    pub calls: Vec<RequestedCall>,
+    pub held: Option<String>,
+}
+
 pub async fn read(
     response: Response,
     turn: &mut HostTurn,
@@ -35,8 +45,9 @@ pub async fn read(
     model: &str,
     splitter: ThinkSplitter,
     is_ollamas: bool,
-) -> Result<Option<i64>, RequestFailure> {
-    let mut reply = ChatReply { splitter, is_ollamas, ..ChatReply::default() };
+) -> Result<WholeReply, RequestFailure> {
+    let held = (turn.options.must_query && turn.lending.is_some()).then(String::new);
+    let mut reply = ChatReply { splitter, is_ollamas, held, ..ChatReply::default() };
     let read = reply.read(response, turn, patience).await;
     let rest = reply.splitter.finish();
     reply.add(rest);
@@ -52,16 +63,23 @@ pub async fn read(
             .help("Reword the prompt.")
             .into());
     }
-    let is_empty = turn.answer.text.trim().is_empty();
+    let has_calls = turn.lending.is_some() && !reply.calls.is_empty();
+    let is_empty = turn.answer.unstored().trim().is_empty() && !has_calls && reply.held.is_none();
+    let whole = WholeReply {
+        read_tokens: reply.usage.and_then(|usage| usage.input_tokens),
+        calls: reply.calls,
+        held: reply.held,
+    };
     let fault = match reply.finish_reason.map(|reason| reason.to_lowercase()).as_deref() {
         None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete" | "end") => match is_empty
         {
-            false => return Ok(reply.usage.and_then(|usage| usage.input_tokens)),
+            false => return Ok(whole),
             true if turn.reasoning.text.is_empty() => broken("sent a reply with no answer in it"),
             true => broken("sent only reasoning, and no answer").help("Try again. `agent events` has the reasoning."),
         },
         Some("length" | "max_tokens" | "model_length") => turn.cut_short("at the model's token limit"),
         Some("content_filter") => turn.cut_short("by the server's content filter").help("Reword the prompt."),
+        Some("tool_calls") if has_calls => return Ok(whole),
         Some("tool_calls" | "function_call") => turn.cut_short("to call a tool, and a chat agent has none"),
         Some("error") => broken("ended the reply with an error, and gave no reason"),
         Some(other) => turn.cut_short(&format!("by the server, for the reason `{}`", clip(other, 100))),
@@ -173,6 +191,7 @@ impl ChatReply {
         self.unshown.reasoning.extend(delta["reasoning_content"].as_str().or(delta["reasoning"].as_str()));
         let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
         self.refusal.extend(delta["refusal"].as_str());
+        tools::merge(&mut self.calls, &delta["tool_calls"]);
         for text in std::iter::once(&delta["content"]).chain(parts).filter_map(Value::as_str) {
             let split = self.splitter.feed(text);
             self.add(split);
@@ -198,7 +217,12 @@ impl ChatReply {
             turn.retract()?;
         }
         turn.think(&reasoning)?;
-        turn.say(&answer)
+        match &mut self.held {
+            Some(held) if held.len() < MAX_LINE_BYTES => held.push_str(&answer),
+            Some(_) => return Err(broken("sent a reply longer than 16 MiB")),
+            None => turn.say(&answer)?,
+        }
+        Ok(())
     }
 }
 

@@ -85,13 +85,12 @@ impl ChatServer {
         true
     }
 
-    /// Gives how many tokens the server says that it read.
     pub async fn ask(
         &self,
         turn: &mut HostTurn,
         credentials: &Credentials,
         context: &ChatContext,
-    ) -> Result<Option<i64>, RequestFailure> {
+    ) -> Result<reply::WholeReply, RequestFailure> {
         let (endpoint, model, _) = &self.identity;
         let mut body =
             json!({"model": model, "messages": context.request_messages(&turn.options.images), "stream": true});
@@ -101,7 +100,10 @@ impl ChatServer {
         for (field, value) in turn.choices() {
             body[field] = value;
         }
-        if let Some(format) =
+        // Servers that keep to a schema by a grammar could then call no tool.
+        if let Some(lending) = &turn.lending {
+            body["tools"] = super::tools::offered(lending);
+        } else if let Some(format) =
             turn.options.schema.as_ref().and_then(|schema| response_format(schema, self.schema_form(schema)))
         {
             body["response_format"] = format;

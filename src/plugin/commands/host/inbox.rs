@@ -53,6 +53,7 @@ fn row(WaitingRequest { id, agent, session, run, since, asking, .. }: WaitingReq
                 (approval.command.is_none() && approval.args != approval.paths).then(|| approval.args.join(" "));
             ("approval", Some(approval.name), approval.command, approval.paths, approval.plan.or(arguments), Vec::new())
         }
+        Asking::Call(call) => ("call", call.name, None, Vec::new(), None, Vec::new()),
         Asking::Question(question) => (
             "question",
             None,

@@ -6,12 +6,13 @@ use crate::abi::Name;
 use crate::app::runtime::Runtime;
 use crate::app::select::{NameKind, parse_name};
 use crate::app::tasks::{ChildAddress, Family, SpawnRequest, Spawning, TaskLines};
+use crate::app::turn::lending::lend_table;
 use crate::app::{Caller, Given, Place, Result, error, tasks};
 use crate::history::Session;
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables::children::{columns, inputs};
-use crate::plugin::commands::turn::flags;
 use crate::plugin::commands::turn::input::{bounded_rows, piped_text, to_nuon};
+use crate::plugin::commands::turn::{flags, lending};
 use crate::plugin::display::View;
 use crate::plugin::rows;
 use crate::plugin::selection::name_in;
@@ -62,7 +63,7 @@ the shell closes. A request that was not approved ahead waits for `agent wait` o
         ))
         .switch("fork", "Start each child from a copy of the agent's session.", None);
         let base = base.named("max-time", SyntaxShape::Duration, "End each child after this long.", None);
-        flags::trust_flag(flags::approval_flags(flags::type_flag(flags::choice_flags(base))))
+        flags::trust_flag(flags::approval_flags(flags::type_flag(flags::choice_flags(lending::tables_flag(base)))))
             .input_output_type(Type::Any, Type::table())
     }
 
@@ -106,6 +107,12 @@ the shell closes. A request that was not approved ahead waits for `agent wait` o
         let spawning = |agent| Spawning::new(shell, SpawnRequest { agent, ..request.clone() });
         let spawns = agents(shell)?.into_iter().map(spawning).collect::<Result<Vec<_>>>()?;
         let (prompt, mut tasks) = (args.get::<String>("prompt")?, TaskLines::default());
+        let mut tables = Vec::new();
+        for spawn in &spawns {
+            tables = lending::named_tables(shell, |name, rows| lend_table(shell, &spawn.tables(), name, rows))?;
+        }
+        tasks.has_tables = !tables.is_empty();
+        let tables = tables.join("\n\n");
         for row in rows(shell, input)? {
             shell.check_interrupt()?;
             let place = row.span().into();
@@ -114,7 +121,7 @@ the shell closes. A request that was not approved ahead waits for `agent wait` o
                 Value::String { .. } | Value::Binary { .. } => piped_text(shell, PipelineData::value(row, None))?,
                 _ => input.clone(),
             };
-            tasks.push([prompt.as_deref(), text.as_deref()], input, place)?;
+            tasks.push([prompt.as_deref(), Some(&tables), text.as_deref()], input, place)?;
         }
         Ok(family_rows(shell, Spawning::start(shell, spawns, &tasks, setup.as_ref())?))
     }

@@ -56,10 +56,10 @@ Piped lines are sent one by one, and give rows of `prompt` and `reply`.";
             agent = name_in(row, "agent", NameKind::Agent)?.map(Given::unplaced).or(agent);
             request.session = name_in(row, "session", NameKind::Session)?.map_or(request.session, SessionChoice::Named);
         }
-        let turn = flags::forked(shell, Turn::with_agent(shell, agent.as_ref(), request)?)?
+        let mut turn = flags::forked(shell, Turn::with_agent(shell, agent.as_ref(), request)?)?
             .choosing(flags::choices(shell)?)?;
         turn.settle_trust(shell)?;
-        let mut attached = attach(shell, Draft::default())?;
+        let mut attached = attach(shell, &mut turn, Draft::default())?;
         if is_talk || row.is_some() {
             let Some(keyboard) = shell.writes_to_terminal().then(|| shell.keyboard()).flatten() else {
                 let next_step = "Pipe the prompts in, a line each, or use `agent send`.";

@@ -21,7 +21,7 @@ impl Command for Send {
     const DESCRIPTION: &str = "Send a prompt to an agent, and get its reply.";
     const DETAILS: &str =
         "On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.
-Piped text is added to the prompt, and other values go as NUON. Tab opens a line to steer the run, and Esc or Ctrl-C ends it.";
+Piped text is added to the prompt, and other values go as NUON. A large table stays here, for the agent to query. Tab opens a line to steer the run, and Esc or Ctrl-C ends it.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("Ask an agent", r#"agent send coder "fix tests""#),
         ("Add piped text to the prompt", r#"git diff | agent send coder "review this""#),
@@ -57,7 +57,10 @@ Piped text is added to the prompt, and other values go as NUON. Tab opens a line
         let args = &shell.args;
         args.at_most_one(&["as", "events", "raw", "detach", "stream"])?;
         args.at_most_one(&["until", "events", "raw", "detach", "stream"])?;
-        for other in ["as", "until", "events", "raw", "stream", "new", "fork", "handoff", "scope"] {
+        args.at_most_one(&["lend", "detach"]).map_err(|problem| {
+            problem.with_next_step("A lent command runs in this shell, which a detached run has left.")
+        })?;
+        for other in ["lend", "tables", "as", "until", "events", "raw", "stream", "new", "fork", "handoff", "scope"] {
             args.at_most_one(&["steer", other])?;
         }
         let shape = flags::shape(shell)?;
@@ -67,10 +70,10 @@ Piped text is added to the prompt, and other values go as NUON. Tab opens a line
             turn.map_err(
                 |problem| if words.is_none() && input.is_nothing() { as_prompt(shell, problem) } else { problem },
             )?;
-        let (mut turn, prompt) = flags::forked(shell, turn)?
-            .choosing(flags::choices(shell)?)?
-            .with_draft(shell, input::draft(shell, words, input)?)?;
+        let mut turn = flags::forked(shell, turn)?.choosing(flags::choices(shell)?)?;
         turn.settle_trust(shell)?;
+        let draft = input::draft(shell, &mut turn, words, input)?;
+        let (mut turn, prompt) = turn.with_draft(shell, draft)?;
         turn.deadline = flags::max_time(shell)?.and_then(|limit| Instant::now().checked_add(limit));
         if let Some(shape) = shape {
             let shell = &shell.minding_job();

@@ -120,6 +120,7 @@ pub fn approvals(shell: &Shell) -> Result<Approvals> {
         all,
         trusts,
         ask: true,
+        lent: if shell.args.is_declared("lend") { shell.args.get("lend")?.unwrap_or_default() } else { Vec::new() },
         rule: Some(rule),
         ..Approvals::default()
     })

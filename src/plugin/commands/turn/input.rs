@@ -6,9 +6,10 @@ use nu_plugin::EvaluatedCall;
 
 use nu_protocol::{ByteStream, PipelineData, Signature, SyntaxShape, Value};
 
+use super::lending;
 use crate::abi::{Image, MAX_IMAGE_BYTES, MAX_REQUEST_BYTES};
 use crate::app::select::NameKind;
-use crate::app::turn::{Draft, handoff, text_of, too_large};
+use crate::app::turn::{Draft, Turn, handoff, text_of, too_large};
 use crate::app::{Given, Place, Result, error, failure};
 use crate::plugin::errors::read_error;
 use crate::plugin::shell::Shell;
@@ -38,13 +39,14 @@ pub fn bounded_rows(shell: &Shell, rows: PipelineData) -> Result<Vec<Value>> {
 pub fn attachment_flags(signature: Signature) -> Signature {
     let paths = SyntaxShape::List(Box::new(SyntaxShape::Filepath));
     let id = SyntaxShape::OneOf(vec![SyntaxShape::Int, SyntaxShape::String]);
-    signature
+    lending::lending_flags(signature)
         .named("files", paths, "Add these text files and images to the prompt.", Some('f'))
         .named("failure", id, "Add a failed command to the prompt: its id, or `last`.", None)
         .switch("redact", "Hide secrets in the prompt, as the failure log does.", None)
 }
 
-pub fn attach(shell: &Shell, mut draft: Draft) -> Result<Draft> {
+pub fn attach(shell: &Shell, turn: &mut Turn, mut draft: Draft) -> Result<Draft> {
+    lending::lend(shell, turn, &mut draft)?;
     let args = &shell.args;
     for file in args.get::<Vec<Value>>("files")?.unwrap_or_default() {
         draft.add_files(shell, &Given { place: args.span_of("files").into(), item: file.coerce_into_string()? })?;
@@ -63,9 +65,11 @@ pub fn attach(shell: &Shell, mut draft: Draft) -> Result<Draft> {
 }
 
 /// The user's words, then whatever is piped in, then what the flags attach.
-pub fn draft(shell: &Shell, words: Option<String>, input: PipelineData) -> Result<Draft> {
-    let mut draft = Draft::default();
+pub fn draft(shell: &Shell, turn: &mut Turn, words: Option<String>, input: PipelineData) -> Result<Draft> {
+    let (mut draft, (input, table)) = (Draft::default(), lending::lend_if_large(shell, turn, input)?);
     draft.add_text(words.unwrap_or_default());
+    draft.has_tables = table.is_some();
+    draft.add_text(table.unwrap_or_default());
     match piped(shell, input)? {
         Some(value) if value.coerce_binary().is_ok_and(|bytes| bytes.trim_ascii().is_empty()) && draft.has_text() => {
             crate::terminal::warn("the piped input was empty, so the prompt goes alone.");
@@ -74,7 +78,7 @@ pub fn draft(shell: &Shell, words: Option<String>, input: PipelineData) -> Resul
         Some(value) => draft.add_text(text_in(shell, value)?),
         None => {}
     }
-    let draft = attach(shell, draft)?;
+    let draft = attach(shell, turn, draft)?;
     if !draft.has_text() {
         let next_step = "Give one after the agent's name, or pipe it in: `agent send coder \"fix tests\"`.";
         return Err(error("There is no prompt", "nothing to send", shell.args.span_of("prompt"), next_step));

@@ -2,4 +2,5 @@
 
 pub mod flags;
 pub mod input;
+pub mod lending;
 pub mod output;
