@@ -3,9 +3,10 @@
 
 Usage: bench/fixes.py [--show] PLUGIN NU CASES.jsonl...
 
-Each line is pasted into an interactive Nushell in a scratch project, and `agent classify` is asked for its fix. The fix
-then runs in a fresh copy of that project. It is right if it has the effect that the line has under bash or, for a case
-with `accept`, the effect of one of those lines under Nushell. docs/internals/fixes.md has the format. Linux only.
+Each line is pasted into an interactive Nushell in a scratch project. That shell is set up as a user's is, with aliases and
+the trash. If the screen then shows a fix, Right puts it on the command line, from where it is read. The fix then runs in a
+fresh copy of the project. It is right if it has the effect that the line has under bash or, for a case with `accept`, the
+effect of one of those lines under Nushell. docs/internals/fixes.md has the format. Linux only.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 PROJECTS: dict[str, str] = json.loads((REPOSITORY / "tests/data/fixes/folders.json").read_text())
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 30
 CURSOR_QUERY = b"\x1b[6n"
 ESCAPES = re.compile(r"\x1b(\][^\a\x1b]*(\a|\x1b\\)|\[[0-?]*[ -/]*[@-~]|\(B|[=>78])")
 SHELLS_OWN = ("_", "SHLVL", "OLDPWD", "LAST_EXIT_CODE", "CMD_DURATION_MS")
@@ -35,9 +36,22 @@ SHELLS_OWN = ("_", "SHLVL", "OLDPWD", "LAST_EXIT_CODE", "CMD_DURATION_MS")
 UNCOMPARED = {".git", "origin.git", "target"}
 CONFIG = """
 $env.config.show_banner = false
+$env.config.rm.always_trash = true
+alias cp = cp -i
+alias ll = ls -l
+alias g = git
+def --env z [folder: string] { cd $folder }
+$env.config.keybindings ++= [{modifier: none, keycode: f12, mode: emacs, event: {
+    send: executehostcommand, cmd: 'commandline | save --force $env.JUDGE_LINE; print -n "\\e]7000\\a"'
+}}]
+"""
+UNWATCHED = """
 $env.config.plugins.agent = {analysis_mode: off, capture: off}
 $env.config.hooks.pre_prompt = [{|| /usr/bin/env -0 o> $env.JUDGE_VARIABLES }]
 """
+PROMPT, CARD_KEYS, RIGHT, F12 = b"\x1b]133;B", b"Esc skip", b"\x1b[C", b"\x1b[24~"
+# Nushell's table is what its user wants to see.
+SHOWS_A_TABLE = re.compile(r"(^|; )(ls|ps|du|which)\b[^;|]*($|\| print)")
 
 
 @dataclass
@@ -45,6 +59,7 @@ class Case:
     line: str
     folder: str
     setup: str = ""
+    config: str | list[str] = ""
     accept: list[str] | None = None
     ignore: list[str] = field(default_factory=list)
 
@@ -60,14 +75,15 @@ class Pty:
     def __init__(self, master: int) -> None:
         self.master, self.unread = master, b""
 
-    def read_to(self, mark: bytes) -> bytes:
-        """What arrives before the mark, or before the program ends."""
+    def read_to(self, *marks: bytes) -> bytes:
+        """What arrives before the first of the marks, or before the program ends."""
+        any_mark = re.compile(b"|".join(map(re.escape, marks)))
         with suppress(OSError):
-            while mark not in self.unread and select.select([self.master], [], [], PATIENCE_SECONDS)[0]:
+            while not any_mark.search(self.unread) and select.select([self.master], [], [], PATIENCE_SECONDS)[0]:
                 self.unread += os.read(self.master, 65536)
                 os.write(self.master, b"\x1b[1;1R" * self.unread.count(CURSOR_QUERY))
                 self.unread = self.unread.replace(CURSOR_QUERY, b"")
-        before, _, self.unread = self.unread.partition(mark)
+        before, self.unread = [*any_mark.split(self.unread, maxsplit=1), b""][:2]
         return before
 
 
@@ -77,7 +93,8 @@ class Project:
     def __init__(self, root: Path, case: Case) -> None:
         shutil.rmtree(root, ignore_errors=True)
         self.home, self.outside, self.folder = root / "home", root / "outside", root / "home/proj"
-        self.variables = self.outside / "variables"
+        self.variables, self.line = self.outside / "variables", self.outside / "line"
+        self.config = case.config if isinstance(case.config, str) else "\n".join(case.config)
         self.folder.mkdir(parents=True)
         (self.outside / "bin").mkdir(parents=True)
         for name, path in TOOLS.items():
@@ -92,6 +109,7 @@ class Project:
             self.env[f"GIT_AUTHOR_{part}"] = self.env[f"GIT_COMMITTER_{part}"] = value
         self.env.update(HOME=str(self.home), PWD=str(self.folder), PATH=f"{self.outside}/bin:/usr/bin:/bin")
         self.env.update(GIT_CEILING_DIRECTORIES=str(root), JUDGE_VARIABLES=str(self.variables))
+        self.env.update(JUDGE_LINE=str(self.line))
         self.run(["sh", "-ec", "\n".join([PROJECTS[name] for name in case.folder.split()] + [case.setup])])
 
     def run(self, command: list[str], text: str = "") -> str:
@@ -133,20 +151,43 @@ class Project:
             "screen": screen,
             "files": files,
             "env": exported_before ^ self.exported(),
+            "trash": self.trashed(),
         }
         return Outcome(exit_code, output, effect)
 
-    def in_nushell(self, line: str, nu: list[str]) -> Outcome:
+    def nushell(self, settings: str) -> list[str]:
         config = self.outside / "config.nu"
-        config.write_text(f"{CONFIG}use '{REPOSITORY}/nu/agent' *\n")
-        with self.on_terminal([*nu, "--no-history", "--config", str(config), "--env-config", "/dev/null"]) as pty:
-            pty.read_to(b"\x1b]133;B")
+        config.write_text(f"{CONFIG}{settings}{self.config}\nuse '{REPOSITORY}/nu/agent' *\n")
+        return ["--no-history", "--config", str(config), "--env-config", "/dev/null"]
+
+    def fix_on_screen(self, line: str, plugin: str, nu: list[str]) -> str | None:
+        with self.on_terminal([plugin, "relay", *nu, *self.nushell("")]) as pty:
+            pty.read_to(PROMPT)
+            os.write(pty.master, f"\x1b[200~{line}\x1b[201~\r".encode())
+            pty.read_to(b"\x1b]133;C")
+            pty.read_to(b"\x1b]133;D;")
+            shown = pty.read_to(CARD_KEYS, PROMPT)
+            if b"Fix" not in shown:
+                return None
+            os.write(pty.master, RIGHT)
+            if b"Right take fix" in shown:
+                pty.read_to(PROMPT)
+            os.write(pty.master, F12)
+            pty.read_to(b"\x1b]7000\a")
+        return self.line.read_text()
+
+    def trashed(self) -> set[str]:
+        return {path.name for path in self.outside.glob("Trash/files/*")}
+
+    def in_nushell(self, line: str, nu: list[str]) -> Outcome:
+        with self.on_terminal([*nu, *self.nushell(UNWATCHED)]) as pty:
+            pty.read_to(PROMPT)
             before = self.exported()
             os.write(pty.master, f"\x1b[200~{line}\x1b[201~\r".encode())
             pty.read_to(b"\x1b]133;C")
             received = b"\x1b]133;C" + pty.read_to(b"\x1b]133;D;")
             exit_code = int(pty.read_to(b"\x1b\\") or 0)
-            pty.read_to(b"\x1b]133;B")
+            pty.read_to(PROMPT)
         return self.outcome(exit_code, received, before)
 
     def in_bash(self, line: str) -> Outcome:
@@ -170,19 +211,19 @@ def find_tools() -> dict[str, str]:
 TOOLS = find_tools()
 
 
-def judge(case: Case, root: Path, nu: list[str]) -> tuple[str, str | None]:
-    project = Project(root, case)
-    typed = project.in_nushell(case.line, nu)
-    record = json.dumps({"command": case.line, "exit_code": typed.exit_code, "output": typed.output})
-    code = f"use '{REPOSITORY}/nu/agent' *; $in | from json | agent classify | get fix | to json"
-    fix: str | None = json.loads(project.run([*nu, "--no-config-file", "--stdin", "-c", code], record))
+def judge(case: Case, root: Path, plugin: str, nu: list[str]) -> tuple[str, str | None]:
+    fix = Project(root, case).fix_on_screen(case.line, plugin, nu)
     if fix is None:
         return "right" if case.accept == [] else "missing", None
     if fix in (case.accept or []):
         return "right", fix
 
+    if re.search(r"\^(rm|cp)\b|agent bash .*(^|['&|;(]|do|then) *(rm|cp) ", fix) and not re.search(r"\^(rm|cp)", case.line):
+        return "wrong", fix
+    ignored = case.ignore + ["screen"] * bool(SHOWS_A_TABLE.search(fix)) + ["trash"] * (case.accept is None)
+
     def effect(outcome: Outcome) -> dict[str, object]:
-        return {part: value for part, value in outcome.effect.items() if part not in case.ignore}
+        return {part: value for part, value in outcome.effect.items() if part not in ignored}
 
     got = effect(Project(root, case).in_nushell(fix, nu))
     if case.accept is None:
@@ -194,7 +235,7 @@ def judge(case: Case, root: Path, nu: list[str]) -> tuple[str, str | None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--show", action="store_true", help="print every case, and not only the wrong ones")
+    parser.add_argument("--show", action="store_true", help="print every case, and not only those that are not right")
     parser.add_argument("plugin", type=os.path.abspath)
     parser.add_argument("nu", type=os.path.abspath)
     parser.add_argument("sets", type=Path, nargs="+")
@@ -206,9 +247,9 @@ def main() -> None:
             verdicts: Counter[str] = Counter()
             for text in path.read_text().splitlines():
                 case = Case(**json.loads(text))
-                verdict, fix = judge(case, Path(scratch, "case"), nu)
+                verdict, fix = judge(case, Path(scratch, "case"), arguments.plugin, nu)
                 verdicts[verdict] += 1
-                if verdict == "wrong" or arguments.show:
+                if verdict != "right" or arguments.show:
                     print(f"{verdict}: {case.line!r} => {fix!r}", flush=True)
             counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("right", "missing", "wrong"))
             print(f"{path.stem}: {counts}, of {verdicts.total()}", flush=True)

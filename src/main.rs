@@ -36,10 +36,11 @@ Work with AI agents from Nushell.
 Usage:
   nu_plugin_agent setup               register the plugin, and install its module and hook
   nu_plugin_agent setup --remove      undo that
+  nu_plugin_agent relay nu [ARGS]     as a terminal's shell: start nu just once, with its output captured
   nu_plugin_agent --version
   nu_plugin_agent --nushell-version   the Nushell that it was built for
 
-Then start nu and run `agent`. The `host` and `relay` roles are started for you.
+Then start nu and run `agent`. The `host` role is started for you.
 ";
 
 fn main() -> ExitCode {

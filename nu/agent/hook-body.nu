@@ -6,17 +6,20 @@
 use key.nu
 
 const TAG = 'nu_plugin_agent'
-# Tags the name of a missing command in the shell's mailbox: a `command_not_found` hook cannot change $env.
-const NOT_FOUND = 7741
+
 const H_AMONG_FLAGS = '-([a-zA-Z]+h|h[a-zA-Z])'
+# Bash's `$` in quotes or in a word, backticks, and a list in braces.
+const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |=)`|\{[^ :|}]*(,|\.\.)[^ :|}]*\}'
+# A flag that asks for help, a table that a program is piped, `<(...)`, and a pattern that loses its backslashes.
+const MISREAD = '\bdu -h|\b(ls|ps|du)\b.*\| *(wc|head|tail|awk|cut|xargs)\b| <\(|(grep|rg|sed) .*"[^"]*\\[|({b]'
 # A line that succeeded is looked at only if it has this.
-const MAY_BE_BASH = '[>&]| ' + $H_AMONG_FLAGS
+const MAY_BE_BASH = '[<>&]| ' + $H_AMONG_FLAGS + '|' + $EXPANSIONS + '|' + $MISREAD
 
 def --env install []: nothing -> nothing {
     let fresh = {
         # If the plugin was not there when this file was first parsed, `agent` below means a program on PATH.
         plugin: (which 'agent hook').type?.0?
-        mode: null, seen: null, problem: null, not_found_hook: false, offer: [], is_offering: false
+        mode: null, seen: null, problem: null, sees_output: false, offer: [], is_offering: false
         # The plugin keeps this file while a run that this shell detached is going on.
         detached: ($nu.cache-dir | path join agent-detached $'($nu.pid)-(random chars --length 8)')
         # The local host keeps this folder while a request waits. `announced` has those that a prompt has told of.
@@ -52,19 +55,7 @@ def --env configure []: nothing -> nothing {
         ask_key: $ask_key
         start_mark: (if $capture in [auto relay tmux] { do $mark start } else { '' })
         prompt_mark: (do $mark prompt)
-    }
-    let sees_output = ($capture in [auto relay] and $is_relayed) or ($capture == tmux and 'TMUX_PANE' in $env)
-    if not $sees_output and not $env.NU_AGENT.not_found_hook { watch-for-missing-commands }
-}
-
-# Nushell has room for one such hook, so ours calls the user's. One that is not a closure is left alone.
-def --env watch-for-missing-commands []: nothing -> nothing {
-    let theirs = $env.config.hooks.command_not_found?
-    if ($theirs | describe) not-in [nothing closure] { return }
-    $env.NU_AGENT.not_found_hook = true
-    $env.config.hooks.command_not_found = {|name|
-        $name | job send 0 --tag $NOT_FOUND
-        if $theirs != null { do $theirs $name }
+        sees_output: (($capture in [auto relay] and $is_relayed) or ($capture == tmux and 'TMUX_PANE' in $env))
     }
 }
 
@@ -96,7 +87,7 @@ def --env before-prompt []: nothing -> nothing {
         $env.config.keybindings ++= $env.NU_AGENT.offer
         $env.NU_AGENT = $env.NU_AGENT | merge {offer: [], is_offering: true}
     }
-    if $env.NU_AGENT.not_found_hook { job flush --tag $NOT_FOUND }
+    
     print --raw --no-newline $env.NU_AGENT.prompt_mark
 }
 
@@ -122,7 +113,7 @@ def --env report []: nothing -> nothing {
         command: $ans.command
         exit_code: $ans.exit_code
         duration: $ans.duration
-        not_found: (try { job recv --tag $NOT_FOUND --timeout 0sec })
+        not_found: (if $ans.exit_code == 1 and not $env.NU_AGENT.sees_output { try { missing-program $ans.command } })
     }
     let problem = if $env.NU_AGENT.plugin != plugin { 'It is not registered' } else {
         try { $run | agent hook; null } catch {|error| if $error.msg !~ '(?i)interrupt' { $error.msg } }
@@ -134,16 +125,29 @@ def --env report []: nothing -> nothing {
     $env.NU_AGENT.problem = $problem
 }
 
-# Whether a program or `echo` was handed a bare `>`, `2>`, `&>` or `&`, or flags such as `-lah` showed Nushell's help.
-# `ast` only parses the line.
+# The program that stopped the line, unless one in an earlier statement may have. Nushell's `command_not_found` hook would
+# be surer, but with any such hook Nushell loses the `cd` of `cd src; gti`.
+def missing-program [line: string]: nothing -> oneof<string, nothing> {
+    let programs = ast --flatten $line | where shape == shape_external and content !~ '^[$(]'
+    let missing = $programs | where (which $it.content | is-empty) | get 0?
+    if $missing == null or not ($line | nu-check) { return null }
+    let between = $line | str substring --utf-8-bytes $programs.0.span.start..$missing.span.start
+    if $between !~ '[;\n]' { $missing.content }
+}
+
+# Whether a command was handed bash's syntax as text, or flags such as `-lah` showed Nushell's help. The plugin, which
+# takes longer to start, decides whether that was meant. `ast` only parses the line.
 def was-meant-as-bash [line: string]: nothing -> bool {
-    let tokens = ast --flatten $line
-    if ($tokens | any {|token| $token.shape == shape_flag and $token.content =~ ('^' + $H_AMONG_FLAGS) }) { return true }
-    let has_echo = $tokens | any {|token| $token.content == echo }
-    $tokens | any {|token|
-        let is_argument = $token.shape == shape_externalarg or ($has_echo and $token.shape == shape_string)
+    if $line =~ $MISREAD or $line =~ '[^ ]\$\(' { return true }
+    ast --flatten $line | any {|token|
         let is_unquoted = ($token.content | str length --utf-8-bytes) == $token.span.end - $token.span.start
-        $is_argument and $is_unquoted and $token.content =~ '^[12&]?>|^&$'
+        if $token.shape == shape_flag {
+            $token.content =~ ('^' + $H_AMONG_FLAGS)
+        } else if $token.shape in [shape_externalarg shape_string shape_globpattern shape_filepath shape_directory] {
+            ($is_unquoted and $token.content =~ '^[12&]?[<>]|^&$|\{.*(,|\.\.).*\}') or $token.content =~ '\$[a-zA-Z_({?]|`' or $line =~ 'echo `'
+        } else {
+            false
+        }
     }
 }
 

@@ -14,7 +14,7 @@ export def --env bind [name: string, command: string, default: string, setting: 
         name: $name
         modifier: $key.modifier
         keycode: $key.keycode
-        mode: [emacs vi_insert vi_normal]
+        mode: [emacs vi_insert vi_normal helix_insert helix_normal helix_select]
         event: {send: executehostcommand, cmd: $command}
     }]
     $key.name

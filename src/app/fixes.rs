@@ -17,6 +17,13 @@ pub trait Interpreter: Caller {
     /// Whether Nushell has a command or an alias of this name.
     fn declares(&self, name: &str) -> bool;
 
+    /// Whether the name is an alias or a `def`.
+    fn is_users(&self, _name: &str) -> bool {
+        false
+    }
+    fn uses_trash(&self) -> bool {
+        false
+    }
     /// It asks the shell for its commands once, so it is kept for as long as lines are checked.
     fn language(&self) -> Box<dyn Language + '_>;
 
@@ -44,7 +51,7 @@ pub fn local_fix(shell: &dyn Interpreter, run: &Execution, diagnosis: &Diagnosis
 pub fn proposed_fix(shell: &dyn Interpreter, record: &Record, analysis: &str) -> Option<String> {
     let facts = ShellFacts { shell, cache: &Fixer::default() };
     let language = shell.language();
-    failure::proposed_fixes(analysis, &record.command, &facts)
+    failure::proposed_fixes(analysis, &record.command, &shell.aliases(), &facts)
         .into_iter()
         .find(|line| problems(&*language, line, None).is_empty())
 }
@@ -91,6 +98,14 @@ impl Facts for ShellFacts<'_> {
 
     fn declares(&self, name: &str) -> bool {
         self.shell.declares(name)
+    }
+
+    fn is_users(&self, name: &str) -> bool {
+        self.shell.is_users(name)
+    }
+
+    fn uses_trash(&self) -> bool {
+        self.shell.uses_trash()
     }
 
     fn help(&self, command: &str) -> String {

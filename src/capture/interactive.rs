@@ -46,7 +46,7 @@ fn split_prompt(line: &str) -> Option<(&str, &str)> {
     Some((prompt, line.split_once(prompt)?.1.trim()))
 }
 
-fn is_parting(typed: &str) -> bool {
+pub fn is_parting(typed: &str) -> bool {
     let is_only_a_code = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || " -();$?".contains(c));
     PARTING_WORDS.iter().filter_map(|word| typed.trim().strip_prefix(word)).any(is_only_a_code)
 }

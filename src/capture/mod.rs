@@ -8,6 +8,7 @@ mod service;
 mod tap;
 mod tmux;
 mod tracker;
+mod typing;
 
 pub use keep::Kept;
 pub use link::{RELAY_VARIABLE, RelayLink};

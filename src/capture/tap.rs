@@ -1,10 +1,10 @@
 //! `nu_plugin_agent relay --tap`: reads tmux's copy of a pane's output. It sees the bytes that a relay would, and stands
 //! in nobody's way, so tmux still knows which program runs in the pane.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{Write, stdin};
 use std::os::unix::net::UnixListener;
-use std::os::unix::process::parent_id;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -19,6 +19,7 @@ use super::service::OutputService;
 use super::tmux::Pane;
 use super::tracker::{Mark, Tracker};
 use super::{link, relay};
+use crate::sys::file::{find_program, is_executable};
 use crate::sys::process::{SIGHUP, SIGINT, SIGTERM};
 use crate::sys::pty::Pty;
 use crate::sys::socket::private_folder;
@@ -98,12 +99,31 @@ pub fn main(args: &[OsString]) -> ExitCode {
         (["--prepare", when, capture, directory], _) => prepare(*when == "early", capture, directory),
         (["--tap", folder], _) => run(Path::new(folder)).map(|()| ExitCode::SUCCESS),
         ([], Some(launch)) => relay::run(&launch),
-        _ => Err(io::Error::other("Nushell starts the relay by itself, once you have run `nu_plugin_agent setup`")),
+        ([], None) => start_shell(OsStr::new("nu"), &[]),
+        ([first, ..], _) if !first.starts_with('-') => start_shell(&args[0], &args[1..]),
+        _ => Err(io::Error::other("give the shell's command line, as in `nu_plugin_agent relay nu --login`")),
     };
     result.unwrap_or_else(|error| {
         eprintln!("nu_plugin_agent relay: {error}");
         ExitCode::FAILURE
     })
+}
+
+/// As a terminal's shell, so that Nushell starts only once.
+fn start_shell(program: &OsStr, arguments: &[OsString]) -> io::Result<ExitCode> {
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let is_path = Path::new(program).components().count() > 1;
+    let found = match is_path {
+        true => Some(PathBuf::from(program)).filter(|path| is_executable(path)),
+        false => find_program(&program.to_string_lossy(), env::split_paths(&search_path)),
+    };
+    let problem = || format!("found no program {}. Give its full path, as in `relay /usr/bin/nu`", program.display());
+    let launch = Launch::direct(found.ok_or_else(|| io::Error::other(problem()))?.as_os_str(), arguments);
+    // tmux has the output itself, and must still see which program runs in its pane.
+    match Pane::of(|name| env::var(name).ok(), search_path) {
+        Some(pane) if pane.runs(std::process::id()) => Err(launch.command().exec()),
+        _ => relay::run(&launch),
+    }
 }
 
 /// If the parent shell should be relayed, prints the variables that `relay` needs, as a JSON object.

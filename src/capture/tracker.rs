@@ -1,9 +1,11 @@
 //! Finds the current command's output in what a shell writes to its terminal. Bytes in, marks out; no I/O.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::interactive::is_a_command_prompt;
 use super::keep::Kept;
+use super::typing::Typing;
 
 const ESCAPE: u8 = 0x1b;
 /// How much of a line editor's output is looked at for a prompt.
@@ -67,6 +69,8 @@ pub struct Tracker {
     /// What a line editor has shown, until it is known whether it asks for a command.
     edited: Option<Vec<u8>>,
     full_screen: bool,
+    /// A relay notes the keys here. A tap sees none.
+    pub typing: Arc<Mutex<Typing>>,
 }
 
 impl Tracker {
@@ -81,7 +85,14 @@ impl Tracker {
         sequences.extend(["\x1b[H", "\x1b[2J"].map(|wipe| (wipe.into(), Meaning::Wipe)));
         sequences.push((b"\x1b[?2004h".into(), Meaning::Editing(true)));
         sequences.push((b"\x1b[?2004l".into(), Meaning::Editing(false)));
-        Self { sequences, unfinished: Vec::new(), command: None, edited: None, full_screen: false }
+        Self {
+            sequences,
+            unfinished: Vec::new(),
+            command: None,
+            edited: None,
+            full_screen: false,
+            typing: Arc::default(),
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8]) -> Vec<Found> {
@@ -142,7 +153,11 @@ impl Tracker {
         Match::None
     }
 
-    fn keep(&mut self, mut bytes: &[u8]) {
+    fn keep(&mut self, bytes: &[u8]) {
+        let mut typing = self.typing.lock().unwrap_or_else(PoisonError::into_inner);
+        let without_echo = typing.awaits_an_echo().then(|| typing.without_echo(bytes));
+        drop(typing);
+        let mut bytes = without_echo.as_deref().unwrap_or(bytes);
         if let Some(edited) = &mut self.edited {
             let (fits, rest) = bytes.split_at(bytes.len().min(LONGEST_PROMPT - edited.len()));
             edited.extend(fits);
@@ -176,7 +191,10 @@ impl Tracker {
             Meaning::Mark(mark) => {
                 self.full_screen = false;
                 let ended = std::mem::replace(&mut self.command, (mark == Mark::Start).then(Kept::default));
-                let output = ended.filter(|_| mark == Mark::Take).map(Kept::finish);
+                let mut typing = self.typing.lock().unwrap_or_else(PoisonError::into_inner);
+                let output =
+                    ended.filter(|_| mark == Mark::Take).map(|kept| typing.without_typed_lines(&kept.finish()));
+                typing.start_command();
                 return Some(Found { mark, hide, output });
             }
         }

@@ -53,7 +53,7 @@ pub struct Execution<'a> {
     pub exit_code: i64,
     /// What the terminal received, or plain text. Empty if nothing was captured.
     pub output: &'a [u8],
-    /// The name that Nushell's `command_not_found` hook was given, if it fired.
+    /// A program that the line calls and that is not there.
     pub not_found: Option<&'a str>,
     /// An agent ran the command, not the user.
     pub by_agent: bool,

@@ -20,6 +20,7 @@ mod log;
 mod pattern;
 mod prompt;
 mod redact;
+mod remarks;
 mod screen;
 #[cfg(test)]
 mod tests;
@@ -33,4 +34,5 @@ pub use fix::{Facts, code_blocks, harm, local_fix, nearest, proposed_fixes};
 pub use log::{FailureLog, LogError, Record};
 pub use prompt::{background, prompt};
 pub use redact::{Redactor, redact};
+pub use remarks::{misreading, next_step};
 pub use screen::is_hidden;

@@ -209,6 +209,9 @@ impl Sink for Shell {
 }
 
 impl Tty for Shell {
+    fn edits_in_modes(&self) -> bool {
+        self.engine.get_config().is_ok_and(|config| editor_keys::insert_mode(&config) != "emacs")
+    }
     fn share_tty(&self) -> Arc<dyn Tty> {
         Arc::new(self.clone())
     }

@@ -10,7 +10,9 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{ioctl_tiocsctty, setsid};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stdin};
-use rustix::termios::{Action, OptionalActions, tcflow, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr, tcsetwinsize};
+use rustix::termios::{
+    Action, LocalModes, OptionalActions, tcflow, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr, tcsetwinsize,
+};
 
 use super::process::fork;
 use super::terminal::waiting_bytes;
@@ -79,6 +81,10 @@ impl Pty {
     }
 
     /// Undoes a Ctrl-S.
+    pub fn echoes(&self) -> bool {
+        tcgetattr(&self.slave).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ECHO))
+    }
+
     pub fn resume_output(&self) {
         let _ = tcflow(&self.slave, Action::OOn);
     }

@@ -33,6 +33,7 @@ pub enum CardKey {
     Typed(char),
     /// A key that means nothing to the card. The line editor should get it.
     Other(Vec<u8>),
+    Escape,
     Skip,
 }
 
@@ -94,9 +95,10 @@ impl Card<'_> {
     }
 }
 
-/// One dim line of its own.
+/// One dim line of its own. The terminal wraps it, so that a fix at its end can be read.
 pub fn hint(text: &str, colour: bool) {
-    emit(&format!("{}{}\n", fresh_line(), Style::DIM.paint(&one_line(text, columns().saturating_sub(1)), colour)));
+    let text = one_line(text, LINES_PER_TEXT * columns().saturating_sub(1));
+    emit(&format!("{}{}\n", fresh_line(), Style::DIM.paint(&text, colour)));
 }
 
 /// After a keybinding, the line editor paints over all that was written unless the cursor has left its rows.
@@ -196,7 +198,8 @@ fn answer_to(key: &[u8], analyze_key: Option<&str>) -> CardKey {
         b"\x1b[C" | b"\x1bOC" => CardKey::TakeFix,
         // Ctrl-P is Up to the line editor.
         b"\x1b[A" | b"\x1bOA" | b"\x10" => CardKey::Recall,
-        b"" | b"\x1b" | b"\r" | b"\n" | b"\x03" => CardKey::Skip,
+        b"\x1b" => CardKey::Escape,
+        b"" | b"\r" | b"\n" | b"\x03" => CardKey::Skip,
         _ => typed.map_or_else(|| CardKey::Other(key.to_vec()), CardKey::Typed),
     }
 }
@@ -250,7 +253,7 @@ mod tests {
         assert_eq!([answer("\t"), answer("\x1ba")], [CardKey::Analyze, CardKey::Analyze]);
         assert_eq!([answer("\x1bOC"), answer("\x1b[A")], [CardKey::TakeFix, CardKey::Recall]);
         assert_eq!([answer("é"), answer(" ")], [CardKey::Typed('é'), CardKey::Typed(' ')]);
-        assert!(["", "\x1b", "\n", "\x03"].map(answer).iter().all(|key| *key == CardKey::Skip));
+        assert!(["", "\n", "\x03"].map(answer).iter().all(|key| *key == CardKey::Skip));
         for key in ["\x12", "\x0c", "\x1bb", "\x1b[B", "\x1b[15~"] {
             assert_eq!(answer(key), CardKey::Other(key.into()));
         }

@@ -4,9 +4,11 @@ use super::analysis::{self, Advisor, advisor};
 use super::card::{self, Card, CardKey};
 use super::{Keyboard, Tty, typed_ahead};
 use crate::app::Result;
-use crate::app::failure::advisor::{AdviceRequest, no_agent};
+use crate::app::failure::advisor::{AdviceRequest, candidates, no_agent};
 use crate::app::failure::after_command::{FinishedLine, record};
-use crate::failure::{Disposition, Record};
+use crate::failure::{Disposition, Record, misreading, next_step};
+
+const ADD_AN_AGENT: &str = "no agent to ask: agent add";
 
 /// Logs a line that has ended, and shows what the mode asks for. One that succeeded may have a fix too.
 pub fn report(shell: &dyn Tty, line: &FinishedLine) {
@@ -31,18 +33,22 @@ fn show(shell: &dyn Tty, keyboard: Keyboard, failure: Record, typed: &str) -> Re
     }
     let card = card_for(shell, &failure);
     let fix = failure.fix.as_deref();
+    let has_agent = has_agent(shell);
     if has_moved_on {
         card.show(&format!("{}{}", way_to_analyze(shell), if fix.is_some() { " · agent fix" } else { "" }));
         return Ok(());
     }
-    let keys = if fix.is_some() { "Tab analyze · Right take fix · Esc skip" } else { "Tab analyze · Esc skip" };
-    match card.ask(&keyboard, keys, shell.recall("key").as_deref()) {
+    let keys = [has_agent.then_some("Tab analyze"), fix.map(|_| "Right take fix"), Some("Esc skip")];
+    let keys = keys.into_iter().chain([(!has_agent).then_some(ADD_AN_AGENT)]).flatten().collect::<Vec<_>>().join(" · ");
+    match card.ask(&keyboard, &keys, shell.recall("key").as_deref()) {
         CardKey::Analyze => return analyze(shell, keyboard, failure, true),
         CardKey::TakeFix => return shell.place_on_line(fix.unwrap_or_default()),
         CardKey::Recall => shell.place_on_line(typed)?,
         CardKey::Typed(first) => shell.place_on_line(&first.to_string())?,
         CardKey::Other(key) => typed_ahead::pass_on(shell, &keyboard, &key)?,
-        CardKey::Skip => {}
+        // Written out like this, it can't be taken for the start of another key.
+        CardKey::Escape if shell.edits_in_modes() => typed_ahead::pass_on(shell, &keyboard, b"\x1b[27u")?,
+        CardKey::Escape | CardKey::Skip => {}
     }
     // The fix is still on the screen.
     fix.map_or(Ok(()), |fix| shell.offer_on_line(Some(fix), None))
@@ -52,17 +58,29 @@ fn show(shell: &dyn Tty, keyboard: Keyboard, failure: Record, typed: &str) -> Re
 fn hint(caller: &dyn Tty, failure: &Record, keys_are_free: bool) -> Result<()> {
     let fix = failure.fix.as_deref().filter(|_| shows_fixes(caller));
     let fix = fix.map(|fix| offer_fix(caller, fix, keys_are_free)).transpose()?;
-    let line = match (fix, failure.disposition) {
-        (Some(fix), Disposition::Hint) => format!("{fix} · why: {}", way_to_analyze(caller)),
-        (None, Disposition::Hint) => format!("{} · why: {}", failure.class.title(), way_to_analyze(caller)),
-        (Some(fix), _) => fix,
-        (None, _) => return Ok(()),
+    let is_a_hint = failure.disposition == Disposition::Hint;
+    if fix.is_none() && !is_a_hint {
+        return Ok(());
+    }
+    let step = next_step(&failure.command, &failure.excerpt);
+    let what = match failure.class.is_failure() {
+        false => misreading(&failure.command),
+        true => (fix.is_none() && step.is_none()).then(|| failure.class.title().to_owned()),
     };
-    card::hint(&line, caller.colour());
+    let why = is_a_hint.then(|| format!("{}{}", if has_agent(caller) { "why: " } else { "" }, way_to_analyze(caller)));
+    card::hint(&[what, fix, step, why].into_iter().flatten().collect::<Vec<_>>().join(" · "), caller.colour());
     Ok(())
 }
 
+fn has_agent(caller: &dyn Tty) -> bool {
+    // What is wrong with a setting or a root is said when the user asks.
+    !candidates(caller, &AdviceRequest::default()).is_ok_and(|agents| agents.is_empty())
+}
+
 fn way_to_analyze(caller: &dyn Tty) -> String {
+    if !has_agent(caller) {
+        return ADD_AN_AGENT.to_owned();
+    }
     caller.recall("key").map_or("agent analyze".to_owned(), |key| format!("agent analyze ({key})"))
 }
 
@@ -137,5 +155,6 @@ pub fn card_for<'a>(caller: &dyn Tty, failure: &'a Record) -> Card<'a> {
             facts.push((label, tests.names.join(", ") + more));
         }
     }
+    facts.extend(next_step(&failure.command, &failure.excerpt).map(|step| ("Next", step)));
     Card { title, cause: &failure.reason, facts, fix: failure.fix.as_deref(), colour: caller.colour() }
 }

@@ -38,4 +38,7 @@ pub trait Tty: Interpreter {
     fn keyboard(&self) -> Option<Keyboard>;
 
     fn colour(&self) -> bool;
+
+    /// Whether Escape takes the line editor to another mode, as in vi and helix.
+    fn edits_in_modes(&self) -> bool;
 }

@@ -12,7 +12,7 @@ pub struct FinishedLine {
     pub command: String,
     pub exit_code: i64,
     pub duration: Option<Duration>,
-    /// The name that Nushell's `command_not_found` hook was given.
+    /// A program that the line calls and that is not there, for a shell whose output can't be seen.
     pub not_found: Option<String>,
 }
 
@@ -40,7 +40,7 @@ fn record_of(shell: &dyn Interpreter, line: &FinishedLine, mode: Mode) -> Result
         command: &line.command,
         exit_code: line.exit_code,
         output: output.as_bytes(),
-        // Nushell's hook also fires for a missing command that `try` went on to handle.
+        // `try` may have gone on after a missing command.
         not_found: line.not_found.as_deref().filter(|_| !line.command.contains("try {")),
         ..surroundings.execution()
     };

@@ -41,6 +41,19 @@ impl Launch {
         Ok(launch)
     }
 
+    /// A shell that a terminal starts through the relay, with the relay's own environment.
+    pub fn direct(program: &OsStr, arguments: &[OsString]) -> Self {
+        let listed = |words: Vec<Vec<u8>>| words.into_iter().flat_map(|word| word.into_iter().chain([0])).collect();
+        let words = std::iter::once(program).chain(arguments.iter().map(OsString::as_os_str));
+        let variables = env::vars_os().map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
+        Self {
+            program: program.as_bytes().to_vec(),
+            arguments: listed(words.map(|word| word.as_bytes().to_vec()).collect()),
+            environment: listed(variables.collect()),
+            directory: Vec::new(),
+        }
+    }
+
     /// Whether any argument could be `-i`, with which `$nu.is-interactive` does not promise a prompt.
     pub fn may_force_interactive(&self) -> bool {
         entries(&self.arguments).skip(1).any(|argument| match argument.as_bytes() {

@@ -4,19 +4,22 @@
 use std::io::{self, stdin, stdout};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::capture::service::OutputService;
 use crate::capture::tracker::{Mark, Tracker};
+use crate::capture::typing::Typing;
 use crate::sys::process::{directory_of, program_of};
 use crate::sys::pty::Pty;
 use crate::sys::terminal::{read, wait_for_input, write_all};
 
 /// Runs until the shell has ended, and leaves what is typed after that to the parent. An error is a hang-up.
-pub fn input(pty: &Pty, has_ended: &AtomicBool) -> io::Result<()> {
+pub fn input(pty: &Pty, typing: &Mutex<Typing>, has_ended: &AtomicBool) -> io::Result<()> {
     let mut buffer = [0; 4096];
     while wait_for_input(stdin(), None)? && !has_ended.load(Ordering::SeqCst) {
         let count = read(stdin(), &mut buffer)?;
+        typing.lock().unwrap_or_else(PoisonError::into_inner).note(&buffer[..count], pty.echoes());
         // On macOS, a pty fails as soon as its shell has gone.
         if write_all(&pty.master, &buffer[..count]).is_err() {
             break;
@@ -26,8 +29,7 @@ pub fn input(pty: &Pty, has_ended: &AtomicBool) -> io::Result<()> {
 }
 
 /// Runs until everything that the shell wrote before its exit has been shown. An error is a hang-up.
-pub fn output(pty: &Pty, token: &str, service: &OutputService) -> io::Result<()> {
-    let mut tracker = Tracker::new(token);
+pub fn output(pty: &Pty, mut tracker: Tracker, service: &OutputService) -> io::Result<()> {
     let mut directory = DirectoryFollower::new();
     let mut buffer = vec![0; 64 * 1024];
     while let Ok(count) = read(&pty.master, &mut buffer) {

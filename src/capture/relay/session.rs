@@ -18,7 +18,7 @@ use super::pump;
 use crate::capture::link;
 use crate::capture::link::{RELAY_VARIABLE, SHELL_VARIABLE};
 use crate::capture::service::OutputService;
-use crate::capture::tracker::Mark;
+use crate::capture::tracker::{Mark, Tracker};
 use crate::sys::process;
 use crate::sys::process::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH, reap};
 use crate::sys::pty::Pty;
@@ -87,11 +87,12 @@ impl RelayedShell {
     fn run(mut self) -> Option<ExitStatus> {
         let service = OutputService::start(self.listener, self.shell, self.outer_path, Some(self.pty.clone()));
         let (has_ended, is_all_shown) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
-        let (pty, ended) = (self.pty.clone(), has_ended.clone());
-        thread::spawn(move || pump::input(&pty, &ended).inspect_err(|_| hang_up()));
-        let (pty, token, shown) = (self.pty.clone(), self.token.clone(), is_all_shown.clone());
+        let tracker = Tracker::new(&self.token);
+        let (pty, typing, ended) = (self.pty.clone(), tracker.typing.clone(), has_ended.clone());
+        thread::spawn(move || pump::input(&pty, &typing, &ended).inspect_err(|_| hang_up()));
+        let (pty, shown) = (self.pty.clone(), is_all_shown.clone());
         thread::spawn(move || {
-            let result = pump::output(&pty, &token, &service);
+            let result = pump::output(&pty, tracker, &service);
             shown.store(true, Ordering::SeqCst);
             process::send_signal(std::process::id(), if result.is_ok() { SIGCHLD } else { SIGHUP });
         });

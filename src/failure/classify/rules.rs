@@ -18,6 +18,7 @@ pub const RULES: &[Rule] = &[
     rule("agent_command", ProviderOrInternalArtifact, Check(checks::is_ours)),
     // How the command was ended outweighs whatever it printed before.
     rule("picker_closed", InteractiveCancel, Check(checks::picker_was_closed)),
+    rule("subshell_left", PipelineNormal, Check(checks::subshell_was_left)),
     rule("keyboard_signal", UserInterrupt, Signal(&[process::SIGINT, process::SIGQUIT, process::SIGTSTP])),
     rule("pipe_signal", PipelineNormal, Signal(&[process::SIGPIPE])),
     rule("ctrl_c_echoed", UserInterrupt, Check(checks::ctrl_c_was_echoed)),

@@ -20,6 +20,8 @@ pub struct Attempt<'a> {
     /// The command that was not found.
     pub missing: Option<&'a str>,
     pub facts: &'a dyn Facts,
+    /// The line that this one is a statement of, or this one again.
+    whole: &'a str,
     aliases: &'a [Alias],
     is_refused: OnceCell<bool>,
 }
@@ -39,12 +41,26 @@ impl<'a> Attempt<'a> {
     /// A line that has not been run.
     pub fn unrun(line: &'a str, aliases: &'a [Alias], facts: &'a dyn Facts) -> Self {
         let (calls, is_refused) = (calls_with_aliases(line, aliases), OnceCell::new());
-        Self { line, calls, has_failed: false, output: "", missing: None, facts, aliases, is_refused }
+        Self { line, calls, has_failed: false, output: "", missing: None, facts, whole: line, aliases, is_refused }
     }
 
     /// Another line, not yet run, in the same shell.
     pub fn with_line<'b>(&'b self, line: &'b str) -> Attempt<'b> {
         Attempt::unrun(line, self.aliases, self.facts)
+    }
+
+    /// One statement of this line.
+    pub fn with_part<'b>(&'b self, line: &'b str) -> Attempt<'b> {
+        let Self { has_failed, output, missing, whole, .. } = *self;
+        Attempt { has_failed, output, missing, whole, ..self.with_line(line) }
+    }
+
+    /// Whether Nushell has a variable of this name, or the line gives it one.
+    pub fn knows_variable(&self, name: &str) -> bool {
+        let bindings =
+            [format!("let {name} ="), format!("mut {name} ="), format!("|{name}|"), format!("for {name} in")];
+        bindings.iter().any(|binding| self.whole.contains(binding))
+            || (name != "in" && self.facts.parses(&format!("${name}")))
     }
 
     /// Whether the line does not parse as Nushell.
@@ -54,6 +70,21 @@ impl<'a> Attempt<'a> {
 
     pub fn variable(&self, name: &str) -> Option<&'a str> {
         self.facts.variables().iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The command at the end of a name's aliases, with any `^`.
+    pub fn stands_for<'n>(&'n self, name: &'n str) -> &'n str {
+        calls_with_aliases(name, self.aliases).first().and_then(|call| call.implied.first().copied()).unwrap_or(name)
+    }
+
+    pub fn is_alias(&self, name: &str) -> bool {
+        self.aliases.iter().any(|(alias, _)| alias == name)
+    }
+
+    /// Whether `^name`, or bash, would lack this command or skip what the user has set up for it.
+    pub fn must_keep(&self, name: &str) -> bool {
+        let only_shows = || has("showing", name) && (has("bash", name) || self.facts.program(name).is_some());
+        (name == "rm" && self.facts.uses_trash()) || (self.facts.is_users(name) && !only_shows())
     }
 
     /// Whether the call goes to one of Nushell's commands, and not to a program.
@@ -183,6 +214,10 @@ pub trait Facts {
     /// Whether Nushell has a command or an alias of this name.
     fn declares(&self, name: &str) -> bool;
 
+    /// Whether the name is an alias or a `def`.
+    fn is_users(&self, name: &str) -> bool;
+    /// Whether `rm` moves files to the trash.
+    fn uses_trash(&self) -> bool;
     /// The help page of one of Nushell's commands.
     fn help(&self, command: &str) -> String;
 

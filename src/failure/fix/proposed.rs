@@ -2,13 +2,13 @@
 
 use super::attempt::{Attempt, Facts};
 use super::{bash, safety};
-use crate::failure::command_line::calls;
+use crate::failure::command_line::{Alias, calls};
 
 /// The commands in an analysis of `command`, best first, under the same conditions as a local fix.
 ///
 /// Only shell code blocks count. The prompt asks for the fix last, so later blocks come first, and a block marked as
 /// Nushell comes before one that is not.
-pub fn proposed_fixes(analysis: &str, command: &str, facts: &dyn Facts) -> Vec<String> {
+pub fn proposed_fixes(analysis: &str, command: &str, aliases: &[Alias], facts: &dyn Facts) -> Vec<String> {
     let mut blocks: Vec<(u8, String)> = code_blocks(analysis)
         .into_iter()
         .rev()
@@ -27,8 +27,9 @@ pub fn proposed_fixes(analysis: &str, command: &str, facts: &dyn Facts) -> Vec<S
         if has_blank_to_fill(&line) || safety::skips_a_check(&line, command) {
             continue;
         }
+        let attempt = Attempt::unrun(&line, aliases, facts);
         // Models slip into bash whatever the block is marked as.
-        let fix = bash::in_nushell(&Attempt::unrun(&line, &[], facts));
+        let fix = bash::in_nushell(&attempt).filter(|fix| !bash::skips_a_protection(&attempt.with_line(fix), command));
         fixes.extend(fix.filter(|fix| fix != command.trim() && safety::is_showable(fix)));
     }
     fixes

@@ -103,6 +103,11 @@ pub fn harm(line: &str) -> Option<&'static str> {
     }
 }
 
+pub fn is_harmful(call: &Invocation) -> bool {
+    let lists = [DELETING_CALLS, OVERWRITING_CALLS, DESTROYING_CALLS];
+    lists.iter().flat_map(|list| list.split(", ")).any(|description| call.is(description.trim()))
+}
+
 /// Whether the user can be shown all that the line holds. Only bash's own text may have several lines.
 pub fn is_showable(fix: &str) -> bool {
     let is_layout = |c: char| matches!(c, '\n' | '\t') && runs_bash(fix);

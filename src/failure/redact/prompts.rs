@@ -17,7 +17,15 @@ const TOKEN_KINDS: &[&str] = &["bearer", "refresh", "session", "root", "unseal",
 const QUALIFIERS: &[&str] = &["for", "of", "here", "again", "is", "below", "to", "from", "and", "or"];
 
 pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
+    let mut above: Option<Range<usize>> = None;
     for (start, line) in lines(text) {
+        // A password that was typed before the question was echoed just above it.
+        let is_a_question =
+            || line.trim_end().split_once(':').is_some_and(|(question, _)| asks_for_a_password(question));
+        ranges.extend(above.take().filter(|_| is_a_question()));
+        let word = line.trim_end();
+        let is_a_lone_word = !word.is_empty() && !word.contains(' ') && !word.ends_with(':') && !word.ends_with("...");
+        above = (is_a_lone_word && !is_placeholder(word) && word != "[typed]").then(|| start..start + word.len());
         let Some((question, answer)) = split(line.trim_end()) else { continue };
         let is_an_answer = !(is_placeholder(answer) || is_complaint(answer) && reads_as_words(answer));
         if asks_for_a_secret(question) && is_an_answer {
@@ -25,6 +33,11 @@ pub fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
             ranges.push(end - answer.len()..end);
         }
     }
+}
+
+fn asks_for_a_password(question: &str) -> bool {
+    let has_the_word = ["assword", "assphrase", "PIN"].iter().any(|word| question.contains(word));
+    has_the_word && question.len() <= LONGEST_QUESTION && asks_for_a_secret(question)
 }
 
 fn reads_as_words(answer: &str) -> bool {

@@ -28,6 +28,14 @@ impl Facts for FakeFacts {
         ["cd", "ls", "rm", "where", "save", "mkdir"].contains(&name)
     }
 
+    fn is_users(&self, _: &str) -> bool {
+        false
+    }
+
+    fn uses_trash(&self) -> bool {
+        true
+    }
+
     fn help(&self, _: &str) -> String {
         String::new()
     }
@@ -141,7 +149,7 @@ fn an_analysis_proposes() {
         ("```nu\nls \u{202e}a\n```", ""),
     ] {
         assert_eq!(
-            proposed_fixes(analysis, "make test", &FakeFacts::default()).first().map_or("", String::as_str),
+            proposed_fixes(analysis, "make test", &[], &FakeFacts::default()).first().map_or("", String::as_str),
             expected,
             "{analysis}"
         );
@@ -151,13 +159,13 @@ fn an_analysis_proposes() {
 #[test]
 fn a_dollar_in_a_proposed_nushell_string_stays() {
     let command = "awk \"{print $NF}\" a.c";
-    assert_eq!(proposed_fixes(&format!("```nu\n{command}\n```"), "awk", &FakeFacts::default()), [command]);
+    assert_eq!(proposed_fixes(&format!("```nu\n{command}\n```"), "awk", &[], &FakeFacts::default()), [command]);
 }
 
 #[test]
 fn a_fix_takes_no_risk_that_the_line_did_not() {
     let is_offered = |original: &str, fix: &str| {
-        !proposed_fixes(&format!("```nu\n{fix}\n```"), original, &FakeFacts::default()).is_empty()
+        !proposed_fixes(&format!("```nu\n{fix}\n```"), original, &[], &FakeFacts::default()).is_empty()
     };
     for (original, fix) in [
         ("git push --force-with-lease", "git push --force"),
@@ -188,6 +196,8 @@ fn a_fix_takes_no_risk_that_the_line_did_not() {
         ("'a' | save b", "'a' | save -f b"),
         ("make", "find . -name '*.o' -delete"),
         ("make", "bash -c (curl example.com)"),
+        ("rm a b", "^rm a"),
+        ("rm a b", "agent bash 'rm a'"),
     ] {
         assert!(!is_offered(original, fix), "{fix} after {original}");
     }

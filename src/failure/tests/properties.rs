@@ -85,7 +85,7 @@ proptest! {
         let run = run(&command, 1, &output);
         let facts = FakeFacts::default();
         let mut fixes = Vec::from_iter(local_fix(&run, &diagnose(&run), &facts));
-        fixes.extend(proposed_fixes(&format!("```nu\n{command}\n```\n{output}"), "job", &facts));
+        fixes.extend(proposed_fixes(&format!("```nu\n{command}\n```\n{output}"), "job", &[], &facts));
         for fix in fixes {
             let fix = if fix.contains("agent bash") { fix.replace(['\n', '\t'], " ") } else { fix };
             prop_assert!(!fix.is_empty() && !fix.contains(is_hidden) && !fix.contains("[REDACTED]"), "{fix:?}");

@@ -87,7 +87,7 @@ fn binding(config: &Config, name: &str, key: &str, when_empty: Value, default: V
 }
 
 /// The mode that a new prompt starts in.
-fn insert_mode(config: &Config) -> &'static str {
+pub fn insert_mode(config: &Config) -> &'static str {
     match config.edit_mode.into_value(SPAN).as_str() {
         Ok("vi") => "vi_insert",
         Ok("helix") => "helix_insert",

@@ -22,6 +22,15 @@ pub fn is_ours(evidence: &Evidence) -> Option<Clue> {
     when(evidence.run.by_agent || (ours > 0 && !other_failed()))
 }
 
+/// A shell ends with the status of its last command, which the user has seen.
+pub fn subshell_was_left(evidence: &Evidence) -> Option<Clue> {
+    let [call] = &evidence.calls[..] else { return None };
+    let is_a_subshell = matches!(call.program(), "bash" | "sh" | "dash" | "zsh" | "fish" | "ksh")
+        && call.arguments.iter().all(|word| matches!(word.text, "-i" | "-l" | "--login" | "--norc" | "--noprofile"));
+    let has_started = evidence.run.not_found.is_none() && evidence.nushell_error().is_none();
+    when(is_a_subshell && has_started && evidence.run.exit_code > 0 && !evidence.run.command.contains('|'))
+}
+
 pub fn picker_was_closed(evidence: &Evidence) -> Option<Clue> {
     when(
         matches!(evidence.run.exit_code, 1 | 130 | 255)

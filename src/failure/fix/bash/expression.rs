@@ -7,11 +7,14 @@ use crate::failure::fix::files;
 
 /// Programs that do not fail, and print one word.
 const ONE_WORD: &[&str] = &["nproc", "whoami", "hostname", "uname -s", "uname -m", "uname -r", "id -u", "id -g"];
+/// Programs that print a line, and have printed nothing of use if they fail.
+const ONE_LINE: &[&str] = &["basename", "cat", "date", "dirname", "git", "hostname", "id", "realpath", "uname"];
 
 pub struct Expressions<'a> {
     attempt: &'a Attempt<'a>,
     /// Nothing on the line has run yet, so the shell is as it is now.
     pub is_first_statement: bool,
+    pub has_changed_folder: bool,
     /// The variables that the line has set or unset so far.
     pub changed: Vec<String>,
 }
@@ -23,7 +26,7 @@ enum Segment {
 
 impl<'a> Expressions<'a> {
     pub fn new(attempt: &'a Attempt<'a>) -> Self {
-        Self { attempt, is_first_statement: true, changed: Vec::new() }
+        Self { attempt, is_first_statement: true, has_changed_folder: false, changed: Vec::new() }
     }
 
     /// An argument of a program.
@@ -32,7 +35,40 @@ impl<'a> Expressions<'a> {
         if word.typed.contains("=~") {
             return None;
         }
-        self.spell(word, files::argument)
+        self.several(word, Self::argument)
+            .or_else(|| self.glob(word, true))
+            .or_else(|| self.spell(word, files::argument))
+    }
+
+    /// An operand of one of Nushell's commands for files.
+    pub fn paths(&self, word: &BashWord) -> Option<String> {
+        self.several(word, Self::paths).or_else(|| self.glob(word, false)).or_else(|| self.path(word))
+    }
+
+    fn several(&self, word: &BashWord, each: fn(&Self, &BashWord) -> Option<String>) -> Option<String> {
+        let words = word.has_brace_list().then(|| word.alternatives())??;
+        let spelled = words.iter().map(|word| each(self, word).filter(|_| !word.has_brace_list()));
+        (words.len() > 1).then(|| Some(spelled.collect::<Option<Vec<_>>>()?.join(" ")))?
+    }
+
+    /// For a program, Nushell's globs also match hidden files.
+    fn glob(&self, word: &BashWord, is_for_a_program: bool) -> Option<String> {
+        let plain = word.typed.trim_start_matches("~/").replace(['*', '?'], "x");
+        if !word.is_pattern() || files::argument(&plain) != plain {
+            return None;
+        }
+        let (folder, name) = word.typed.rsplit_once('/').unwrap_or((".", &word.typed));
+        let ending = name.rsplit(['*', '?']).next()?;
+        let may_match_hidden = || {
+            let entries = self.attempt.facts.absolute(folder).map(|folder| files::entries(&folder));
+            self.has_changed_folder
+                || entries
+                    .into_iter()
+                    .flatten()
+                    .any(|entry| entry.name.starts_with('.') && entry.name.ends_with(ending))
+        };
+        let differs = || folder.contains(['*', '?']) || (name.starts_with(['*', '?']) && may_match_hidden());
+        (!is_for_a_program || !differs()).then(|| word.typed.clone())
     }
 
     /// A path for one of Nushell's commands, which would read these characters in it even in quotes.
@@ -104,7 +140,6 @@ impl<'a> Expressions<'a> {
     }
 
     fn segments(&self, word: &BashWord) -> Option<Vec<Segment>> {
-        // Nushell's globs also match hidden files.
         if word.is_pattern() {
             return None;
         }
@@ -133,6 +168,14 @@ impl<'a> Expressions<'a> {
         .map(Segment::Code)
     }
 
+    pub fn code_for(&self, part: &WordPart) -> Option<String> {
+        let word = BashWord { typed: String::new(), parts: vec![part.clone()] };
+        match self.segments(&word)?.pop()? {
+            Segment::Code(code) => Some(code),
+            Segment::Text(_) => None,
+        }
+    }
+
     fn output(&self, command: &str, is_quoted: bool) -> Option<Segment> {
         if command == "pwd" {
             return self.variable("PWD", is_quoted);
@@ -142,9 +185,17 @@ impl<'a> Expressions<'a> {
             files::argument(format) == format
                 && format.split('%').skip(1).all(|rest| rest.starts_with(|c| "YymdHMSFTs".contains(c)))
         });
-        let program = BashScript::parse(command)?.single()?.name().to_owned();
-        let is_known = (is_date || ONE_WORD.contains(&command)) && self.attempt.facts.program(&program).is_some();
-        is_known.then(|| Segment::Code(format!("^{command}")))
+        let script = BashScript::parse(command)?;
+        let call = script.single().filter(|call| call.redirects.is_empty() && call.assignments.is_empty())?;
+        let (name, facts) = (call.name(), self.attempt.facts);
+        let is_known = is_date || ONE_WORD.contains(&command) || (is_quoted && ONE_LINE.contains(&name));
+        // An alias such as `cat = bat` may print more than the text.
+        let caret = if facts.declares(name) && !self.attempt.must_keep(name) { "^" } else { "" };
+        let mut words = vec![format!("{caret}{name}")];
+        for word in call.arguments() {
+            words.push(self.argument(word)?);
+        }
+        (is_known && facts.program(name).is_some()).then(|| Segment::Code(words.join(" ")))
     }
 }
 

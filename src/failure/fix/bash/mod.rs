@@ -3,10 +3,13 @@
 mod expression;
 mod habits;
 mod native;
+mod own;
+mod respell;
 mod script;
 mod signs;
 mod translate;
 mod word;
 
-pub use habits::habits;
+pub use habits::{habits, table_as_text};
+pub use own::skips_a_protection;
 pub use translate::{in_nushell, likely, unmistakable};

@@ -3,11 +3,12 @@
 use brush_parser::ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect};
 
 use super::expression::Expressions;
+use super::own;
 use super::script::{BashPipeline, BashScript, RunsWhen, SimpleCommand};
 use super::word::BashWord;
-use crate::failure::command_line::is_variable_name;
+use crate::failure::command_line::{calls, is_variable_name};
 use crate::failure::fix::attempt::Attempt;
-use crate::failure::fix::{attempt, files};
+use crate::failure::fix::{attempt, files, safety};
 
 /// Programs that do not fail, given that their files exist.
 const RELIABLE: &[&str] =
@@ -18,7 +19,7 @@ pub fn native(attempt: &Attempt, script: &BashScript) -> Option<String> {
     if !script.is_plain() {
         return None;
     }
-    let mut translator = Translator { attempt, words: Expressions::new(attempt) };
+    let mut translator = Translator::new(attempt);
     match (script.single(), &script.pipelines[..]) {
         (Some(command), _) if command.words.is_empty() => translator.shell_variable(command),
         (Some(command), _) if command.name() == "alias" => translator.alias(command),
@@ -29,12 +30,15 @@ pub fn native(attempt: &Attempt, script: &BashScript) -> Option<String> {
     }
 }
 
-struct Translator<'a> {
+pub struct Translator<'a> {
     attempt: &'a Attempt<'a>,
-    words: Expressions<'a>,
+    pub words: Expressions<'a>,
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
+    pub fn new(attempt: &'a Attempt<'a>) -> Self {
+        Self { attempt, words: Expressions::new(attempt) }
+    }
     /// Nushell's `;` stops at a failure, as `&&` does. Bash's goes on.
     fn sequence(&mut self, pipelines: &[BashPipeline]) -> Option<String> {
         let (mut statements, mut may_have_failed) = (Vec::new(), false);
@@ -46,6 +50,7 @@ impl Translator<'_> {
             let cannot_fail = matches!(&pipeline.stages[..], [only] if only.redirects.is_empty() && matches!(only.name(), "echo" | "export" | "unset"));
             may_have_failed |= !cannot_fail;
             self.words.is_first_statement = false;
+            self.words.has_changed_folder |= pipeline.stages.iter().any(|stage| stage.name() == "cd");
         }
         Some(statements.join("; "))
     }
@@ -75,30 +80,58 @@ impl Translator<'_> {
         }
     }
 
-    fn statement(&mut self, pipeline: &BashPipeline, is_last: bool) -> Option<String> {
+    pub fn statement(&mut self, pipeline: &BashPipeline, is_last: bool) -> Option<String> {
         let [command] = &pipeline.stages[..] else { return self.programs(&pipeline.stages) };
         let is_bare = command.assignments.is_empty() && command.redirects.is_empty();
         let built_in = is_bare.then(|| self.built_in(command, is_last)).flatten();
-        built_in.or_else(|| self.programs(&pipeline.stages))
+        built_in.or_else(|| self.own_command(command, is_last)).or_else(|| self.programs(&pipeline.stages))
     }
 
-    /// A command for which Nushell has one that does the same.
+    /// One of Nushell's commands, or an alias or a `def` that does not lead to a program.
+    fn own_command(&self, command: &SimpleCommand, is_last: bool) -> Option<String> {
+        let name = command.name();
+        if !command.assignments.is_empty() || own::is_program(self.attempt, name) {
+            return None;
+        }
+        // These would go on to the next statement after a no.
+        let meant = self.attempt.stands_for(name);
+        if !is_last && (meant == "which" || (meant == "cp" && self.copy_must_stop_the_line(command))) {
+            return None;
+        }
+        let call = own::call(self.attempt, &self.words, command)?;
+        let streams = self.streams(command).filter(|streams| streams.input.is_none())?;
+        let output = streams.output.as_ref().and_then(|output| output.split_once(' '));
+        match output {
+            // The program's text is what a file or a silenced error was meant for.
+            _ if !command.redirects.is_empty() && name != "cd" && !self.attempt.must_keep(name) => None,
+            Some((_, "/dev/null")) if !own::gives_a_value(self.attempt, name) => Some(call),
+            Some((operator, file)) => Some(format!("{call} {}", own::saving(self.attempt, file, operator == ">>"))),
+            None if !is_last && own::gives_a_value(self.attempt, name) => Some(format!("{call} | print")),
+            None => Some(call),
+        }
+        .filter(|_| streams.errors.is_none_or(|errors| errors.ends_with("/dev/null")))
+    }
+
+    /// Nushell's `cp` prints why it could not write a file, and succeeds.
+    fn copy_must_stop_the_line(&self, command: &SimpleCommand) -> bool {
+        let target = command.arguments().last().map_or("", |word| &word.typed);
+        let later = self.attempt.line.split_once(command.name()).map_or("", |(_, later)| later);
+        let lacks_its_folder = target.rsplit_once('/').is_some_and(|(folder, _)| {
+            self.words.is_first_statement && files::path(folder).as_deref() == Some(folder) && !self.exists(folder)
+        });
+        let later = later.split_once("&&").map_or("", |(_, later)| later);
+        let copies_only = calls(later).iter().all(|call| call.program() == "cp" || !safety::is_harmful(call));
+        lacks_its_folder || !copies_only || later.contains('>')
+    }
+
+    /// What bash does itself.
     fn built_in(&mut self, command: &SimpleCommand, is_last: bool) -> Option<String> {
         let is_flag = |word: &BashWord| word.typed.starts_with('-');
         let (flags, operands) =
             command.arguments().split_at(command.arguments().iter().take_while(|word| is_flag(word)).count());
         let flags: Vec<&str> = flags.iter().map(|flag| flag.typed.as_str()).collect();
-        let paths = || {
-            operands.iter().map(|word| self.words.path(word)).collect::<Option<Vec<_>>>().map(|paths| paths.join(" "))
-        };
         match (command.name(), &flags[..], operands) {
-            ("cd", [], []) => Some("cd".to_owned()),
             (_, _, []) => None,
-            ("cd", [], [_]) => Some(format!("cd {}", paths()?)),
-            ("touch", [], _) => Some(format!("touch {}", paths()?)),
-            ("mkdir", ["-p" | "--parents"], _) => Some(format!("mkdir {}", paths()?)),
-            // Nushell's `mkdir` is always `mkdir -p`.
-            ("mkdir", [], [folder]) if self.is_new_name(folder) => Some(format!("mkdir {}", paths()?)),
             // Only the last statement's value is shown.
             ("echo", [], [_]) if is_last => Some(format!("echo {}", self.words.joined(operands)?)),
             ("echo", [], _) => Some(format!("print {}", self.words.joined(operands)?)),
@@ -153,10 +186,8 @@ impl Translator<'_> {
         let (name, meaning) = definition.split_once('=').filter(|(name, _)| files::argument(name) == *name)?;
         let script = BashScript::parse(meaning)?;
         let meant = script.single().filter(|meant| meant.redirects.is_empty() && meant.assignments.is_empty())?;
-        let call = match meant.arguments() {
-            [folder] if meant.name() == "cd" => format!("cd {}", self.words.path(folder)?),
-            _ => self.program(meant)?,
-        };
+        let own = (!own::is_program(self.attempt, meant.name())).then(|| own::call(self.attempt, &self.words, meant));
+        let call = own.flatten().or_else(|| self.program(meant))?;
         Some(format!("alias {name} = {call}"))
     }
 
@@ -180,11 +211,15 @@ impl Translator<'_> {
     }
 
     fn program(&self, command: &SimpleCommand) -> Option<String> {
-        let name = command.name();
+        let (name, arguments) = match (command.name(), command.arguments()) {
+            ("[", [arguments @ .., last]) if last.typed == "]" => ("test", arguments),
+            call => call,
+        };
         // The `echo` of macOS has no `-e`, and `printf -v` sets a variable.
         let has_own_flag = matches!(name, "echo" | "printf")
             && command.arguments().first().is_some_and(|word| word.typed.starts_with('-') && word.typed != "-n");
-        if attempt::has("bash", name) || has_own_flag || files::path(name)? != name {
+        let is_bashs = attempt::has("bash", name) && (name != "test" || self.attempt.facts.program(name).is_none());
+        if is_bashs || has_own_flag || files::path(name)? != name {
             return None;
         }
         let mut words = Vec::new();
@@ -196,8 +231,12 @@ impl Translator<'_> {
             words.push(format!("{variable}={}", value.filter(|_| is_safe)?));
         }
         let is_hidden = self.attempt.facts.declares(name) || attempt::has("shadowing", name);
-        words.push(format!("{}{name}", if is_hidden { "^" } else { "" }));
-        for word in command.arguments() {
+        let is_own = self.attempt.facts.is_users(name) && own::is_program(self.attempt, name);
+        if !is_own && self.attempt.must_keep(name) {
+            return None;
+        }
+        words.push(format!("{}{name}", if is_hidden && !is_own { "^" } else { "" }));
+        for word in arguments {
             words.push(self.words.argument(word)?);
         }
         Some(words.join(" "))
@@ -252,10 +291,6 @@ impl Translator<'_> {
     /// Only known for the first statement, as any other may have changed it.
     fn exists(&self, path: &str) -> bool {
         self.words.is_first_statement && self.attempt.facts.absolute(path).is_some_and(|path| path.exists())
-    }
-
-    fn is_new_name(&self, word: &BashWord) -> bool {
-        self.words.is_first_statement && word.text().is_some_and(|name| !name.contains('/') && !self.exists(&name))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Whether a line was meant as bash. Much Nushell parses as bash too, and means something else there.
 
+use super::respell::reads_dollars;
 use super::script::{BashScript, RunsWhen, SimpleCommand};
 use super::word::{BashWord, PartKind};
 use crate::failure::command_line::{Token, runs_bash, tokens};
@@ -10,11 +11,8 @@ use crate::failure::fix::files::flags_in_program;
 const NUSHELL_REDIRECTIONS: &[&str] = &["o>", "e>", "out>", "err>", "o+e>", "e+o>", "out+err>", "err+out>"];
 /// Bash's commands that are of use on a line of their own. The rest change only the shell that they run in.
 const USEFUL_ALONE: &[&str] = &[".", "[", "alias", "command", "declare", "eval", "export", "source", "type", "unset"];
-/// In their arguments, a `$` is meant for the program.
-const EVALUATING: &[&str] = &[
-    "awk", "bash", "docker", "envsubst", "fish", "jq", "kubectl", "node", "nu", "perl", "php", "python", "python3",
-    "ruby", "sh", "ssh", "su", "tmux", "watch", "xargs", "zsh",
-];
+/// These read a drawn table as if it were a list of names.
+const READING_NAMES: &[&str] = &["awk", "cut", "head", "tail", "wc", "xargs"];
 const INPUT_ERRORS: &[&str] =
     &["nu::shell::only_supports_this_input_type", "nu::shell::pipeline_mismatch", "nu::shell::pipeline_empty"];
 
@@ -24,6 +22,7 @@ pub fn is_nushell(attempt: &Attempt, script: &BashScript) -> bool {
         NUSHELL_REDIRECTIONS.iter().any(|operator| token.text.starts_with(operator))
             || ["$\"", "$env.", "$nu.", "$in.", "...$", "r#'"].iter().any(|start| token.text.starts_with(start))
             || (token.text.starts_with("$'") && token.text.contains('('))
+            || (token.text.starts_with('"') && token.text.contains("$env."))
     });
     runs_bash(attempt.line) || has_own_word || script.commands().any(|command| is_nushells(attempt, command))
 }
@@ -54,6 +53,7 @@ fn is_nushells(attempt: &Attempt, command: &SimpleCommand) -> bool {
 pub fn has_bash_syntax(attempt: &Attempt, script: &BashScript) -> bool {
     let went_wrong = || attempt.has_failed || attempt.is_refused();
     let is_chained = script.pipelines.iter().any(|pipeline| pipeline.runs != RunsWhen::Always);
+    let substitutes_a_process = attempt.line.contains(" <(") && script.has_operator;
     let is_in_background = tokens(attempt.line).iter().any(|token| token.text == "&");
     let in_command = |command: &SimpleCommand| {
         redirects(attempt, command)
@@ -62,11 +62,15 @@ pub fn has_bash_syntax(attempt: &Attempt, script: &BashScript) -> bool {
     };
     is_chained
         || (script.has_operator && is_in_background)
+        || substitutes_a_process
         || attempt.line.contains(" \\\n")
         || ((script.has_keyword || script.has_operator) && attempt.is_refused())
         || (script.has_keyword && attempt.missing.is_some())
         || script.commands().any(in_command)
-        || asks_for_help_unawares(attempt)
+        || asks_for_help_unawares(attempt) || script.pipelines.iter().any(|pipeline| {
+        matches!(&pipeline.stages[..], [ls, reader, ..] if ls.name() == "ls" && READING_NAMES.contains(&reader.name()))
+            && attempt.stands_for("ls") == "ls"
+    })
 }
 
 /// Nushell takes the `h` of `ls -lah` for `--help`, and succeeds.
@@ -77,7 +81,7 @@ fn asks_for_help_unawares(attempt: &Attempt) -> bool {
     attempt.calls.iter().any(|call| {
         let is_built_in = call.program() == call.head.text && attempt.is_internal(call);
         is_built_in
-            && call.arguments.iter().any(has_help)
+            && (call.arguments.iter().any(has_help) || call.is("du -h"))
             && attempt::has("shadowing", call.head.text)
             && attempt.facts.program(call.head.text).is_some()
     })
@@ -125,6 +129,8 @@ fn is_expanded(attempt: &Attempt, command: &SimpleCommand, word: &BashWord) -> b
             (is_set(name) || !name.contains(char::is_lowercase))
                 && (attempt.is_refused() || !word.typed.starts_with('$'))
         }
+        // Nushell runs what is in the brackets, and leaves the `$` in the word.
+        PartKind::Output(inner) if !part.is_quoted && starts_with_a_program(attempt, inner) => true,
         PartKind::Status | PartKind::Output(_) | PartKind::Expansion => {
             word.typed.contains('$') && !part.is_quoted && attempt.is_refused()
         }
@@ -132,25 +138,38 @@ fn is_expanded(attempt: &Attempt, command: &SimpleCommand, word: &BashWord) -> b
     });
     // Many programs expand braces themselves, and Nushell has records.
     let takes_braces_as_text =
-        matches!(command.name(), "mkdir" | "touch" | "echo" | "cp" | "mv") && !word.typed.contains([':', '|']);
+        matches!(command.name(), "mkdir" | "touch" | "echo" | "printf" | "cp" | "mv" | "rm" | "ls")
+            && !word.typed.contains([':', '|']);
     let by_braces =
         word.has_brace_list() && (takes_braces_as_text || (attempt.has_failed && attempt.output.contains(&word.typed)));
     by_dollar || by_braces
 }
 
+fn starts_with_a_program(attempt: &Attempt, code: &str) -> bool {
+    let name = code.split_whitespace().next().unwrap_or_default();
+    name == "pwd" || name.starts_with(['(', '<']) || attempt.facts.program(name).is_some()
+}
+
 /// What is valid Nushell too, but does not seem to have been meant so.
 pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
-    let in_word = |command: &SimpleCommand, word: &BashWord| {
+    let in_word = |command: &SimpleCommand, previous: &str, word: &BashWord| {
         let is_echo = matches!(command.name(), "echo" | "printf");
-        let is_plain_text =
-            |typed: &str| is_echo || (attempt.has_failed && attempt.output.contains(typed.trim_matches(['"', '`'])));
+        let call: Vec<&str> = command.words.iter().map(|word| word.typed.as_str()).collect();
+        let is_blamed = attempt.has_failed
+            && attempt.says(&["no such file"])
+            && attempt.output.contains(word.typed.trim_matches('"'));
         let is_escaped = attempt.has_failed
             && ["\\ ", "\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape))
             && !word.typed.contains(['\'', '"']);
+        // Nushell takes these backslashes out of a pattern.
+        let loses_a_backslash = call.iter().take(2).any(|name| matches!(*name, "grep" | "egrep" | "rg" | "sed"))
+            && word.typed.starts_with('"')
+            && ["\\|", "\\(", "\\{", "\\b"].iter().any(|escape| word.typed.replace("\\\\", "").contains(escape));
         is_escaped
+            || loses_a_backslash
             || word.parts.iter().any(|part| match &part.kind {
                 PartKind::Text(_) | PartKind::Home => false,
-                _ if EVALUATING.contains(&command.name()) => false,
+                _ if !is_echo && !is_blamed && reads_dollars(&call, previous, &word.typed) => false,
                 // Nushell quotes a path with backticks.
                 PartKind::Backticks(inside) => {
                     let program = inside.split(' ').next().unwrap_or_default();
@@ -159,16 +178,17 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
                         && attempt.facts.absolute(inside).is_some_and(|path| !path.exists())
                 }
                 PartKind::Variable(name) => {
-                    part.is_quoted && (name == "PATH" || attempt.variable(name).is_some()) && is_plain_text(&word.typed)
+                    let is_set = name == "PATH" || attempt.variable(name).is_some();
+                    part.is_quoted && (is_set || (name != "env" && attempt.facts.parses(&format!("${name}"))))
                 }
-                _ => {
-                    part.is_quoted
-                        && ["$(", "${", "$?"].iter().any(|start| word.typed.contains(start))
-                        && is_plain_text(&word.typed)
-                }
+                PartKind::Output(inner) => part.is_quoted && starts_with_a_program(attempt, inner),
+                _ => part.is_quoted && ["$((", "${", "$?"].iter().any(|start| word.typed.contains(start)),
             })
     };
-    script.commands().any(|command| command.all_words().any(|word| in_word(command, word)))
+    script.commands().any(|command| {
+        let previous = std::iter::once("").chain(command.all_words().map(|word| word.typed.as_str()));
+        command.all_words().zip(previous).any(|(word, previous)| in_word(command, previous, word))
+    })
 }
 
 /// Whether Nushell refused what the system's programs would take, as in `ps aux` or `grep "\w" f`.
@@ -176,7 +196,7 @@ pub fn suits_the_programs(attempt: &Attempt, script: &BashScript) -> bool {
     let is_shadowed = |command: &SimpleCommand| attempt::has("shadowing", command.name());
     let is_there = |command: &SimpleCommand| {
         let name = command.name();
-        name.contains('/') || attempt::has("bash", name) || attempt.facts.program(name).is_some()
+        name.is_empty() || name.contains('/') || attempt::has("bash", name) || attempt.facts.program(name).is_some()
     };
     let uses_nushells_variable = script.commands().flat_map(SimpleCommand::all_words).flat_map(|word| &word.parts).any(
         |part| matches!(&part.kind, PartKind::Variable(name) if !part.is_quoted && attempt.variable(name).is_none()),

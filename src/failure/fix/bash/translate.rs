@@ -1,9 +1,9 @@
 //! Chooses between Nushell's own words and `agent bash`.
 
-use super::habits::habits;
+use super::habits::{by_statement, habits};
 use super::native::native;
 use super::script::BashScript;
-use super::signs;
+use super::{own, signs};
 use crate::failure::command_line::{is_variable_name, runs_bash, tokens};
 use crate::failure::fix::attempt::{Attempt, places_of};
 use crate::failure::fix::nearest::mistyping;
@@ -40,12 +40,15 @@ fn translate(attempt: &Attempt, is_bash: fn(&Attempt, &BashScript) -> bool) -> O
     if signs::is_nushell(attempt, &script) || !is_bash(attempt, &script) || has_other_fault(attempt, &script) {
         return None;
     }
-    native(attempt, &script).filter(|line| attempt.facts.parses(line)).or_else(|| by_bash(attempt, &script))
+    let native = native(attempt, &script).filter(|line| attempt.facts.parses(line));
+    native.or_else(|| by_bash(attempt, &script)).or_else(|| by_statement(attempt))
 }
 
 /// Whether bash would not do what was meant either.
 fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
-    let is_absent = |name: &str| !attempt::has("bash", name) && attempt.facts.program(name).is_none();
+    let is_absent = |name: &str| {
+        !attempt::has("bash", name) && !attempt.facts.declares(name) && attempt.facts.program(name).is_none()
+    };
     let lacks_a_program = attempt.missing.is_some_and(|missing| {
         let is_name = missing.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
         is_name
@@ -70,7 +73,7 @@ fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
     lacks_a_program || has_mistyped_stage || has_false_redirection
 }
 
-fn by_bash(attempt: &Attempt, script: &BashScript) -> Option<String> {
+pub fn by_bash(attempt: &Attempt, script: &BashScript) -> Option<String> {
     // Only exported variables come back.
     let is_lost = script.only_defines_functions
         || script.single().is_some_and(|command| {
@@ -79,7 +82,7 @@ fn by_bash(attempt: &Attempt, script: &BashScript) -> Option<String> {
     let destroys = DESTROYING.iter().any(|word| places_of(word, attempt.line).next().is_some());
     // Bash sees none of Nushell's own variables.
     let lacks_a_value = unset_variables(attempt).any(|name| destroys || attempt.facts.parses(&format!("${name}")));
-    let works = !is_lost && !lacks_a_value && attempt.facts.program("bash").is_some();
+    let works = !is_lost && !lacks_a_value && !own::is_lost_in_bash(attempt) && attempt.facts.program("bash").is_some();
     works.then(|| format!("agent bash {}", files::raw(attempt.line)))
 }
 

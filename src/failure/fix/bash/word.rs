@@ -1,9 +1,14 @@
 //! A word as bash reads it.
 
 use brush_parser::ParserOptions;
-use brush_parser::word::{self, Parameter, ParameterExpr, SpecialParameter, TildeExpr, WordPiece, WordPieceWithSource};
+use brush_parser::word::{
+    self, BraceExpressionMember, BraceExpressionOrText, Parameter, ParameterExpr, SpecialParameter, TildeExpr,
+    WordPiece, WordPieceWithSource,
+};
 
 use crate::failure::command_line::assignment;
+
+const MOST_ALTERNATIVES: usize = 16;
 
 #[derive(Clone)]
 pub struct BashWord {
@@ -76,6 +81,14 @@ impl BashWord {
         insides.any(|inside| inside.contains(',') || inside.contains(".."))
     }
 
+    /// The words that its braces make, if there are few enough to read.
+    pub fn alternatives(&self) -> Option<Vec<Self>> {
+        let pieces = word::parse_brace_expansions(&self.typed, &ParserOptions::default()).ok()??;
+        // The parser drops the zeros of `{01..12}`.
+        let words = expanded(&pieces).filter(|_| !self.typed.contains("{0"))?;
+        Some(words.iter().map(|word| Self::parse(word)).collect())
+    }
+
     fn bare_text(&self) -> String {
         let bare = self.parts.iter().filter_map(|part| match &part.kind {
             PartKind::Text(text) if !part.is_quoted => Some(text.as_str()),
@@ -83,6 +96,24 @@ impl BashWord {
         });
         bare.collect()
     }
+}
+
+fn expanded(pieces: &[BraceExpressionOrText]) -> Option<Vec<String>> {
+    let member = |member: &BraceExpressionMember| match *member {
+        BraceExpressionMember::Child(ref pieces) => expanded(pieces),
+        BraceExpressionMember::NumberSequence { start, end, increment: 1 } if start <= end => {
+            Some((start..=end).take(MOST_ALTERNATIVES + 1).map(|number| number.to_string()).collect())
+        }
+        _ => None,
+    };
+    pieces.iter().try_fold(vec![String::new()], |starts, piece| {
+        let ends = match piece {
+            BraceExpressionOrText::Text(text) => vec![text.clone()],
+            BraceExpressionOrText::Expr(members) => members.iter().map(member).collect::<Option<Vec<_>>>()?.concat(),
+        };
+        let words = starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")));
+        Some(words.collect::<Vec<_>>()).filter(|words| words.len() <= MOST_ALTERNATIVES)
+    })
 }
 
 fn add_parts(parts: &mut Vec<WordPart>, pieces: Vec<WordPieceWithSource>, in_quotes: bool) {

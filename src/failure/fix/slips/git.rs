@@ -58,6 +58,21 @@ pub fn state(attempt: &Attempt) -> Option<String> {
     })
 }
 
+/// A command that was pasted after its own start, and git's own words for what was asked.
+pub fn usage(attempt: &Attempt) -> Option<String> {
+    git_calls(attempt).find_map(|call| match (call.subcommand(), &call.arguments[..]) {
+        (_, [first, again, second, ..]) if again.text == "git" && first.text == second.text => {
+            Some(attempt.replace(call.head.start..again.start, ""))
+        }
+        ("rm", [rm, ..]) if attempt.says(&["recursively without -r"]) => Some(attempt.insert(rm, "-r")),
+        ("remote" | "worktree" | "stash", [_, word, ..]) if attempt.says(&["subcommand"]) => {
+            let removes = matches!(word.text, "delete" | "del" | "rm" | "remove");
+            removes.then(|| attempt.replace(word.span(), if call.subcommand() == "stash" { "drop" } else { "remove" }))
+        }
+        _ => None,
+    })
+}
+
 fn push(attempt: &Attempt, call: &Invocation) -> Option<String> {
     let operands = parts(call).1;
     let last = call.arguments.last().unwrap_or(&call.head);

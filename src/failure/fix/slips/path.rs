@@ -48,7 +48,7 @@ const MAX_FOLDERS_SEARCHED: usize = 200;
 /// The first call that was stopped by a path decides: mending a later one would not help.
 pub fn mend(attempt: &Attempt) -> Option<String> {
     for call in &attempt.calls {
-        if let Some(fix) = folder_of_file(attempt, call).or_else(|| unquoted_spaces(attempt, call)) {
+        if let Some(fix) = folder_of_file(attempt, call) {
             return Some(fix);
         }
         let program = Some(&call.head).filter(|head| head.text.contains('/') && attempt.missing == Some(head.text));
@@ -175,7 +175,19 @@ fn folder_of_file(attempt: &Attempt, call: &Invocation) -> Option<String> {
     Some(attempt.replace(word.span(), &files::path(parent(word.unquoted()))?)).filter(|_| is_file)
 }
 
+/// `cat src`
+pub fn folder_for_file(attempt: &Attempt) -> Option<String> {
+    let [call] = &attempt.calls[..] else { return None };
+    let [folder] = &call.arguments[..] else { return None };
+    let shows_a_file = matches!(call.head.text, "cat" | "less" | "more" | "bat" | "head" | "tail" | "open");
+    let is_folder = attempt.locate(call, folder.unquoted())?.is_dir();
+    (shows_a_file && is_folder).then(|| attempt.replace(call.head.span(), "ls"))
+}
+
 /// `cd My Documents`
+pub fn spaces(attempt: &Attempt) -> Option<String> {
+    attempt.calls.iter().find_map(|call| unquoted_spaces(attempt, call))
+}
 fn unquoted_spaces(attempt: &Attempt, call: &Invocation) -> Option<String> {
     if !attempt.says(NO_FILE) && !attempt.says(&["extra_positional", "not_found"]) {
         return None;
@@ -185,8 +197,10 @@ fn unquoted_spaces(attempt: &Attempt, call: &Invocation) -> Option<String> {
     runs.find_map(|words| {
         let span = words[0].start..words.last()?.span().end;
         let path = &attempt.line[span.clone()];
-        (!path.starts_with('~') && exists(path) && !words.iter().all(|word| exists(word.text)))
-            .then(|| attempt.replace(span, &files::quoted(path)))
+        // Backticks keep the meaning of a `~`.
+        let quoted = if path.starts_with('~') { format!("`{path}`") } else { files::quoted(path) };
+        (exists(path) && !path.contains('`') && !words.iter().all(|word| exists(word.text)))
+            .then(|| attempt.replace(span, &quoted))
     })
 }
 

@@ -3,6 +3,7 @@
 use super::path::destroys;
 use crate::failure::command_line::{Token, is_variable_name, tokens};
 use crate::failure::fix::attempt::{Attempt, COMPARISONS, conditions, places_of};
+use crate::failure::fix::files;
 use crate::failure::fix::nearest::{is_reordering, mistyping, only, undo_slips};
 
 const OPERATORS: &[(&str, &str)] =
@@ -31,6 +32,47 @@ pub fn operators(attempt: &Attempt) -> Option<String> {
             (!word.is_separator || joins_conditions).then(|| (word.span(), (*nushell).to_owned()))
         });
     attempt.replace_all(replacements).filter(|fix| attempt.facts.parses(fix))
+}
+
+/// A quote or a bracket that was never closed, or was closed with the other quote.
+pub fn unclosed(attempt: &Attempt) -> Option<String> {
+    if !attempt.is_refused() || attempt.line.contains('\n') {
+        return None;
+    }
+    let last = tokens(attempt.line).pop()?;
+    let (before, text) = last.text.split_at(last.text.find(['"', '\'']).unwrap_or(0));
+    let guesses = match text.chars().next()? {
+        // In `it's`, the quote is part of a word.
+        '\'' if before.ends_with(char::is_alphabetic) && text.matches('\'').count() == 1 => {
+            let call = attempt.calls.last()?;
+            let first = call.arguments.iter().rfind(|word| word.text.starts_with('-')).map_or(&call.head, |flag| flag);
+            let is_text = matches!(first.text, "echo" | "print" | "-m" | "-am") && !text.contains(['|', ';', '&']);
+            let words = attempt.line[first.span().end..].trim_start();
+            let span = attempt.line.len() - words.len()..attempt.line.len();
+            let words = words.strip_prefix('\'').and_then(|inside| inside.strip_suffix('\'')).unwrap_or(words);
+            Vec::from_iter(is_text.then(|| attempt.replace(span, &files::quoted(words))))
+        }
+        quote @ ('"' | '\'') if text.matches(quote).count() == 1 => {
+            let other = if quote == '"' { '\'' } else { '"' };
+            // What follows the text may be meant to stay outside.
+            let has_one_end = !text.contains(['|', ';', '&']) && !text.contains(" -");
+            let takes_a_sentence = ["echo ", "print ", "-m ", "-am ", "== ", "=~ ", "cd "]
+                .iter()
+                .any(|start| attempt.line[..last.start].ends_with(start));
+            match text.matches(other).count() {
+                1 if text.split(' ').any(|word| word.ends_with(other)) => {
+                    let at = last.start + before.len() + text.find(other)?;
+                    vec![attempt.replace(at..at + 1, &quote.to_string())]
+                }
+                _ if has_one_end && text.len() > 1 && (takes_a_sentence || !text.contains(' ')) => {
+                    vec![format!("{}{quote}", attempt.line)]
+                }
+                _ => Vec::new(),
+            }
+        }
+        _ => [")", " }", "]"].iter().map(|end| format!("{}{end}", attempt.line)).collect(),
+    };
+    only(guesses.into_iter().filter(|guess| attempt.facts.parses(guess)))
 }
 
 /// `let x=3`, `x = 3`, and `let` for `mut`.

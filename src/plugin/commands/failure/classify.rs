@@ -4,7 +4,7 @@ use super::failures::{described_command, refuse_text};
 use crate::app::failure::after_command::Surroundings;
 use crate::app::fixes::Fixer;
 use crate::app::{Result, error};
-use crate::failure::{Mode, decide, diagnose};
+use crate::failure::{Mode, decide, diagnose, next_step};
 use crate::plugin::command::Command;
 use crate::plugin::shell::Shell;
 use crate::plugin::{rows, values};
@@ -15,7 +15,7 @@ impl Command for Classify {
     const NAME: &str = "agent classify";
     const DESCRIPTION: &str = "Say why a command failed, from its exit code and output, without an agent.";
     const DETAILS: &str = "Takes a record or a table with `command`, `exit_code` and `output`, or what `complete` returns, and adds \
-         `class`, `disposition`, `reason`, `excerpt`, `fix` and `rule`. Nothing is run, sent or logged.";
+         `class`, `disposition`, `reason`, `excerpt`, `fix`, `next_step` and `rule`. Nothing is run, sent or logged.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("Classify what a program just did", "^cat no-such-file | complete | agent classify | select class reason"),
         (
@@ -56,12 +56,14 @@ impl Command for Classify {
             let run = piped.execution(&surroundings);
             let diagnosis = diagnose(&run);
             let fix = fixer.fix(&live, &run, &diagnosis);
+            let step = next_step(&diagnosis.command, &diagnosis.excerpt);
             let mut columns = value.into_record()?;
             columns.insert("class", Value::string(diagnosis.class.as_str(), span));
             columns.insert("disposition", Value::string(decide(mode, diagnosis.class).as_str(), span));
             columns.insert("reason", Value::string(diagnosis.reason, span));
             columns.insert("excerpt", Value::string(diagnosis.excerpt, span));
             columns.insert("fix", values::text(fix, span));
+            columns.insert("next_step", values::text(step, span));
             columns.insert("rule", Value::string(diagnosis.rule, span));
             Ok(Value::record(columns, span))
         };

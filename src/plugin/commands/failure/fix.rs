@@ -58,6 +58,19 @@ impl Interpreter for Shell {
         self.engine.find_decl(name).is_ok_and(|found| found.is_some())
     }
 
+    fn is_users(&self, name: &str) -> bool {
+        let which = || {
+            let call = EvaluatedCall::new(self.head).with_positional(Value::string(name, self.head));
+            self.call("which", call, PipelineData::empty()).into_iter().flatten()
+        };
+        let is_defined = |kind: Value| matches!(kind.as_str(), Ok("alias" | "custom"));
+        self.declares(name) && which().any(|row| row.get_data_by_key("type").is_some_and(is_defined))
+    }
+
+    fn uses_trash(&self) -> bool {
+        self.engine.get_config().is_ok_and(|config| config.rm.always_trash)
+    }
+
     fn language(&self) -> Box<dyn Language + '_> {
         Box::new(LiveLanguage::of(self))
     }
