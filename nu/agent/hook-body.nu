@@ -10,8 +10,8 @@ const TAG = 'nu_plugin_agent'
 const H_AMONG_FLAGS = '-([a-zA-Z]+h|h[a-zA-Z])'
 # Bash's `$` in quotes or in a word, backticks, and a list in braces.
 const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |=)`|\{[^ :|}]*(,|\.\.)[^ :|}]*\}'
-# A flag that asks for help, a table that a program is piped, `<(...)`, and a pattern that loses its backslashes.
-const MISREAD = '\bdu -h|\b(ls|ps|du)\b.*\| *(wc|head|tail|awk|cut|xargs)\b| <\(|(grep|rg|sed) .*"[^"]*\\[|({b]'
+# A flag that asks for help, a table that a program is piped, `<(...)`, and backslashes that bash reads otherwise.
+const MISREAD = '\bdu -h|\b(ls|ps|du)\b.*\| *(wc|head|tail|awk|cut|xargs)\b| <\(|\w\\ |\x27\\\x27|(grep|rg|sed) .*"[^"]*\\[|({b]'
 # A line that succeeded is looked at only if it has this.
 const MAY_BE_BASH = '[<>&]| ' + $H_AMONG_FLAGS + '|' + $EXPANSIONS + '|' + $MISREAD
 

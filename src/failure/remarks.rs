@@ -54,7 +54,7 @@ pub fn misreading(command: &str) -> Option<String> {
     let has = |names: &[&str]| words.iter().find(|word| names.contains(&word.text)).map(|word| word.text);
     let asks_for_help = || words.iter().find(|word| word.text.starts_with('-') && word.text.contains('h'));
     (as_text.map(|text| format!("{text} was passed as text")))
-        .or_else(|| command.contains('\\').then(|| "Nushell takes backslashes out of double quotes".to_owned()))
+        .or_else(|| command.contains('\\').then(|| "a backslash was not read as in bash".to_owned()))
         .or_else(|| has(&["wc", "head", "tail", "awk", "cut", "xargs"]).map(|name| format!("{name} got a drawn table")))
         .or_else(|| asks_for_help().map(|flag| format!("{} asks Nushell for help", flag.text)))
 }

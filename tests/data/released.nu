@@ -155,6 +155,7 @@ assert equal ($children | agent retry | agent wait).status [error]
 assert equal ($children | first | agent apply).status [applied]
 # Only the module has it.
 assert (scope commands | where name == 'agent bash' | all {|it| 'line' in ($it.signatures | values | first).parameter_name })
+assert (scope commands | where name == 'agent bash' | all {|it| 'undo' in ($it.signatures | values | first).parameter_name })
 agent stop
 
 # The third release.
@@ -189,7 +190,7 @@ agent inbox | agent answer yes
 assert equal ($checked | agent wait --until { 'done' | path exists } --tries 1).passed [true]
 agent sessions | has [native_id]
 [a] | agent insert said hello --agent helper --keep-going | has [item said said_error]
-[a] | agent where true --agent helper --dry-run | has [rows requests cached tokens prompt]
+[a] | agent where 'is it true' --agent helper --dry-run | has [rows requests cached tokens prompt]
 assert str contains ([a b] | agent reduce together --agent helper) together
 agent sessions helper | first | agent rm
 agent stop

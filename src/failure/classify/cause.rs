@@ -126,12 +126,14 @@ fn worst_finding(evidence: &Evidence) -> Option<usize> {
     let mut findings = [explanations(evidence, wording::LOCATION), lines_where(evidence, is_finding)].concat();
     findings.sort_unstable();
     let severe = evidence.text.find(Phrases("^@ error\n^@ e#: *"));
-    findings.iter().copied().find(|line| severe.contains(line)).or(findings.first().copied())
+    let undefined = evidence.text.find(Phrases("undefined\nnot defined\nundeclared"));
+    let first_of = |lines: &[usize]| findings.iter().copied().find(|line| lines.contains(line));
+    first_of(&undefined).or_else(|| first_of(&severe)).or(findings.first().copied())
 }
 
 /// With no error, a tool that fails was told to take its warnings as errors.
 fn fatal_warning(evidence: &Evidence) -> Option<usize> {
-    let is_counted = !evidence.text.find(Phrases("# warning*\nas errors\nstrict")).is_empty();
+    let is_counted = !evidence.text.find(Phrases("# warning*\nas errors\nstrict\nnothing to do")).is_empty();
     let warnings = evidence.text.find(Phrases("warning\nwarn"));
     warnings.into_iter().find(|&line| is_counted && evidence.says_something(line))
 }

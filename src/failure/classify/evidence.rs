@@ -78,10 +78,11 @@ impl<'a> Evidence<'a> {
                 asides[line] = true;
             }
         }
+        self.text.find(wording::CONSEQUENCE).into_iter().for_each(|line| asides[line] = true);
         for line in 1..asides.len() {
             asides[line] |= asides[line - 1] && continues(self.lines[line - 1], self.lines[line]);
         }
-        for list in [wording::SUMMARY, wording::CONSEQUENCE, wording::TRAILER] {
+        for list in [wording::SUMMARY, wording::TRAILER] {
             self.text.find(list).into_iter().for_each(|line| asides[line] = true);
         }
         asides

@@ -2,7 +2,7 @@
 
 use super::attempt::{Attempt, Facts};
 use super::{bash, safety};
-use crate::failure::command_line::{Alias, calls};
+use crate::failure::command_line::{Alias, calls, own_tokens};
 
 /// The commands in an analysis of `command`, best first, under the same conditions as a local fix.
 ///
@@ -60,9 +60,7 @@ fn one_line(lines: &[&str]) -> Option<String> {
     let commands: Vec<&str> = lines
         .iter()
         .filter_map(|line| line.strip_prefix("$ ").or((!has_prompts).then(|| line.trim_start_matches("> "))))
-        .filter_map(|line| {
-            Some(line[..crate::failure::command_line::tokens(line).last()?.span().end].trim_end_matches(';'))
-        })
+        .filter_map(|line| Some(line[..own_tokens(line).last()?.span().end].trim_end_matches(';')))
         .collect();
     let is_whole = |line: &&str| !line.ends_with(['\\', '|', '{', '(', '[', ',']) && !line.starts_with(['|', '-']);
     ((1..=3).contains(&commands.len()) && commands.iter().all(is_whole)).then(|| commands.join("; "))

@@ -11,7 +11,9 @@ struct Case {
     command: String,
     exit_code: i64,
     output: String,
-    class: Class,
+    /// A set that labels only causes has none.
+    class: Option<Class>,
+    #[serde(default)]
     accept: Vec<Class>,
     key_line: Option<String>,
 }
@@ -50,15 +52,16 @@ fn check(files: &[&str], usage: Use) {
             ),
         };
         score.cases += 1;
-        tally(&mut score.right, case.accept.contains(&found.class), "class");
-        if !case.class.is_failure() {
+        tally(&mut score.right, case.class.is_none() || case.accept.contains(&found.class), "class");
+        let is_failure = case.class.is_none_or(Class::is_failure);
+        if !is_failure {
             score.non_failures += 1;
             score.false_alarms += usize::from(found.class.is_failure() && !case.accept.contains(&found.class));
         }
         if let Some(key_line) = &case.key_line {
             score.key_lines += 1;
             tally(&mut score.in_excerpt, found.excerpt.contains(key_line), "excerpt");
-            if case.class.is_failure() {
+            if is_failure {
                 score.key_lines_of_failures += 1;
                 tally(&mut score.in_reason, found.reason.contains(key_line), "reason");
             }
@@ -100,6 +103,11 @@ fn libraries_package_managers_and_nested_causes() {
 #[test]
 fn wrappers_logs_and_report_layouts() {
     check(&["tools-10.jsonl", "tools-11.jsonl"], Use::Study);
+}
+
+#[test]
+fn everyday_causes() {
+    check(&["causes.jsonl"], Use::Study);
 }
 
 #[test]

@@ -155,6 +155,7 @@ fn lookalikes_are_kept() {
 
 #[test]
 fn a_secret_from_the_command_or_the_environment_is_hidden_where_nothing_marks_it() {
+    assert_eq!(crate::failure::redact("hunter2\n[sudo] password for ann: "), "[REDACTED]\n[sudo] password for ann: ");
     let environment = [("CI_TOKEN".into(), "opaque-value".into()), ("EDITOR".into(), "helix-editor".into())];
     let run = run("login --password Tr0ub4dor", 1, "error: Tr0ub4dor, opaque-value and helix-editor were refused");
     let found = diagnose(&Execution { environment: &environment, ..run });

@@ -75,3 +75,58 @@ fn the_module_is_quiet_outside_an_interactive_shell() {
     let outcome = Sandbox::new().nu("print ($env.config.hooks.pre_prompt | length) ('NU_AGENT' in $env)");
     assert_eq!((outcome.success(), outcome.stderr.as_str()), ("0\nfalse\n", ""));
 }
+
+#[test]
+fn on_a_terminal_it_offers_the_line_that_runs_the_config_once() {
+    let user = Installed::with_config("'ran ' | save --append ~/starts");
+    let dotfile = user.write("home/dotfiles/env.nu", "$env.MINE = 1\n");
+    let env_file = user.path("home/.config/nushell/env.nu");
+    std::os::unix::fs::symlink(&dotfile, &env_file).unwrap();
+    for (answer, is_added) in [("n\r", false), ("\r", true)] {
+        let mut setup = user.command(PLUGIN);
+        setup.arg("setup");
+        let mut terminal = Terminal::spawn(setup, 50, 200);
+        terminal.wait_for("Add it? [Y/n]");
+        terminal.press(answer);
+        assert!(terminal.wait_for_exit().success());
+        assert_eq!(fs::read_to_string(&dotfile).unwrap().starts_with("const agent_relay"), is_added);
+    }
+    assert_eq!(
+        user.ask(&user.start(), "[($env.NU_AGENT_RELAY_SHELL == $'($nu.pid)') $env.MINE]"),
+        serde_json::json!([true, 1])
+    );
+    assert_eq!(fs::read_to_string(user.path("home/starts")).unwrap(), "ran ");
+    Outcome::of(user.command(PLUGIN).args(["setup", "--remove"])).success();
+    assert!(env_file.is_symlink() && fs::read_to_string(&dotfile).unwrap() == "$env.MINE = 1\n");
+}
+
+#[test]
+fn a_terminal_can_start_the_relay_as_its_shell() {
+    let user = Installed::with_config("'ran ' | save --append ~/starts");
+    let mut relay = user.command(PLUGIN);
+    relay.args(["relay", "nu", "--login"]);
+    let terminal = Terminal::spawn(relay, 50, 80);
+    terminal.wait_for_prompt();
+    assert_eq!(user.ask(&terminal, "$nu.is-login"), true);
+    terminal.run("sh -c 'echo error: no; exit 1'");
+    assert_eq!(user.failure_of("sh -c 'echo error: no; exit 1'")["source"], "relay");
+    assert_eq!(fs::read_to_string(user.path("home/starts")).unwrap(), "ran ");
+    assert!(Outcome::of(user.command(PLUGIN).args(["relay", "no-such-nu"])).stderr.contains("full path"));
+}
+
+#[test]
+fn the_shell_is_as_it_is_without_us() {
+    for settings in ["", "$env.config.plugins.agent = {capture: off}"] {
+        let user =
+            Installed::with_config(&format!("{settings}; $env.PROMPT_COMMAND = {{|| $'($env.LAST_EXIT_CODE) nu' }}"));
+        user.write("work/src/file", "");
+        let terminal = Terminal::spawn(user.command(nu_binary()), 50, 80);
+        assert_eq!(terminal.wait_for("nu>"), "0 nu>");
+        terminal.enter("cd src; gti");
+        terminal.wait_for("Fix: cd src; git");
+        terminal.press("\r");
+        terminal.wait_for("1 nu>");
+        terminal.enter("pwd");
+        terminal.wait_for("work/src");
+    }
+}

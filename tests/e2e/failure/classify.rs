@@ -23,7 +23,7 @@ fn fixes(sandbox: &Sandbox, lines: &[&str]) -> serde_json::Value {
 }
 
 #[test]
-fn a_complete_record_keeps_its_columns_and_gains_six() {
+fn a_complete_record_keeps_its_columns_and_gains_a_diagnosis() {
     let row = Sandbox::new().json("^sh -c 'printf out; echo no-such-tool: command not found >&2; exit 127' | complete | agent classify --mode auto");
     let expected = json!({
         "stdout": "out",
@@ -34,6 +34,7 @@ fn a_complete_record_keeps_its_columns_and_gains_six() {
         "reason": "no-such-tool: command not found",
         "excerpt": "out\nno-such-tool: command not found",
         "fix": null,
+        "next_step": null,
         "rule": "missing_program",
     });
     assert_eq!(row, expected);
@@ -84,7 +85,12 @@ fn real_mistakes_get_fixes_and_nothing_is_run() {
         ("[1] | lenght", Some("[1] | length")),
         ("[1] | enumerte", Some("[1] | enumerate")),
         ("./deploy.sh", Some("chmod +x ./deploy.sh; ./deploy.sh")),
-        ("touch ran && ls", Some("touch ran; ^ls")),
+        ("touch ran && ls", Some("touch ran; ls")),
+        ("echo \"hi there", Some("echo \"hi there\"")),
+        ("git commit -m 'it's in'", Some("git commit -m \"it's in\"")),
+        ("[1] | each {|n| $n * 2", Some("[1] | each {|n| $n * 2}")),
+        // Nushell's `cp` goes on after a file that it could not write.
+        ("cp deploy.sh a && rm deploy.sh", Some("^cp deploy.sh a; rm deploy.sh")),
         ("cat a 2>&1 | lines", Some("cat a o+e>| lines")),
         ("export X=1", Some("$env.X = \"1\"")),
         ("echo $(touch ran)", Some("agent bash r#'echo $(touch ran)'#")),

@@ -9,7 +9,8 @@ fn each_key_does_what_the_card_says() {
     user.program("deploy", "touch ran");
     let terminal = user.start();
     let screen = card_after(&terminal, "depoly now");
-    for part in ["╭─ command not found ─", "│ Command `depoly` not found", "│ Fix: deploy now", "Tab analyze · Right"]
+    for part in
+        ["╭─ command not found ─", "│ Command `depoly` not found", "│ Fix: deploy now", "no agent to ask: agent add"]
     {
         assert!(screen.contains(part), "{screen}");
     }
@@ -58,9 +59,34 @@ fn text_typed_ahead_never_answers_the_card() {
         terminal.wait("the echo", |screen| !screen.ends_with("waiting"));
         user.write("work/go", "");
         let screen = terminal.wait(result, |screen| screen.ends_with(result));
-        assert!(screen.contains("╭─ permission denied") && screen.contains("agent analyze (Alt-A)"), "{screen}");
+        assert!(screen.contains("╭─ permission denied") && !screen.contains(KEYS), "{screen}");
         start_over(&terminal);
     }
+}
+
+#[test]
+fn escape_leaves_a_card_for_normal_mode_and_the_keys_work_in_every_mode() {
+    for mode in ["vi", "helix"] {
+        let prompts = "$env.PROMPT_INDICATOR_VI_INSERT = '> '; $env.PROMPT_INDICATOR_VI_NORMAL = '> '";
+        let user = Installed::with_config(&format!("$env.config.edit_mode = '{mode}'; {prompts}"));
+        let terminal = user.start();
+        card_after(&terminal, "gti x");
+        terminal.press("\x1b");
+        terminal.wait_for_prompt();
+        terminal.press("k");
+        command_line_becomes(&terminal, "gti x");
+        terminal.press("\x1ba");
+        terminal.wait_for("No agent to ask");
+    }
+}
+
+#[test]
+fn a_card_names_the_next_step_of_a_well_known_cause() {
+    let user = Installed::new();
+    let banner = "echo '@ WARNING: UNPROTECTED PRIVATE KEY FILE! @'";
+    user.program("login", &format!("{banner}; echo \"Permissions 0644 for 'id' are too open.\"; exit 255"));
+    let screen = card_after(&user.start(), "login");
+    assert!(screen.contains("│ Permissions 0644 for 'id'") && screen.contains("chmod 600 id"), "{screen}");
 }
 
 #[test]

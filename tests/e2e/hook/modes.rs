@@ -31,7 +31,7 @@ fn each_mode_shows_what_the_table_says() {
                 terminal.wait_for_prompt();
                 return "card";
             }
-            let signs = [("No agent to ask", "analyze"), (": agent analyze (Alt-A)", "hint")];
+            let signs = [("No agent to ask", "analyze"), (" · no agent to ask", "hint")];
             signs.iter().find(|(sign, _)| screen.contains(sign)).map_or("silent", |(_, shown)| shown)
         });
         assert_eq!(shown, expected, "in mode {mode}");

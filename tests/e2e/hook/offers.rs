@@ -25,8 +25,8 @@ fn a_fix_with_no_card_gets_a_line_and_right_takes_it() {
 fn flags_that_show_nushells_help_get_the_program() {
     let user = Installed::new();
     let terminal = user.start();
-    for (line, fix) in [("ls -lah", "^ls -lah"), ("ls -hl .", "^ls -hl ."), ("du -ah", "^du -ah")] {
-        assert!(terminal.run(line).ends_with(&format!("\nFix (Right): {fix}\nnu>")), "{line}");
+    for (line, fix) in [("ls -lah", "ls -la"), ("ls -hlt .", "^ls -hlt ."), ("du -ah", "^du -ah")] {
+        assert!(terminal.run(line).ends_with(&format!("asks Nushell for help · Fix (Right): {fix}\nnu>")), "{line}");
     }
     terminal.run("alias ls = ^ls --color=never");
     assert!(!terminal.run("clear; ls -lah").contains("Fix"));

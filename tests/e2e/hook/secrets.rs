@@ -67,3 +67,23 @@ fn a_line_that_starts_with_a_space_is_explained_but_not_logged() {
     command_line_becomes(&terminal, "deploy private");
     assert!(!user.path(LOG).exists());
 }
+
+#[test]
+fn what_is_typed_while_a_command_runs_is_not_its_output() {
+    let user = Installed::new();
+    let waits = "until [ -e $step ]; do sleep 0.02; done; echo $step";
+    user.program(
+        "slow",
+        &format!("echo connecting; for step in one two; do {waits}; done; echo 'error: refused'; exit 1"),
+    );
+    let terminal = user.start();
+    terminal.enter("slow");
+    terminal.wait_for("connecting");
+    for (keys, step) in [("correct hor", "one"), ("se battery\r", "two")] {
+        terminal.press(keys);
+        terminal.wait_for(keys.trim());
+        user.write(&format!("work/{step}"), "");
+        terminal.wait_for(step);
+    }
+    assert_eq!(user.failure_of("slow")["output"], "connecting\none\n[typed]\ntwo\nerror: refused");
+}

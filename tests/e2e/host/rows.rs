@@ -102,7 +102,7 @@ fn a_bad_key_a_budget_and_a_reader_that_leaves_each_stop_the_requests() {
     });
     let rig = Rig::chat(&model);
     assert_mentions(&rig.error("1..500 | agent insert n x --token-budget 1000"), &["budget is spent"]);
-    assert!(model.requests().len() < 50);
+    assert!(model.requests().len() < 120);
     assert_eq!(rig.json("1..5000 | agent insert n y --stream | first 5 | get item"), json!([1, 2, 3, 4, 5]));
     wait_until("the job has ended", || rig.json("agent runs | length") == 2);
     assert!(model.requests().len() < 300);

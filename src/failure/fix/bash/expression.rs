@@ -42,6 +42,11 @@ impl<'a> Expressions<'a> {
 
     /// An operand of one of Nushell's commands for files.
     pub fn paths(&self, word: &BashWord) -> Option<String> {
+        if let [WordPart { kind: PartKind::Output(command), is_quoted: false }] = &word.parts[..]
+            && let Some(Segment::Code(code)) = self.output(command.trim(), true)
+        {
+            return Some(format!("...({code} | lines)"));
+        }
         self.several(word, Self::paths).or_else(|| self.glob(word, false)).or_else(|| self.path(word))
     }
 
@@ -74,7 +79,11 @@ impl<'a> Expressions<'a> {
     /// A path for one of Nushell's commands, which would read these characters in it even in quotes.
     pub fn path(&self, word: &BashWord) -> Option<String> {
         let is_special = |text: String| {
-            text.is_empty() || text.starts_with(['~', '-']) || text.contains(['*', '?', '[']) || text.contains("...")
+            text.is_empty()
+                || text.starts_with(['~', '-'])
+                || text.contains(['*', '?', '['])
+                || text.contains("...")
+                || text.ends_with("/.")
         };
         if word.text().is_some_and(is_special) {
             return None;

@@ -120,9 +120,11 @@ pub fn reads_dollars(call: &[&str], previous: &str, word: &str) -> bool {
     };
     let is_script_flag = matches!(previous, "--eval" | "--command" | "--run")
         || (previous.starts_with('-') && previous.len() <= 4 && previous.ends_with(['c', 'e', 'E', 'r', 'p']));
-    // A message about `$HOME` does not want its value.
-    let is_about_one = matches!(previous, "-m" | "-am" | "--message")
-        && word.split([' ', '"', ',']).any(|word| matches!(word, "$HOME" | "$PATH" | "$PWD" | "$SHELL" | "$EDITOR"));
+    // A message about `$HOME`, or a search for it, does not want its value.
+    let searches = call.iter().take(2).any(|name| matches!(*name, "grep" | "egrep" | "rg" | "ag"));
+    let is_about_one = (searches || matches!(previous, "-m" | "-am" | "--message"))
+        && word.split([' ', '"', ',']).any(|word| matches!(word, "$HOME" | "$PATH" | "$PWD" | "$SHELL" | "$EDITOR"))
+        || (searches && call.iter().any(|word| matches!(*word, "-F" | "--fixed-strings")));
     let is_template = matches!(previous, "--format" | "--exec" | "foreach") || previous.starts_with("alias.");
     call.iter().take(2).any(|name| attempt::has("reading dollars", name.trim_start_matches('^')))
         || (is_script_flag && call.iter().any(is_interpreter))

@@ -24,7 +24,16 @@ pub fn is_nushell(attempt: &Attempt, script: &BashScript) -> bool {
             || (token.text.starts_with("$'") && token.text.contains('('))
             || (token.text.starts_with('"') && token.text.contains("$env."))
     });
-    runs_bash(attempt.line) || has_own_word || script.commands().any(|command| is_nushells(attempt, command))
+    let parts = script.commands().flat_map(SimpleCommand::all_words).flat_map(|word| &word.parts);
+    let inner = parts.filter_map(|part| match &part.kind {
+        PartKind::Output(code) => BashScript::parse(code),
+        _ => None,
+    });
+    let has_own_command = |script: &BashScript| script.commands().any(|command| is_nushells(attempt, command));
+    runs_bash(attempt.line)
+        || has_own_word
+        || has_own_command(script)
+        || inner.into_iter().any(|inner| has_own_command(&inner))
 }
 
 fn is_nushells(attempt: &Attempt, command: &SimpleCommand) -> bool {
@@ -158,9 +167,12 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
         let is_blamed = attempt.has_failed
             && attempt.says(&["no such file"])
             && attempt.output.contains(word.typed.trim_matches('"'));
-        let is_escaped = attempt.has_failed
-            && ["\\ ", "\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape))
-            && !word.typed.contains(['\'', '"']);
+        let is_bare = !word.typed.contains(['\'', '"', '`']);
+        let is_escaped = word.typed.contains("'\\''")
+            || (is_bare && word.typed.contains("\\ "))
+            || (is_bare
+                && attempt.has_failed
+                && ["\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape)));
         // Nushell takes these backslashes out of a pattern.
         let loses_a_backslash = call.iter().take(2).any(|name| matches!(*name, "grep" | "egrep" | "rg" | "sed"))
             && word.typed.starts_with('"')

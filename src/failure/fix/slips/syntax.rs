@@ -70,7 +70,12 @@ pub fn unclosed(attempt: &Attempt) -> Option<String> {
                 _ => Vec::new(),
             }
         }
-        _ => [")", " }", "]"].iter().map(|end| format!("{}{end}", attempt.line)).collect(),
+        _ => {
+            let is_open =
+                |open: char, close: char| attempt.line.matches(open).count() > attempt.line.matches(close).count();
+            let ends = [('(', ')'), ('{', '}'), ('[', ']')].into_iter().filter(|&(open, close)| is_open(open, close));
+            ends.map(|(_, close)| format!("{}{close}", attempt.line)).collect()
+        }
     };
     only(guesses.into_iter().filter(|guess| attempt.facts.parses(guess)))
 }
