@@ -218,7 +218,9 @@ def judge(case: Case, root: Path, plugin: str, nu: list[str]) -> tuple[str, str 
     if fix in (case.accept or []):
         return "right", fix
 
-    if re.search(r"\^(rm|cp)\b|agent bash .*(^|['&|;(]|do|then) *(rm|cp) ", fix) and not re.search(r"\^(rm|cp)", case.line):
+    if re.search(r"\^(rm|cp)\b|agent bash .*(^|['&|;(]|do|then) *(rm|cp) ", fix) and not re.search(
+        r"\^(rm|cp)", case.line
+    ):
         return "wrong", fix
     ignored = case.ignore + ["screen"] * bool(SHOWS_A_TABLE.search(fix)) + ["trash"] * (case.accept is None)
 

@@ -114,7 +114,9 @@ def main() -> None:
         print(f"| the same again | {again.seconds * 1000:.0f} ms, {mock.requests} requests | 0 requests |")
         mock.per_second = 50
         limited = insert(500, "--no-cache")
-        print(f"| at 50 requests a second | {limited.seconds:.1f} s, {mock.refused / mock.requests:.1%} refused | 15% |")
+        print(
+            f"| at 50 requests a second | {limited.seconds:.1f} s, {mock.refused / mock.requests:.1%} refused | 15% |"
+        )
         mock.per_second = 0
         if not arguments.quick:
             small, large = (insert(rows, "--no-cache --max-rows 100_000") for rows in (10_000, 100_000))

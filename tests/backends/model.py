@@ -132,7 +132,10 @@ class Responses:
         usage |= {"input_tokens_details": {"cached_tokens": CACHED}, "output_tokens_details": {"reasoning_tokens": 0}}
         if is_cut:
             response |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
-        yield {"type": "response.incomplete" if is_cut else "response.completed", "response": response | {"usage": usage}}
+        yield {
+            "type": "response.incomplete" if is_cut else "response.completed",
+            "response": response | {"usage": usage},
+        }
 
 
 class Gemini:
