@@ -54,9 +54,20 @@ def replies [scale: int]: nothing -> table {
 def histories [scale: int, word: string]: nothing -> table {
     agent add claude --acp [python3 $QUICK_AGENT] | ignore
     let ccusage = { ^ccusage claude session --json --offline | from json | get sessions | length | expect (400 * $scale) }
+    let daily = { ^ccusage claude daily --json --offline | from json | get totals }
+    let ours = agent usage claude --by [] | first
+    let theirs = do $daily
+    $ours.input_tokens + $ours.output_tokens | expect $theirs.totalTokens
+    if ($ours.cost / $theirs.totalCost - 1 | math abs) > 0.005 {
+        error make {msg: $"the cost is ($ours.cost), and ($theirs.totalCost) by ccusage"}
+    }
+    let store = $"($env.HOME)/.local/state/nu_plugin_agent/usage.db"
     [
-        (compare --runs 7 "Claude Code, 195 MB: all runs with tokens" "`ccusage`" "0.7x"
-            { agent runs claude --all | where input_tokens > 0 | length | expect (4000 * $scale) } $ccusage)
+        (compare --runs 7 "Claude Code, 195 MB: `agent usage`, every file new" "`ccusage`" "1x"
+            { rm --permanent $store; agent usage claude | length } $daily)
+        (compare --runs 7 "the same, with no file changed" "`ccusage`" "0.2x" { agent usage claude | length } $daily)
+        (compare --runs 7 "its runs, with tokens and cost" "`ccusage`" "0.7x"
+            { agent runs claude --all | where cost > 0 | length | expect (4000 * $scale) } $ccusage)
         (compare --runs 7 "its sessions with titles" "`ccusage`" "0.25x"
             { agent sessions claude | where title != null | length | expect (400 * $scale) } $ccusage)
         (compare "its messages with a rare word" "`rg`" "2x"
@@ -90,7 +101,12 @@ def hosted [url: string, body: path]: nothing -> table {
     for _ in 1..1000 { do $later }
     ^curl -sS $"($url)/save"
     let at_later = compare --runs 41 "a hosted send, turn 1,000" "`curl`" "+10 ms" $later $curl
-    [$at_first $at_later]
+    let sales = 1..1_000_000 | each {|id| {id: $id, region: $"r($id mod 50)", amount: ($id * 0.25)} }
+    let database = $"($env.HOME)/sales.db"
+    let lending = (compare --runs 3 "lending a table of 1,000,000 rows" "`into sqlite`" "1.2x"
+        { $sales | agent send helper "A short question?" --new --events | length }
+        { rm --permanent --force $database; $sales | into sqlite $database })
+    [$at_first $at_later $lending]
 }
 
 def main [scale: int, word: string, url: string, body: path]: nothing -> string {

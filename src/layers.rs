@@ -3,12 +3,13 @@
 use std::path::Path;
 
 /// A module may import only those before it.
-const ORDER: [&str; 21] = [
+const ORDER: [&str; 22] = [
     "sys",
     "text",
     "parallel",
     "jsonl",
     "abi",
+    "cost",
     "project",
     "shape",
     "lend",

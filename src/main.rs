@@ -5,6 +5,7 @@ mod app;
 mod capture;
 mod changes;
 mod client;
+mod cost;
 mod debug_log;
 mod failure;
 mod history;

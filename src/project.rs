@@ -20,6 +20,14 @@ pub fn project_root(cwd: &Path) -> PathBuf {
     root_below(cwd, std::env::home_dir().as_deref())
 }
 
+/// As [`project_root`], but a linked worktree belongs to the checkout that it was made from.
+pub fn main_checkout(cwd: &Path) -> PathBuf {
+    let root = project_root(cwd);
+    let link = std::fs::read_to_string(root.join(".git")).unwrap_or_default();
+    let main = link.strip_prefix("gitdir: /").and_then(|link| link.split_once("/.git/worktrees/"));
+    main.map_or(root, |(main, _)| Path::new("/").join(main))
+}
+
 /// The same by whichever link the project is reached.
 pub fn project_key(cwd: &Path) -> String {
     let real = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());

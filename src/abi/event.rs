@@ -227,6 +227,11 @@ records! {
         output_tokens: Option<i64>,
         /// The part of the input that was read from a cache.
         cached_tokens: Option<i64>,
+        /// The part that was written to one, and the part of that which lasts an hour.
+        cache_write_tokens: Option<i64>,
+        cache_write_1h_tokens: Option<i64>,
+        /// How many requests to the model this sums, where that is known.
+        requests: Option<i64>,
         model: Option<String>,
         /// In the agent's currency, which is US dollars for all that are known.
         cost: Option<f64>,
@@ -327,8 +332,9 @@ impl Message {
 }
 
 impl Spending {
-    pub fn tokens(input: i64, cached: i64, output: i64, model: Option<String>) -> Self {
-        Self { input_tokens: Some(input), cached_tokens: Some(cached), output_tokens: Some(output), model, cost: None }
+    pub fn of_request(input: i64, cached: i64, output: i64, model: Option<String>) -> Self {
+        let [input_tokens, cached_tokens, output_tokens] = [input, cached, output].map(Some);
+        Self { input_tokens, cached_tokens, output_tokens, model, requests: Some(1), ..Self::default() }
     }
 
     /// Of several models, the first stands.
@@ -337,6 +343,9 @@ impl Spending {
         self.input_tokens = sum(self.input_tokens, more.input_tokens);
         self.output_tokens = sum(self.output_tokens, more.output_tokens);
         self.cached_tokens = sum(self.cached_tokens, more.cached_tokens);
+        self.cache_write_tokens = sum(self.cache_write_tokens, more.cache_write_tokens);
+        self.cache_write_1h_tokens = sum(self.cache_write_1h_tokens, more.cache_write_1h_tokens);
+        self.requests = sum(self.requests, more.requests);
         self.cost = self.cost.into_iter().chain(more.cost).reduce(|known, more| known + more);
         self.model = self.model.take().or_else(|| more.model.clone());
     }

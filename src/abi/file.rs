@@ -73,6 +73,7 @@ pub const INDEX_BY_SHELL: &str = "index/by-shell";
 pub const UNHEARD: &str = ".unheard";
 /// An ACP agent's own session id for each directory.
 pub const ACP_SESSIONS: &str = "acp.json";
+pub const ACP_COSTS: &str = "acp-costs.json";
 /// What an ACP agent calls the session.
 pub const TITLE: &str = "title";
 /// What the children of each spawn have in common, for a retry.

@@ -32,6 +32,11 @@ pub trait Caller: Repl + Sink + Send + Sync {
     /// A setting from `$env.config.plugins.agent`, as text.
     fn setting(&self, name: &str) -> Result<Option<String>>;
 
+    /// A setting that is a record.
+    fn setting_json(&self, _name: &str) -> Result<Option<serde_json::Value>> {
+        Ok(None)
+    }
+
     /// The names of the settings that the user has made.
     fn setting_names(&self) -> Result<Vec<String>>;
 

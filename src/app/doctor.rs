@@ -14,8 +14,9 @@ use crate::history::{Agent, Tree};
 use crate::host::store::{Definition, Root};
 use crate::{client, debug_log, presets};
 
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 9] = [
     "default_agent",
+    "prices",
     "analysis_mode",
     "analysis_agent",
     "analyze_key",
@@ -52,6 +53,9 @@ fn settings(caller: &dyn Caller) -> Result<Vec<Check>> {
         |name| Check::new("settings", Health::Warning, format!("`{name}` is not one of {}.", SETTINGS.join(", ")));
     let names = caller.setting_names()?.into_iter();
     let mut checks: Vec<Check> = names.filter(|name| !SETTINGS.contains(&name.as_str())).map(unknown).collect();
+    checks.extend(
+        super::usage::prices(caller).err().map(|problem| Check::new("prices", Health::Error, problem.describe())),
+    );
     for setting in ["default_agent", "analysis_agent"] {
         let Some(name) = caller.setting(setting)? else { continue };
         let tree = select::tree(caller)?;

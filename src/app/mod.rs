@@ -18,6 +18,7 @@ pub mod sink;
 pub mod tables;
 pub mod tasks;
 pub mod turn;
+pub mod usage;
 
 pub use caller::{Caller, Repl, Stop};
 pub use error::{Error, Given, Place, Result, error};

@@ -8,6 +8,7 @@ use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
 use crate::abi::{Event, Message, ToolCall, content_text, file};
+use crate::cost::{Cost, Prices};
 use crate::jsonl::{Fields, LineError, Search, parse_json};
 use crate::text::scrub;
 
@@ -163,7 +164,61 @@ pub struct RunSummary {
     pub started: Option<DateTime<FixedOffset>>,
     pub ended: Option<DateTime<FixedOffset>>,
     pub spent: Spending,
+    /// What `spent` is made of. Its cost may be known for the run alone.
+    pub requests: Vec<BilledRequest>,
+    /// Whatever cost the agent reported is not this run's alone, or is for a model that it had no price for.
+    pub has_unsound_cost: bool,
+    /// Where it is not the session's.
+    pub cwd: Option<String>,
     pub tool_calls: Option<i64>,
     /// How many of its calls were refused.
     pub denied: Option<i64>,
+}
+
+impl RunSummary {
+    /// A request may be told in several parts.
+    pub fn bill(&mut self, request: BilledRequest) {
+        self.spent.add(&request.spent);
+        match self.requests.iter_mut().rev().take(8).find(|known| known.id == request.id) {
+            Some(known) => known.spent.add(&request.spent),
+            None => self.requests.push(request),
+        }
+    }
+
+    pub fn cost(&self, prices: &Prices) -> Cost {
+        let mut cost = Cost::default();
+        match self.has_cost_of_its_own() {
+            true => _ = cost.add(&self.spent, prices),
+            false => self.requests.iter().for_each(|request| _ = cost.add(&request.spent, prices)),
+        }
+        cost
+    }
+
+    fn has_cost_of_its_own(&self) -> bool {
+        self.spent.cost.is_some() && self.requests.iter().all(|request| request.spent.cost.is_none())
+    }
+
+    /// A cost that was reported for the run is shared among them by their tokens.
+    pub fn into_requests(self) -> Vec<BilledRequest> {
+        let whole = self.spent.cost.filter(|_| self.has_cost_of_its_own());
+        let (mut requests, tokens) = (self.requests, self.spent.total().unwrap_or(0).max(1));
+        // Tokens are no measure between one model and another.
+        if let Some(whole) = whole.filter(|_| requests.iter().all(|request| request.spent.model == self.spent.model)) {
+            for BilledRequest { spent, .. } in &mut requests {
+                spent.cost = Some(whole * spent.total().unwrap_or(0) as f64 / tokens as f64);
+            }
+        }
+        requests
+    }
+}
+
+/// One request to a model, or a turn's where the agent tells only their sum.
+#[derive(Clone, Debug)]
+pub struct BilledRequest {
+    /// The same in every file that repeats it. It is stored, so the way that it is made must not change.
+    pub id: u64,
+    pub time: Option<DateTime<FixedOffset>>,
+    pub spent: Spending,
+    /// It is what the agent told the socket, for which its own history may have the single requests.
+    pub is_from_tree: bool,
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::child::Child;
-use super::entry::{Entry, Form, Log, Query, Reading, RunSummary, Spending, TreeError};
+use super::entry::{BilledRequest, Entry, Form, Log, Query, Reading, RunSummary, Spending, TreeError};
 use super::files;
 use super::programs::ProgramSource;
 use super::replay::Replay;
@@ -77,6 +77,9 @@ impl JoinedSource {
         }
         let owners = owners(&ours, &theirs, self.sub_agents().contains_key(session));
         for (position, run) in ours.iter_mut().enumerate() {
+            // What the agent reports is the rise since our last run, which takes in the runs made in its own program.
+            let first = owners.iter().position(|owner| *owner == Some(position));
+            run.has_unsound_cost = first.is_some_and(|first| first > 0 && owners[first - 1].is_none());
             let same = theirs.iter().zip(&owners).filter(|(_, owner)| **owner == Some(position));
             take_tokens(run, &same.map(|((_, run), _)| run).collect::<Vec<_>>());
         }
@@ -96,6 +99,10 @@ impl JoinedSource {
     fn starts_with_copied(&self, session: &Name, first: &RunSummary) -> bool {
         let oldest = self.ours.session(session).scan(Query::all(Log::Messages, Form::Text)).flatten().next();
         oldest.is_some_and(|message| message.run.as_ref() != Some(&first.id))
+    }
+
+    fn version_with(&self, session: &Name, twins: &[Name]) -> u64 {
+        twins.iter().map(|twin| self.theirs.version(twin)).fold(self.ours.version(session), u64::wrapping_add)
     }
 
     fn joined_entries(&self, session: &Name, log: Log, form: Form) -> Reading<Entry> {
@@ -138,8 +145,10 @@ fn take_tokens(run: &mut RunSummary, twins: &[&RunSummary]) {
     if spent.input_tokens > run.spent.input_tokens
         || spent.input_tokens.is_some() && twins.iter().all(|twin| twin.status.is_some())
     {
-        run.spent =
-            Spending { cost: run.spent.cost.or(spent.cost), model: spent.model.or(run.spent.model.take()), ..spent };
+        let is_sound = !run.has_unsound_cost && twins.iter().all(|twin| !twin.has_unsound_cost);
+        let cost = run.spent.cost.filter(|_| is_sound).or(spent.cost);
+        run.spent = Spending { cost, model: spent.model.or(run.spent.model.take()), ..spent };
+        run.requests = twins.iter().flat_map(|twin| twin.requests.clone()).collect();
     }
 }
 
@@ -201,11 +210,8 @@ impl Source for JoinedSource {
             return self.ours.entries(session, query);
         }
         let (source, name, log, form) = (self.clone(), session.clone(), query.log, query.form);
-        let (theirs, twins, path) =
-            (self.theirs.clone(), self.twins(session), self.ours.session(session).log_path(log));
-        let version = move || {
-            twins.iter().map(|twin| theirs.version(twin)).fold(files::size(&path).unwrap_or(0), u64::wrapping_add)
-        };
+        let (watched, twins, watched_name) = (self.clone(), self.twins(session), session.clone());
+        let version = move || watched.version_with(&watched_name, &twins);
         Box::new(Replay::new(query, move || source.joined_entries(&name, log, form), version))
     }
 
@@ -218,6 +224,18 @@ impl Source for JoinedSource {
             Box::new(self.joined_runs(session).runs.into_iter())
         } else {
             self.theirs.runs(session)
+        }
+    }
+
+    fn side_requests(&self, session: &Name) -> Vec<BilledRequest> {
+        let ids = if self.ours.has(session) { self.twins(session) } else { vec![session.clone()] };
+        ids.iter().flat_map(|id| self.theirs.side_requests(id)).collect()
+    }
+
+    fn version(&self, session: &Name) -> u64 {
+        match self.ours.has(session) {
+            true => self.version_with(session, &self.twins(session)),
+            false => self.theirs.version(session),
         }
     }
 

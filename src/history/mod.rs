@@ -17,7 +17,7 @@ mod tree;
 
 pub use calls::CallSummary;
 pub use child::{Child, Descendant, Descendants};
-pub use entry::{Entry, Form, Log, Query, RunSummary, Spending, TreeError};
+pub use entry::{BilledRequest, Entry, Form, Log, Query, RunSummary, Spending, TreeError};
 pub use library::Library;
 pub use programs::ProgramSource;
 pub use source::{Conversation, Entries, SessionSummary, Source};

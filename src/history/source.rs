@@ -8,7 +8,7 @@ use chrono::{DateTime, FixedOffset};
 
 use super::calls::{CallSummary, calls_in};
 use super::child::Child;
-use super::entry::{Entry, Log, Query, Reading, RunSummary, TreeError};
+use super::entry::{BilledRequest, Entry, Log, Query, Reading, RunSummary, TreeError};
 use crate::abi::{Name, SessionArea};
 use crate::text::one_line;
 
@@ -32,6 +32,14 @@ pub trait Source: Send + Sync {
 
     /// Oldest first.
     fn runs(&self, session: &Name) -> Reading<RunSummary>;
+
+    /// What was billed outside its runs, such as for a compaction.
+    fn side_requests(&self, _session: &Name) -> Vec<BilledRequest> {
+        Vec::new()
+    }
+
+    /// Changes when the session does.
+    fn version(&self, session: &Name) -> u64;
 
     /// Oldest first.
     fn calls(&self, session: &Name) -> Reading<CallSummary> {

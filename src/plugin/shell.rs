@@ -134,6 +134,10 @@ impl Caller for Shell {
         self.setting_value(name)?.map(|value| text_of(&source, &value)).transpose()
     }
 
+    fn setting_json(&self, name: &str) -> Result<Option<serde_json::Value>> {
+        self.setting_value(name)?.as_ref().map(super::values::readable).transpose()
+    }
+
     fn setting_names(&self) -> Result<Vec<String>> {
         let settings = self.engine.get_plugin_config()?.and_then(|settings| settings.into_record().ok());
         Ok(settings.unwrap_or_default().columns().cloned().collect())

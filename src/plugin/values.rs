@@ -24,6 +24,11 @@ pub fn int(number: Option<i64>, span: Span) -> Value {
     number.map_or(Value::nothing(span), |number| Value::int(number, span))
 }
 
+/// Without the noise of adding up floats.
+pub fn dollars(cost: Option<f64>, span: Span) -> Value {
+    cost.map_or(Value::nothing(span), |cost| Value::float((cost * 1e9).round() / 1e9, span))
+}
+
 pub fn time(time: Option<DateTime<FixedOffset>>, span: Span) -> Value {
     time.map_or(Value::nothing(span), |time| Value::date(time.with_timezone(&Local).fixed_offset(), span))
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::abi::extension::Env;
+use crate::history::programs::format::Variables;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -89,6 +90,12 @@ pub fn folder(env: &Env, variable: &str, in_home: &str) -> PathBuf {
 /// A file of TOML, or of JSON that may have comments.
 pub fn read_settings(path: &Path) -> Option<Value> {
     parse_settings(path, &crate::history::files::text(path).ok()??)
+}
+
+/// The folder that a setting names, with `~` resolved.
+pub fn folder_in(setting: &Value, variable: &Variables) -> Option<PathBuf> {
+    let path = Path::new(setting.as_str().filter(|path| !path.is_empty())?);
+    path.strip_prefix("~").map_or(Some(path.to_owned()), |rest| Some(variable("HOME")?.join(rest)))
 }
 
 pub fn parse_settings(path: &Path, text: &str) -> Option<Value> {

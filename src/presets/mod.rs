@@ -94,6 +94,11 @@ pub trait CodingAgent: Sync {
         None
     }
 
+    /// Whether `session/load` succeeds for a session that it does not have.
+    fn loads_unknown_sessions(&self) -> bool {
+        false
+    }
+
     /// Whether it makes up a title unless it is sent `session/set_title`.
     fn needs_a_title(&self) -> bool {
         false

@@ -10,6 +10,7 @@ use super::{Keyboard, Tty, picker, typed_ahead};
 use crate::abi::{Event, Question, Scope};
 use crate::app::sink::{ApprovalQuestion, Asker, Consent, Interruption, ReplySink};
 use crate::app::turn::Turn;
+use crate::app::usage;
 use crate::failure::Redactor;
 
 pub struct ReplyScreen<'a> {
@@ -54,6 +55,10 @@ impl<'a> ReplyScreen<'a> {
         let has_screen = !matches!(showing, Showing::Nothing | Showing::Notices | Showing::Log);
         let mut view =
             ReplyView::new(&turn.agent.name, showing, has_screen && shell.colour()).in_project(&turn.project());
+        if showing == Showing::Everything {
+            let prices = usage::prices(shell).inspect_err(|problem| shell.warn(&problem.describe()));
+            view = view.at_prices(prices.unwrap_or_default());
+        }
         if let (false, shell) = (has_screen, shell.share()) {
             view = view.hiding(move |text| {
                 Redactor::new("", &Vec::from_iter(shell.exported_env().unwrap_or_default())).apply(text)

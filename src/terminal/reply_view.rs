@@ -8,6 +8,7 @@ use super::live::Live;
 use super::output::{Style, columns, warn};
 use crate::abi::{ChangedFile, Event, ToolCall, ToolResult};
 use crate::app::tables::transcript::context_in_words;
+use crate::cost::{Cost, Prices};
 use crate::text::{one_line, scrub, width};
 
 /// How much of a reply the terminal gets.
@@ -49,6 +50,8 @@ pub struct ReplyView {
     ends_with_call: bool,
     /// For the line that ends the turn.
     closing_words: Vec<String>,
+    prices: Prices,
+    cost: Cost,
 }
 
 impl ReplyView {
@@ -64,12 +67,18 @@ impl ReplyView {
             open_calls: Vec::new(),
             ends_with_call: false,
             closing_words: Vec::new(),
+            prices: Prices::default(),
+            cost: Cost::default(),
         }
     }
 
     /// Has paths shown from this folder.
     pub fn in_project(self, root: &Path) -> Self {
         Self { root: root.parent().map(|_| format!("{}/", root.display())), ..self }
+    }
+
+    pub fn at_prices(self, prices: Prices) -> Self {
+        Self { prices, ..self }
     }
 
     pub fn hiding(self, hide: impl Fn(&str) -> String + Send + 'static) -> Self {
@@ -90,9 +99,13 @@ impl ReplyView {
             Event::Plan { text } => self.plan(text),
             Event::Todo { text } => self.todo(text),
             Event::Context { used, size } => self.closing_words.push(context_in_words(*used, *size)),
-            Event::Done { .. } if self.showing == Showing::Everything && !self.closing_words.is_empty() => {
-                let words = std::mem::take(&mut self.closing_words).join(" · ");
-                self.note(&words);
+            Event::Usage(spent) => _ = self.cost.add(spent, &self.prices),
+            Event::Done { .. } if self.showing == Showing::Everything => {
+                self.closing_words.extend(std::mem::take(&mut self.cost).in_words());
+                if !self.closing_words.is_empty() {
+                    let words = std::mem::take(&mut self.closing_words).join(" · ");
+                    self.note(&words);
+                }
             }
             Event::Message(message) if message.role() == "user" => self.prompt(&(self.hide)(&message.text())),
             Event::Changes { files, .. } => self.changes(files),

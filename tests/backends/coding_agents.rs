@@ -139,6 +139,27 @@ fn undo_restores_every_byte_beside_uncommitted_work() {
 }
 
 #[test]
+fn each_turn_costs_the_same_after_a_reload_and_counts_once() {
+    let agent = CodingAgent::add("claude");
+    agent.nu("agent send claude one; agent usage; agent stop; agent send claude two; agent ask --agent claude three");
+    let runs = agent.json("agent runs | each { [$in.cost $in.cost_source] }");
+    assert_eq!((&runs[0], &runs[0][1]), (&runs[1], &json!("reported")));
+    let billed = agent.requests().len() as i64 * agent.json("(agent runs).0.input_tokens").as_i64().unwrap();
+    for before in ["null", "agent stop", "rm -rf ~/.claude/projects"] {
+        assert_eq!(agent.json(&format!("{before}; (agent usage --by []).0.input_tokens")), billed, "{before}");
+    }
+}
+
+#[test]
+fn a_compaction_is_a_notice_in_codexs_own_history() {
+    let agent = CodingAgent::add("codex");
+    agent.nu("agent send codex one; agent send codex /compact; agent rm codex --purge; agent add codex").success();
+    assert_eq!(agent.json("agent messages --all | get role"), json!(["user", "assistant"]));
+    assert_eq!(agent.json("agent events --all --type notice | length"), 1);
+    assert_eq!(agent.json("agent runs --all | get cost_source"), json!(["estimated", "estimated"]));
+}
+
+#[test]
 fn a_background_sub_agent_has_its_answer_and_a_run_its_cost() {
     let agent = CodingAgent::add("claude");
     agent.script("delegate", json!([{"delegate": "check @@check@@"}, {"say": "Launched."}]));

@@ -173,6 +173,7 @@ const THIRD_ARGUMENTS = {
     send: [max-time stream trust fork handoff steer lend tables]
     spawn: [max-time trust fork setup tables]
     undo: [force/f]
+    usage: [agent by/b since]
     wait: [until/u tries]
     watch: [stream]
 }
@@ -190,7 +191,12 @@ agent inbox | agent answer yes
 assert equal ($checked | agent wait --until { 'done' | path exists } --tries 1).passed [true]
 agent sessions | has [native_id]
 [a] | agent insert said hello --agent helper --keep-going | has [item said said_error]
-[a] | agent where 'is it true' --agent helper --dry-run | has [rows requests cached tokens prompt]
+[a] | agent where 'is it true' --agent helper --dry-run | has [rows requests cached tokens cost prompt]
 assert str contains ([a b] | agent reduce together --agent helper) together
+agent runs | has [cost_source]
+with-env {config: ($env.config | upsert plugins.agent.prices {tiny: {input: 1, output: 2, cache_read: 0.1, cache_write: 1}})} {
+    agent usage helper --by [day month model project session agent] --since 1day
+    | has [day month model project session agent input_tokens cached_tokens output_tokens cost]
+}
 agent sessions helper | first | agent rm
 agent stop

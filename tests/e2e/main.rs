@@ -2,6 +2,7 @@
 
 mod ask;
 mod capture;
+mod claude_history;
 mod client;
 mod compat;
 mod display;
@@ -11,3 +12,4 @@ mod hook;
 mod host;
 mod promises;
 mod support;
+mod usage;

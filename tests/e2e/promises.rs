@@ -50,8 +50,8 @@ fn the_recipes_give_what_they_say() {
 
     let found = rig.json(&format!("{} | get text", recipe("Search every session").trim()));
     assert_eq!(found, json!(["a Panic", "re: a Panic"]));
-    let tokens = rig.json(&format!("{} | reject day | math sum", recipe("Tokens by day").trim()));
-    assert_eq!(tokens, json!({"input": 14, "output": 6}));
+    let dearest = rig.json(recipe("The dearest conversations"));
+    assert_eq!([&dearest[0]["title"], &dearest[0]["input_tokens"]], [&json!("a Panic"), &json!(14)]);
 
     let result = |tool: &str, text: &str| {
         let content = json!([{"type": "tool_result", "content": text}]);
@@ -73,15 +73,14 @@ fn the_recipes_give_what_they_say() {
         rig.nu(&code).success();
     }
     assert_eq!(rig.json(recipe("The commands that fail most"))[0], json!({"value": "gti status", "count": 2}));
-    assert_eq!(include_str!("../../docs/recipes.md").matches("```nu").count(), 8, "a new recipe needs a test here");
+    assert_eq!(include_str!("../../docs/recipes.md").matches("```nu").count(), 7, "a new recipe needs a test here");
 }
 
 #[test]
 fn the_recipes_read_the_coding_agents_own_histories() {
     let user = user_of("home", "claude codex gemini qwen opencode");
     assert_mentions(user.json(recipe("Find an old conversation")).as_str().unwrap(), &["## You", "Run the tests"]);
-    let tokens = user.json("agent runs --all | get input_tokens output_tokens | flatten | compact | math sum");
-    assert_eq!(user.json(&format!("{} | get tokens | math sum", recipe("Tokens by project").trim())), tokens);
+
     let edited = json!([{"value": "/home/ada/calc/calc.py", "count": 4}, {"value": "calc.py", "count": 1}]);
     assert_eq!(user.json(recipe("The files that agents edit most")), edited);
 }

@@ -3,6 +3,7 @@ use crate::abi::{Name, SessionArea};
 use crate::app::host::HostLink;
 use crate::app::runtime::Runtime;
 use crate::app::select::SessionRequest;
+use crate::app::usage::UsageStore;
 use crate::app::{Caller, Given, Place, Result, error, select};
 use crate::changes::{UserGit, checkout};
 use crate::history::{Session, Tree};
@@ -36,6 +37,7 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
             remove_agent(&name)?;
             root.remove_history(&name)?;
             crate::app::rows::AnswerCache::remove(caller, &name)?;
+            UsageStore::purge(caller, &name)?;
         }
         Removal::Session(session) => {
             if let Some((program, agent)) = program.zip(agent.as_ref())

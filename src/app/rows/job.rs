@@ -8,11 +8,12 @@ use serde_json::json;
 use super::cache::{AnswerCache, AnswerKey};
 use super::channel::Channel;
 use super::round::{Round, RowFailure, RowOutcome, misfit};
-use crate::abi::extension::{DEFAULT_JOBS, MAX_JOBS, RowAnswer};
+use crate::abi::extension::{DEFAULT_JOBS, MAX_JOBS, MODEL, RowAnswer};
 use crate::abi::{Failure, MAX_REQUEST_BYTES, Spending, file};
 use crate::app::sink::Progress;
 use crate::app::turn::{TICK, Turn};
-use crate::app::{Caller, Error, Given, Place, Result, error};
+use crate::app::{Caller, Error, Given, Place, Result, error, usage};
+use crate::cost::{Cost, Dollars, Prices};
 use crate::host::store::{BackendSettings, Definition, Root};
 use crate::shape::Shape;
 use crate::text::{counted, rounded};
@@ -46,6 +47,8 @@ pub struct Forecast {
     /// Rows whose answers are in the cache.
     pub cached: usize,
     pub tokens: usize,
+    /// `None` if the model or its price is not known.
+    pub cost: Option<f64>,
     pub first_prompt: Option<String>,
 }
 
@@ -59,6 +62,9 @@ pub struct RowJob {
     /// In tokens.
     pub context: usize,
     cache: AnswerCache,
+    prices: Prices,
+    /// The one that would answer, as far as that is known before it has.
+    model: Option<String>,
     /// It is opened for the first request.
     channel: Option<(Channel, Instant)>,
     progress: Box<dyn Progress>,
@@ -77,6 +83,7 @@ struct Tally {
     /// With a guess for each request whose server counted none.
     tokens: usize,
     spent: Spending,
+    cost: Cost,
 }
 
 impl RowJob {
@@ -108,6 +115,8 @@ impl RowJob {
             jobs: limits.jobs.as_ref().filter(|_| definition.is_some()).map_or(usual_jobs, |jobs| jobs.item),
             cache: AnswerCache::open(caller, &turn.agent.name)?,
             progress: caller.progress(),
+            prices: usage::prices(caller)?,
+            model: likely_model(&turn, definition.as_ref()),
             caller: caller.share(),
             channel: None,
             tally: Tally::default(),
@@ -129,19 +138,29 @@ impl RowJob {
         Ok(round)
     }
 
-    pub fn forecast(round: &Round) -> Forecast {
+    pub fn forecast(&self, round: &Round) -> Forecast {
+        let cost = |text: &usize| {
+            let input = round.prompt_bytes(*text) / BYTES_PER_TOKEN + TOKENS_PER_REQUEST / 2;
+            self.prices.estimate(&Spending::of_request(
+                input as i64,
+                0,
+                TOKENS_PER_REQUEST as i64 / 2,
+                self.model.clone(),
+            ))
+        };
         Forecast {
             rows: round.rows.len(),
             requests: round.unsent.len(),
             cached: round.rows.iter().filter(|text| round.replies[**text].is_some()).count(),
             tokens: round.unsent.iter().map(|text| guessed_tokens(round, *text)).sum(),
+            cost: round.unsent.iter().try_fold(0.0, |sum, text| Some(sum + cost(text)?)),
             first_prompt: round.rows.first().map(|text| round.prompt(*text)),
         }
     }
 
     /// Takes a round on, once the user has agreed to a large one. `rows` is how many the whole job has.
     pub fn begin(&mut self, round: &Round, rows: usize) -> Result<()> {
-        let Forecast { requests, cached, tokens, .. } = Self::forecast(round);
+        let Forecast { requests, cached, tokens, cost, .. } = self.forecast(round);
         if let Some(row) = round
             .rows
             .iter()
@@ -157,9 +176,10 @@ impl RowJob {
         }
         let question = || {
             format!(
-                "That is {requests} requests to {}, of about {} tokens. Send them?",
+                "That is {requests} requests to {}, of about {} tokens{}. Send them?",
                 self.turn.agent.name,
-                rounded(tokens as i64)
+                rounded(tokens as i64),
+                cost.map(|cost| format!(" and {}", Dollars(cost))).unwrap_or_default()
             )
         };
         if requests > ASKS_FIRST_OVER && self.caller.confirm(&question())? == Some(false) {
@@ -293,6 +313,7 @@ impl RowJob {
         let guess = || failure.is_none().then(|| guessed_tokens(round, text) + reply.len() / BYTES_PER_TOKEN);
         self.tally.tokens += spent.total().map(|total| total as usize).or_else(guess).unwrap_or(0);
         self.tally.spent.add(&spent);
+        self.tally.cost.add(&spent, &self.prices);
         let row = || round.rows.iter().position(|of| *of == text).unwrap_or(0);
         let reply = match (failure, round.read(&reply), &round.shape) {
             (Some(failure), ..) if stops_every_row(&failure) || self.is_hopeless(round) && !is_too_long(&failure) => {
@@ -332,7 +353,7 @@ impl RowJob {
         self.progress.show(
             cached + ended,
             cached + planned,
-            &format!("rows, {rate:.1}/s, {} tokens{left}", rounded(tokens as i64)),
+            &format!("rows, {rate:.1}/s, {} tokens{}{left}", rounded(tokens as i64), self.cost_so_far()),
         );
     }
 
@@ -349,14 +370,28 @@ impl RowJob {
         let Tally { rows, asked, cached, failed, .. } = self.tally;
         let tokens =
             self.tally.spent.total().map(|total| format!(", {} tokens", rounded(total as i64))).unwrap_or_default();
-        self.caller
-            .warn(&format!("{}: {asked} asked, {cached} cached, {failed} failed{tokens}.", counted(rows, "row")));
+        self.caller.warn(&format!(
+            "{}: {asked} asked, {cached} cached, {failed} failed{tokens}{}.",
+            counted(rows, "row"),
+            self.cost_so_far()
+        ));
+    }
+
+    fn cost_so_far(&self) -> String {
+        self.tally.cost.in_words().map(|cost| format!(", {cost}")).unwrap_or_default()
     }
 
     /// For a job whose rows go to the screen as they come.
     pub fn hide_progress(&mut self) {
         self.progress = Box::new(crate::app::sink::Unattended);
     }
+}
+
+/// The job's choice, else the agent's own. A coding agent may leave it to its program.
+fn likely_model(turn: &Turn, definition: Option<&Definition>) -> Option<String> {
+    let mut choices = definition.map(Definition::choices).into_iter().flatten().chain(turn.options.choices.clone());
+    let chosen = choices.rfind(|(name, _)| name == MODEL);
+    chosen.and_then(|(_, model)| model.as_str().map(str::to_owned)).or_else(|| turn.agent.control(file::MODEL))
 }
 
 fn guessed_tokens(round: &Round, text: usize) -> usize {

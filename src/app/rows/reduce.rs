@@ -78,7 +78,8 @@ pub fn forecast_reduce(job: &mut RowJob, task: &str, shape: Option<&Shape>, rows
     let fold = Fold::new(job, task, shape, rows.len())?;
     let parts = fold.parts(rows, "\n");
     let count = parts.len();
-    let first = RowJob::forecast(&fold.round(job, parts, true, count == 1)?);
+    let round = fold.round(job, parts, true, count == 1)?;
+    let first = job.forecast(&round);
     let requests = first.requests + usize::from(count > 1 && first.requests > 0);
     Ok(Forecast { rows: rows.len(), requests, cached: rows.len() * first.cached / count.max(1), ..first })
 }

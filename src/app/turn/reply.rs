@@ -7,6 +7,7 @@ use super::request::Turn;
 use super::steering::Steering;
 use crate::abi::{Asking, Content, Decision, Event, Message, Name, Request, Scope, UserAnswer};
 use crate::app::sink::{Asker, Consent, Interruption, ReplySink};
+use crate::app::usage::note_unstored;
 use crate::app::{Caller, Error, Result};
 use crate::client::{self, AnswerText, ClientError, Exchange, Frame, Step};
 use crate::debug_log;
@@ -39,6 +40,7 @@ pub struct Reply {
     /// How many bytes of the answer were given out or shown.
     given: usize,
     starts_session: bool,
+    usage_events: usize,
     /// The tools that were denied for want of anybody to ask.
     unanswered: Vec<String>,
 }
@@ -70,6 +72,7 @@ impl Reply {
             plan: None,
             answer: AnswerText::default(),
             given: 0,
+            usage_events: 0,
 
             unanswered: Vec::new(),
             starts_session,
@@ -238,7 +241,8 @@ impl Reply {
             self.unanswered.push(approval.name.clone());
         }
         let answer = match consent.clone() {
-            Consent::Interrupt if !is_watching => Some(UserAnswer::default()),
+            // An answer to a call that was stopped would let the agent go on before the run is cancelled.
+            Consent::Interrupt if !is_watching && !matches!(asking, Asking::Call(_)) => Some(UserAnswer::default()),
             Consent::Unattended if !self.turn.runtime.has_extension() => Some(UserAnswer::default()),
             consent => consent.answer(),
         };
@@ -276,6 +280,12 @@ impl Reply {
                     self.caller.warn("the text so far was the model's reasoning, and its answer follows. `agent latest` has the answer alone.");
                 }
                 self.answer.retract(*bytes);
+            }
+            (Request::Send(sent), Event::Usage(spent))
+                if self.turn.scope == Scope::Temp && self.turn.runtime.has_extension() =>
+            {
+                self.usage_events += 1;
+                note_unstored(&*self.caller, &self.turn.agent.name, &sent.id, &self.turn.cwd, self.usage_events, spent);
             }
             (_, Event::Start { .. }) if std::mem::take(&mut self.starts_session) => {
                 sink.new_session(&self.turn.session)

@@ -63,26 +63,26 @@ pub trait LineReader: Send + 'static {
 
     /// Gives whether it knew the kind of record. A file with none that it knows gets a warning.
     fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord>;
+
+    /// Tells what it has held back, once the lines have ended.
+    fn end(&mut self, _activities: &mut Activities) {}
 }
 
-pub fn read_lines<R: LineReader>(path: &Path, reader: R) -> Reading<TimedActivity> {
-    match jsonl::file::open(path, 0) {
-        Ok(input) => {
-            let (path, told) = (path.to_owned(), Vec::new().into_iter());
-            Box::new(LineActivities {
-                path,
-                input: Some(input),
-                lines: Lines::shortening(),
-                reader,
-                told,
-                is_understood: None,
-            })
-        }
-        Err(error) => Box::new(std::iter::once(Err(TreeError::unreadable(path, error)))),
-    }
+/// Reads the files one after another.
+pub fn read_lines<'a, R: LineReader>(paths: impl IntoIterator<Item = &'a Path>, reader: R) -> Reading<TimedActivity> {
+    Box::new(LineActivities {
+        later: Vec::from_iter(paths.into_iter().map(Path::to_owned)).into_iter(),
+        path: PathBuf::new(),
+        input: None,
+        lines: Lines::shortening(),
+        reader,
+        told: Vec::new().into_iter(),
+        is_understood: None,
+    })
 }
 
 struct LineActivities<R> {
+    later: std::vec::IntoIter<PathBuf>,
     path: PathBuf,
     /// `None` once the file has ended.
     input: Option<Box<dyn Read + Send>>,
@@ -94,13 +94,21 @@ struct LineActivities<R> {
 }
 
 impl<R: LineReader> LineActivities<R> {
+    fn open(&mut self, path: PathBuf) -> Result<(), TreeError> {
+        self.input = Some(jsonl::file::open(&path, 0).map_err(|error| TreeError::unreadable(&path, error))?);
+        (self.path, self.lines) = (path, Lines::shortening());
+        Ok(())
+    }
+
     fn read_line(&mut self, mut input: Box<dyn Read + Send>) -> Result<(), TreeError> {
         let unknown = |form| TreeError::NotUnderstood { form, path: self.path.clone() };
+        let mut activities = Activities::default();
         let Some(line) = self.lines.next(&mut input, None).map_err(|error| TreeError::unreadable(&self.path, error))?
         else {
+            self.reader.end(&mut activities);
+            self.told = activities.told.into_iter();
             return if self.is_understood == Some(false) { Err(unknown(R::FORM)) } else { Ok(()) };
         };
-        let mut activities = Activities::default();
         let outcome = match line.text.map_err(BadRecord::from).and_then(|text| self.reader.line(&text, &mut activities))
         {
             Ok(is_known) => {
@@ -128,8 +136,11 @@ impl<R: LineReader> Iterator for LineActivities<R> {
             if let Some(timed) = self.told.next() {
                 return Some(Ok(timed));
             }
-            let input = self.input.take()?;
-            if let Err(problem) = self.read_line(input) {
+            let step = match self.input.take() {
+                Some(input) => self.read_line(input),
+                None => self.later.next().map(|path| self.open(path))?,
+            };
+            if let Err(problem) = step {
                 return Some(Err(problem));
             }
         }

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use chrono::{DateTime, FixedOffset};
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use crate::abi::{CallStatus, Name, RunStatus};
+use crate::abi::{CallStatus, Name, RunStatus, fnv};
 use crate::history::entry::{Reading, Spending, TreeError};
 use crate::jsonl;
 use crate::jsonl::LineError;
@@ -24,6 +25,11 @@ pub trait Format: Send + Sync {
 
     /// What happened in the session itself, without what it copied from another.
     fn activities(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<TimedActivity>;
+
+    /// What it asked of a model for the session's sake, outside the conversation.
+    fn side_calls(&self, _session: &ProgramSession, _catalog: &Catalog) -> Reading<TimedActivity> {
+        Box::new(std::iter::empty())
+    }
 
     /// Whether it ever gives [`Activity::Undone`], which takes a pass of its own to find.
     fn can_undo(&self) -> bool {
@@ -42,6 +48,10 @@ pub struct ProgramSession {
     pub path: PathBuf,
     /// The files that hold its start, oldest first, if `path` does not.
     pub earlier: Vec<PathBuf>,
+    /// Those that hold its side calls.
+    pub side_files: Vec<PathBuf>,
+    /// It is a sub-agent whose lines stand among its parent's.
+    pub is_inline: bool,
     /// The session that it is a sub-agent of.
     pub parent: Option<Name>,
     pub is_archived: bool,
@@ -58,7 +68,18 @@ impl ProgramSession {
     }
 
     pub fn new(id: Name, path: PathBuf) -> Self {
-        Self { id, path, earlier: Vec::new(), parent: None, is_archived: false, size: 0, modified: None }
+        let (earlier, side_files) = (Vec::new(), Vec::new());
+        Self {
+            id,
+            path,
+            earlier,
+            side_files,
+            is_inline: false,
+            parent: None,
+            is_archived: false,
+            size: 0,
+            modified: None,
+        }
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -70,21 +91,27 @@ impl ProgramSession {
 #[derive(Default)]
 pub struct Catalog {
     pub sessions: Vec<ProgramSession>,
-    by_id: HashMap<String, usize>,
+    by_id: Arc<HashMap<String, usize>>,
 }
 
 impl Catalog {
     /// Of two files with one id, the newer stands.
     pub fn new(mut found: Vec<ProgramSession>) -> Self {
         found.sort_by_key(|session| Reverse(session.modified));
-        let mut catalog = Self::default();
+        let (mut sessions, mut by_id) = (Vec::new(), HashMap::new());
         for session in found {
-            if catalog.get(&session.id).is_none() {
-                catalog.by_id.insert(session.id.to_string(), catalog.sessions.len());
-                catalog.sessions.push(session);
-            }
+            by_id.entry(session.id.to_string()).or_insert_with(|| {
+                sessions.push(session);
+                sessions.len() - 1
+            });
         }
-        catalog
+        Self { sessions, by_id: Arc::new(by_id) }
+    }
+
+    /// Tells whether an id is a session's, for a reader that outlives the catalog.
+    pub fn lookup(&self) -> impl Fn(&str) -> bool + Send + use<> {
+        let by_id = self.by_id.clone();
+        move |id| by_id.contains_key(id)
     }
 
     pub fn get(&self, id: &str) -> Option<&ProgramSession> {
@@ -132,13 +159,36 @@ pub enum Activity {
         arguments: Value,
     },
     Returned(CallEnding),
-    Spent(Spending),
+    /// For a request, or what has been added to one. With no id, it is known by its place in its run.
+    Spent {
+        request: Option<u64>,
+        spent: Spending,
+    },
+    /// What the program says that the run has cost.
+    Charged(f64),
+    /// See [`crate::history::RunSummary::has_unsound_cost`].
+    UnsoundCost,
+    /// Something that the program said, and neither the user nor the model.
+    Notice(String),
     Failed(String),
     /// Where none is given, a run that stops at an answer ended well.
     Ended(RunStatus),
     /// The user took back this many of the latest runs.
     Undone(usize),
 }
+
+impl Activity {
+    /// `request` is whatever tells it from all others, and is the same in a copy.
+    pub fn spent_on(request: &str, spent: Spending) -> Self {
+        Self::Spent { request: (!request.is_empty()).then(|| fnv(request)), spent }
+    }
+
+    pub fn is_about_cost(&self) -> bool {
+        matches!(self, Self::Spent { .. } | Self::Charged(_) | Self::UnsoundCost)
+    }
+}
+
+pub const COMPACTED: &str = "The conversation was compacted.";
 
 pub struct CallEnding {
     pub id: String,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::format::Activity;
 use super::turns::RunPart;
-use crate::abi::{CallStatus, Content, Event, Failure, Message, ToolCall, ToolResult};
+use crate::abi::{CallStatus, Content, Event, Failure, Message, Spending, ToolCall, ToolResult};
 use crate::history::entry::{Entry, Form, Log};
 use crate::text::scrub;
 
@@ -73,13 +73,19 @@ impl Framer {
             Activity::Failed(message) => {
                 self.event(time, message.clone(), Event::Error(Failure { message, ..Failure::default() }.into()))
             }
-            Activity::Spent(spending) => self.event(time, String::new(), Event::Usage(spending.into())),
+            Activity::Spent { spent, .. } => self.event(time, String::new(), Event::Usage(spent.into())),
+            Activity::Charged(cost) => self.event(
+                time,
+                String::new(),
+                Event::Usage(Spending { cost: Some(cost), ..Spending::default() }.into()),
+            ),
+            Activity::Notice(text) => self.event(time, text.clone(), Event::Notice { text }),
             Activity::Call { id, tool, arguments } => {
                 self.tools.insert(id.clone(), tool.clone());
                 let call = ToolCall { id: Some(id), name: Some(tool), arguments, ..ToolCall::default() };
                 self.event(time, (self.log == Log::Events).then(|| call.summary())?, Event::ToolCall(call.into()))
             }
-            Activity::Began { .. } | Activity::Ended(_) | Activity::Undone(_) => None,
+            Activity::Began { .. } | Activity::Ended(_) | Activity::Undone(_) | Activity::UnsoundCost => None,
         }
     }
 

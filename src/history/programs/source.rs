@@ -9,7 +9,8 @@ use super::frames::Framer;
 use super::turns::{RunPart, RunParts, undone_runs};
 use crate::abi::{Name, RunStatus, State};
 use crate::history::child::{Child, ChildEffort};
-use crate::history::entry::{Entry, Form, Log, Query, Reading, RunSummary, TreeError};
+use crate::history::entry::{BilledRequest, Entry, Form, Log, Query, Reading, RunSummary, TreeError};
+use crate::history::files;
 use crate::history::replay::Replay;
 use crate::history::source::{Entries, Listed, Listing, SessionSummary, Source};
 use crate::parallel::{in_batches, in_parallel};
@@ -64,14 +65,6 @@ impl ProgramSource {
         Box::new(parts.filter_map(move |part| part.map(|part| framer.entry(part)).transpose()))
     }
 
-    /// Changes when the session does.
-    pub fn version(&self, session: &Name) -> u64 {
-        let version = |stored: &ProgramSession| {
-            stored.size.wrapping_add_signed(stored.modified.map_or(0, |time| time.timestamp_micros()))
-        };
-        self.catalog().get(session).map_or(0, version)
-    }
-
     fn outcome(&self, session: &Name) -> SessionOutcome {
         let mut outcome = SessionOutcome::default();
         let (mut is_undone, mut follows_answer) = (false, false);
@@ -82,7 +75,7 @@ impl ProgramSource {
                     outcome.answer = if follows_answer { format!("{}\n\n{text}", outcome.answer) } else { text };
                     follows_answer = true;
                 }
-                Ok(RunPart::During(timed)) => follows_answer &= matches!(timed.activity, Activity::Spent(_)),
+                Ok(RunPart::During(timed)) => follows_answer &= timed.activity.is_about_cost(),
                 Ok(RunPart::Closed(run)) => outcome.add(*run),
                 Err(problem) => outcome.problem = outcome.problem.or(Some(problem)),
             }
@@ -158,7 +151,7 @@ impl Source for ProgramSource {
             (is_empty, summary.created) = (false, summary.created.or(timed.time));
             match timed.activity {
                 Activity::Typed(text) => drop(summary.first_prompt.get_or_insert(text)),
-                Activity::Spent(spending) => summary.model = summary.model.or(spending.model),
+                Activity::Spent { spent, .. } => summary.model = summary.model.or(spent.model),
                 _ => {}
             }
             if summary.first_prompt.is_some() && summary.model.is_some() {
@@ -200,6 +193,25 @@ impl Source for ProgramSource {
     fn runs(&self, session: &Name) -> Reading<RunSummary> {
         let closed = |part| if let RunPart::Closed(run) = part { Some(*run) } else { None };
         Box::new(self.parts(session, Detail::Outline).filter_map(move |part| part.map(closed).transpose()))
+    }
+
+    fn side_requests(&self, session: &Name) -> Vec<BilledRequest> {
+        let catalog = self.catalog();
+        let Some(stored) = catalog.get(session) else { return Vec::new() };
+        let parts = RunParts::new(session.clone(), self.format.side_calls(stored, &catalog), HashSet::new());
+        parts
+            .flatten()
+            .flat_map(|part| if let RunPart::Closed(run) = part { run.requests } else { Vec::new() })
+            .collect()
+    }
+
+    fn version(&self, session: &Name) -> u64 {
+        let version = |stored: &ProgramSession| {
+            let others = stored.earlier.iter().chain(&stored.side_files).filter_map(|path| files::size(path));
+            let size = others.fold(stored.size, u64::wrapping_add);
+            size.wrapping_add_signed(stored.modified.map_or(0, |time| time.timestamp_micros()))
+        };
+        self.catalog().get(session).map_or(0, version)
     }
 
     fn children(&self, session: &Name) -> Reading<Child> {

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use chrono::{DateTime, FixedOffset};
 
 use super::format::{Activity, TimedActivity};
-use crate::abi::{CallStatus, Name, RunStatus};
-use crate::history::entry::{REWOUND, Reading, RunSummary, TreeError};
+use crate::abi::{CallStatus, Name, RunStatus, fnv};
+use crate::history::entry::{BilledRequest, REWOUND, Reading, RunSummary, TreeError};
 
 /// The activities of one run come between its `Opened` and its `Closed`.
 pub enum RunPart {
@@ -37,7 +37,7 @@ pub struct RunParts {
     undone: HashSet<usize>,
     count: usize,
     open: Option<RunSummary>,
-    /// A timed that was met while a run had first to be closed or opened.
+    /// An activity that was met while a run had first to be closed or opened.
     waiting: Option<TimedActivity>,
 }
 
@@ -123,8 +123,13 @@ fn record(run: &mut RunSummary, timed: &TimedActivity) {
         Activity::Failed(_) => Some(RunStatus::Error),
         Activity::Ended(RunStatus::Ok) if has_failed => Some(RunStatus::Error),
         Activity::Ended(status) => Some(*status),
-        Activity::Spent(spending) => return run.spent.add(spending),
-        Activity::Began { .. } | Activity::Reasoning(_) | Activity::Undone(_) => return,
+        Activity::Spent { request, spent } => {
+            let id = request.unwrap_or_else(|| fnv(&format!("{} {}", run.id, run.requests.len())));
+            return run.bill(BilledRequest { id, time: timed.time, spent: spent.clone(), is_from_tree: false });
+        }
+        Activity::Charged(cost) => return *run.spent.cost.get_or_insert(0.0) += cost,
+        Activity::UnsoundCost => return run.has_unsound_cost = true,
+        Activity::Began { .. } | Activity::Notice(_) | Activity::Reasoning(_) | Activity::Undone(_) => return,
     };
     run.status = status.map(|status| status.as_str().to_owned());
     run.ended = timed.time.or(run.ended);

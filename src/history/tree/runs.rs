@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::session::Session;
-use crate::abi::{Event, Name, RunStatus};
+use crate::abi::{Event, Name, RunStatus, fnv};
 use crate::history::calls::CallJoiner;
-use crate::history::entry::{Entry, Log, Query, RunSummary, TreeError};
+use crate::history::entry::{BilledRequest, Entry, Log, Query, RunSummary, TreeError};
 
 impl Session {
     /// The runs, oldest first.
@@ -15,11 +15,11 @@ impl Session {
         let mut latest = HashMap::new();
         for event in self.sound_entries(Query::events(), problems) {
             let Some(id) = event.run.clone() else { continue };
-            if let Event::Start { input, .. } = &event.event {
+            if let Event::Start { input, cwd, .. } = &event.event {
                 let prompt = input.as_deref().map(|input| crate::text::scrub(input).into_owned());
                 latest.insert(id.clone(), runs.len());
                 runs.push((
-                    RunSummary { id, prompt, started: event.time, ..RunSummary::default() },
+                    RunSummary { id, prompt, cwd: cwd.clone(), started: event.time, ..RunSummary::default() },
                     CallJoiner::default(),
                 ));
             } else if let Some((run, calls)) = latest.get(&id).map(|index| &mut runs[*index]) {
@@ -80,7 +80,11 @@ impl Session {
 
 fn record(run: &mut RunSummary, event: &Entry) {
     match &event.event {
-        Event::Usage(spending) => run.spent.add(spending),
+        Event::Usage(spending) => {
+            let started = run.started.map_or(0, |time| time.timestamp_millis());
+            let id = fnv(&format!("{} {started} {}", run.id, event.seq));
+            run.bill(BilledRequest { id, time: event.time, spent: *spending.clone(), is_from_tree: true });
+        }
         // CortexFS writes `ok` after `cancelled` when the run had text, so the first bad ending stands.
         Event::Done { .. } if run.status.as_deref().is_none_or(|status| status == RunStatus::Ok.as_str()) => {
             (run.status, run.ended) = (event.status.clone(), event.time);

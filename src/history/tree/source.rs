@@ -1,3 +1,4 @@
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -67,6 +68,11 @@ impl Source for TreeSource {
         let mut problems = Vec::new();
         let runs = self.session(session).runs(&mut problems);
         Box::new(problems.into_iter().map(Err).chain(runs.into_iter().map(Ok)))
+    }
+
+    fn version(&self, session: &Name) -> u64 {
+        let Ok(log) = self.session(session).log_path(Log::Events).metadata() else { return 0 };
+        log.len().wrapping_add_signed(log.mtime() * 1_000_000 + log.mtime_nsec() / 1000)
     }
 
     fn children(&self, session: &Name) -> Reading<Child> {

@@ -174,6 +174,21 @@ impl StoredSession {
         files::set(&self.path.join(file::ACP_SESSIONS), &json!(ids).to_string())
     }
 
+    /// What an agent's session had cost in all, as of its last turn here.
+    pub fn billed(&self, id: &str) -> Option<f64> {
+        self.bills().remove(id)
+    }
+
+    pub fn set_billed(&self, id: &str, total: f64) -> Result<()> {
+        let mut bills = self.bills();
+        bills.insert(id.to_owned(), total);
+        files::set(&self.path.join(file::ACP_COSTS), &json!(bills).to_string())
+    }
+
+    fn bills(&self) -> BTreeMap<String, f64> {
+        serde_json::from_str(&files::value(&self.path.join(file::ACP_COSTS))).unwrap_or_default()
+    }
+
     /// The turns of advice that the agent's own session has yet to be told of.
     pub fn unheard(&self) -> String {
         files::read(&self.path.join(file::UNHEARD)).unwrap_or_default()

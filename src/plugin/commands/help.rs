@@ -13,6 +13,7 @@ Talk to an agent   send  chat  watch  cancel
 Review its work    changes  diff  undo  redo
 Run many at once   spawn  wait  inbox  answer  children  retry  apply
 Read the history   show  latest  sessions  messages  history  runs  calls
+Count the cost     usage
 Ask of each row    insert  where  reduce
 Get a command      ask  fix  bash
 Explain a failure  analyze  failures  classify  mode

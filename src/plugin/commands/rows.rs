@@ -168,14 +168,15 @@ fn stream_flag(signature: Signature) -> Signature {
     signature.switch("stream", "Give rows as they are ready, in order, though a later one may yet fail.", None)
 }
 
-fn forecast_row(Forecast { rows, requests, cached, tokens, first_prompt }: Forecast, span: Span) -> PipelineData {
+fn forecast_row(Forecast { rows, requests, cached, tokens, cost, first_prompt }: Forecast, span: Span) -> PipelineData {
     let count = |count: usize| Value::int(count as i64, span);
     let columns = record! {
         "rows" => count(rows),
         "requests" => count(requests),
         "cached" => count(cached),
         "tokens" => count(tokens),
-        "prompt" => values::text(first_prompt, span),
+        "cost" => values::dollars(cost, span),
+    "prompt" => values::text(first_prompt, span),
     };
     PipelineData::value(Value::record(columns, span), None)
 }
@@ -244,7 +245,7 @@ impl Work {
         combine: impl Fn(Value, RowOutcome) -> Option<Value> + Send + 'static,
     ) -> Result<PipelineData> {
         if shell.args.switch("dry-run") {
-            return Ok(forecast_row(RowJob::forecast(&round), shell.head));
+            return Ok(forecast_row(self.job.forecast(&round), shell.head));
         }
         self.job.begin(&round, self.rows.len())?;
         if !shell.args.switch("stream") {

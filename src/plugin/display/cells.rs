@@ -3,6 +3,7 @@
 use nu_protocol::{Config, Record, Value};
 
 use crate::abi::ToolCall;
+use crate::cost::Dollars;
 use crate::text::{cells, one_line, path_end, width};
 
 pub const MOST_LINES: usize = 3;
@@ -17,6 +18,10 @@ pub fn text(column: &str, value: &Value, config: &Config) -> String {
         Value::List { vals, .. } if column == "paths" => {
             join(vals.iter().map(|path| path_end(&inline(path, config), 2)), ", ")
         }
+        Value::Float { val, .. } if column == "cost" => Dollars(*val).to_string(),
+        Value::Date { val, .. } if column == "day" => val.format("%F").to_string(),
+        Value::Date { val, .. } if column == "month" => val.format("%Y-%m").to_string(),
+        Value::String { val, .. } if column == "project" => path_end(val, 2),
         other => inline(other, config),
     };
     one_line(&text[..text.floor_char_boundary(MOST_BYTES)], usize::MAX)

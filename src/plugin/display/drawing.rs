@@ -3,6 +3,7 @@ use std::time::Instant;
 use nu_plugin::EvaluatedCall;
 use nu_protocol::{ByteStreamType, Config, IntoSpanned, PipelineData, Record, TableIndexMode, Value};
 
+use super::total::Total;
 use super::view::{Table, View, digest};
 use super::{cells, layout};
 use crate::app::{Caller, Result};
@@ -74,6 +75,7 @@ fn printed(shell: &Shell, fill: impl FnMut(&mut Vec<u8>) -> Result<bool> + Send 
 /// Tables of as many rows as Nushell's own `table` would gather.
 fn pages(shell: &Shell, table: Table, rows: PipelineData) -> PipelineData {
     let (drawer, mut rows, mut drawn) = (shell.clone(), rows.into_iter(), 0);
+    let mut total = Total::of(&table.total);
     printed(shell, move |chunk| {
         let (config, start) = (drawer.engine.get_config()?, Instant::now());
         let (mut page, mut end) = (Vec::new(), Ok(true));
@@ -88,9 +90,13 @@ fn pages(shell: &Shell, table: Table, rows: PipelineData) -> PipelineData {
             }
         }
         if !page.is_empty() || (drawn == 0 && end.is_ok() && drawer.stop().is_none()) {
+            page.iter().for_each(|row| total.add(row));
             let count = page.len();
             chunk.extend(page_text(&drawer, &table, page, drawn, &config)?.bytes());
             drawn += count;
+        }
+        if let Some(line) = total.line().filter(|_| matches!(end, Ok(false))) {
+            chunk.extend(format!("{}\n", Style::BOLD.paint(&line, drawer.colour())).bytes());
         }
         end
     })

@@ -45,8 +45,9 @@ impl<'a> Column<'a> {
         Self { name, is_lead, texts, whole_words, natural, given }
     }
 
+    /// That nothing was denied is not worth a column.
     fn is_blank(&self) -> bool {
-        self.texts.iter().all(String::is_empty)
+        self.texts.iter().all(|text| text.is_empty() || self.name == "denied" && text == "0")
     }
 
     fn cut_texts(&self) -> Vec<(usize, String)> {

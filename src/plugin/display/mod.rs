@@ -6,6 +6,7 @@
 mod cells;
 mod drawing;
 mod layout;
+mod total;
 mod view;
 
 pub use drawing::{draw, print};

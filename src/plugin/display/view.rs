@@ -41,6 +41,8 @@ pub struct Table {
     pub line: Vec<String>,
     /// A column that is no use cut short, so a cell that was is repeated whole under the table.
     pub whole: Option<String>,
+    /// The columns that are added up under the table.
+    pub total: Vec<String>,
 }
 
 impl View {
@@ -51,6 +53,13 @@ impl View {
     pub fn followed_as(self, line: &[&str]) -> Self {
         match self {
             Self::Table(table) => Self::Table(Table { line: owned(line), ..table }),
+            other => other,
+        }
+    }
+
+    pub fn with_total(self, columns: &[&str]) -> Self {
+        match self {
+            Self::Table(table) => Self::Table(Table { total: owned(columns), ..table }),
             other => other,
         }
     }

@@ -1,6 +1,6 @@
 //! Qwen Code: `projects/<slug>/chats/<id>.jsonl`, with sub-agents under `subagents/<id>`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -15,21 +15,33 @@ use crate::history::programs::format::{
 use crate::history::programs::lazy::{Lazy, LazyObject};
 use crate::jsonl;
 use crate::presets::gemini::history::parts;
+use crate::presets::launch::{folder_in, read_settings};
 
 pub fn open(variable: &Variables) -> Option<Box<dyn Format>> {
-    let moved = variable("QWEN_RUNTIME_DIR").or_else(|| variable("QWEN_HOME"));
-    let home = moved.or_else(|| Some(variable("HOME")?.join(".qwen")))?;
-    Some(Box::new(QwenFormat { projects: home.join("projects") }))
+    let home = variable("QWEN_HOME").or_else(|| Some(variable("HOME")?.join(".qwen")));
+    let here = variable("PWD").unwrap_or_default();
+    let configured = |folder: &PathBuf| {
+        let settings = read_settings(&folder.join("settings.json"))?;
+        Some(here.join(folder_in(&settings["advanced"]["runtimeOutputDir"], variable)?))
+    };
+    // What it wrote before the setting was made stays where it was.
+    let folders: BTreeSet<PathBuf> = match variable("QWEN_RUNTIME_DIR") {
+        Some(folder) => [folder].into(),
+        None => [here.join(".qwen"), home.clone()?].iter().filter_map(configured).chain(home).collect(),
+    };
+    Some(Box::new(QwenFormat { folders }))
 }
 
 struct QwenFormat {
-    projects: PathBuf,
+    folders: BTreeSet<PathBuf>,
 }
 
 impl Format for QwenFormat {
     fn list(&self) -> Vec<Result<ProgramSession, TreeError>> {
         let (mut walker, mut found, mut ids) = (Walker::default(), Vec::new(), HashSet::new());
-        for (_, project) in walker.entries(&self.projects) {
+        let projects: Vec<_> =
+            self.folders.iter().flat_map(|folder| walker.entries(&folder.join("projects"))).collect();
+        for (_, project) in projects {
             for (name, path) in walker.files_under(&project.join("chats"), 1) {
                 let is_archived = path.parent().is_some_and(|folder| folder.ends_with("archive"));
                 let stored = name.strip_suffix(".jsonl").and_then(|id| ProgramSession::in_file(id, path));
@@ -83,7 +95,13 @@ impl Format for QwenFormat {
             model: notes(session)["persistedCliFlags"]["model"].as_str().map(str::to_owned),
             before_prompts: Vec::new(),
         };
-        read_lines(&session.path, lines)
+        read_lines(session.files(), lines)
+    }
+
+    /// Early versions kept no file for a sub-agent, and only their telemetry has its tokens.
+    fn side_calls(&self, session: &ProgramSession, catalog: &Catalog) -> Reading<TimedActivity> {
+        let has_files = catalog.sessions.iter().any(|other| other.parent.as_ref() == Some(&session.id));
+        read_lines(session.files().filter(|_| !has_files), SubAgentTelemetry)
     }
 
     fn can_undo(&self) -> bool {
@@ -164,7 +182,8 @@ impl QwenLines {
             // Whether reasoning is inside the output count depends on the provider.
             let output = if total > input { total - input } else { count("candidatesTokenCount") };
             let model = record.get("model").filled().or_else(|| self.model.clone());
-            activities.tell(Activity::Spent(Spending::tokens(input, count("cachedContentTokenCount"), output, model)));
+            let spent = Spending::of_request(input, count("cachedContentTokenCount"), output, model);
+            activities.tell(Activity::spent_on(record.get("uuid").word(), spent));
         }
     }
 }
@@ -176,5 +195,27 @@ fn results(record: &LazyObject, parts: Lazy, activities: &mut Activities) {
         let (id, tool, status) = (result.get("id").string(), result.get("name").word(), outcome.get("status").word());
         let ending = parts::ending(id, tool, status, result.get("response"), outcome.get("resultDisplay"));
         activities.tell(Activity::Returned(ending));
+    }
+}
+
+struct SubAgentTelemetry;
+
+impl LineReader for SubAgentTelemetry {
+    const FORM: &str = QwenLines::FORM;
+
+    fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
+        if !line.contains("\"subagent_name\"") {
+            return Ok(true);
+        }
+        let record = LazyObject::parse(line)?;
+        let event = record.get("systemPayload").get("uiEvent").object();
+        if event.has("subagent_name") && event.has("input_token_count") && !record.has("forkedFrom") {
+            let [input, cached, total] = ["input_token_count", "cached_content_token_count", "total_token_count"]
+                .map(|key| event.get(key).count());
+            let spent = Spending::of_request(input, cached, (total - input).max(0), event.get("model").filled());
+            activities.time = record.get("timestamp").time();
+            activities.tell(Activity::spent_on(record.get("uuid").word(), spent));
+        }
+        Ok(true)
     }
 }

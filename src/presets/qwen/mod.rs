@@ -69,6 +69,10 @@ impl CodingAgent for Qwen {
         Ok(())
     }
 
+    fn loads_unknown_sessions(&self) -> bool {
+        true
+    }
+
     fn own_settings(&self, env: &crate::abi::extension::Env) -> std::path::PathBuf {
         folder(env, "QWEN_HOME", ".qwen").join("settings.json")
     }

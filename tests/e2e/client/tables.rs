@@ -26,7 +26,7 @@ fn tables_have_the_contracts_columns() {
         ),
         (
             "runs coder",
-            "run status prompt started duration input_tokens output_tokens tool_calls cached_tokens model cost denied",
+            "run status prompt started duration input_tokens output_tokens tool_calls cached_tokens model cost denied cost_source",
         ),
         ("calls coder", "run id tool arguments status result exit_code"),
         ("doctor", "check status detail"),
@@ -225,7 +225,7 @@ fn following_all_takes_up_new_sessions() {
 fn runs_and_calls_give_null_for_what_was_not_recorded() {
     let sandbox = Sandbox::with_tree();
     let run = json!({"run": "run-7", "status": "ok", "prompt": "tool", "started": null, "duration": null,
-        "input_tokens": null, "output_tokens": null, "tool_calls": 1, "cached_tokens": null, "model": null, "cost": null, "denied": 0});
+        "input_tokens": null, "output_tokens": null, "tool_calls": 1, "cached_tokens": null, "model": null, "cost": null, "denied": 0, "cost_source": null});
     assert_eq!(sandbox.json("agent runs coder | get 1"), run);
     assert_eq!(
         sandbox.json("[stopped failed] | each {|s| agent runs coder -s $s } | flatten | get status"),
@@ -253,7 +253,7 @@ fn runs_and_calls_join_what_was_recorded() {
     sandbox.write(&format!("{SESSION}/events.jsonl"), events.map(|event| format!("{event}\n")).concat());
     sandbox.write(&format!("{SESSION}/messages.jsonl"), r#"{"role":"user","content":"go","run":"a"}"#);
     assert_eq!(
-        sandbox.json("agent runs coder | first | reject started cached_tokens model cost denied | values"),
+        sandbox.json("agent runs coder | first | reject started cached_tokens model cost denied cost_source | values"),
         json!(["a", "ok", "go", 2_000_000_000, 13, 24, 2])
     );
     let calls = json!([["a", "1", "sh", {"command": "ls"}, "error", "no"], ["a", "2", "edit", null, null, null]]);

@@ -85,5 +85,5 @@ fn what_is_typed_while_a_command_runs_is_not_its_output() {
         user.write(&format!("work/{step}"), "");
         terminal.wait_for(step);
     }
-    assert_eq!(user.failure_of("slow")["output"], "connecting\none\n[typed]\ntwo\nerror: refused");
+    assert_eq!(user.failure_of("slow")["excerpt"], "connecting\none\n[typed]\ntwo\nerror: refused");
 }

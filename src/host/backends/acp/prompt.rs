@@ -274,9 +274,15 @@ impl<'a> PromptExchange<'a> {
     /// Stores what the run cost, and what the agent now calls the session.
     fn record_session(&mut self) -> Result<()> {
         let (mut state, report) = (self.process.session(self.session), &mut self.report);
+        let stored = report.turn.session();
+        let before = state.billed.or_else(|| stored?.billed(self.session));
+        // An agent gives 0 for a model that it has no price for.
         report.spent.cost =
-            report.session_cost.zip(state.billed).map(|(now, before)| now - before).filter(|cost| *cost >= 0.0);
-        state.billed = report.session_cost.or(state.billed);
+            report.session_cost.zip(before).map(|(now, before)| now - before).filter(|cost| *cost > 0.0);
+        state.billed = report.session_cost.or(before);
+        if let Some((stored, total)) = stored.zip(report.session_cost) {
+            stored.set_billed(self.session, total)?;
+        }
         if report.spent.input_tokens.is_some() || report.spent.cost.is_some() {
             let chosen = state.settings.find(MODEL).and_then(|model| model.value.as_str().map(str::to_owned));
             report.spent.model = report.spent.model.take().or(chosen);

@@ -267,6 +267,7 @@ fn spending(counts: &TokenCounts, usually_within: bool) -> Option<Spending> {
     Some(Spending {
         input_tokens: Some(input),
         cached_tokens: counts.cached_read_tokens.map(i64::from),
+        cache_write_tokens: counts.cached_write_tokens.map(i64::from).filter(|count| *count > 0),
         output_tokens: Some(output),
         ..Spending::default()
     })

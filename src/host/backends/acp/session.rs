@@ -21,7 +21,7 @@ pub struct SessionState {
     pub settings: SessionSettings,
     /// `None` until the agent has listed them.
     pub commands: Option<Vec<SlashCommand>>,
-    /// Its cost as of the last turn. That of a reloaded session is not known.
+    /// Its cost as of the last turn. That of a reloaded session is on disk.
     pub billed: Option<f64>,
     /// One that came between turns.
     pub title: Option<String>,

@@ -238,8 +238,9 @@ impl AcpWorker {
         if !can.load_session && can.session_capabilities.resume.is_none() {
             return Ok(Err("it can't reopen sessions".to_owned()));
         }
-        // Qwen Code loads a session that it does not have without complaint, so the list comes first.
-        if can.session_capabilities.list.is_some() && self.is_unlisted(id).await {
+        // A list may lack a session that has moved, so it is asked only where a load proves nothing.
+        let may_load_anything = self.place.agent().is_none_or(|agent| agent.loads_unknown_sessions());
+        if may_load_anything && can.session_capabilities.list.is_some() && self.is_unlisted(id).await {
             return Ok(Err("it does not have that session".to_owned()));
         }
         self.process.session(id).stage = SessionStage::Loading;

@@ -180,7 +180,11 @@ impl ChatReply {
                 cached_tokens,
                 output_tokens: usage["completion_tokens"].as_i64(),
                 cost: usage["cost"].as_f64(),
-                model: None,
+                cache_write_tokens: usage["prompt_tokens_details"]["cache_write_tokens"]
+                    .as_i64()
+                    .filter(|count| *count > 0),
+                requests: Some(1),
+                ..Spending::default()
             });
         }
         if self.model.is_none() {

@@ -5,6 +5,7 @@ use crate::app::runtime::Runtime;
 use crate::app::select::{NameKind, RunAddress, SessionRequest, parse_name};
 use crate::app::tasks::{Awaited, ChildOutcome, EndedRun, Family, WaitRequest};
 use crate::app::{Given, Result, error, select, tasks};
+use crate::cost::Prices;
 use crate::history::Child;
 use crate::plugin::command::Command;
 use crate::plugin::commands::tables::children::{columns, inputs};
@@ -101,8 +102,9 @@ fn waited(shell: &Shell, input: PipelineData, request: &WaitRequest) -> Result<P
                 "Use `agent send --until` for one run.",
             ));
         }
+        let prices = crate::app::usage::prices(shell)?;
         let (ended, span) = (tasks::wait_for_runs(shell, &runs, request)?, shell.head);
-        return Ok(rows::stream(shell, ended.into_iter().map(move |run| Ok(run_row(run, span)))));
+        return Ok(rows::stream(shell, ended.into_iter().map(move |run| Ok(run_row(run, &prices, span)))));
     }
     let awaited = match input {
         // Inside `each`, the current item is piped in unasked.
@@ -158,11 +160,11 @@ fn named_runs(shell: &Shell, input: &PipelineData) -> Result<Option<Vec<RunAddre
     }
 }
 
-fn run_row(EndedRun { session, summary, result, error }: EndedRun, span: Span) -> Value {
+fn run_row(EndedRun { session, summary, result, error }: EndedRun, prices: &Prices, span: Span) -> Value {
     let mut row = Record::new();
     row.push("agent", Value::string(session.agent.as_str(), span));
     row.push("session", Value::string(session.name.as_str(), span));
-    row.extend(run_columns(summary, span));
+    row.extend(run_columns(summary, prices, span));
     row.push("result", values::text(result, span));
     row.push("error", values::text(error, span));
     Value::record(row, span)

@@ -8,6 +8,7 @@ mod messages;
 pub mod runs;
 mod sessions;
 mod texts;
+mod usage;
 
 pub use chat::TableKind;
 
@@ -27,6 +28,7 @@ pub fn commands() -> Vec<ListedCommand> {
         children::Children::listed(),
         runs::Runs::listed(),
         runs::Calls::listed(),
+        usage::Usage::listed(),
         texts::Show::listed(),
     ]
 }

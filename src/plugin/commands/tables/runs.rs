@@ -1,11 +1,12 @@
 //! The tables of runs and of their calls.
 
-use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
+use nu_protocol::{PipelineData, Record, Signature, Span, Type, record};
 
 use super::entries::session_rows;
 use crate::abi::CallStatus;
 use crate::app::select::SessionRequest;
-use crate::app::{Result, tables};
+use crate::app::{Result, tables, usage};
+use crate::cost::Prices;
 use crate::history::RunSummary;
 use crate::plugin::command::Command;
 use crate::plugin::display::View;
@@ -18,7 +19,8 @@ pub struct Runs;
 impl Command for Runs {
     const NAME: &str = "agent runs";
     const DESCRIPTION: &str = "List the runs of a session: what was asked, how it ended and what it cost.";
-    const DETAILS: &str = "A value is null where the runtime recorded nothing: CortexFS stores no times or tokens, and an unfinished run has no status.";
+    const DETAILS: &str = "A value is null where the runtime recorded nothing: CortexFS stores no times or tokens, and an unfinished run has no status.
+`cost` is in US dollars, and `cost_source` says whether it was reported or is estimated from list prices.";
     const EXAMPLES: &[(&str, &str)] = &[
         ("List the runs", "agent runs coder"),
         ("Find those that did not succeed", "agent runs --all | where status != ok"),
@@ -32,6 +34,7 @@ impl Command for Runs {
         Some(View::table(
             &["status", "prompt", "started"],
             &[
+                "cost",
                 "denied",
                 "duration",
                 "agent",
@@ -39,9 +42,9 @@ impl Command for Runs {
                 "tool_calls",
                 "input_tokens",
                 "output_tokens",
-                "cost",
                 "model",
                 "cached_tokens",
+                "cost_source",
                 "run",
             ],
         ))
@@ -53,10 +56,14 @@ impl Command for Runs {
 }
 
 pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
-    Ok(rows::stream(shell, session_rows(tables::runs(shell, request)?, shell.head, run_columns)))
+    let prices = usage::prices(shell)?;
+    let columns = move |run, span| run_columns(run, &prices, span);
+    Ok(rows::stream(shell, session_rows(tables::runs(shell, request)?, shell.head, columns)))
 }
 
-pub fn run_columns(run: RunSummary, span: Span) -> Record {
+pub fn run_columns(run: RunSummary, prices: &Prices, span: Span) -> Record {
+    let cost = run.cost(prices);
+    let source = cost.whole().map(|_| if cost.is_estimated { "estimated" } else { "reported" });
     record! {
         "run" => values::text(Some(run.id), span),
         "status" => values::text(run.status, span),
@@ -68,8 +75,9 @@ pub fn run_columns(run: RunSummary, span: Span) -> Record {
         "tool_calls" => values::int(run.tool_calls, span),
         "cached_tokens" => values::int(run.spent.cached_tokens, span),
         "model" => values::text(run.spent.model, span),
-        "cost" => run.spent.cost.map_or(Value::nothing(span), |cost| Value::float((cost * 1e9).round() / 1e9, span)),
+        "cost" => values::dollars(cost.whole(), span),
         "denied" => values::int(run.denied, span),
+        "cost_source" => values::text(source, span),
     }
 }
 

@@ -51,10 +51,21 @@ impl Relatives {
     /// The sessions whose lines this one may repeat.
     pub fn elders_of(&self, session: &ProgramSession, catalog: &Catalog) -> Vec<Arc<Elder>> {
         let paths = match &session.parent {
-            Some(parent) => catalog.get(parent).map(|parent| parent.path.clone()).into_iter().collect(),
+            Some(_) if session.is_inline => Vec::new(),
+            Some(parent) => {
+                catalog.get(parent).into_iter().flat_map(ProgramSession::files).map(Path::to_owned).collect()
+            }
             None => self.origins_of(session, catalog),
         };
-        paths.iter().map(|path| self.elders.get(path, read_elder)).collect()
+        paths.iter().map(|path| self.elder(path)).collect()
+    }
+
+    pub fn elder(&self, path: &Path) -> Arc<Elder> {
+        self.elders.get(path, read_elder)
+    }
+
+    pub fn has_messages(&self, path: &Path) -> bool {
+        self.first_message(path).is_some()
     }
 
     fn origins_of(&self, session: &ProgramSession, catalog: &Catalog) -> Vec<PathBuf> {
@@ -146,8 +157,9 @@ fn named_origin(path: &Path) -> Option<String> {
 fn read_elder(path: &Path) -> Elder {
     let mut elder = Elder::default();
     jsonl::file::for_each(path, |line| {
-        let Some(record) = ClaudeRecord::parse(line).ok().filter(|record| record.uuid.exists() || record.is_message())
-        else {
+        let may_be_copied =
+            |record: &ClaudeRecord| record.uuid.exists() || record.is_message() || record.operation.exists();
+        let Some(record) = ClaudeRecord::parse(line).ok().filter(may_be_copied) else {
             return;
         };
         elder.fingerprints.insert(record.fingerprint());

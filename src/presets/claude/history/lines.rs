@@ -1,18 +1,21 @@
 //! What each line of a session tells.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::RandomState;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
+use super::billing::{Bill, TokenCounter};
 use super::copies::Elder;
+use super::inline::{InlineAgents, InlineLine};
+use super::queue::PromptQueue;
 use super::record::{ClaudeBlock, ClaudeContent, ClaudeRecord, FORM, hash};
 use crate::abi::{CallStatus, RunStatus};
-use crate::history::entry::Spending;
+
 use crate::history::programs::disk::LineReader;
-use crate::history::programs::format::{Activities, Activity, BadRecord, CallEnding, Detail};
+use crate::history::programs::format::{Activities, Activity, BadRecord, COMPACTED, CallEnding, Detail};
 use crate::history::programs::lazy::{Lazy, with_short_strings};
 use crate::history::programs::prompts;
 use crate::history::programs::prompts::tagged;
@@ -20,6 +23,7 @@ use crate::history::programs::prompts::tagged;
 /// Most of a file is in the lines of tool results, and an outline needs only how each result begins.
 static RESULT_MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_use_id""#));
 const INTERRUPTED: &str = "[Request interrupted";
+const STOPPED_BY_HOOK: [&str; 2] = ["Operation stopped by hook", "UserPromptSubmit operation blocked by hook"];
 const NOT_TYPED: [&str; 11] = [
     "<command-name>",
     "<command-message>",
@@ -36,11 +40,12 @@ const NOT_TYPED: [&str; 11] = [
 const REFUSALS: [&str; 4] =
     ["The user doesn't want to", "User refused permission", "Permission to use ", "Claude requested permissions to "];
 /// A file may have these and no conversation.
-const BOOKKEEPING: [&str; 12] = [
+const BOOKKEEPING: [&str; 13] = [
     "summary",
     "system",
     "file-history-snapshot",
-    "queue-operation",
+    "worktree-state",
+    "relocated",
     "api-request-route",
     "custom-title",
     "ai-title",
@@ -51,28 +56,29 @@ const BOOKKEEPING: [&str; 12] = [
     "progress",
 ];
 
+/// Whose lines a reading is after.
+pub enum Speaker {
+    /// With a test of whether a sub-agent is listed as a session, and so is read by itself.
+    Main(Box<dyn Fn(&str) -> bool + Send>),
+    SubAgent,
+    Inline(String),
+}
+
 pub struct ClaudeLines {
     detail: Detail,
-    is_sub_agent: bool,
+    speaker: Speaker,
     elders: Vec<Arc<Elder>>,
     /// A sub-agent's task, where its own file may lack it.
     task: Option<String>,
     seen: HashSet<u64, RandomState>,
-    /// The tokens told so far for each answer. Every line of one repeats them, and the last is right.
-    counted: HashMap<u64, [i64; 3], RandomState>,
-    /// The id and text of a slash command, which is a run only if the model answers it.
-    command: Option<(String, String)>,
+    /// A slash command, until it shows whether it is a prompt or is for the program itself.
+    command: Option<Activities>,
     open_shell_calls: HashSet<String>,
     runs: usize,
+    inline: InlineAgents,
+    queue: PromptQueue,
+    tokens: TokenCounter,
     bill: Bill,
-}
-
-/// Claude Code stores a running total when it exits. Its rise is a run's cost if only that run lies between.
-struct Bill {
-    /// `None` where it includes an origin's, which is not known.
-    total: Option<f64>,
-    runs_billed: usize,
-    is_for_one_run: bool,
 }
 
 impl LineReader for ClaudeLines {
@@ -82,31 +88,95 @@ impl LineReader for ClaudeLines {
         let is_bulk = self.detail == Detail::Outline && RESULT_MARK.find(line.as_bytes()).is_some();
         let line = if is_bulk { &with_short_strings(line) } else { line };
         let record = ClaudeRecord::parse(line)?;
-        match record.kind.word() {
-            "user" | "assistant" | "attachment" if self.is_copy(&record) => {}
-            "user" => self.user(&record, activities),
-            "assistant" => self.assistant(&record, activities),
-            "attachment" => queued_prompt(&record, activities),
-            "cost-state" => self.cost(record.total_cost.float(), activities),
-            other => return Ok(BOOKKEEPING.contains(&other)),
+        let inline = if matches!(self.speaker, Speaker::SubAgent) { None } else { self.inline.line(&record) };
+        match (inline, &self.speaker) {
+            (Some(inline), _) => self.inline_line(&record, inline, activities),
+            (None, Speaker::Inline(_)) => self.inline_answer(&record, activities),
+            (None, _) => return Ok(self.own_line(&record, activities)),
         }
         Ok(true)
     }
 }
 
 impl ClaudeLines {
-    pub fn new(detail: Detail, is_sub_agent: bool, elders: Vec<Arc<Elder>>, task: Option<String>) -> Self {
+    pub fn new(detail: Detail, speaker: Speaker, elders: Vec<Arc<Elder>>, task: Option<String>) -> Self {
         Self {
-            bill: Bill { total: elders.is_empty().then_some(0.0), runs_billed: 0, is_for_one_run: false },
+            bill: Bill::new(!elders.is_empty()),
             detail,
-            is_sub_agent,
+            speaker,
             elders,
             task,
             seen: HashSet::default(),
-            counted: HashMap::default(),
             command: None,
             open_shell_calls: HashSet::new(),
             runs: 0,
+            inline: InlineAgents::default(),
+            queue: PromptQueue::default(),
+            tokens: TokenCounter::default(),
+        }
+    }
+
+    /// Gives whether its kind is known.
+    fn own_line(&mut self, record: &ClaudeRecord, activities: &mut Activities) -> bool {
+        activities.time = record.timestamp.time();
+        match (record.kind.word(), record.subtype.word()) {
+            ("user" | "assistant" | "attachment" | "queue-operation" | "system", _) if self.is_copy(record) => {}
+            ("user", _) => self.user(record, activities),
+            ("assistant", _) => self.assistant(record, activities),
+            ("attachment", _) => self.attachment(record, activities),
+            ("queue-operation", _) => {
+                let taken = self.queue.operate(record.operation.word(), record.content.prose());
+                if let Some(text) = prompts::typed(taken, &NOT_TYPED) {
+                    self.queue.note_told(&text);
+                    activities.tell(Activity::Typed(text));
+                }
+            }
+            ("system", "compact_boundary") => {
+                self.bill.share(self.runs, activities);
+                self.notice(COMPACTED.to_owned(), activities);
+            }
+            ("system", _) if is_hook_stop(record.content.word()) => self.notice(record.content.string(), activities),
+            ("cost-state", _) => self.bill.settle(record, self.runs, activities),
+            (other, _) => return BOOKKEEPING.contains(&other),
+        }
+        true
+    }
+
+    fn inline_line(&mut self, record: &ClaudeRecord, inline: InlineLine, activities: &mut Activities) {
+        let repeated = inline.repeated.map(|(line, _)| ClaudeRecord::parse(line));
+        let line = match &repeated {
+            Some(Ok(line)) => line,
+            Some(Err(_)) => return,
+            None => record,
+        };
+        match &self.speaker {
+            Speaker::Inline(agent) if *agent == inline.agent => {
+                self.task = inline.repeated.filter(|_| self.runs == 0).and_then(|(_, task)| task.filled());
+                self.own_line(line, activities);
+            }
+            Speaker::Main(is_listed) if !is_listed(&inline.agent) => {
+                activities.time = record.timestamp.time();
+                if !self.is_copy(record) {
+                    self.tokens.count(line, activities);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `progress` lines leave out a sub-agent's last answer, which its parent's call has.
+    fn inline_answer(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
+        let result = record.tool_use_result.object();
+        if matches!(&self.speaker, Speaker::Inline(agent) if result.get("agentId").word() == agent) && self.runs > 0 {
+            activities.time = record.timestamp.time();
+            activities.answer(result.get("content").prose());
+        }
+    }
+
+    /// Before the first prompt there is no conversation for it to be in.
+    fn notice(&self, text: String, activities: &mut Activities) {
+        if self.runs > 0 {
+            activities.tell(Activity::Notice(text));
         }
     }
 
@@ -116,21 +186,12 @@ impl ClaudeLines {
         }
         !self.elders.is_empty() && {
             let fingerprint = record.fingerprint();
-            let is_marked = !self.is_sub_agent && record.forked_from.exists();
+            let is_marked = matches!(self.speaker, Speaker::Main(_)) && record.forked_from.exists();
             is_marked || self.elders.iter().any(|elder| elder.fingerprints.contains(&fingerprint))
         }
     }
 
-    /// The earliest versions kept a sub-agent's lines in its parent's file. Only their tokens count.
-    fn is_stray(&self, record: &ClaudeRecord) -> bool {
-        record.is_sidechain.is_true() && !self.is_sub_agent
-    }
-
     fn user(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
-        if self.is_stray(record) {
-            return;
-        }
-        activities.time = record.timestamp.time();
         let results = record.message.content.blocks().iter().filter(|block| block.kind.word() == "tool_result");
         for result in results {
             activities.tell(Activity::Returned(self.ending(record, result)));
@@ -140,27 +201,60 @@ impl ClaudeLines {
             activities.tell(Activity::Ended(RunStatus::Cancelled));
         }
         if record.is_meta.is_true() || record.is_compact_summary.is_true() {
+            // A command that is a prompt is followed by what it expands to.
+            if record.is_meta.is_true() && !texts.concat().contains("Caveat: The messages below") {
+                self.take_command_as_prompt(activities);
+            }
             return;
         }
         match prompts::typed(&texts, &NOT_TYPED) {
+            Some(text) if is_hook_stop(&text) => self.notice(text, activities),
+            Some(text) if !self.queue.is_new(&text) => {}
             // Text beside a result was typed while the call ran.
             Some(text) if record.message.content.blocks().iter().any(|block| block.tool_use_id.exists()) => {
                 activities.tell(Activity::Typed(text));
             }
             Some(text) => {
                 (self.command, self.task, self.runs) = (None, None, self.runs + 1);
+                self.queue.note_prompt();
                 activities.prompt(record.uuid.string(), text);
             }
-            None => self.note_command(record, &texts.concat()),
+            None => self.untyped(record, &texts.concat(), activities),
         }
     }
 
-    fn note_command(&mut self, record: &ClaudeRecord, text: &str) {
-        if let Some(name) = tagged(text, "command-name") {
+    fn untyped(&mut self, record: &ClaudeRecord, text: &str, activities: &mut Activities) {
+        if text.starts_with("<task-notification>") {
+            self.bill.share(self.runs, activities);
+        } else if let Some(name) = tagged(text, "command-name") {
             let line = format!("{name} {}", tagged(text, "command-args").unwrap_or_default());
-            self.command = Some((record.uuid.string(), line.trim_end().to_owned()));
+            let command = self.command.insert(Activities { time: activities.time, ..Activities::default() });
+            command.prompt(record.uuid.string(), line.trim_end().to_owned());
         } else if text.starts_with("<local-command-std") {
             self.command = None;
+        }
+    }
+
+    fn take_command_as_prompt(&mut self, activities: &mut Activities) {
+        if let Some(command) = self.command.take() {
+            self.runs += 1;
+            self.queue.note_prompt();
+            activities.told.extend(command.told);
+        }
+    }
+
+    /// A prompt that was typed during a turn.
+    fn attachment(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
+        if !record.attachment.json().contains("queued_command") {
+            return;
+        }
+        let attachment = record.attachment.object();
+        let [kind, mode] = ["type", "commandMode"].map(|key| attachment.get(key)).map(Lazy::word);
+        let is_typed = kind == "queued_command" && matches!(mode, "" | "prompt") && !attachment.get("isMeta").is_true();
+        let text = prompts::typed([attachment.get("prompt").prose()], &NOT_TYPED).filter(|_| is_typed);
+        self.queue.note_attachment();
+        if let Some(text) = text.filter(|text| self.queue.is_new(text)) {
+            activities.tell(Activity::Typed(text));
         }
     }
 
@@ -192,36 +286,26 @@ impl ClaudeLines {
     }
 
     fn assistant(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
-        activities.time = record.timestamp.time();
         let message = &record.message;
         let is_made_up = message.model.word() == "<synthetic>";
         if is_made_up && !record.is_api_error_message.is_true() && message.content.texts() == ["No response requested."]
         {
             return;
         }
-        if let Some((run, line)) = self.command.take() {
-            self.runs += 1;
-            activities.tell(Activity::Began { run, cause: Some(line) });
-        } else if let Some(task) = self.task.take() {
+        self.take_command_as_prompt(activities);
+        self.queue.note_answer();
+        if let Some(task) = self.task.take() {
             self.runs += 1;
             activities.prompt(record.uuid.string(), task);
         }
         if is_made_up {
             return activities.tell(Activity::Failed(message.content.texts().join("\n")));
         }
-        if !self.is_stray(record) {
-            if let ClaudeContent::Text(text) = &message.content {
-                activities.answer(text.clone());
-            }
-            message.content.blocks().iter().for_each(|block| self.block(block, activities));
+        if let ClaudeContent::Text(text) = &message.content {
+            activities.answer(text.clone());
         }
-        if let Some(tokens) = message.usage.as_ref().map(|usage| usage.tokens()) {
-            let before = message.id.exists().then(|| self.counted.insert(hash(message.id.word()), tokens)).flatten();
-            if before != Some(tokens) {
-                let [input, cached, output] = [0, 1, 2].map(|at| tokens[at] - before.unwrap_or_default()[at]);
-                activities.tell(Activity::Spent(Spending::tokens(input, cached, output, message.model.filled())));
-            }
-        }
+        message.content.blocks().iter().for_each(|block| self.block(block, activities));
+        self.tokens.count(record, activities);
     }
 
     fn block(&mut self, block: &ClaudeBlock, activities: &mut Activities) {
@@ -234,6 +318,9 @@ impl ClaudeLines {
                 let (id, tool) = (block.id.string(), block.name.string());
                 if is_whole && tool == "Bash" {
                     self.open_shell_calls.insert(id.clone());
+                }
+                if tool == "Agent" || tool == "Task" {
+                    self.bill.share(self.runs, activities);
                 }
                 let arguments = if is_whole { block.input.value() } else { Value::Null };
                 activities.tell(Activity::Call { id, tool, arguments });
@@ -248,28 +335,8 @@ impl ClaudeLines {
             _ => {}
         }
     }
-
-    fn cost(&mut self, total: Option<f64>, activities: &mut Activities) {
-        let bill = &mut self.bill;
-        let new_runs = self.runs - std::mem::replace(&mut bill.runs_billed, self.runs);
-        let rise = std::mem::replace(&mut bill.total, total).zip(total).map(|(before, now)| now - before);
-        bill.is_for_one_run = (new_runs == 1 || new_runs == 0 && bill.is_for_one_run) && rise >= Some(0.0);
-        if bill.is_for_one_run {
-            activities.tell(Activity::Spent(Spending { cost: rise, ..Spending::default() }));
-        }
-    }
 }
 
-/// A prompt that was typed during a turn.
-fn queued_prompt(record: &ClaudeRecord, activities: &mut Activities) {
-    if !record.attachment.json().contains("queued_command") {
-        return;
-    }
-    let attachment = record.attachment.object();
-    let [kind, mode] = ["type", "commandMode"].map(|key| attachment.get(key)).map(Lazy::word);
-    let is_typed = kind == "queued_command" && matches!(mode, "" | "prompt") && !attachment.get("isMeta").is_true();
-    if let Some(text) = prompts::typed([attachment.get("prompt").prose()], &NOT_TYPED).filter(|_| is_typed) {
-        activities.time = record.timestamp.time();
-        activities.tell(Activity::Typed(text));
-    }
+fn is_hook_stop(text: &str) -> bool {
+    STOPPED_BY_HOOK.iter().any(|start| text.starts_with(start))
 }

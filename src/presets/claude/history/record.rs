@@ -18,7 +18,20 @@ pub struct ClaudeRecord<'a> {
     #[serde(rename = "type")]
     pub kind: Lazy<'a>,
     pub uuid: Lazy<'a>,
+    pub parent_uuid: Lazy<'a>,
+    pub subtype: Lazy<'a>,
     pub timestamp: Lazy<'a>,
+    pub request_id: Lazy<'a>,
+    pub agent_id: Lazy<'a>,
+    pub advisor_model: Lazy<'a>,
+    /// Of a `progress` line.
+    pub data: Lazy<'a>,
+    #[serde(rename = "parentToolUseID")]
+    pub parent_tool_use_id: Lazy<'a>,
+    /// Of a `queue-operation`.
+    pub operation: Lazy<'a>,
+    pub content: Lazy<'a>,
+    pub has_unknown_model_cost: Lazy<'a>,
     pub session_id: Lazy<'a>,
     pub cwd: Lazy<'a>,
     pub git_branch: Lazy<'a>,
@@ -52,6 +65,9 @@ pub struct ClaudeUsage<'a> {
     cache_creation_input_tokens: Lazy<'a>,
     cache_read_input_tokens: Lazy<'a>,
     output_tokens: Lazy<'a>,
+    cache_creation: Lazy<'a>,
+    pub speed: Lazy<'a>,
+    pub iterations: Lazy<'a>,
 }
 
 #[derive(Default)]
@@ -120,14 +136,11 @@ pub fn hash(value: impl Hash) -> u64 {
 }
 
 impl ClaudeUsage<'_> {
-    /// The whole input, the part of it that was cached, and the output.
-    pub fn tokens(&self) -> [i64; 3] {
-        let cached = self.cache_read_input_tokens.count();
-        [
-            self.input_tokens.count() + self.cache_creation_input_tokens.count() + cached,
-            cached,
-            self.output_tokens.count(),
-        ]
+    /// The whole input; the parts of it that were read from a cache, written to one, and written for an hour; and the output.
+    pub fn tokens(&self) -> [i64; 5] {
+        let (read, written) = (self.cache_read_input_tokens.count(), self.cache_creation_input_tokens.count());
+        let for_an_hour = self.cache_creation.get("ephemeral_1h_input_tokens").count();
+        [self.input_tokens.count() + read + written, read, written, for_an_hour, self.output_tokens.count()]
     }
 }
 

@@ -11,7 +11,7 @@ use super::outputs::ItemEnding;
 use crate::abi::{CallStatus, RunStatus};
 use crate::history::entry::Spending;
 use crate::history::programs::disk::LineReader;
-use crate::history::programs::format::{Activities, Activity, BadRecord, CallEnding, Detail};
+use crate::history::programs::format::{Activities, Activity, BadRecord, COMPACTED, CallEnding, Detail, TimedActivity};
 use crate::history::programs::lazy::{IMAGE, Lazy, LazyObject};
 use crate::history::programs::prompts;
 use crate::jsonl;
@@ -60,6 +60,9 @@ impl TurnsOf {
     }
 }
 
+/// The input, the parts of it that were read from a cache and written to one, and the output.
+type Tokens = [i64; 4];
+
 /// The two kinds of record that tell of the same response's tokens.
 #[derive(Clone, Copy, PartialEq)]
 enum UsageRecord {
@@ -76,9 +79,11 @@ pub struct CodexLines {
     end: Option<i64>,
     turn: CodexTurn,
     model: Option<String>,
-    total: Option<[i64; 3]>,
-    last_usage: Option<([i64; 3], UsageRecord)>,
+    total: Option<Tokens>,
+    last_usage: Option<(Tokens, UsageRecord)>,
     items: HashMap<String, ItemEnding>,
+    /// The summary that a compaction makes is stored as an answer, and only the next record tells them apart.
+    held_answer: Option<TimedActivity>,
 }
 
 #[derive(Default)]
@@ -111,7 +116,14 @@ impl LineReader for CodexLines {
             self.total = tokens(payload.get("info").get("total_token_usage")).or(self.total);
             return Ok(true);
         }
+        if kind == "compacted" {
+            let is_summary = |held: &TimedActivity| matches!(&held.activity, Activity::Answer(text) if payload.get("message").string().ends_with(text));
+            activities.told.extend(self.held_answer.take().filter(|held| !is_summary(held)));
+        } else if kind != "token_usage_record" && payload.get("type").word() != "token_count" {
+            self.end(activities);
+        }
         match kind {
+            "compacted" => self.tell(Activity::Notice(COMPACTED.to_owned()), activities),
             "turn_context" => self.model = payload.get("model").filled(),
             "token_usage_record" => self.spend(tokens(payload.get("usage")), UsageRecord::PerResponse, activities),
             "event_msg" => self.event(&payload, activities),
@@ -119,6 +131,10 @@ impl LineReader for CodexLines {
             _ => return Ok(kind == "session_meta"),
         }
         Ok(true)
+    }
+
+    fn end(&mut self, activities: &mut Activities) {
+        activities.told.extend(self.held_answer.take());
     }
 }
 
@@ -136,6 +152,7 @@ impl CodexLines {
             total: None,
             last_usage: None,
             items,
+            held_answer: None,
         }
     }
 
@@ -219,7 +236,10 @@ impl CodexLines {
             activities.tell(Activity::Began { run, cause: None });
         }
         (self.turn.last_prompt, self.turn.has_output) = (None, true);
-        activities.tell(activity);
+        match activity {
+            Activity::Answer(_) => self.held_answer = Some(TimedActivity { time: activities.time, activity }),
+            _ => activities.tell(activity),
+        }
     }
 
     /// Counts are repeated, so only a new total tells of a new response.
@@ -230,16 +250,18 @@ impl CodexLines {
         // A fork starts from its origin's total.
         let is_carried_over = before.is_none() && last.is_some_and(|last| last != total) && !self.turn.has_output;
         if before != Some(total) && !is_carried_over {
-            let rise = || [0, 1, 2].map(|at| (total[at] - before.unwrap_or_default()[at]).max(0));
+            let rise = || [0, 1, 2, 3].map(|at| (total[at] - before.unwrap_or_default()[at]).max(0));
             self.spend(last.or_else(|| Some(rise())), UsageRecord::Count, activities);
         }
     }
 
-    fn spend(&mut self, tokens: Option<[i64; 3]>, record: UsageRecord, activities: &mut Activities) {
-        let Some(tokens @ [input, cached, output]) = tokens.filter(|tokens| *tokens != [0; 3]) else { return };
+    fn spend(&mut self, tokens: Option<Tokens>, record: UsageRecord, activities: &mut Activities) {
+        let Some(tokens @ [input, cached, written, output]) = tokens.filter(|tokens| *tokens != [0; 4]) else { return };
         if self.last_usage.take().is_none_or(|(last, told_by)| last != tokens || told_by == record) {
             self.last_usage = Some((tokens, record));
-            self.tell(Activity::Spent(Spending::tokens(input, cached, output, self.model.clone())), activities);
+            let spent = Spending::of_request(input, cached, output, self.model.clone());
+            let spent = Spending { cache_write_tokens: (written > 0).then_some(written), ..spent };
+            self.tell(Activity::Spent { request: None, spent }, activities);
         }
     }
 
@@ -295,7 +317,10 @@ fn task(content: Lazy) -> String {
     std::iter::once(open.to_owned()).chain(readable).collect()
 }
 
-fn tokens(usage: Lazy) -> Option<[i64; 3]> {
+fn tokens(usage: Lazy) -> Option<Tokens> {
     let fields = usage.exists().then(|| usage.object())?;
-    Some(["input_tokens", "cached_input_tokens", "output_tokens"].map(|key| fields.get(key).count()))
+    Some(
+        ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"]
+            .map(|key| fields.get(key).count()),
+    )
 }

@@ -11,10 +11,13 @@ use crate::history::programs::format::{Catalog, Detail, Format, Heading, Program
 use crate::history::programs::lazy::LazyObject;
 use crate::jsonl;
 use crate::parallel::in_parallel;
+use crate::presets::launch::{folder_in, read_settings};
 
 pub fn open(variable: &Variables) -> Option<Box<dyn Format>> {
     let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")?.join(".codex")))?;
-    let databases = variable("CODEX_SQLITE_HOME").unwrap_or_else(|| home.clone());
+    let configured =
+        || Some(home.join(folder_in(&read_settings(&home.join("config.toml"))?["sqlite_home"], variable)?));
+    let databases = configured().or_else(|| variable("CODEX_SQLITE_HOME")).unwrap_or_else(|| home.clone());
     Some(Box::new(CodexFormat {
         home,
         databases,
@@ -101,7 +104,7 @@ impl Format for CodexFormat {
         let read = |(at, path): (usize, &Path)| {
             let end = headers.get(at + 1).and_then(|next| next.base_end);
             let inherited = self.inherited(session, &headers[at], catalog);
-            read_lines(path, CodexLines::new(detail, session.parent.is_some(), inherited, end))
+            read_lines([path], CodexLines::new(detail, session.parent.is_some(), inherited, end))
         };
         Box::new(session.files().enumerate().map(read).collect::<Vec<_>>().into_iter().flatten())
     }

@@ -73,12 +73,8 @@ fn spending(message: &LazyObject, activities: &mut Activities) {
         let tokens = message.get("tokens").object();
         let [input, cached, output, thoughts] =
             ["input", "cached", "output", "thoughts"].map(|key| tokens.get(key).count());
-        activities.tell(Activity::Spent(Spending::tokens(
-            input,
-            cached,
-            output + thoughts,
-            message.get("model").filled(),
-        )));
+        let spent = Spending::of_request(input, cached, output + thoughts, message.get("model").filled());
+        activities.tell(Activity::spent_on(message.get("id").word(), spent));
         // It stores no reason for a reply's end.
         if output + thoughts >= NEAR_OUTPUT_LIMIT && !message.has("toolCalls") {
             activities.tell(Activity::Failed(CUT.to_owned()));

@@ -17,12 +17,15 @@ use crate::history::programs::lazy::LazyObject;
 use crate::jsonl;
 
 pub fn open(variable: &Variables) -> Option<Box<dyn Format>> {
-    let home = variable("GEMINI_CLI_HOME").or_else(|| variable("HOME"))?.join(".gemini");
-    Some(Box::new(GeminiFormat { home, here: variable("PWD"), ids: PerFile::new() }))
+    let user = variable("GEMINI_CLI_HOME").or_else(|| variable("HOME"))?;
+    let (home, sandbox_home) = (user.join(".gemini"), user.join(".cache/.gemini"));
+    Some(Box::new(GeminiFormat { home, sandbox_home, here: variable("PWD"), ids: PerFile::new() }))
 }
 
 struct GeminiFormat {
     home: PathBuf,
+    /// Where it writes under the macOS sandbox.
+    sandbox_home: PathBuf,
     here: Option<PathBuf>,
     /// A file's name has only the start of its id.
     ids: PerFile<Option<String>>,
@@ -31,7 +34,7 @@ struct GeminiFormat {
 impl Format for GeminiFormat {
     fn list(&self) -> Vec<Result<ProgramSession, TreeError>> {
         let (mut walker, mut found) = (Walker::default(), Vec::new());
-        for (_, project) in walker.entries(&self.home.join("tmp")) {
+        for (_, project) in [&self.home, &self.sandbox_home].map(|home| walker.entries(&home.join("tmp"))).concat() {
             let chats = project.join("chats");
             for (_, path) in walker.files_under(&chats, 1) {
                 let folder = path.parent().filter(|folder| *folder != chats).and_then(Path::file_name);
@@ -73,7 +76,7 @@ impl Format for GeminiFormat {
 
     fn activities(&self, session: &ProgramSession, _: &Catalog, _: Detail) -> Reading<TimedActivity> {
         if !is_document(&session.path) {
-            return read_lines(&session.path, GeminiLines::new(&session.path));
+            return read_lines(session.files(), GeminiLines::new(&session.path));
         }
         match read_document(&session.path) {
             Ok(activities) => Box::new(activities.told.into_iter().map(Ok)),
@@ -94,7 +97,7 @@ impl GeminiFormat {
         if let Some(root) = files::control(&project.join(".project_root")) {
             return Some(root);
         }
-        let known = files::control_json(&self.home.join("projects.json")).unwrap_or_default();
+        let known = files::control_json(&project.parent()?.with_file_name("projects.json")).unwrap_or_default();
         let known = known["projects"].as_object().cloned().unwrap_or_default();
         if let Some((root, _)) =
             known.iter().find(|(_, name)| name.as_str().is_some_and(|name| project.ends_with(name)))

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::storage::{FORM, Storage};
 use crate::abi::{CallStatus, RunStatus};
 use crate::history::entry::{CUT, Spending, TreeError};
-use crate::history::programs::format::{Activities, Activity, CallEnding};
+use crate::history::programs::format::{Activities, Activity, COMPACTED, CallEnding};
 use crate::history::programs::lazy::{IMAGE, LazyObject};
 use crate::history::programs::prompts;
 
@@ -28,11 +28,15 @@ pub fn read(storage: &dyn Storage, path: &Path, session: &str, id: &str) -> Resu
                 activities.prompt(id.to_owned(), text);
             }
         }
-        // Compaction is no part of the conversation.
-        "assistant" if message.get("summary").is_true() => {}
+        // Compaction is billed, and no part of the conversation.
+        "assistant" if message.get("summary").is_true() => {
+            spending(&message, &mut activities);
+            activities.tell(Activity::Notice(COMPACTED.to_owned()));
+        }
         "assistant" => {
             each_part(&mut |part| response_part(part, &mut activities))?;
             activities.time = message.get("time").get("completed").time().or(activities.time);
+            spending(&message, &mut activities);
             finish(&message, &mut activities);
         }
         "" => return Err(unknown()),
@@ -90,7 +94,7 @@ fn call(part: &LazyObject, activities: &mut Activities) {
     }
 }
 
-fn finish(message: &LazyObject, activities: &mut Activities) {
+fn spending(message: &LazyObject, activities: &mut Activities) {
     if message.has("tokens") {
         let tokens = message.get("tokens").object();
         let [cached, written] = ["read", "write"].map(|key| tokens.get("cache").get(key).count());
@@ -98,9 +102,19 @@ fn finish(message: &LazyObject, activities: &mut Activities) {
         // Whether reasoning is inside the output count depends on the version.
         let output =
             if total > input { total - input } else { tokens.get("output").count() + tokens.get("reasoning").count() };
-        let spending = Spending::tokens(input, cached, output, message.get("modelID").filled());
-        activities.tell(Activity::Spent(Spending { cost: message.get("cost").float(), ..spending }));
+        let spent = Spending {
+            cache_write_tokens: (written > 0).then_some(written),
+            // It gives 0 for a model that it has no price for.
+            cost: message.get("cost").float().filter(|cost| *cost > 0.0),
+            ..Spending::of_request(input, cached, output, message.get("modelID").filled())
+        };
+        // A fork's copy has a new id, and the same time.
+        let created = message.get("time").get("created").json();
+        activities.tell(Activity::spent_on(&format!("{created} {input} {output}"), spent));
     }
+}
+
+fn finish(message: &LazyObject, activities: &mut Activities) {
     let error = message.get("error").object();
     match error.get("name").word() {
         "" if ["length", "content-filter"].contains(&message.get("finish").word()) => {
