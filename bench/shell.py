@@ -21,6 +21,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import fixtures
@@ -186,9 +187,12 @@ def startup(user: User) -> float:
         return shell.startup
 
 
-def prompt_rows(ours: User, no_relay: User, plain: User) -> None:
-    row("start-up with no relay", "plain `nu`", medians(61, lambda: startup(no_relay), lambda: startup(plain)), "1.4x")
-    row("start-up with the relay", "plain `nu`", medians(61, lambda: startup(ours), lambda: startup(plain)), "2.5x")
+def startup_rows(users: list[tuple[str, User, str]], plain: User) -> None:
+    for work, user, reach in users:
+        row(f"start-up {work}", "plain `nu`", medians(61, partial(startup, user), partial(startup, plain)), reach)
+
+
+def prompt_rows(ours: User, plain: User) -> None:
     with closing(Shell(ours)) as shell, closing(Shell(plain)) as peer:
         hooks = "($env.config.hooks.pre_execution ++ $env.config.hooks.pre_prompt).code"
         row("hook on success, by `timeit`", "no hook", (shell.timeit(hooks), peer.timeit("[]")), "+0.3 ms")
@@ -230,13 +234,15 @@ def main() -> None:
         sys.exit(f"cannot run {', '.join(missing)}")
     with tempfile.TemporaryDirectory() as scratch:
 
-        def user(name: str, command: list[str], set_up: bool) -> User:
+        def user(name: str, command: list[str], set_up: bool, answer: bytes = b"n\n") -> User:
             made = User(Path(scratch, name), command, f"{os.path.dirname(nu)}:/usr/bin:/bin")
             config = made.home / ".config/nushell/config.nu"
             config.parent.mkdir(parents=True)
             config.write_text(CONFIG)
             if set_up:
-                subprocess.run([plugin, "setup"], env=made.environment(), check=True, stdout=subprocess.DEVNULL)
+                # It asks about env.nu only on a terminal.
+                setup = ["script", "--quiet", "--return", "--command", shlex.join([plugin, "setup"]), "/dev/null"]
+                subprocess.run(setup, env=made.environment(), input=answer, check=True, stdout=subprocess.DEVNULL)
             return made
 
         ours, no_relay = user("ours", [nu], set_up=True), user("no-relay", [nu], set_up=True)
@@ -244,7 +250,15 @@ def main() -> None:
         fixtures.repository(Path(scratch, "crowded"), files=10_000, branches=1000, per_folder=10_000)
         write_log(Path(scratch, "log"))
         print("| Work | Median | Peer | Its median | Ratio | Difference | Reach |\n|---|---|---|---|---|---|---|")
-        prompt_rows(ours, no_relay, user("plain", [nu], set_up=False))
+        early, plain = user("early", [nu], set_up=True, answer=b"y\n"), user("plain", [nu], set_up=False)
+        ways = [
+            ("with no relay", no_relay, "1.4x"),
+            ("with the relay, as `setup` offers it", early, "2.5x"),
+            ("with the relay, and no line in env.nu", ours, "2.5x"),
+            ("with the relay as the terminal's shell", user("direct", [plugin, "relay", nu], set_up=True), "1.6x"),
+        ]
+        startup_rows(ways, plain)
+        prompt_rows(ours, plain)
         script = ["script", "--quiet", "--command", f"exec {shlex.quote(nu)}", "/dev/null"]
         output_rows(ours, user("script", script, set_up=False))
 

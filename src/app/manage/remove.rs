@@ -33,7 +33,11 @@ pub fn remove(caller: &dyn Caller, agent: Option<Given<Name>>, removal: Removal)
     match removal {
         Removal::Agent => remove_agent(&select::agent(caller, &tree, agent.as_ref())?.name)?,
         Removal::AgentAndHistory => {
-            let name = select::agent_with_history(caller, &tree, &SessionArea::Own, agent.as_ref())?;
+            let name = match &agent {
+                // Its usage may be all that is left of it.
+                Some(name) if UsageStore::knows(caller, &name.item)? => name.item.clone(),
+                _ => select::agent_with_history(caller, &tree, &SessionArea::Own, agent.as_ref())?,
+            };
             remove_agent(&name)?;
             root.remove_history(&name)?;
             crate::app::rows::AnswerCache::remove(caller, &name)?;

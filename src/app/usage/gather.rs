@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::mpsc;
 
 use chrono::Utc;
 
@@ -10,11 +11,12 @@ use crate::abi::{Name, SessionArea, Spending, fnv};
 use crate::app::tables::{Tolerance, Warnings};
 use crate::app::{Caller, Result};
 use crate::history::{BilledRequest, Conversation, Library, TreeError};
-use crate::parallel::in_parallel;
+use crate::parallel::{in_batches, in_parallel};
 use crate::project::main_checkout;
 
 /// So many sessions are stored at a time, so that an interrupted reading keeps what it has done.
-const BATCH: usize = 1000;
+const BATCH: usize = 500;
+const READ_TOGETHER: usize = 32;
 
 /// The oldest first, so that an origin is stored before its forks. With an agent, only those that are its own.
 pub fn sessions(caller: &dyn Caller, library: &Library, agent: Option<&Name>) -> Result<Vec<Conversation>> {
@@ -36,10 +38,18 @@ pub fn update(caller: &dyn Caller, store: &mut UsageStore, sessions: &[Conversat
     let changed: Vec<_> = sessions.iter().zip(versions).filter(has_changed).collect();
     let mut warnings = Warnings::new(caller, Tolerance::Files);
     for batch in changed.chunks(BATCH) {
-        let read = in_parallel(batch, 1, |(session, version)| caller.stop().is_none().then(|| read(session, *version)));
-        let (usages, problems): (Vec<_>, Vec<_>) = read.into_iter().flatten().unzip();
-        problems.iter().flatten().for_each(|problem| warnings.warn(problem));
-        store.add(&usages)?;
+        // The store writes some while the next are read.
+        let (found, to_store) = mpsc::sync_channel(2 * READ_TOGETHER);
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let read = in_batches(batch.to_vec(), READ_TOGETHER, 1, |(session, version)| read(session, *version));
+                read.take_while(|_| caller.stop().is_none()).try_for_each(|usage| found.send(usage).ok())
+            });
+            store.add(to_store.into_iter().map(|(usage, problems)| {
+                problems.iter().for_each(|problem| warnings.warn(problem));
+                usage
+            }))
+        })?;
         caller.check_interrupt()?;
     }
     Ok(())
@@ -81,8 +91,8 @@ pub fn note_unstored(caller: &dyn Caller, agent: &Name, run: &Name, cwd: &str, p
     let (id, time) = (fnv(&format!("{run} {place}")), Some(Utc::now().into()));
     let requests = vec![BilledRequest { id, time, spent: spent.clone(), is_from_tree: true }];
     let runs = vec![RunUsage { run: run.to_string(), project: project_of(cwd), requests }];
-    let usage = [SessionUsage { agent: agent.clone(), session: String::new(), version: None, runs }];
-    if let Err(problem) = UsageStore::with(caller, |store| store.add(&usage)) {
+    let usage = SessionUsage { agent: agent.clone(), session: String::new(), version: None, runs };
+    if let Err(problem) = UsageStore::with(caller, |store| store.add([usage.clone()])) {
         caller.warn(&format!("`agent usage` will lack this turn. {}", problem.describe()));
     }
 }

@@ -50,6 +50,7 @@ pub struct UsageStore {
 }
 
 /// What one reading of a session found.
+#[derive(Clone)]
 pub struct SessionUsage {
     pub agent: Name,
     /// Empty for runs that are in no session.
@@ -59,6 +60,7 @@ pub struct SessionUsage {
     pub runs: Vec<RunUsage>,
 }
 
+#[derive(Clone)]
 pub struct RunUsage {
     pub run: String,
     /// Empty if it is not known.
@@ -99,6 +101,10 @@ impl UsageStore {
     pub fn in_memory<T>(work: impl FnOnce(&mut Self) -> Outcome<T>) -> Result<T> {
         let attempt = || work(&mut Self::prepared(Connection::open_in_memory()?)?);
         attempt().map_err(|problem| explain(problem, Path::new("memory")))
+    }
+
+    pub fn knows(caller: &dyn Caller, agent: &Name) -> Result<bool> {
+        Ok(path(caller)?.exists() && Self::with(caller, |store| store.has_agent(agent))?)
     }
 
     /// Deletes what it has of an agent, and the copies that were set aside, as those can't be searched for it.
@@ -150,9 +156,9 @@ impl UsageStore {
     }
 
     /// Adds to what it has. A request that a history no longer holds stays.
-    pub fn add(&mut self, sessions: &[SessionUsage]) -> Outcome<()> {
+    pub fn add(&mut self, sessions: impl IntoIterator<Item = SessionUsage>) -> Outcome<()> {
         let writing = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        sessions.iter().try_for_each(|session| add_session(&writing, session))?;
+        sessions.into_iter().try_for_each(|session| add_session(&writing, &session))?;
         Ok(writing.commit()?)
     }
 

@@ -1,6 +1,6 @@
 //! The tables of runs and of their calls.
 
-use nu_protocol::{PipelineData, Record, Signature, Span, Type, record};
+use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
 
 use super::entries::session_rows;
 use crate::abi::CallStatus;
@@ -58,7 +58,12 @@ impl Command for Runs {
 pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
     let prices = usage::prices(shell)?;
     let columns = move |run, span| run_columns(run, &prices, span);
-    Ok(rows::stream(shell, session_rows(tables::runs(shell, request)?, shell.head, columns)))
+    let rows = session_rows(tables::runs(shell, request)?, shell.head, columns);
+    // These are all read before the first can be given, and one list crosses to the shell sooner than a stream.
+    Ok(match request.all {
+        true => PipelineData::value(Value::list(rows.collect::<Result<_>>()?, shell.head), None),
+        false => rows::stream(shell, rows),
+    })
 }
 
 pub fn run_columns(run: RunSummary, prices: &Prices, span: Span) -> Record {

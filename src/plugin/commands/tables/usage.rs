@@ -74,7 +74,8 @@ fn since(shell: &Shell) -> Result<Option<Since>> {
         error(what, "here", shell.args.span_of("since"), "Give a date such as 2026-12-01, or a duration such as 7day.")
     };
     // Nushell takes a date with no time as midnight in UTC.
-    let source = String::from_utf8(shell.engine.get_span_contents(value.span()).unwrap_or_default()).unwrap_or_default();
+    let source =
+        String::from_utf8(shell.engine.get_span_contents(value.span()).unwrap_or_default()).unwrap_or_default();
     let day = value.as_str().ok().or(source.rsplit([' ', '=']).next()).and_then(|text| text.parse::<NaiveDate>().ok());
     Ok(Some(match (day, value) {
         (Some(day), _) => {

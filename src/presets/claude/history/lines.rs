@@ -20,8 +20,11 @@ use crate::history::programs::lazy::{Lazy, with_short_strings};
 use crate::history::programs::prompts;
 use crate::history::programs::prompts::tagged;
 
-/// Most of a file is in the lines of tool results, and an outline needs only how each result begins.
-static RESULT_MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_use_id""#));
+/// Most of a file is in the lines of tool results. An outline needs only those that failed or have text beside them,
+/// and only how each begins. No mark can be found inside a string, where a quote is escaped.
+static MARKS: LazyLock<[Finder; 5]> = LazyLock::new(|| {
+    [r#""tool_use_id""#, r#""isSidechain":false"#, r#""role":"user""#, r#"error":true"#, r#"text":"#].map(Finder::new)
+});
 const INTERRUPTED: &str = "[Request interrupted";
 const STOPPED_BY_HOOK: [&str; 2] = ["Operation stopped by hook", "UserPromptSubmit operation blocked by hook"];
 const NOT_TYPED: [&str; 11] = [
@@ -85,7 +88,17 @@ impl LineReader for ClaudeLines {
     const FORM: &str = FORM;
 
     fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
-        let is_bulk = self.detail == Detail::Outline && RESULT_MARK.find(line.as_bytes()).is_some();
+        let ([result, main, user, failure, text], has) =
+            (&*MARKS, |mark: &Finder| mark.find(line.as_bytes()).is_some());
+        let is_bulk = self.detail == Detail::Outline && has(result);
+        let is_own = || match self.speaker {
+            Speaker::Main(_) => has(main),
+            Speaker::SubAgent => true,
+            Speaker::Inline(_) => false,
+        };
+        if is_bulk && is_own() && has(user) && !has(failure) && !has(text) && line.ends_with('}') {
+            return Ok(true);
+        }
         let line = if is_bulk { &with_short_strings(line) } else { line };
         let record = ClaudeRecord::parse(line)?;
         let inline = if matches!(self.speaker, Speaker::SubAgent) { None } else { self.inline.line(&record) };
