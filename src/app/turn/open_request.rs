@@ -98,8 +98,12 @@ impl OpenRequest<'_> {
             () => sink.approve(&question, is_open),
         };
         if let (Consent::Unattended, tool) = (&consent, one_line(&approval.name, 64)) {
-            self.caller
-                .warn(&format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."));
+            self.caller.warn(&match self.turn.approvals.list {
+                Some(_) => {
+                    format!("denied `{tool}`, as --approve does not list it and there is no terminal to ask on.")
+                }
+                None => format!("denied `{tool}`, as there is no terminal to ask on. --approve [{tool}] allows it."),
+            });
         }
         if consent == Consent::AllowAgain
             && let Err(problem) = grants.add(&grant)

@@ -19,7 +19,7 @@ pub fn selection_flags(base: Signature) -> Signature {
     base.optional("agent", SyntaxShape::String, "The agent. Default: whichever changed something last.").named(
         "run",
         run,
-        "The run. Default: the newest work in this project that is not undone.",
+        "The run. Default: this project's newest work, or for redo, what was last undone.",
         Some('r'),
     )
 }

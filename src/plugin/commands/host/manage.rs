@@ -69,11 +69,11 @@ impl Command for Rm {
 
 /// A row of a run, a message or a change names its session too, and is far less than all of it.
 fn session_of(row: Value) -> Result<(Name, Name)> {
-    let is_part = ["run", "seq", "path", "parent_session"].iter().any(|column| row.get_data_by_key(column).is_some());
+    let is_part = ["run", "seq", "path"].iter().any(|column| row.get_data_by_key(column).is_some());
     match address_in(row)? {
         SessionAddress { agent: Some(agent), area: None, session } if !is_part => Ok((agent, session)),
         _ => {
-            let next_step = "Pipe in rows of `agent sessions`, with their `agent` and `session`.";
+            let next_step = "Pipe in rows of `agent sessions` or `agent children`, with their `agent` and `session`.";
             Err(error(
                 "A row that was piped in is no session of the local host",
                 "nothing was removed",

@@ -66,6 +66,12 @@ pub fn attach(shell: &Shell, turn: &mut Turn, mut draft: Draft) -> Result<Draft>
 
 /// The user's words, then whatever is piped in, then what the flags attach.
 pub fn draft(shell: &Shell, turn: &mut Turn, words: Option<String>, input: PipelineData) -> Result<Draft> {
+    if matches!(&input, PipelineData::Value(Value::List { vals, .. }, _) if vals.first().is_some_and(is_markdown_node))
+    {
+        crate::terminal::warn(
+            "`open` has made a table of this Markdown. To send its text, use `open --raw`, or --files.",
+        );
+    }
     let (mut draft, (input, table)) = (Draft::default(), lending::lend_if_large(shell, turn, input)?);
     draft.add_text(words.unwrap_or_default());
     draft.has_tables = table.is_some();
@@ -84,6 +90,10 @@ pub fn draft(shell: &Shell, turn: &mut Turn, words: Option<String>, input: Pipel
         return Err(error("There is no prompt", "nothing to send", shell.args.span_of("prompt"), next_step));
     }
     Ok(draft)
+}
+
+fn is_markdown_node(row: &Value) -> bool {
+    row.as_record().is_ok_and(|row| row.contains("element") && row.contains("content_span"))
 }
 
 /// Text as it is, and any other value as NUON.
