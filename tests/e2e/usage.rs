@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::claude_history::{answered, claude_user, replied, said, store, with};
 use crate::histories::user_of;
 use crate::host::rig::{Model, Rig, assert_mentions};
-use crate::support::data;
+use crate::support::{Sandbox, data};
 
 const STORE: &str = "home/.local/state/nu_plugin_agent/usage.db";
 const INPUT: &str = "agent usage --by [] | get 0?.input_tokens";
@@ -91,7 +91,7 @@ fn a_model_with_no_price_is_null_and_said_until_the_setting_gives_it_one() {
         &[
             "leaves out 1.0M tokens with no price: novel",
             "2026-03-01",
-            "Total: 1.4M input · 100k cached · 1k output · $1.97",
+            "Total: 1430000 input · 100000 cached · 1000 output · $1.97",
         ],
     );
     let priced =
@@ -144,6 +144,17 @@ fn a_damaged_store_is_set_aside_and_a_later_format_is_left_alone() {
     user.write(STORE, &later);
     assert_mentions(&user.error("agent usage"), &["has format 2"]);
     assert_eq!(std::fs::read(user.path(STORE)).unwrap(), later);
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole_and_its_histories_add_nothing_to_it() {
+    for user in [Sandbox::new(), user_of("home", "claude codex gemini")] {
+        user.write(STORE, std::fs::read(data("usage-format-1.db")).unwrap());
+        assert_eq!(
+            user.json("agent usage --by agent | select agent input_tokens | transpose -rd"),
+            json!({"claude": 27_000, "codex": 24_500, "gemini": 19_800})
+        );
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use nu_protocol::Value;
 
 use crate::cost::Dollars;
-use crate::text::rounded;
+
 
 pub struct Total {
     sums: Vec<(String, Option<f64>)>,
@@ -27,7 +27,7 @@ impl Total {
 
     pub fn line(&self) -> Option<String> {
         let words = |(column, sum): &(String, Option<f64>)| match (column.strip_suffix("_tokens"), (*sum)?) {
-            (Some(kind), tokens) => Some(format!("{} {kind}", rounded(tokens as i64))),
+            (Some(kind), tokens) => Some(format!("{tokens} {kind}")),
             (None, cost) if self.lacks_a_cost => Some(format!("{} without what has no price", Dollars(cost))),
             (None, cost) => Some(Dollars(cost).to_string()),
         };

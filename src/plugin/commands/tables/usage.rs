@@ -39,7 +39,7 @@ impl Command for Usage {
     }
 
     fn view() -> Option<View> {
-        Some(View::table(&[], &[]).with_total(&FIGURES))
+        Some(View::table(&[], &["cost", "input_tokens", "output_tokens", "cached_tokens"]).with_total(&FIGURES))
     }
 
     fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
