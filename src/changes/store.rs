@@ -65,6 +65,12 @@ impl ChangeStore {
         Self { agent: agent.clone(), local_root: local_root.to_owned(), folder: local_root.join(FOLDER).join(agent) }
     }
 
+    /// The child whose checkout a path is in, or was while there was one.
+    pub fn child_at(path: &str) -> Option<Name> {
+        let (_, within) = path.split_once(FOLDER)?.1.split_once("/checkouts/")?;
+        Name::new(within.split('/').next()?).ok()
+    }
+
     /// The stores of all agents that have one.
     pub fn all(local_root: &Path) -> Vec<Self> {
         let agents = entries(&local_root.join(FOLDER));

@@ -15,7 +15,7 @@ const HOUR_WRITE_FACTOR: f64 = 2.0;
 
 /// US dollars a million tokens.
 #[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a record with `input` and `output`")]
 struct Rates {
     /// They hold for the whole of a request with more input than this.
     #[serde(default)]

@@ -94,6 +94,11 @@ pub trait CodingAgent: Sync {
         None
     }
 
+    /// The model's own name, in a value of its model option.
+    fn model_in<'a>(&self, option: &'a str) -> &'a str {
+        option
+    }
+
     /// Whether `session/load` succeeds for a session that it does not have.
     fn loads_unknown_sessions(&self) -> bool {
         false

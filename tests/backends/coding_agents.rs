@@ -151,6 +151,19 @@ fn each_turn_costs_the_same_after_a_reload_and_counts_once() {
 }
 
 #[test]
+fn usage_has_one_project_and_one_model_for_a_send_a_row_and_a_child_that_was_applied() {
+    for preset in ["qwen", "opencode"] {
+        let agent = CodingAgent::add(preset);
+        agent.json("[(agent send 'say hello') ([a] | agent insert said hello)]");
+        agent.json("[a] | agent spawn --worktree | agent wait | agent apply");
+        assert_eq!(
+            agent.json("agent usage --by [project model] | select project model"),
+            json!([{"project": agent.path("work"), "model": "scripted"}])
+        );
+    }
+}
+
+#[test]
 fn a_compaction_is_a_notice_in_codexs_own_history() {
     let agent = CodingAgent::add("codex");
     agent.nu("agent send codex one; agent send codex /compact; agent rm codex --purge; agent add codex").success();

@@ -91,7 +91,7 @@ fn a_model_with_no_price_is_null_and_said_until_the_setting_gives_it_one() {
         &[
             "leaves out 1.0M tokens with no price: novel",
             "2026-03-01",
-            "Total: 1430000 input · 100000 cached · 1000 output · $1.97",
+            "Total: 1430000 input · 100000 cached · 1000 output · $1.97 without what has no price",
         ],
     );
     let priced =
@@ -173,6 +173,17 @@ fn sends_turns_that_are_not_stored_and_rows_all_count_and_show_their_cost() {
         json!([{"agent": "helper", "model": "tiny", "project": rig.path("work"),
             "input_tokens": 28, "cached_tokens": 0, "output_tokens": 12, "cost": 0.04}])
     );
+}
+
+#[test]
+fn piped_sessions_narrow_it_and_agents_sessions_of_one_name_stay_apart() {
+    let model = Model::echo();
+    let rig = Rig::chat(&model);
+    rig.nu(&format!("agent add other --url '{}' --model tiny", model.url)).success();
+    rig.json("[(agent send helper a -s same) (agent send other a -s same) (agent send other b -s apart)]");
+    assert_eq!(rig.json("agent usage --by session | get agent"), json!(["helper", "other", "other"]));
+    assert_eq!(rig.json(&format!("agent sessions other | where session == same | {INPUT}")), 7);
+    assert_eq!(rig.json("[] | agent usage"), json!([]));
 }
 
 #[test]

@@ -285,7 +285,7 @@ impl Reply {
                 if self.turn.scope == Scope::Temp && self.turn.runtime.has_extension() =>
             {
                 self.usage_events += 1;
-                note_unstored(&*self.caller, &self.turn.agent.name, &sent.id, &self.turn.cwd, self.usage_events, spent);
+                note_unstored(&*self.caller, &self.turn, &sent.id, self.usage_events, spent);
             }
             (_, Event::Start { .. }) if std::mem::take(&mut self.starts_session) => {
                 sink.new_session(&self.turn.session)

@@ -1,18 +1,19 @@
 //! Brings the store up to date with the histories.
 
 use std::collections::HashMap;
-use std::path::Path;
+
 use std::sync::mpsc;
 
 use chrono::Utc;
 
+use super::projects::Projects;
 use super::store::{Outcome, RunUsage, SessionUsage, UsageStore};
 use crate::abi::{Name, SessionArea, Spending, fnv};
 use crate::app::tables::{Tolerance, Warnings};
+use crate::app::turn::Turn;
 use crate::app::{Caller, Result};
 use crate::history::{BilledRequest, Conversation, Library, TreeError};
 use crate::parallel::{in_batches, in_parallel};
-use crate::project::main_checkout;
 
 /// So many sessions are stored at a time, so that an interrupted reading keeps what it has done.
 const BATCH: usize = 500;
@@ -28,7 +29,12 @@ pub fn sessions(caller: &dyn Caller, library: &Library, agent: Option<&Name>) ->
 }
 
 /// Reads the sessions that have changed.
-pub fn update(caller: &dyn Caller, store: &mut UsageStore, sessions: &[Conversation]) -> Outcome<()> {
+pub fn update(
+    caller: &dyn Caller,
+    store: &mut UsageStore,
+    projects: &Projects,
+    sessions: &[Conversation],
+) -> Outcome<()> {
     // A later release may find more in the same files.
     let version = |session: &Conversation| session.source.version(&session.name) ^ fnv(env!("CARGO_PKG_VERSION"));
     let (known, versions) = (store.versions()?, in_parallel(sessions, 64, version));
@@ -42,7 +48,9 @@ pub fn update(caller: &dyn Caller, store: &mut UsageStore, sessions: &[Conversat
         let (found, to_store) = mpsc::sync_channel(2 * READ_TOGETHER);
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                let read = in_batches(batch.to_vec(), READ_TOGETHER, 1, |(session, version)| read(session, *version));
+                let read = in_batches(batch.to_vec(), READ_TOGETHER, 1, |(session, version)| {
+                    read(session, *version, projects)
+                });
                 read.take_while(|_| caller.stop().is_none()).try_for_each(|usage| found.send(usage).ok())
             });
             store.add(to_store.into_iter().map(|(usage, problems)| {
@@ -55,13 +63,13 @@ pub fn update(caller: &dyn Caller, store: &mut UsageStore, sessions: &[Conversat
     Ok(())
 }
 
-fn read(session: &Conversation, version: u64) -> (SessionUsage, Vec<TreeError>) {
+fn read(session: &Conversation, version: u64, projects: &Projects) -> (SessionUsage, Vec<TreeError>) {
     let Conversation { agent, name, source, .. } = session;
     let usual = source.summary(name).ok().flatten().and_then(|summary| summary.cwd);
-    let mut projects = HashMap::new();
+    let mut known = HashMap::new();
     let mut project = |cwd: Option<String>| {
         let cwd = cwd.or_else(|| usual.clone()).unwrap_or_default();
-        projects.entry(cwd).or_insert_with_key(|cwd| project_of(cwd)).clone()
+        known.entry(cwd).or_insert_with_key(|cwd| projects.of(cwd)).clone()
     };
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
     for run in source.runs(name) {
@@ -82,16 +90,12 @@ fn read(session: &Conversation, version: u64) -> (SessionUsage, Vec<TreeError>) 
     (SessionUsage { agent: agent.clone(), session: name.to_string(), version, runs }, problems)
 }
 
-fn project_of(cwd: &str) -> String {
-    if cwd.is_empty() { String::new() } else { main_checkout(Path::new(cwd)).to_string_lossy().into_owned() }
-}
-
 /// Stores what a turn spent that no history will hold, such as an analysis. `place` tells it from the turn's others.
-pub fn note_unstored(caller: &dyn Caller, agent: &Name, run: &Name, cwd: &str, place: usize, spent: &Spending) {
+pub fn note_unstored(caller: &dyn Caller, turn: &Turn, run: &Name, place: usize, spent: &Spending) {
     let (id, time) = (fnv(&format!("{run} {place}")), Some(Utc::now().into()));
     let requests = vec![BilledRequest { id, time, spent: spent.clone(), is_from_tree: true }];
-    let runs = vec![RunUsage { run: run.to_string(), project: project_of(cwd), requests }];
-    let usage = SessionUsage { agent: agent.clone(), session: String::new(), version: None, runs };
+    let runs = vec![RunUsage { run: run.to_string(), project: Projects::in_tree(&turn.tree).of(&turn.cwd), requests }];
+    let usage = SessionUsage { agent: turn.agent.name.clone(), session: String::new(), version: None, runs };
     if let Err(problem) = UsageStore::with(caller, |store| store.add([usage.clone()])) {
         caller.warn(&format!("`agent usage` will lack this turn. {}", problem.describe()));
     }

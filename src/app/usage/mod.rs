@@ -1,6 +1,7 @@
 //! What the agents have spent, from a store of every billed request that has been seen.
 
 mod gather;
+mod projects;
 mod report;
 mod store;
 

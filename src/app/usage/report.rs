@@ -8,8 +8,10 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::gather;
+use super::projects::Projects;
 use super::store::{Origin, UsageStore};
 use crate::abi::{Name, SessionArea, Spending};
+use crate::app::select::SessionAddress;
 use crate::app::{Caller, Given, Result, select};
 use crate::cost::Cost;
 use crate::text::{listed, one_line, rounded};
@@ -41,8 +43,18 @@ pub enum Since {
 
 pub struct UsageRequest {
     pub agent: Option<Given<Name>>,
+    /// The sessions of piped rows.
+    pub only: Option<Vec<SessionAddress>>,
     pub by: Vec<Grouping>,
     pub since: Option<Since>,
+}
+
+impl UsageRequest {
+    fn covers(&self, origin: &Origin) -> bool {
+        let is_its_agent = |agent: &Name| agent.as_str() == origin.agent;
+        let is_it = |row: &SessionAddress| row.session.as_str() == origin.session && row.agent.iter().all(is_its_agent);
+        self.agent.iter().all(|agent| is_its_agent(&agent.item)) && self.only.iter().all(|rows| rows.iter().any(is_it))
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,11 +86,11 @@ pub fn usage(caller: &dyn Caller, request: &UsageRequest) -> Result<BTreeMap<Vec
         {
             select::agent_with_history(caller, &library.tree, &SessionArea::Own, Some(agent))?;
         }
-        gather::update(caller, store, &sessions)?;
+        gather::update(caller, store, &Projects::in_tree(&library.tree), &sessions)?;
         let (mut groups, mut unpriced_tokens) = (BTreeMap::<Vec<GroupKey>, Group>::new(), 0);
         let mut calendar = Calendar { zone: zone.clone(), last: [None, None] };
         store.for_each(|origin, time, spent| {
-            if time >= since && request.agent.as_ref().is_none_or(|agent| agent.item.as_str() == origin.agent) {
+            if time >= since && request.covers(origin) {
                 let keys = request.by.iter().map(|by| key(*by, origin, time, spent, &mut calendar)).collect();
                 let group = groups.entry(keys).or_default();
                 group.spent.add(spent);
@@ -96,7 +108,7 @@ pub fn usage(caller: &dyn Caller, request: &UsageRequest) -> Result<BTreeMap<Vec
     let unpriced: BTreeSet<_> = groups.values().flat_map(|group| &group.cost.unpriced).collect();
     if !unpriced.is_empty() {
         caller.warn(&format!(
-            "the cost leaves out {} tokens with no price: {}. $env.config.plugins.agent.prices adds one.",
+            "the cost leaves out {} tokens with no price: {}. `help agent usage` says how to add one.",
             rounded(unpriced_tokens),
             listed(unpriced.iter().map(|model| one_line(model, 60)))
         ));

@@ -151,6 +151,13 @@ impl StoredSession {
         files::replace(&self.path.join(file::SPAWNS).join(&batch.id), json!(batch).to_string())
     }
 
+    pub fn spawns(&self) -> impl Iterator<Item = Batch> + use<> {
+        let folder = self.path.join(file::SPAWNS);
+        files::names(&folder, "")
+            .into_iter()
+            .filter_map(move |id| serde_json::from_str(&files::value(&folder.join(id))).ok())
+    }
+
     pub fn spawn_of(&self, child: &Name) -> Option<Batch> {
         serde_json::from_str(&files::value(&self.path.join(file::SPAWNS).join(Batch::id_of(child)))).ok()
     }

@@ -73,9 +73,10 @@ fn printed(shell: &Shell, fill: impl FnMut(&mut Vec<u8>) -> Result<bool> + Send 
 }
 
 /// Tables of as many rows as Nushell's own `table` would gather.
-fn pages(shell: &Shell, table: Table, rows: PipelineData) -> PipelineData {
+fn pages(shell: &Shell, table: Table, mut rows: PipelineData) -> PipelineData {
+    let mut total = Total::of(&table.total, &mut rows);
     let (drawer, mut rows, mut drawn) = (shell.clone(), rows.into_iter(), 0);
-    let mut total = Total::of(&table.total);
+
     printed(shell, move |chunk| {
         let (config, start) = (drawer.engine.get_config()?, Instant::now());
         let (mut page, mut end) = (Vec::new(), Ok(true));

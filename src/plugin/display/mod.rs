@@ -10,4 +10,5 @@ mod total;
 mod view;
 
 pub use drawing::{draw, print};
+pub use total::lacking_a_price;
 pub use view::{View, diff, markdown, shown, tagged};

@@ -136,6 +136,10 @@ impl CodingAgent for Opencode {
         Ok(())
     }
 
+    fn model_in<'a>(&self, option: &'a str) -> &'a str {
+        option.split_once('/').map_or(option, |(_provider, model)| model)
+    }
+
     fn tells_only_its_history(&self) -> bool {
         true
     }

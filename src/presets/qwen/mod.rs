@@ -69,6 +69,12 @@ impl CodingAgent for Qwen {
         Ok(())
     }
 
+    /// As in `$runtime|openai|qwen3-coder-plus(openai)`.
+    fn model_in<'a>(&self, option: &'a str) -> &'a str {
+        let named = option.rsplit('|').next().unwrap_or(option);
+        named.rsplit_once('(').map_or(named, |(model, _provider)| model)
+    }
+
     fn loads_unknown_sessions(&self) -> bool {
         true
     }

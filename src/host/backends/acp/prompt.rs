@@ -284,7 +284,9 @@ impl<'a> PromptExchange<'a> {
             stored.set_billed(self.session, total)?;
         }
         if report.spent.input_tokens.is_some() || report.spent.cost.is_some() {
-            let chosen = state.settings.find(MODEL).and_then(|model| model.value.as_str().map(str::to_owned));
+            let agent = report.turn.definition.coding_preset().and_then(|preset| preset.coding());
+            let own_name = |option: &str| agent.map_or(option, |agent| agent.model_in(option)).to_owned();
+            let chosen = state.settings.find(MODEL).and_then(|model| model.value.as_str().map(own_name));
             report.spent.model = report.spent.model.take().or(chosen);
             report.turn.spend(&report.spent)?;
         }

@@ -31,7 +31,7 @@ impl Command for Rm {
         // Nushell 0.116 drops a null flag unless its type allows null, and then the whole agent would be removed.
         let session = SyntaxShape::OneOf(vec![SyntaxShape::String, SyntaxShape::Nothing]);
         base.optional("agent", SyntaxShape::String, "The agent.")
-            .switch("purge", "Delete its history too.", None)
+            .switch("purge", "Delete its history, its usage and its cached answers too.", None)
             .named("session", session, "Delete just this session, and keep the agent.", Some('s'))
             .input_output_type(Type::Any, Type::Nothing)
     }

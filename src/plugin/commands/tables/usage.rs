@@ -4,7 +4,8 @@ use nu_protocol::{Completion, Flag, PipelineData, Record, Signature, Span, Synta
 use crate::app::usage::{Group, GroupKey, Grouping, Since, UsageRequest, usage};
 use crate::app::{Result, error};
 use crate::plugin::command::Command;
-use crate::plugin::display::View;
+use crate::plugin::display::{self, View};
+use crate::plugin::selection::{address_in, is_rows};
 use crate::plugin::shell::Shell;
 use crate::plugin::values;
 use crate::text::{one_line, scrub};
@@ -17,11 +18,16 @@ impl Command for Usage {
     const NAME: &str = "agent usage";
     const DESCRIPTION: &str = "Add up the tokens and the cost of all agents, by day or otherwise.";
     const DETAILS: &str = "It counts the agents' own histories too, and keeps the figures when those are cleaned up.
-`cost` is in US dollars: as the agent reported it, or else at list prices. A subscription is not billed this way.";
+`cost` is in US dollars: as the agent reported it, or else at list prices. A subscription is not billed this way.
+To price a model, in dollars a million tokens: $env.config.plugins.agent.prices = {my-model: {input: 3, output: 15}}";
     const EXAMPLES: &[(&str, &str)] = &[
         ("Each day of the last week", "agent usage --since 1wk"),
         ("One agent's models, month by month", "agent usage coder --by [month model]"),
-        ("The projects that cost the most", "agent usage --by project | sort-by cost --reverse | first 5"),
+        (
+            "The projects that cost the most",
+            "agent usage --by project | compact cost | sort-by cost --reverse | first 5",
+        ),
+        ("What each child cost", "agent children coder | agent usage --by session"),
     ];
 
     fn signature(base: Signature) -> Signature {
@@ -42,11 +48,14 @@ impl Command for Usage {
         Some(View::table(&[], &["cost", "input_tokens", "output_tokens", "cached_tokens"]).with_total(&FIGURES))
     }
 
-    fn run(shell: &Shell, _: PipelineData) -> Result<PipelineData> {
-        let request = UsageRequest { agent: shell.args.agent()?, by: groupings(shell)?, since: since(shell)? };
+    fn run(shell: &Shell, input: PipelineData) -> Result<PipelineData> {
+        let only = is_rows(&input).then(|| input.into_iter().map(address_in).collect()).transpose()?;
+        let request = UsageRequest { agent: shell.args.agent()?, only, by: groupings(shell)?, since: since(shell)? };
+        let groups = usage(&shell.minding_job(), &request)?;
+        let is_whole = groups.values().all(|group| group.cost.unpriced.is_empty());
         let row = |(keys, group)| Value::record(columns(&request.by, keys, group, shell.head), shell.head);
-        let rows = usage(&shell.minding_job(), &request)?.into_iter().map(row).collect();
-        Ok(PipelineData::value(Value::list(rows, shell.head), None))
+        let rows = Value::list(groups.into_iter().map(row).collect(), shell.head);
+        Ok(PipelineData::value(rows, (!is_whole).then(|| display::lacking_a_price(shell.head))))
     }
 }
 
@@ -64,6 +73,10 @@ fn groupings(shell: &Shell) -> Result<Vec<Grouping>> {
             error(format!("Can't group by `{}`", one_line(&word, 60)), "here", shell.args.span_of("by"), next_step)
         })?;
         by.extend(Some(grouping).filter(|grouping| !by.contains(grouping)));
+    }
+    // Each agent names its sessions by itself.
+    if let Some(place) = by.iter().position(|by| *by == Grouping::Session).filter(|_| !by.contains(&Grouping::Agent)) {
+        by.insert(place, Grouping::Agent);
     }
     Ok(by)
 }
