@@ -106,7 +106,7 @@ fn statement(translator: &mut Translator, part: &Attempt, is_chained: bool, must
 }
 
 /// The words of each stage of a statement.
-fn stages(line: &str) -> Vec<Vec<Token<'_>>> {
+pub fn stages(line: &str) -> Vec<Vec<Token<'_>>> {
     let (mut stages, mut depth) = (vec![Vec::new()], 0);
     for token in own_tokens(line) {
         depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
@@ -124,6 +124,8 @@ fn gives_a_value(part: &Attempt) -> bool {
         return false;
     };
     let is_assignment = stages[0].get(1).is_some_and(|word| matches!(word.text, "=" | "+=" | "++="));
+    // A loop gives what its closure does.
+    let last = part.calls.last().filter(|_| matches!(last.text, "each" | "par-each")).map_or(last, |call| &call.head);
     let meant = part.stands_for(last.text);
     let is_silent = |name: &str| attempt::has("acting", name) || attempt::has("without result", name);
     let is_a_def = part.facts.is_users(meant) && !attempt::has("giving", meant);

@@ -1,8 +1,10 @@
 //! Bash's redirections and `$` inside one statement of Nushell.
 
 use super::expression::Expressions;
-use super::own;
+use super::habits::stages;
+use super::script::BashScript;
 use super::word::{BashWord, PartKind};
+use super::{own, signs};
 use crate::failure::command_line::{Invocation, Token, is_variable_name};
 use crate::failure::fix::attempt::{self, Attempt, COMPARISONS, Replacement, conditions};
 use crate::failure::fix::files;
@@ -16,6 +18,9 @@ pub fn nushell(part: &Attempt, words: &Expressions) -> Option<String> {
     if let Some(job) = part.line.strip_suffix(" &") {
         return Some(format!("job spawn {{ {} }}", nushell(&part.with_part(job.trim_end()), words)?));
     }
+    if let Some(mended) = assigned(part).or_else(|| fed_from_a_file(part)).or_else(|| counted_loop(part)) {
+        return nushell(&part.with_part(&mended), words);
+    }
     let is_of_a_program = part.calls.last().is_some_and(|call| own::is_program(part, call.head.text));
     if let Some(tried) = ["2>/dev/null", "2> /dev/null"].iter().find_map(|silence| part.line.strip_suffix(silence))
         && !is_of_a_program
@@ -28,12 +33,52 @@ pub fn nushell(part: &Attempt, words: &Expressions) -> Option<String> {
         let call = part.calls.iter().rfind(|call| call.head.start < token.start);
         let of_a_program = call.filter(|call| !in_condition && own::is_program(part, call.head.text));
         let redirected = of_a_program.and_then(|call| redirection(part, call, token));
-        replacements.extend(redirected.or_else(|| substitution(part, token)).or_else(|| {
-            call.is_none_or(|call| !is_meant_as_text(call, token)).then(|| interpolation(part, words, token))?
-        }));
+        replacements.extend(
+            redirected.or_else(|| substitution(part, token)).or_else(|| brace_list(words, call?, token)).or_else(
+                || call.is_none_or(|call| !is_meant_as_text(call, token)).then(|| interpolation(part, words, token))?,
+            ),
+        );
     }
     let mended = part.replace_all(replacements).unwrap_or_else(|| part.line.to_owned());
     if is_of_a_program { Some(mended) } else { saved(&part.with_part(&mended)) }
+}
+
+/// `name=(pipeline)`, with or without `export` and a `$`.
+fn assigned(part: &Attempt) -> Option<String> {
+    let exported = part.line.strip_prefix("export ");
+    let (name, value) = exported.unwrap_or(part.line).split_once('=').filter(|(name, _)| is_variable_name(name))?;
+    let value = value.strip_prefix('$').unwrap_or(value);
+    let first = value.strip_prefix('(')?.strip_suffix(')')?.split_whitespace().next()?;
+    let target = if exported.is_some() { format!("$env.{name}") } else { format!("let {name}") };
+    part.facts.declares(first).then(|| format!("{target} = {value}"))
+}
+
+/// `< file` at the end of the first command.
+fn fed_from_a_file(part: &Attempt) -> Option<String> {
+    let marked = conditions(part.line);
+    let first = marked.split(|(word, _)| word.is_separator).next()?;
+    let [(head, _), .., (operator, false), (file, _)] = first else { return None };
+    let is_a_command = part.facts.declares(head.text) || own::is_program(part, head.text);
+    let is_a_file = part.facts.absolute(file.unquoted()).is_some_and(|path| path.is_file());
+    let (call, rest) = (part.line[..operator.start].trim_end(), &part.line[file.span().end..]);
+    (operator.text == "<" && is_a_command && is_a_file).then(|| format!("open --raw {} | {call}{rest}", file.text))
+}
+
+/// `for i in {1..3}`.
+fn counted_loop(part: &Attempt) -> Option<String> {
+    let (start, rest) = part.line.strip_prefix("for ")?.split_once(" in {")?;
+    let (range, body) = rest.split_once('}')?;
+    let (from, to) = range.split_once("..")?;
+    let is_plain = |number: &str| number.parse::<u32>().is_ok_and(|parsed| parsed.to_string() == number);
+    (is_plain(from) && is_plain(to)).then(|| format!("for {start} in {range}{body}"))
+}
+
+/// `docs/{a,b}.md` among a command's paths.
+fn brace_list(words: &Expressions, call: &Invocation, token: &Token) -> Option<Replacement> {
+    let word = BashWord::parse(token.text);
+    let takes_paths = matches!(call.head.text, "open" | "ls" | "du" | "cp" | "mv" | "rm" | "mkdir" | "touch");
+    (takes_paths && word.has_brace_list() && !token.text.contains([':', '|']))
+        .then(|| Some((token.span(), words.paths(&word)?)))?
 }
 
 fn redirection(attempt: &Attempt, call: &Invocation, token: &Token) -> Option<Replacement> {
@@ -60,7 +105,7 @@ fn redirection(attempt: &Attempt, call: &Invocation, token: &Token) -> Option<Re
 /// `> file` at the end, where it can't be a comparison. None if there is nothing to put in the file.
 fn saved(part: &Attempt) -> Option<String> {
     let mut marked = conditions(part.line);
-    marked.pop_if(|(last, _)| last.text == "2>&1");
+    let takes_errors = marked.pop_if(|(last, _)| last.text == "2>&1").is_some();
     let as_it_is = || Some(part.line.to_owned());
     let Some(at) = marked.iter().rposition(|(word, _)| word.text.starts_with('>')) else { return as_it_is() };
     let (operator, in_condition) = &marked[at];
@@ -81,6 +126,12 @@ fn saved(part: &Attempt) -> Option<String> {
     if !is_file || may_compare || at == 0 {
         return as_it_is();
     }
+    // A program whose last argument is a subexpression.
+    if stages(part.line).last().and_then(|stage| stage.first()).is_some_and(|head| own::is_program(part, head.text)) {
+        let (streams, sign) =
+            (if takes_errors { "o+e" } else { "o" }, if operator.text.starts_with(">>") { ">>" } else { ">" });
+        return Some(part.replace(operator.start..part.line.len(), &format!("{streams}{sign} {file}")));
+    }
     let head = stage.first().map_or("", |(first, _)| part.stands_for(first.text));
     let is_silent = attempt::has("acting", head) || attempt::has("without result", head);
     let saving = own::saving(part, file, operator.text.starts_with(">>"));
@@ -92,7 +143,9 @@ fn substitution(attempt: &Attempt, token: &Token) -> Option<Replacement> {
     let rest = token.text.strip_prefix('$')?;
     let (name, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let name = name.trim_matches(['{', '}']);
-    let is_set = is_variable_name(name) && (name == "PATH" || attempt.variable(name).is_some());
+    let before = attempt.line[..token.start].split_once("with-env ").map_or("", |(_, after)| after);
+    let is_given = attempt::places_of(name, before).any(|span| before[span.end..].starts_with(':'));
+    let is_set = is_variable_name(name) && (name == "PATH" || is_given || attempt.variable(name).is_some());
     let nushell = match rest {
         "" if attempt.line[token.span().end..].starts_with('(') => String::new(),
         "?" => "$env.LAST_EXIT_CODE".to_owned(),
@@ -151,8 +204,13 @@ fn interpolation(attempt: &Attempt, words: &Expressions, token: &Token) -> Optio
             PartKind::Text(text) => text.replace('(', "\\("),
             // `$row.name` may be a column, and `$name.txt` a file.
             PartKind::Variable(name) if attempt.knows_variable(name) => (!has_a_field).then(|| format!("(${name})"))?,
+            PartKind::Output(code) if is_nushell(attempt, code) && !inside.contains("$env.") => format!("({code})"),
             _ => format!("({})", words.code_for(&part)?),
         };
     }
     (text != inside.replace('(', "\\(")).then(|| (token.span(), format!("$\"{text}\"")))
+}
+
+fn is_nushell(attempt: &Attempt, code: &str) -> bool {
+    BashScript::parse(code).is_some_and(|script| signs::is_nushell(&attempt.with_part(code), &script))
 }
