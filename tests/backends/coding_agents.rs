@@ -12,9 +12,8 @@ fn fixes_a_test_with_one_approval_given_and_one_denied(preset: &str) {
     agent.script("default", json!([read, agent.mend_step(), {"run": "rm test.sh"}, {"say": "Fixed add."}]));
     let shell = agent.shell();
     shell.enter("agent send \"fix tests\"");
-    let cwd = format!("in {}", agent.path("work").display());
-    for (shown, key) in [("@@ -37,4 +37,4 @@", "y"), ("  rm test.sh", "n")] {
-        shell.wait(shown, |screen| screen.contains(shown) && screen.contains(&cwd) && screen.ends_with("Allow? [y/N]"));
+    for (shown, key) in [("40 +add() {", "y"), ("  rm test.sh", "n")] {
+        shell.wait(shown, |screen| screen.contains(shown) && screen.ends_with("Allow? [y/N]"));
         shell.press(key);
     }
     // A denial ends the turn of the others.
@@ -24,7 +23,7 @@ fn fixes_a_test_with_one_approval_given_and_one_denied(preset: &str) {
     assert_eq!(agent.json("agent runs | agent wait; agent calls | get status"), json!(["ok", "ok", "denied"]));
     assert_mentions(&agent.json("agent calls | get arguments").to_string(), &["calc.sh", "rm test.sh"]);
     assert_eq!(agent.json("agent changes | get path"), json!(["calc.sh"]));
-    assert_mentions(&shell.screen(), &["▸ edit calc.sh"]);
+    assert_mentions(&shell.screen(), &["edit calc.sh ✓"]);
 }
 
 fn gives_true_results_and_goes_on_after_a_restart(preset: &str) {
@@ -155,7 +154,7 @@ fn usage_has_one_project_and_one_model_for_a_send_a_row_and_a_child_that_was_app
     for preset in ["qwen", "opencode"] {
         let agent = CodingAgent::add(preset);
         agent.json("[(agent send 'say hello') ([a] | agent insert said hello)]");
-        agent.json("[a] | agent spawn --worktree | agent wait | agent apply");
+        agent.json(&format!("[a] | agent spawn {preset} --worktree | agent wait | agent apply"));
         assert_eq!(
             agent.json("agent usage --by [project model] | select project model"),
             json!([{"project": agent.path("work"), "model": "scripted"}])
