@@ -29,7 +29,7 @@ class Writer:
 
     def answer(self, blocks: list[Record]) -> Iterator[Record]:
         """A record for each block, which all repeat the usage."""
-        name = self.new_id()[:8]
+        name = self.new_id()[-12:]
         usage = {"input_tokens": 5, "cache_creation_input_tokens": 900, "cache_read_input_tokens": 45_000}
         usage["output_tokens"] = self.rng.randrange(1, 900)
         for block in blocks:

@@ -23,7 +23,7 @@ fn fixes_a_test_with_one_approval_given_and_one_denied(preset: &str) {
     assert_eq!(agent.json("agent runs | agent wait; agent calls | get status"), json!(["ok", "ok", "denied"]));
     assert_mentions(&agent.json("agent calls | get arguments").to_string(), &["calc.sh", "rm test.sh"]);
     assert_eq!(agent.json("agent changes | get path"), json!(["calc.sh"]));
-    assert_mentions(&shell.screen(), &["edit calc.sh ✓"]);
+    assert_mentions(&shell.screen(), &["allowed edit calc.sh", &format!("in {}", agent.path("work").display())]);
 }
 
 fn gives_true_results_and_goes_on_after_a_restart(preset: &str) {
