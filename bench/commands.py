@@ -54,7 +54,9 @@ def main() -> None:
     for row, large in zip(runs[0]["rows"], runs[-1]["rows"], strict=True):
         ours, theirs = row["ours"] / 1e6, row["theirs"] / 1e6
         result = f"{ours - theirs:+.1f} ms" if row["goal"].startswith("+") else f"{ours / theirs:.2f}x"
-        has_size = large is not row and not row["work"].startswith(("a short", "a hosted", "a run's", "completing"))
+        has_size = large is not row and not row["work"].startswith(
+            ("a short", "a hosted", "a lent", "recording", "the same, with an", "completing")
+        )
         growth = f"{large['ours'] / row['ours']:.1f}x" if has_size else ""
         print(
             f"| {row['work']} | {ours:.1f} ms | {row['peer']} | {theirs:.1f} ms | {result} | {row['goal']} | {growth} |"

@@ -113,6 +113,7 @@ def main() -> None:
         again = insert(500)
         print(f"| the same again | {again.seconds * 1000:.0f} ms, {mock.requests} requests | 0 requests |")
         mock.per_second = 50
+        mock.accepted.clear()
         limited = insert(500, "--no-cache")
         print(
             f"| at 50 requests a second | {limited.seconds:.1f} s, {mock.refused / mock.requests:.1%} refused | 15% |"

@@ -101,12 +101,15 @@ def hosted [url: string, body: path]: nothing -> table {
     for _ in 1..1000 { do $later }
     ^curl -sS $"($url)/save"
     let at_later = compare --runs 41 "a hosted send, turn 1,000" "`curl`" "+10 ms" $later $curl
+    [$at_first $at_later]
+}
+
+def lending []: nothing -> record {
     let sales = 1..1_000_000 | each {|id| {id: $id, region: $"r($id mod 50)", amount: ($id * 0.25)} }
     let database = $"($env.HOME)/sales.db"
-    let lending = (compare --runs 3 "lending a table of 1,000,000 rows" "`into sqlite`" "1.2x"
+    (compare --runs 3 "a lent table of 1,000,000 rows" "`into sqlite`" "1.2x"
         { $sales | agent send helper "A short question?" --new --events | length }
         { rm --permanent --force $database; $sales | into sqlite $database })
-    [$at_first $at_later $lending]
 }
 
 def main [scale: int, word: string, url: string, body: path]: nothing -> string {
@@ -115,8 +118,11 @@ def main [scale: int, word: string, url: string, body: path]: nothing -> string 
     hide-env CTX_HOME
     $env.CTX_ROOT = $"($env.HOME)/.local/share/nu_plugin_agent/ctx"
     let rows = $of_cortexfs ++ (hosted $url $body) ++ (histories $scale $word) ++ [(recording "recording a run, 10,000 files" Talk) (recording "the same, with an edit" Edit)]
-    agent stop | ignore
+    
     let pid = plugin list | where name == agent | get 0.pid
     let peak = open --raw $"/proc/($pid)/status" | parse --regex 'VmHWM:\s+(?<kib>\d+)' | get 0.kib | into int
-    {rows: $rows, peak_kib: $peak} | to json
+    # It comes last, as the table passes through the plugin's memory.
+    let rows = $rows | append (lending)
+    agent stop | ignore
+{rows: $rows, peak_kib: $peak} | to json
 }

@@ -16,6 +16,8 @@ pub const PATIENCE: Duration = Duration::from_secs(130);
 /// What was learnt is dropped after this long with no request.
 const MEMORY: Duration = Duration::from_secs(60);
 const CUT: f64 = 0.85;
+/// A refusal after fewer requests than this may be the doing of other clients, and leaves the rate a guess.
+const FEWEST_TO_TELL: u32 = 8;
 /// How much each answer raises a rate that is only a guess.
 const FAST_GROWTH: f64 = 0.03;
 /// The nth answer after a cut raises the rate by n times this.
@@ -113,7 +115,9 @@ impl Admission<'_> {
             pace.answered += 1;
             let growth =
                 if pace.is_guess { FAST_GROWTH } else { (SLOW_GROWTH * f64::from(pace.answered)).min(FAST_GROWTH) };
-            pace.rate = pace.rate.map(|rate| (rate * (1.0 + growth)).min(1e6));
+            // One at a time may be going faster than the rate, and has then shown it to be too low.
+            let reached = f64::from(pace.answered - 1) / pace.began.elapsed().as_secs_f64().max(1.0);
+            pace.rate = pace.rate.map(|rate| (rate.max(reached) * (1.0 + growth)).min(1e6));
         }
     }
 
@@ -130,7 +134,8 @@ impl Admission<'_> {
             pace.strikes = if self.is_first { pace.strikes + 1 } else { 0 };
             if pace.strikes == 0 {
                 let average = f64::from(pace.started) / (now - pace.began).as_secs_f64().max(0.001);
-                (pace.accepted, pace.is_guess) = ((pace.began, pace.started - 1), false);
+                pace.accepted = (pace.began, pace.started - 1);
+                pace.is_guess &= pace.started < FEWEST_TO_TELL;
                 pace.rate = pace.rate.map(|rate| CUT * rate.min(average));
             }
             pause = retry_after
@@ -200,6 +205,12 @@ mod tests {
             for (limit, (refused, seconds), most_refused, most_seconds) in [
                 ("50 in any second", simulate(retry_after, within(1.0, 50)), 60, 20.0),
                 ("50 each second", simulate(retry_after, by_the_clock), 60, 20.0),
+                (
+                    "used up at first",
+                    simulate(retry_after, move |now, past| now > 1.3 && by_the_clock(now, past)),
+                    85,
+                    35.0,
+                ),
                 ("8 at a time", simulate(retry_after, within(0.2, 8)), 85, 35.0),
                 ("100 a minute", simulate(retry_after.map(|_| Duration::from_secs(20)), within(60.0, 100)), 85, 360.0),
             ] {
