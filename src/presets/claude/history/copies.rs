@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use chrono::{DateTime, FixedOffset};
 use regex::bytes::Regex;
 
+use super::inline;
 use super::record::ClaudeRecord;
 use crate::history::programs::disk::PerFile;
 use crate::history::programs::format::{Catalog, ProgramSession};
@@ -34,6 +35,7 @@ struct FirstMessage {
     is_continued: bool,
     /// A fork made by the SDK names its origin on every line.
     origin: Option<String>,
+    may_have_inline_agents: bool,
 }
 
 pub struct Relatives {
@@ -62,6 +64,10 @@ impl Relatives {
 
     pub fn elder(&self, path: &Path) -> Arc<Elder> {
         self.elders.get(path, read_elder)
+    }
+
+    pub fn may_have_inline_agents(&self, path: &Path) -> bool {
+        self.first_message(path).is_some_and(|first| first.may_have_inline_agents)
     }
 
     pub fn has_messages(&self, path: &Path) -> bool {
@@ -140,6 +146,7 @@ fn read_first_message(path: &Path) -> Option<FirstMessage> {
             uuid: record.uuid.string(),
             time,
             file_began,
+            may_have_inline_agents: inline::is_written_by(record.version.word()),
             is_continued: record.is_compact_summary.is_true(),
             origin: record.origin().map(str::to_owned),
         })

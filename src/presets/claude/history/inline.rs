@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::record::ClaudeRecord;
-use crate::history::programs::lazy::{Lazy, LazyObject};
+use crate::history::programs::lazy::Lazy;
 use crate::jsonl;
 
 /// No version from this one on writes either form. Looking for them means reading all of a file.
@@ -46,15 +46,15 @@ impl InlineAgents {
     }
 }
 
+/// Whether a session that this version began may have any.
+pub fn is_written_by(version: &str) -> bool {
+    version.split('.').map_while(|part| part.parse::<u32>().ok()).lt(FIRST_WITHOUT)
+}
+
 /// The ids of the sub-agents that a session's own file has lines of.
 pub fn agents_in(path: &Path) -> BTreeSet<String> {
     let (mut agents, mut found) = (InlineAgents::default(), BTreeSet::new());
-    let version = jsonl::file::find_map(path, |line| {
-        let record = LazyObject::parse(line).ok().filter(|record| record.has("message"))?;
-        Some(Vec::from_iter(record.get("version").word().split('.').map_while(|part| part.parse::<u32>().ok())))
-    });
-    let is_early = version.is_some_and(|version| version[..] < FIRST_WITHOUT[..]);
-    if let Some(mark) = MARK.as_ref().filter(|mark| is_early && jsonl::file::may_hold(path, mark)) {
+    if let Some(mark) = MARK.as_ref().filter(|mark| jsonl::file::may_hold(path, mark)) {
         jsonl::file::for_each(path, |line| {
             let record = mark.is_match(line.as_bytes()).then(|| ClaudeRecord::parse(line).ok()).flatten();
             found.extend(record.and_then(|record| agents.line(&record)).map(|line| line.agent));

@@ -20,6 +20,7 @@ pub struct ClaudeRecord<'a> {
     pub uuid: Lazy<'a>,
     pub parent_uuid: Lazy<'a>,
     pub subtype: Lazy<'a>,
+    pub version: Lazy<'a>,
     pub timestamp: Lazy<'a>,
     pub request_id: Lazy<'a>,
     pub agent_id: Lazy<'a>,

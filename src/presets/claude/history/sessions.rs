@@ -60,6 +60,9 @@ impl ClaudeFormat {
     }
 
     fn inline_sessions(&self, parent: &ProgramSession) -> Vec<ProgramSession> {
+        if !self.relatives.may_have_inline_agents(&parent.path) {
+            return Vec::new();
+        }
         let read = |path: &Path| inline::agents_in(path).iter().filter_map(|id| Name::session(id).ok()).collect();
         let session = |id: &Name| ProgramSession {
             id: id.clone(),
