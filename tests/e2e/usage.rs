@@ -91,7 +91,7 @@ fn a_model_with_no_price_is_null_and_said_until_the_setting_gives_it_one() {
         &[
             "leaves out 1.0M tokens with no price: novel",
             "2026-03-01",
-            "Total: 1430000 input · 100000 cached · 1000 output · $1.97 without what has no price",
+            "Total: 1430000 input · 100000 cached · 1000 output · $1.97 or more",
         ],
     );
     let priced =

@@ -35,7 +35,7 @@ impl Total {
     pub fn line(&self) -> Option<String> {
         let words = |(column, sum): &(String, Option<f64>)| match (column.strip_suffix("_tokens"), (*sum)?) {
             (Some(kind), tokens) => Some(format!("{tokens} {kind}")),
-            (None, cost) if self.lacks_a_price => Some(format!("{} without what has no price", Dollars(cost))),
+            (None, cost) if self.lacks_a_price => Some(format!("{} or more", Dollars(cost))),
             (None, cost) => Some(Dollars(cost).to_string()),
         };
         let parts: Vec<String> = self.sums.iter().filter_map(words).collect();
