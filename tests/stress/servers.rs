@@ -24,7 +24,7 @@ fn a_broken_server_is_an_error_that_names_the_cause_and_keeps_the_text() {
     let rig = Rig::chat_with(&model, "--timeout 3sec");
     for (prompt, cause, keeps_text) in [
         ("mute", "sent nothing for 3s", false),
-        ("rude", "lost the model server", false),
+        ("rude", "closed the connection without a reply", false),
         ("stall", "sent nothing for 3s", true),
         ("flood", "longer than 16 MiB", true),
         ("loop", "8 MiB", true),
