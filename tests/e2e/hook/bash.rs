@@ -65,7 +65,8 @@ fn further_words_stay_words_and_ctrl_c_is_quiet() {
     let user = Installed::new();
     let terminal = user.start();
     assert_eq!(user.ask(&terminal, "(agent bash echo -n 'a; touch ran' '$HOME')"), "a; touch ran $HOME");
-    terminal.enter("agent bash 'echo started; sleep 60'; touch ran");
+    // Bash misses a Ctrl-C that comes between two commands until the second has ended.
+    terminal.enter(r#"agent bash 'sh -c "echo started; exec sleep 60"'; touch ran"#);
     terminal.wait_for("\nstarted");
     terminal.press("\x03");
     assert!(!terminal.wait_for_prompt().contains("Error") && !user.path("work/ran").exists());

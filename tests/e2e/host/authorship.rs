@@ -126,6 +126,8 @@ fn agents_in_one_folder_each_have_their_own_changes() {
     rig.start("helper", "~ ../first\n$ sed -i s/1/one/ kept.txt; touch $(echo a)1\n~ ../last");
     rig.start("other", "~ ../second\n+ kept.txt other\n+ b other\n~ ../last");
     rig.at_gate("first", || ());
+    // A file that both write at the same time has no sure author.
+    wait_until("the command has ended", || rig.json("agent calls helper | get status") == json!(["ok"]));
     rig.at_gate("second", || ());
     rig.at_gate("last", || ());
     rig.authors();
