@@ -15,6 +15,7 @@ pub mod rows;
 pub mod runtime;
 pub mod select;
 pub mod sink;
+mod state;
 pub mod tables;
 pub mod tasks;
 pub mod turn;

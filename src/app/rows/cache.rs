@@ -1,15 +1,12 @@
 //! The answers that have been paid for, by a digest of all that could change them.
 
-use std::fs;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 
 use crate::abi::Name;
-use crate::app::{Caller, Error, Place, Result, error};
-use crate::sys::xdg;
+use crate::app::{Caller, Error, Place, Result, error, state};
 
 /// Past this, the older half goes when a job starts.
 const MOST_BYTES: u64 = 100_000_000;
@@ -24,14 +21,13 @@ pub struct AnswerCache {
 
 impl AnswerCache {
     fn folder(caller: &dyn Caller, agent: &Name) -> Result<PathBuf> {
-        let no_home = || error("HOME is not set", "needs it", Place::Command, "Set $env.HOME or $env.XDG_STATE_HOME.");
-        Ok(xdg::state(|name| caller.env_folder(name)).ok_or_else(no_home)?.join("answers-1").join(agent))
+        Ok(state::folder(caller)?.join("answers-1").join(agent))
     }
 
     pub fn open(caller: &dyn Caller, agent: &Name) -> Result<Self> {
         let folder = Self::folder(caller, agent)?;
         let database = match open_in(&folder) {
-            Err(problem) if problem.downcast_ref().is_some_and(is_damage) => {
+            Err(problem) if problem.downcast_ref().is_some_and(state::is_corrupt) => {
                 caller.warn("the cache of answers was damaged, and starts afresh.");
                 Self::remove(caller, agent)?;
                 open_in(&folder)
@@ -65,10 +61,7 @@ impl AnswerCache {
 }
 
 fn open_in(folder: &Path) -> std::result::Result<Connection, Box<dyn std::error::Error>> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    // Closing any handle of a file drops the locks that another job of this process has on it, so only a new one is opened.
-    let _ = fs::File::options().write(true).create_new(true).mode(0o600).open(folder.join(FILE));
-    let database = Connection::open(folder.join(FILE))?;
+    let database = state::open_database(&folder.join(FILE))?;
     database.busy_timeout(Duration::from_secs(30))?;
     // With no write-ahead log, a job leaves one file, and two that start together can't lock each other out.
     database.execute_batch(
@@ -81,10 +74,6 @@ fn open_in(folder: &Path) -> std::result::Result<Connection, Box<dyn std::error:
         )?;
     }
     Ok(database)
-}
-
-fn is_damage(problem: &rusqlite::Error) -> bool {
-    matches!(problem.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
 fn unusable(folder: &Path, problem: &dyn std::fmt::Display) -> Error {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,9 +10,8 @@ use foldhash::fast::RandomState;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 use crate::abi::{Name, Spending, fnv};
-use crate::app::{Caller, Error, Place, Result, error};
+use crate::app::{Caller, Error, Place, Result, error, state};
 use crate::history::BilledRequest;
-use crate::sys::xdg;
 
 const FILE: &str = "usage.db";
 const FORMAT: i64 = 1;
@@ -79,7 +78,7 @@ impl UsageStore {
     /// Does the work on the user's store. If that proves damaged, it is set aside, and the work is done on a new one.
     pub fn with<T>(caller: &dyn Caller, mut work: impl FnMut(&mut Self) -> Outcome<T>) -> Result<T> {
         let path = path(caller)?;
-        let mut attempt = || work(&mut Self::open(&path)?);
+        let mut attempt = || work(&mut Self::prepared(state::open_database(&path)?)?);
         match attempt() {
             Err(Problem::Database(problem)) if is_damage(&problem) => {
                 let aside = path.with_extension(format!("damaged-{}", chrono::Utc::now().format("%Y%m%d-%H%M%S")));
@@ -118,13 +117,6 @@ impl UsageStore {
             }
         }
         Ok(())
-    }
-
-    fn open(path: &Path) -> Outcome<Self> {
-        let _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path));
-        // Closing any handle of a file drops this process's locks on it, so only a new one is opened.
-        let _ = fs::File::options().write(true).create_new(true).mode(0o600).open(path);
-        Self::prepared(Connection::open(path)?)
     }
 
     fn prepared(mut database: Connection) -> Outcome<Self> {
@@ -296,18 +288,15 @@ impl StoredRows {
 }
 
 fn path(caller: &dyn Caller) -> Result<PathBuf> {
-    let no_home = || error("HOME is not set", "needs it", Place::Command, "Set $env.HOME or $env.XDG_STATE_HOME.");
-    Ok(xdg::state(|name| caller.env_folder(name)).ok_or_else(no_home)?.join(FILE))
+    Ok(state::folder(caller)?.join(FILE))
 }
 
 /// Damage may show as a bad page, as a table that is missing, or as a value of the wrong type.
 fn is_damage(problem: &rusqlite::Error) -> bool {
     use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, SqlInputError, Utf8Error};
     matches!(problem, InvalidColumnType(..) | FromSqlConversionFailure(..) | Utf8Error(..) | SqlInputError { .. })
-        || matches!(
-            problem.sqlite_error_code(),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
-        )
+        || problem.sqlite_error_code() == Some(ErrorCode::Unknown)
+        || state::is_corrupt(problem)
 }
 
 fn explain(problem: Problem, path: &Path) -> Error {

@@ -20,11 +20,8 @@ use crate::history::programs::lazy::{Lazy, with_short_strings};
 use crate::history::programs::prompts;
 use crate::history::programs::prompts::tagged;
 
-/// Most of a file is in the lines of tool results. An outline needs only those that failed or have text beside them,
-/// and only how each begins. No mark can be found inside a string, where a quote is escaped.
-static MARKS: LazyLock<[Finder; 5]> = LazyLock::new(|| {
-    [r#""tool_use_id""#, r#""isSidechain":false"#, r#""role":"user""#, r#"error":true"#, r#"text":"#].map(Finder::new)
-});
+/// Most of a file is in the lines of tool results, and an outline needs only how each result begins.
+static RESULT_MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_use_id""#));
 const INTERRUPTED: &str = "[Request interrupted";
 const STOPPED_BY_HOOK: [&str; 2] = ["Operation stopped by hook", "UserPromptSubmit operation blocked by hook"];
 const NOT_TYPED: [&str; 11] = [
@@ -88,15 +85,8 @@ impl LineReader for ClaudeLines {
     const FORM: &str = FORM;
 
     fn line(&mut self, line: &str, activities: &mut Activities) -> Result<bool, BadRecord> {
-        let ([result, main, user, failure, text], has) =
-            (&*MARKS, |mark: &Finder| mark.find(line.as_bytes()).is_some());
-        let is_bulk = self.detail == Detail::Outline && has(result);
-        let is_own = || match self.speaker {
-            Speaker::Main(_) => has(main),
-            Speaker::SubAgent => true,
-            Speaker::Inline(_) => false,
-        };
-        if is_bulk && is_own() && has(user) && !has(failure) && !has(text) && line.ends_with('}') {
+        let is_bulk = self.detail == Detail::Outline && RESULT_MARK.find(line.as_bytes()).is_some();
+        if is_bulk && self.is_plain_success(line) {
             return Ok(true);
         }
         let line = if is_bulk { &with_short_strings(line) } else { line };
@@ -127,6 +117,22 @@ impl ClaudeLines {
             queue: PromptQueue::default(),
             tokens: TokenCounter::default(),
         }
+    }
+
+    /// Whether a line of results has no failure and no typed text, and so nothing for an outline. No mark can be
+    /// found inside a string, where a quote is escaped.
+    fn is_plain_success(&self, line: &str) -> bool {
+        static MARKS: LazyLock<[Finder; 4]> = LazyLock::new(|| {
+            [r#""isSidechain":false"#, r#""role":"user""#, r#"error":true"#, r#"text":"#].map(Finder::new)
+        });
+        let [main, user, failure, text] = &*MARKS;
+        let has = |mark: &Finder| mark.find(line.as_bytes()).is_some();
+        let is_own = match self.speaker {
+            Speaker::Main(_) => has(main),
+            Speaker::SubAgent => true,
+            Speaker::Inline(_) => false,
+        };
+        is_own && has(user) && !has(failure) && !has(text) && line.ends_with('}')
     }
 
     /// Gives whether its kind is known.

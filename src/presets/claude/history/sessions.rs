@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::billing::ModelCalls;
-use super::copies::Relatives;
+use super::copies::{Elder, Relatives};
 use super::inline;
 use super::lines::{ClaudeLines, Speaker};
 use super::record::ClaudeRecord;
@@ -74,27 +75,21 @@ impl ClaudeFormat {
         self.inline.get(&parent.path, read).iter().map(session).collect()
     }
 
-    fn task_of(&self, session: &ProgramSession, catalog: &Catalog) -> Option<String> {
-        self.relatives
-            .elders_of(session, catalog)
-            .iter()
-            .find_map(|parent| parent.tasks.get(session.id.as_str()).cloned())
-    }
-
     fn read(&self, session: &ProgramSession, catalog: &Catalog, detail: Detail) -> Reading<TimedActivity> {
         let speaker = match session.parent {
             None => Speaker::Main(Box::new(catalog.lookup())),
             Some(_) if session.is_inline => Speaker::Inline(session.id.to_string()),
             Some(_) => Speaker::SubAgent,
         };
-        let task = session.parent.as_ref().and_then(|_| self.task_of(session, catalog)).filter(|task| !task.is_empty());
-        read_lines(session.files(), ClaudeLines::new(detail, speaker, self.relatives.elders_of(session, catalog), task))
+        let elders = self.relatives.elders_of(session, catalog);
+        let task = task_among(&elders, session).filter(|task| !task.is_empty());
+        read_lines(session.files(), ClaudeLines::new(detail, speaker, elders, task))
     }
 
     fn is_warm_up(&self, session: &ProgramSession, catalog: &Catalog) -> bool {
         let is_call = |timed: TimedActivity| matches!(timed.activity, Activity::Call { .. });
         self.is_old_sub_agent(session)
-            && self.task_of(session, catalog).is_none()
+            && task_among(&self.relatives.elders_of(session, catalog), session).is_none()
             && !self.read(session, catalog, Detail::Outline).flatten().any(is_call)
     }
 }
@@ -202,6 +197,11 @@ fn folder_now(first: Option<String>, last: Option<String>, file: &Path) -> Optio
     };
     let usual = if Path::new(last).starts_with(first) { first } else { last };
     Some(Path::new(last).ancestors().find(is_its_own).map_or(usual.clone(), |own| own.to_string_lossy().into_owned()))
+}
+
+/// The task that a sub-agent's parent gave it.
+fn task_among(elders: &[Arc<Elder>], session: &ProgramSession) -> Option<String> {
+    elders.iter().find_map(|parent| parent.tasks.get(session.id.as_str()).cloned())
 }
 
 fn is_side_call(id: &str) -> bool {
