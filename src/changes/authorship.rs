@@ -60,6 +60,12 @@ impl CallWindow {
         self.kind == CallKind::Edit && !self.was_approved && last.is_some_and(|last| std::ptr::eq(last, step))
     }
 
+    /// Writing a file begins by emptying it, and a look may fall there before the host has heard of the edit.
+    fn began_with(&self, step: &Step) -> bool {
+        let is_emptied = step.after.as_ref().is_some_and(|file| file.stamp.size == 0);
+        is_emptied && self.kind == CallKind::Edit && !self.was_approved && self.covers(step, self.start - LATE_REPORT)
+    }
+
     fn covers(&self, step: &Step, start: SystemTime) -> bool {
         self.kind != CallKind::Idle && start <= step.latest && self.end.is_none_or(|end| step.earliest <= end)
     }
@@ -165,7 +171,7 @@ impl Evidence<'_> {
             call.covers(step, call.start)
                 || call.covers(step, call.earliest_write())
                     && !all_steps.iter().any(|other| call.covers(other, call.start))
-                || call.names.contains(place) && call.was_heard_late(step, all_steps)
+                || call.names.contains(place) && (call.was_heard_late(step, all_steps) || call.began_with(step))
         };
         let open: Vec<&CallWindow> = self.calls.iter().filter(is_open).collect();
         let is_ours = |call: &CallWindow| call.run == *self.run;

@@ -83,11 +83,7 @@ fn on_a_terminal_an_undo_asks_about_what_it_would_hold() {
 fn the_users_edit_to_a_file_that_the_agent_edits_too_is_kept() {
     let rig = Rig::scripted();
     rig.start("helper", "+ old.txt agent\n~ ../gate\n+ kept.txt agent");
-    rig.at_gate("gate", || {
-        ["work/old.txt", "work/kept.txt"].iter().for_each(|file| rig.append(file, "mine\n"));
-        // The host must look between this write and the agent's, and looks less often on a busy machine.
-        std::thread::sleep(APART * 5);
-    });
+    rig.at_gate("gate", || ["work/old.txt", "work/kept.txt"].iter().for_each(|file| rig.append(file, "mine\n")));
     assert_eq!(rig.authors(), json!(["kept.txt unknown", "kept.txt edit", "old.txt unknown"]));
     rig.nu("agent diff | git apply --reverse --check").success();
     rig.json("agent undo");
