@@ -60,10 +60,10 @@ impl CallWindow {
         self.kind == CallKind::Edit && !self.was_approved && last.is_some_and(|last| std::ptr::eq(last, step))
     }
 
-    /// Writing a file begins by emptying it, and a look may fall there before the host has heard of the edit.
+    /// Writing a file begins by emptying it, and a look may fall there before the host has heard of the call.
     fn began_with(&self, step: &Step) -> bool {
         let is_emptied = step.after.as_ref().is_some_and(|file| file.stamp.size == 0);
-        is_emptied && self.kind == CallKind::Edit && !self.was_approved && self.covers(step, self.start - LATE_REPORT)
+        is_emptied && !self.was_approved && self.covers(step, self.start - LATE_REPORT)
     }
 
     fn covers(&self, step: &Step, start: SystemTime) -> bool {

@@ -105,6 +105,14 @@ impl FileStamp {
         self.changed_by() < time
     }
 
+    /// Linux gives a file its new size at the start of a truncation, and its new time only at the end. Until then
+    /// it has the time of the write before, which may be someone else's. `earlier` was its stamp at `seen`.
+    pub fn is_being_cut_from(&self, earlier: &Self, seen: SystemTime) -> bool {
+        (self.inode, self.changed) == (earlier.inode, earlier.changed)
+            && self.size < earlier.size
+            && earlier.was_settled_at(seen)
+    }
+
     pub fn version(&self, blob: Option<String>) -> FileVersion {
         let Self { permissions, size, owner, .. } = *self;
         FileVersion { is_link: self.kind == NodeKind::Link, permissions, size, blob, owner }

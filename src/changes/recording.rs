@@ -148,9 +148,14 @@ impl Recording {
             let folder =
                 || path.under(&self.set.root).ancestors().skip(1).find_map(|folder| FileStamp::at(folder).ok()?);
             let stamp = after.as_ref().map(|file| file.stamp).or_else(folder);
-            let (earliest, latest) =
-                stamp.map_or((self.last_look, began), |stamp| (stamp.changed(), stamp.changed_by()));
-            let step = Step { after, earliest, latest: latest.min(SystemTime::now()) };
+            let (earliest, latest) = match (&before, stamp) {
+                (Some(was), Some(now)) if now.is_being_cut_from(&was.stamp, self.last_look) => {
+                    (began, SystemTime::now())
+                }
+                (_, Some(now)) => (now.changed(), now.changed_by().min(SystemTime::now())),
+                (_, None) => (self.last_look, began),
+            };
+            let step = Step { after, earliest, latest };
             self.journal.histories.entry(path).or_insert(FileHistory { before, steps: Vec::new() }).steps.push(step);
         }
         self.last_look = began;

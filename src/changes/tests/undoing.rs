@@ -141,3 +141,23 @@ fn a_file_that_outgrew_the_limit_is_set_aside_and_a_redo_brings_it_back() {
     assert_eq!(project.undo(&project.last()), ["Written log"]);
     assert_eq!(project.root.join("log").metadata().unwrap().len(), 60_000_000);
 }
+
+/// A large file takes long enough to empty for looks to fall there.
+#[test]
+fn a_look_in_the_middle_of_a_write_does_not_give_its_start_to_the_author_before() {
+    let project = ScratchProject::repository("echo first > data");
+    let (run, mut recording) = project.begin(&project.root);
+    project.sh("head -c 20000000 /dev/zero > data; sleep 0.05");
+    recording.look(Vec::new(), &[]).unwrap();
+    let before = project.tree();
+    let call = std::thread::scope(|scope| {
+        let command = scope.spawn(|| project.command(&run, &project.root, "sleep 0.05; echo agent > data"));
+        while !command.is_finished() {
+            recording.look(Vec::new(), &[]).unwrap();
+        }
+        command.join().unwrap()
+    });
+    recording.finish(vec![call], &[]).unwrap();
+    project.undo(&project.set(&run));
+    assert!(project.tree() == before);
+}
