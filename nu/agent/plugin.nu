@@ -22,14 +22,23 @@ export def unpack []: any -> any {
 }
 
 def read-rows [view: any]: any -> any {
-    each --flatten {|fifo| open --raw $fifo | from msgpack --objects }
+    each --flatten {|fifo| read-batches $fifo }
     | metadata set {|| if $view == null { {} } else { {agent_view: $view} } }
+}
+
+# A batch names the columns in which its numbers stand for datetimes and durations.
+def read-batches [fifo: string]: any -> any {
+    open --raw $fifo | from msgpack --objects | each --flatten {|batch|
+        $batch.rows | from msgpack --objects
+        | if $batch.dates == [] { do {} } else { into datetime --timezone local ...$batch.dates }
+        | if $batch.durations == [] { do {} } else { into duration ...$batch.durations }
+    }
 }
 
 # What a wrapper tells the plugin. `metadata` is that of each argument, and `env` has the variables that most calls read.
 export def facts [is_redirected: bool, metadata: record, --packed]: any -> record {
     {
-        displayed: (not $is_redirected), packed: $packed, metadata: $metadata
+        displayed: (not $is_redirected), unpacks: $packed, metadata: $metadata
         env: {
             PWD: $env.PWD, CTX_ROOT: $env.CTX_ROOT?, CTX_HOME: $env.CTX_HOME?, CORTEX_SESSION: $env.CORTEX_SESSION?
             CORTEX_SOCKET_TIMEOUT: $env.CORTEX_SOCKET_TIMEOUT?, CORTEX_RAW_EVENTS: $env.CORTEX_RAW_EVENTS?

@@ -94,6 +94,25 @@ export def --env "agent children" [
     }) | unpack
 }
 
+# List the runs of a session: what was asked, how it ended and what it cost.
+#
+# A value is null where the runtime recorded nothing: CortexFS stores no times or tokens, and an unfinished run has no status.
+# `cost` is in US dollars, and `cost_source` says whether it was reported or is estimated from list prices.
+@example "List the runs" r#'agent runs coder'#
+@example "Find those that did not succeed" r#'agent runs --all | where status != ok'#
+@category agent
+export def --env "agent runs" [
+    agent?: string@agent-names # The agent. Default: the `default_agent` setting, or the only one.
+    --session (-s): string@session-names # The session. Default: CORTEX_SESSION, or the current one.
+    --all (-a) # Read every session: of the agent if one is named, else of all agents.
+    --shared: string # Read the sessions of this shared space.
+    --archived # Read archived sessions.
+]: [any -> table] {
+    require-plugin | agent-internal runs $agent --session=$session --all=$all --shared=$shared --archived=$archived --from-module (facts --packed (is-redirected) {
+        agent: (metadata $agent), session: (metadata $session), shared: (metadata $shared)
+    }) | unpack
+}
+
 # Send a prompt to an agent, and get its reply.
 #
 # On a terminal the reply is rendered as it arrives. Piped or assigned, it is the whole answer, or an error.

@@ -9,6 +9,7 @@ mod compat;
 mod display;
 mod errors;
 mod language;
+mod packing;
 mod rows;
 mod selection;
 mod shell;

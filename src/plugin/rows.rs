@@ -1,13 +1,10 @@
 //! A command's result as a stream of rows.
 
-use std::io;
-use std::io::Write;
-
 use nu_protocol::{ListStream, PipelineData, Signals, Value};
-use rmp::encode;
 
 use super::compat::side_pipe::SidePipe;
 use super::errors::labeled;
+use super::packing::write_rows;
 use super::shell::Shell;
 use crate::app::{Caller, Result};
 
@@ -19,8 +16,8 @@ pub fn stream(shell: &Shell, rows: impl Iterator<Item = Result<Value>> + Send + 
     PipelineData::list_stream(ListStream::new(until_stopped(shell, rows).map(as_value), head, Signals::empty()), None)
 }
 
-/// As `stream`, but quicker under a wrapper if `is_plain`: the rows hold only strings, ints, bools,
-/// datetimes and null, and none is waited for, as they are sent in batches.
+/// As `stream`, but quicker under a wrapper if `is_plain`: the rows hold only strings, numbers, bools,
+/// local datetimes, durations and null, and none is waited for, as they are sent in batches.
 pub fn packed(
     shell: &Shell,
     is_plain: bool,
@@ -47,51 +44,4 @@ fn until_stopped<I: Iterator<Item = Result<Value>>>(
         has_failed = row.is_err();
         Some(row)
     })
-}
-
-// Rows as MessagePack bytes, for the module to give to `from msgpack --objects`.
-// The plugin wire flushes and acknowledges each row, which costs more than reading it.
-
-const CHUNK: usize = 64 << 10;
-const TIMESTAMP: i8 = -1;
-
-/// Gives the error that the rows ended on. It ends early when the reader has left.
-pub fn write_rows(rows: impl Iterator<Item = Result<Value>>, mut pipe: impl Write) -> io::Result<Result<()>> {
-    let (mut chunk, mut ending) = (Vec::new(), Ok(()));
-    for (index, row) in rows.enumerate() {
-        match row {
-            Ok(row) => write(&mut chunk, &row)?,
-            Err(error) => ending = Err(error),
-        }
-        // The first rows go out singly, as a search may take long to find the next.
-        if chunk.len() >= CHUNK || index < 32 {
-            pipe.write_all(&chunk)?;
-            chunk.clear();
-        }
-    }
-    pipe.write_all(&chunk)?;
-    Ok(ending)
-}
-
-fn write(out: &mut Vec<u8>, value: &Value) -> io::Result<()> {
-    match value {
-        Value::Nothing { .. } => encode::write_nil(out)?,
-        Value::Bool { val, .. } => encode::write_bool(out, *val)?,
-        Value::Int { val, .. } => drop(encode::write_sint(out, *val)?),
-        Value::String { val, .. } => encode::write_str(out, val)?,
-        Value::Date { val, .. } => {
-            encode::write_ext_meta(out, 12, TIMESTAMP)?;
-            out.write_all(&val.timestamp_subsec_nanos().to_be_bytes())?;
-            out.write_all(&val.timestamp().to_be_bytes())?;
-        }
-        Value::Record { val, .. } => {
-            encode::write_map_len(out, val.len() as u32)?;
-            for (column, value) in val.iter() {
-                encode::write_str(out, column)?;
-                write(out, value)?;
-            }
-        }
-        other => return Err(io::Error::other(format!("a {} can't be packed", other.get_type()))),
-    }
-    Ok(())
 }

@@ -48,9 +48,9 @@ impl<'a> Lazy<'a> {
         self.json().parse().ok()
     }
 
-    /// A number of tokens, or 0. It is capped so that sums can't overflow.
+    /// A number of tokens, or 0.
     pub fn count(self) -> i64 {
-        self.int().unwrap_or(0).clamp(0, 1 << 40)
+        self.int().unwrap_or(0).clamp(0, MOST_TOKENS)
     }
 
     pub fn float(self) -> Option<f64> {
@@ -95,6 +95,8 @@ impl<'a> Lazy<'a> {
 }
 
 pub const IMAGE: &str = "[image]";
+/// A count is capped, so that sums can't overflow.
+pub const MOST_TOKENS: i64 = 1 << 40;
 
 impl<'a> LazyObject<'a> {
     pub fn parse(record: &'a str) -> Result<Self, LineError> {

@@ -5,6 +5,7 @@ pub mod format;
 mod frames;
 pub mod lazy;
 pub mod prompts;
+pub mod scalar;
 mod source;
 mod turns;
 

@@ -24,7 +24,7 @@ impl ModuleFacts {
     }
 
     pub fn unpacks_rows(&self) -> bool {
-        self.field("packed").is_some_and(|value| value.is_true())
+        self.field("unpacks").is_some_and(|value| value.is_true())
     }
 
     /// A wrapper sends the usual variables along, which saves a round trip for each.

@@ -1,6 +1,6 @@
 //! The tables of runs and of their calls.
 
-use nu_protocol::{PipelineData, Record, Signature, Span, Type, Value, record};
+use nu_protocol::{PipelineData, Record, Signature, Span, Type, record};
 
 use super::entries::session_rows;
 use crate::abi::CallStatus;
@@ -8,7 +8,7 @@ use crate::app::select::SessionRequest;
 use crate::app::{Result, tables, usage};
 use crate::cost::Prices;
 use crate::history::RunSummary;
-use crate::plugin::command::Command;
+use crate::plugin::command::{Command, Wrapper};
 use crate::plugin::display::View;
 use crate::plugin::selection::{SelectionFlags, session_request};
 use crate::plugin::shell::Shell;
@@ -25,6 +25,7 @@ impl Command for Runs {
         ("List the runs", "agent runs coder"),
         ("Find those that did not succeed", "agent runs --all | where status != ok"),
     ];
+    const WRAPPER: Option<Wrapper> = Some(Wrapper::Packed);
 
     fn signature(base: Signature) -> Signature {
         base.agent_arg().session_flag().all_flag().area_flags().input_output_type(Type::Any, Type::table())
@@ -59,11 +60,7 @@ pub fn table(shell: &Shell, request: &SessionRequest) -> Result<PipelineData> {
     let prices = usage::prices(shell)?;
     let columns = move |run, span| run_columns(run, &prices, span);
     let rows = session_rows(tables::runs(shell, request)?, shell.head, columns);
-    // These are all read before the first can be given, and one list crosses to the shell sooner than a stream.
-    Ok(match request.all {
-        true => PipelineData::value(Value::list(rows.collect::<Result<_>>()?, shell.head), None),
-        false => rows::stream(shell, rows),
-    })
+    Ok(rows::packed(shell, true, rows))
 }
 
 pub fn run_columns(run: RunSummary, prices: &Prices, span: Span) -> Record {

@@ -8,7 +8,7 @@ use super::record::{ClaudeRecord, ClaudeUsage, FORM, hash};
 use crate::abi::{Spending, fnv};
 use crate::history::programs::disk::LineReader;
 use crate::history::programs::format::{Activities, Activity, BadRecord};
-use crate::history::programs::lazy::Lazy;
+
 
 /// The steps of a response that its own counts leave out.
 const STEPS_APART: [&str; 2] = ["advisor_message", "compaction"];
@@ -22,16 +22,15 @@ pub struct TokenCounter {
 impl TokenCounter {
     pub fn count(&mut self, record: &ClaudeRecord, activities: &mut Activities) {
         let Some(usage) = &record.message.usage else { return };
-        self.tell(record, 0, usage, record.message.model, activities);
+        self.tell(record, 0, usage, record.message.model.word(), activities);
         for (step, iteration) in usage.iterations.items().into_iter().enumerate() {
             let fields = iteration.object();
             if STEPS_APART.contains(&fields.get("type").word())
                 && let Ok(usage) = serde_json::from_str(iteration.json())
             {
                 let is_advisor = fields.get("type").word() == STEPS_APART[0];
-                let usual = if is_advisor { record.advisor_model } else { record.message.model };
-                let model = if fields.has("model") { fields.get("model") } else { usual };
-                self.tell(record, step + 1, &usage, model, activities);
+                let usual = if is_advisor { record.advisor_model.string() } else { record.message.model.string() };
+                self.tell(record, step + 1, &usage, &fields.get("model").filled().unwrap_or(usual), activities);
             }
         }
     }
@@ -41,15 +40,14 @@ impl TokenCounter {
         record: &ClaudeRecord,
         step: usize,
         usage: &ClaudeUsage,
-        model: Lazy,
+        model: &str,
         activities: &mut Activities,
     ) {
-        let (tokens, either) =
-            (usage.tokens(), |first: Lazy, second: Lazy| if first.exists() { first } else { second }.string());
-        let message = if record.message.id.exists() { record.message.id } else { record.uuid };
+        let tokens = usage.tokens();
+        let message = if record.message.id.exists() { &record.message.id } else { &record.uuid };
         // Gateways give no request id, and repeat their message ids.
-        let id =
-            || fnv(&format!("{} {} {} {step}", message.word(), either(record.request_id, record.timestamp), tokens[0]));
+        let request = if record.request_id.exists() { &record.request_id } else { &record.timestamp };
+        let id = || fnv(&[message.word(), request.word(), &tokens[0].to_string(), &step.to_string()].join(" "));
         let (request, before) = match message.exists() {
             true => self.counted.entry(hash((message.word(), step))).or_insert_with(|| (id(), [0; 5])),
             false => &mut (id(), [0; 5]),
@@ -68,11 +66,11 @@ impl TokenCounter {
 fn spending(
     [input, cached, written, for_an_hour, output]: [i64; 5],
     usage: &ClaudeUsage,
-    model: Lazy,
+    model: &str,
     is_new: bool,
 ) -> Spending {
     // Fast mode has prices of its own.
-    let model = model.filled().map(|model| if usage.speed.word() == "fast" { model + "-fast" } else { model });
+    let model = (!model.is_empty()).then(|| [model, if usage.speed.word() == "fast" { "-fast" } else { "" }].concat());
     Spending {
         cache_write_tokens: (written != 0).then_some(written),
         cache_write_1h_tokens: (for_an_hour != 0).then_some(for_an_hour),
@@ -136,7 +134,7 @@ impl LineReader for ModelCalls {
         self.model = call.get("sent").get("model").filled().or(self.model.take());
         if let Ok(usage) = serde_json::from_str::<ClaudeUsage>(call.get("came").get("usage").json()) {
             let spent =
-                Spending { model: self.model.clone(), ..spending(usage.tokens(), &usage, Lazy::default(), true) };
+                Spending { model: self.model.clone(), ..spending(usage.tokens(), &usage, "", true) };
             activities.time = record.timestamp.time();
             activities.tell(Activity::spent_on(record.uuid.word(), spent));
         }

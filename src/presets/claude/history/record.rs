@@ -1,4 +1,4 @@
-//! A line of a session, with its message's blocks found in the same pass.
+//! A line of a session, with its message's blocks found in the same pass. What is long or rare is left undecoded.
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
@@ -9,6 +9,7 @@ use serde::de::{Deserializer, SeqAccess, Visitor};
 
 use crate::history::programs::format::BadRecord;
 use crate::history::programs::lazy::{IMAGE, Lazy, LazyObject};
+use crate::history::programs::scalar::Scalar;
 
 pub const FORM: &str = "Claude Code's history";
 
@@ -16,13 +17,13 @@ pub const FORM: &str = "Claude Code's history";
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct ClaudeRecord<'a> {
     #[serde(rename = "type")]
-    pub kind: Lazy<'a>,
-    pub uuid: Lazy<'a>,
-    pub parent_uuid: Lazy<'a>,
+    pub kind: Scalar<'a>,
+    pub uuid: Scalar<'a>,
+    pub parent_uuid: Scalar<'a>,
     pub subtype: Lazy<'a>,
-    pub version: Lazy<'a>,
-    pub timestamp: Lazy<'a>,
-    pub request_id: Lazy<'a>,
+    pub version: Scalar<'a>,
+    pub timestamp: Scalar<'a>,
+    pub request_id: Scalar<'a>,
     pub agent_id: Lazy<'a>,
     pub advisor_model: Lazy<'a>,
     /// Of a `progress` line.
@@ -33,16 +34,16 @@ pub struct ClaudeRecord<'a> {
     pub operation: Lazy<'a>,
     pub content: Lazy<'a>,
     pub has_unknown_model_cost: Lazy<'a>,
-    pub session_id: Lazy<'a>,
-    pub cwd: Lazy<'a>,
-    pub git_branch: Lazy<'a>,
+    pub session_id: Scalar<'a>,
+    pub cwd: Scalar<'a>,
+    pub git_branch: Scalar<'a>,
     pub message: ClaudeMessage<'a>,
     pub attachment: Lazy<'a>,
     pub tool_use_result: Lazy<'a>,
     pub permission_decision: Lazy<'a>,
     pub is_meta: Lazy<'a>,
     pub is_compact_summary: Lazy<'a>,
-    pub is_sidechain: Lazy<'a>,
+    pub is_sidechain: Scalar<'a>,
     pub is_api_error_message: Lazy<'a>,
     pub request_session_id: Lazy<'a>,
     pub forked_from: Lazy<'a>,
@@ -53,8 +54,8 @@ pub struct ClaudeRecord<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct ClaudeMessage<'a> {
-    pub id: Lazy<'a>,
-    pub model: Lazy<'a>,
+    pub id: Scalar<'a>,
+    pub model: Scalar<'a>,
     pub content: ClaudeContent<'a>,
     pub usage: Option<ClaudeUsage<'a>>,
 }
@@ -62,12 +63,12 @@ pub struct ClaudeMessage<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct ClaudeUsage<'a> {
-    input_tokens: Lazy<'a>,
-    cache_creation_input_tokens: Lazy<'a>,
-    cache_read_input_tokens: Lazy<'a>,
-    output_tokens: Lazy<'a>,
+    input_tokens: Scalar<'a>,
+    cache_creation_input_tokens: Scalar<'a>,
+    cache_read_input_tokens: Scalar<'a>,
+    output_tokens: Scalar<'a>,
     cache_creation: Lazy<'a>,
-    pub speed: Lazy<'a>,
+    pub speed: Scalar<'a>,
     pub iterations: Lazy<'a>,
 }
 
@@ -83,11 +84,11 @@ pub enum ClaudeContent<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct ClaudeBlock<'a> {
     #[serde(rename = "type")]
-    pub kind: Lazy<'a>,
+    pub kind: Scalar<'a>,
     pub text: Lazy<'a>,
     pub thinking: Lazy<'a>,
-    pub id: Lazy<'a>,
-    pub name: Lazy<'a>,
+    pub id: Scalar<'a>,
+    pub name: Scalar<'a>,
     pub input: Lazy<'a>,
     pub tool_use_id: Lazy<'a>,
     pub content: Lazy<'a>,
@@ -99,7 +100,7 @@ impl<'a> ClaudeRecord<'a> {
         let record = match serde_json::from_str(line) {
             Ok(record) => record,
             // Other kinds of record may have anything under `message`.
-            Err(_) => Self { kind: LazyObject::parse(line)?.get("type"), ..Self::default() },
+            Err(_) => Self { kind: Scalar::Text(LazyObject::parse(line)?.get("type").word().into()), ..Self::default() },
         };
         let has_content = !matches!(record.message.content, ClaudeContent::Missing);
         if record.is_message() && !has_content { Err(BadRecord::Unknown(FORM)) } else { Ok(record) }
