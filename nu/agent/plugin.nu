@@ -38,7 +38,7 @@ def read-batches [fifo: string]: any -> any {
 # What a wrapper tells the plugin. `metadata` is that of each argument, and `env` has the variables that most calls read.
 export def facts [is_redirected: bool, metadata: record, --packed]: any -> record {
     {
-        displayed: (not $is_redirected), unpacks: $packed, metadata: $metadata
+        displayed: (not $is_redirected), unpacks_at: (if $packed { date now }), metadata: $metadata
         env: {
             PWD: $env.PWD, CTX_ROOT: $env.CTX_ROOT?, CTX_HOME: $env.CTX_HOME?, CORTEX_SESSION: $env.CORTEX_SESSION?
             CORTEX_SOCKET_TIMEOUT: $env.CORTEX_SOCKET_TIMEOUT?, CORTEX_RAW_EVENTS: $env.CORTEX_RAW_EVENTS?

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use foldhash::fast::RandomState;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -30,7 +31,7 @@ struct Rates {
 pub struct Prices {
     own: HashMap<String, Vec<Rates>>,
     /// By the name as an agent gave it. A model with no price has no rates.
-    found: Mutex<HashMap<String, Vec<Rates>>>,
+    found: Mutex<HashMap<String, Vec<Rates>, RandomState>>,
 }
 
 impl Prices {

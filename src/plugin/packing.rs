@@ -10,7 +10,8 @@ use rmp::encode;
 
 use crate::app::Result;
 
-const BATCH_BYTES: usize = 64 << 10;
+/// A pipe holds several, so that neither end waits for the other.
+const BATCH_BYTES: usize = 16 << 10;
 /// The first rows go out singly, as a search may take long to find the next.
 const SINGLE_ROWS: usize = 32;
 const TIMESTAMP: i8 = -1;

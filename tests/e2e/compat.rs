@@ -64,7 +64,7 @@ fn rows_come_through_a_pipe_that_stops_early_and_leaves_nothing_behind() {
     let messages = "agent messages coder --session default";
     assert_eq!(sandbox.json(&format!("[({messages} | length) ({messages} | first 2 | length)]")), json!([50_000, 2]));
     let pipe = sandbox.json(&format!(
-        "{} --from-module {{unpacks: true, displayed: false, metadata: {{}}, env: {{}}}} | first",
+        "{} --from-module {{unpacks_at: (date now), displayed: false, metadata: {{}}, env: {{}}}} | first",
         messages.replace("agent ", "agent-internal ")
     ));
     wait_until("the unopened pipe is removed", || !std::path::Path::new(pipe.as_str().unwrap()).exists());

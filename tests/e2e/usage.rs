@@ -66,6 +66,34 @@ fn days_are_local_and_since_takes_a_date_or_a_duration() {
 }
 
 #[test]
+fn runs_and_messages_have_local_times_and_are_the_same_with_and_without_the_module() {
+    let mut user = claude_user();
+    // Some runs have no answer and so no duration, some no time, and one a time that nanoseconds can't hold.
+    let run = |number: usize| {
+        let time = match number {
+            50 => json!("2999-01-01T00:00:00Z"),
+            _ if number % 7 == 6 => Value::Null,
+            _ => json!(format!("2026-{:02}-01T02:00:00.5Z", number % 12 + 1)),
+        };
+        let lines = [said(&format!("task {number}")), replied(&number.to_string(), 10)];
+        lines.into_iter().take(1 + (number % 5).min(1)).map(move |line| with(line, json!({"timestamp": time})))
+    };
+    store(&user, "p/s", &Vec::from_iter((0..300).flat_map(run)));
+    let tables = "[(agent runs --all) (agent messages --all)] | to nuon";
+    let zone = "EST5EDT,M3.2.0,M11.1.0";
+    let with_zone_set_later = user.nu(&format!("$env.TZ = '{zone}'; plugin stop agent; {tables}"));
+    user.set_env("TZ", zone);
+    let plain = user.nu_without_module(tables);
+    assert_mentions(
+        plain.success(),
+        &["2025-12-31T21:00:00.500-05:00", "2026-06-30T22:00:00.500-04:00", "2998-12-31T19:00:00-05:00"],
+    );
+    assert_eq!(with_zone_set_later.success(), plain.success());
+    let in_utc = plain.success().replace("2998-12-31T19:00:00-05:00", "2999-01-01T00:00:00+00:00");
+    assert_eq!(user.nu(tables).success(), in_utc);
+}
+
+#[test]
 fn a_model_with_no_price_is_null_and_said_until_the_setting_gives_it_one() {
     let user = claude_user();
     let mut novel = replied("b", 1_000_000);

@@ -22,7 +22,7 @@ pub fn runs(caller: &dyn Caller, request: &SessionRequest) -> Result<SessionTabl
         selection.sessions.reverse();
     }
     let sessions = selection.sessions.into_iter().map(Arc::new).collect();
-    let runs = in_batches(sessions, 64, 1, |session| {
+    let runs = in_batches(sessions, 512, 1, |session| {
         Vec::from_iter(session.source.runs(&session.name).map(|run| (session.clone(), run)))
     })
     .flatten();

@@ -1,6 +1,7 @@
 //! Groups a session's activities into runs.
 
 use std::collections::HashSet;
+use std::iter::Fuse;
 
 use chrono::{DateTime, FixedOffset};
 
@@ -33,7 +34,7 @@ pub fn undone_runs(activities: Reading<TimedActivity>) -> HashSet<usize> {
 
 pub struct RunParts {
     session: Name,
-    activities: Reading<TimedActivity>,
+    activities: Fuse<Reading<TimedActivity>>,
     undone: HashSet<usize>,
     count: usize,
     open: Option<RunSummary>,
@@ -43,7 +44,7 @@ pub struct RunParts {
 
 impl RunParts {
     pub fn new(session: Name, activities: Reading<TimedActivity>, undone: HashSet<usize>) -> Self {
-        Self { session, activities: Box::new(activities.fuse()), undone, count: 0, open: None, waiting: None }
+        Self { session, activities: activities.fuse(), undone, count: 0, open: None, waiting: None }
     }
 
     fn open(&mut self, timed: TimedActivity) -> RunPart {

@@ -23,8 +23,10 @@ impl ModuleFacts {
         self.field("displayed").is_some_and(|value| value.is_true())
     }
 
+    /// The module gives their times Nushell's zone. That is not ours if `TZ` was set after Nushell had started.
     pub fn unpacks_rows(&self) -> bool {
-        self.field("unpacks").is_some_and(|value| value.is_true())
+        let now = self.field("unpacks_at").and_then(|now| now.as_date().ok());
+        now.is_some_and(|now| now.offset() == now.with_timezone(&chrono::Local).offset())
     }
 
     /// A wrapper sends the usual variables along, which saves a round trip for each.

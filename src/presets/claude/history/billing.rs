@@ -9,7 +9,6 @@ use crate::abi::{Spending, fnv};
 use crate::history::programs::disk::LineReader;
 use crate::history::programs::format::{Activities, Activity, BadRecord};
 
-
 /// The steps of a response that its own counts leave out.
 const STEPS_APART: [&str; 2] = ["advisor_message", "compaction"];
 
@@ -133,8 +132,7 @@ impl LineReader for ModelCalls {
         let call = record.attachment.object();
         self.model = call.get("sent").get("model").filled().or(self.model.take());
         if let Ok(usage) = serde_json::from_str::<ClaudeUsage>(call.get("came").get("usage").json()) {
-            let spent =
-                Spending { model: self.model.clone(), ..spending(usage.tokens(), &usage, "", true) };
+            let spent = Spending { model: self.model.clone(), ..spending(usage.tokens(), &usage, "", true) };
             activities.time = record.timestamp.time();
             activities.tell(Activity::spent_on(record.uuid.word(), spent));
         }

@@ -122,11 +122,14 @@ impl ClaudeLines {
     /// Whether a line of results has no failure and no typed text, and so nothing for an outline. No mark can be
     /// found inside a string, where a quote is escaped.
     fn is_plain_success(&self, line: &str) -> bool {
-        static MARKS: LazyLock<[Finder; 4]> = LazyLock::new(|| {
-            [r#""isSidechain":false"#, r#""role":"user""#, r#"error":true"#, r#"text":"#].map(Finder::new)
+        static MARKS: LazyLock<[Finder; 5]> = LazyLock::new(|| {
+            [r#""isSidechain":false"#, r#""role":"user""#, r#"error":true"#, r#"text":"#, r#","toolUseResult":"#]
+                .map(Finder::new)
         });
-        let [main, user, failure, text] = &*MARKS;
-        let has = |mark: &Finder| mark.find(line.as_bytes()).is_some();
+        let [main, user, failure, text, repeat] = &*MARKS;
+        // From here on, the results are only repeated.
+        let message = &line.as_bytes()[..repeat.find(line.as_bytes()).unwrap_or(line.len())];
+        let has = |mark: &Finder| mark.find(message).is_some();
         let is_own = match self.speaker {
             Speaker::Main(_) => has(main),
             Speaker::SubAgent => true,

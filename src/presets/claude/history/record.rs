@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 use serde::Deserialize;
-use serde::de::{Deserializer, SeqAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::history::programs::format::BadRecord;
 use crate::history::programs::lazy::{IMAGE, Lazy, LazyObject};
@@ -13,63 +13,105 @@ use crate::history::programs::scalar::Scalar;
 
 pub const FORM: &str = "Claude Code's history";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct ClaudeRecord<'a> {
-    #[serde(rename = "type")]
-    pub kind: Scalar<'a>,
-    pub uuid: Scalar<'a>,
-    pub parent_uuid: Scalar<'a>,
-    pub subtype: Lazy<'a>,
-    pub version: Scalar<'a>,
-    pub timestamp: Scalar<'a>,
-    pub request_id: Scalar<'a>,
-    pub agent_id: Lazy<'a>,
-    pub advisor_model: Lazy<'a>,
-    /// Of a `progress` line.
-    pub data: Lazy<'a>,
-    #[serde(rename = "parentToolUseID")]
-    pub parent_tool_use_id: Lazy<'a>,
-    /// Of a `queue-operation`.
-    pub operation: Lazy<'a>,
-    pub content: Lazy<'a>,
-    pub has_unknown_model_cost: Lazy<'a>,
-    pub session_id: Scalar<'a>,
-    pub cwd: Scalar<'a>,
-    pub git_branch: Scalar<'a>,
-    pub message: ClaudeMessage<'a>,
-    pub attachment: Lazy<'a>,
-    pub tool_use_result: Lazy<'a>,
-    pub permission_decision: Lazy<'a>,
-    pub is_meta: Lazy<'a>,
-    pub is_compact_summary: Lazy<'a>,
-    pub is_sidechain: Scalar<'a>,
-    pub is_api_error_message: Lazy<'a>,
-    pub request_session_id: Lazy<'a>,
-    pub forked_from: Lazy<'a>,
-    #[serde(rename = "totalCostUSD")]
-    pub total_cost: Lazy<'a>,
+/// Declares a struct whose fields may each be missing. It fills them where they are: serde's own derive gathers
+/// them first and then moves them, which shows in a record of this size.
+macro_rules! json_object {
+    ($name:ident<$text:lifetime> { $($(#[$about:meta])* $key:literal => $field:ident: $kind:ty,)* }) => {
+        #[derive(Default)]
+        pub struct $name<$text> {
+            $($(#[$about])* pub $field: $kind,)*
+        }
+
+        impl<$text> Deserialize<$text> for $name<$text> {
+            fn deserialize<D: Deserializer<$text>>(deserializer: D) -> Result<Self, D::Error> {
+                let mut object = Self::default();
+                deserializer.deserialize_map(&mut object)?;
+                Ok(object)
+            }
+        }
+
+        impl<$text> Visitor<$text> for &mut $name<$text> {
+            type Value = ();
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<$text>>(self, mut fields: A) -> Result<(), A::Error> {
+                #[derive(Deserialize)]
+                #[serde(field_identifier)]
+                #[expect(non_camel_case_types)]
+                enum Key {
+                    $(#[serde(rename = $key)] $field,)*
+                    #[serde(other)]
+                    Other,
+                }
+                while let Some(key) = fields.next_key()? {
+                    match key {
+                        $(Key::$field => self.$field = fields.next_value()?,)*
+                        Key::Other => drop(fields.next_value::<IgnoredAny>()?),
+                    }
+                }
+                Ok(())
+            }
+        }
+    };
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct ClaudeMessage<'a> {
-    pub id: Scalar<'a>,
-    pub model: Scalar<'a>,
-    pub content: ClaudeContent<'a>,
-    pub usage: Option<ClaudeUsage<'a>>,
+json_object! {
+    ClaudeRecord<'a> {
+        "type" => kind: Scalar<'a>,
+        "uuid" => uuid: Scalar<'a>,
+        "parentUuid" => parent_uuid: Scalar<'a>,
+        "subtype" => subtype: Lazy<'a>,
+        "version" => version: Scalar<'a>,
+        "timestamp" => timestamp: Scalar<'a>,
+        "requestId" => request_id: Scalar<'a>,
+        "agentId" => agent_id: Lazy<'a>,
+        "advisorModel" => advisor_model: Lazy<'a>,
+        /// Of a `progress` line.
+        "data" => data: Lazy<'a>,
+        "parentToolUseID" => parent_tool_use_id: Lazy<'a>,
+        /// Of a `queue-operation`.
+        "operation" => operation: Lazy<'a>,
+        "content" => content: Lazy<'a>,
+        "hasUnknownModelCost" => has_unknown_model_cost: Lazy<'a>,
+        "sessionId" => session_id: Scalar<'a>,
+        "cwd" => cwd: Scalar<'a>,
+        "gitBranch" => git_branch: Scalar<'a>,
+        "message" => message: ClaudeMessage<'a>,
+        "attachment" => attachment: Lazy<'a>,
+        "toolUseResult" => tool_use_result: Lazy<'a>,
+        "permissionDecision" => permission_decision: Lazy<'a>,
+        "isMeta" => is_meta: Lazy<'a>,
+        "isCompactSummary" => is_compact_summary: Lazy<'a>,
+        "isSidechain" => is_sidechain: Scalar<'a>,
+        "isApiErrorMessage" => is_api_error_message: Lazy<'a>,
+        "requestSessionId" => request_session_id: Lazy<'a>,
+        "forkedFrom" => forked_from: Lazy<'a>,
+        "totalCostUSD" => total_cost: Lazy<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct ClaudeUsage<'a> {
-    input_tokens: Scalar<'a>,
-    cache_creation_input_tokens: Scalar<'a>,
-    cache_read_input_tokens: Scalar<'a>,
-    output_tokens: Scalar<'a>,
-    cache_creation: Lazy<'a>,
-    pub speed: Scalar<'a>,
-    pub iterations: Lazy<'a>,
+json_object! {
+    ClaudeMessage<'a> {
+        "id" => id: Scalar<'a>,
+        "model" => model: Scalar<'a>,
+        "content" => content: ClaudeContent<'a>,
+        "usage" => usage: Option<ClaudeUsage<'a>>,
+    }
+}
+
+json_object! {
+    ClaudeUsage<'a> {
+        "input_tokens" => input_tokens: Scalar<'a>,
+        "cache_creation_input_tokens" => cache_creation_input_tokens: Scalar<'a>,
+        "cache_read_input_tokens" => cache_read_input_tokens: Scalar<'a>,
+        "output_tokens" => output_tokens: Scalar<'a>,
+        "cache_creation" => cache_creation: Lazy<'a>,
+        "speed" => speed: Scalar<'a>,
+        "iterations" => iterations: Lazy<'a>,
+    }
 }
 
 #[derive(Default)]
@@ -80,30 +122,33 @@ pub enum ClaudeContent<'a> {
     Blocks(Vec<ClaudeBlock<'a>>),
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct ClaudeBlock<'a> {
-    #[serde(rename = "type")]
-    pub kind: Scalar<'a>,
-    pub text: Lazy<'a>,
-    pub thinking: Lazy<'a>,
-    pub id: Scalar<'a>,
-    pub name: Scalar<'a>,
-    pub input: Lazy<'a>,
-    pub tool_use_id: Lazy<'a>,
-    pub content: Lazy<'a>,
-    pub is_error: Lazy<'a>,
+json_object! {
+    ClaudeBlock<'a> {
+        "type" => kind: Scalar<'a>,
+        "text" => text: Lazy<'a>,
+        "thinking" => thinking: Lazy<'a>,
+        "id" => id: Scalar<'a>,
+        "name" => name: Scalar<'a>,
+        "input" => input: Lazy<'a>,
+        "tool_use_id" => tool_use_id: Lazy<'a>,
+        "content" => content: Lazy<'a>,
+        "is_error" => is_error: Lazy<'a>,
+    }
 }
 
 impl<'a> ClaudeRecord<'a> {
     pub fn parse(line: &'a str) -> Result<Self, BadRecord> {
-        let record = match serde_json::from_str(line) {
-            Ok(record) => record,
+        match serde_json::from_str::<Self>(line) {
+            Ok(record) if record.is_message() && matches!(record.message.content, ClaudeContent::Missing) => {
+                Err(BadRecord::Unknown(FORM))
+            }
+            Ok(record) => Ok(record),
             // Other kinds of record may have anything under `message`.
-            Err(_) => Self { kind: Scalar::Text(LazyObject::parse(line)?.get("type").word().into()), ..Self::default() },
-        };
-        let has_content = !matches!(record.message.content, ClaudeContent::Missing);
-        if record.is_message() && !has_content { Err(BadRecord::Unknown(FORM)) } else { Ok(record) }
+            Err(_) => match LazyObject::parse(line)?.get("type").word() {
+                "user" | "assistant" => Err(BadRecord::Unknown(FORM)),
+                kind => Ok(Self { kind: Scalar::Text(kind.into()), ..Self::default() }),
+            },
+        }
     }
 
     pub fn is_message(&self) -> bool {
@@ -160,7 +205,7 @@ impl<'a> ClaudeContent<'a> {
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for ClaudeContent<'a> {
+impl<'de> Deserialize<'de> for ClaudeContent<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // Asked for bytes, serde_json takes a list or a string, even one with an unpaired surrogate.
         deserializer.deserialize_bytes(ContentVisitor)
