@@ -1,6 +1,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{HandlerGuard, IntoSpanned, PipelineData, SignalAction, Span, UseAnsiColoring, Value};
@@ -158,9 +159,14 @@ impl Caller for Shell {
     }
 
     fn interrupt(&self) {
-        if !wire::shell_is_gone() {
-            crate::sys::process::interrupt_parent();
+        if wire::shell_is_gone() {
+            return;
         }
+        // Nushell hears it on another thread. Were that after its next prompt, the next command would be interrupted.
+        let (tell, told) = mpsc::channel();
+        let _listening = self.engine.register_signal_handler(Box::new(move |_| _ = tell.send(())));
+        crate::sys::process::interrupt_parent();
+        let _ = told.recv_timeout(Duration::from_secs(2));
     }
 
     fn is_displayed(&self) -> bool {
