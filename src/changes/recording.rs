@@ -15,10 +15,12 @@ use super::change_set::{AtPath, ChangeSet, ChangesError, FileChange, Result};
 use super::compare::{Difference, differences, note_folders, was_there_unseen};
 use super::disk::FileStamp;
 use super::git::UserGit;
+use super::patch;
 use super::path::ProjectPath;
 use super::repository::RepositoryState;
 use super::snapshot::{SeenFile, Snapshot, many_alike, own_folder};
 use super::store::{ChangeStore, StorePart, entries, load, remove, wait_for_lock};
+use crate::abi::ChangedFile;
 use crate::parallel::drop_later;
 use crate::text::listed;
 
@@ -33,6 +35,8 @@ const WAITING: &str = "waiting";
 const MAX_INTERIM_BYTES: u64 = 100_000_000;
 /// If a run changes more ignored files of one extension than this, and names none of them, they are build output.
 const MOST_CHANGED_ALIKE: usize = 5;
+/// Past this many, a run's changed files are only counted.
+const MOST_LISTED: usize = 1000;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Journal {
@@ -102,6 +106,10 @@ impl Recording {
         Ok(Self { store, git, set, first, latest: None, repository, journal, stored, last_look, folder, lock })
     }
 
+    pub fn file_count(&self) -> usize {
+        self.first.files.len()
+    }
+
     /// Notes what has changed since the last look. It gives false if there was nothing to read.
     pub fn look(&mut self, calls: Vec<CallWindow>, edits: &[ReportedEdit]) -> Result<bool> {
         // The agent may have been purged meanwhile, and its store must not come back.
@@ -119,10 +127,24 @@ impl Recording {
         Ok(has_changed)
     }
 
-    /// If this fails, the run's folder stays for [`settle`] to try again.
-    pub fn finish(mut self, calls: Vec<CallWindow>, edits: &[ReportedEdit]) -> Result<Vec<FileChange>> {
+    /// Gives how many files changed, and a summary of each of the first. If they can't be recorded, the run's folder
+    /// stays for [`settle`] to try again.
+    pub fn finish(mut self, calls: Vec<CallWindow>, edits: &[ReportedEdit]) -> Result<(usize, Vec<ChangedFile>)> {
+        // The agent may have been purged meanwhile.
+        if !self.folder.exists() {
+            return Ok((0, Vec::new()));
+        }
+        let _held = self.store.hold()?;
         self.journal.calls = calls;
-        self.record(edits, None)
+        self.record(edits, None)?;
+        let listed = Vec::from_iter(self.set.files.iter().take(MOST_LISTED));
+        let summaries = std::thread::scope(|scope| {
+            // Without it, the next run only has more to read.
+            scope.spawn(|| self.latest.as_ref().map(|last| last.keep_as_cache(&self.store)));
+            patch::summaries(&self.store, &self.git, &listed)
+        });
+        drop_later((self.first, self.latest));
+        Ok((self.set.files.len(), summaries?))
     }
 
     fn take_in(&mut self, is_storing: bool, edits: &[ReportedEdit]) -> Result<bool> {
@@ -213,10 +235,7 @@ impl Recording {
         Ok(found)
     }
 
-    fn record(mut self, edits: &[ReportedEdit], crash: Option<SystemTime>) -> Result<Vec<FileChange>> {
-        if !self.folder.exists() {
-            return Ok(Vec::new());
-        }
+    fn record(&mut self, edits: &[ReportedEdit], crash: Option<SystemTime>) -> Result<()> {
         let _held = self.store.hold()?;
         for call in self.journal.calls.iter_mut().filter(|call| call.end.is_none()) {
             call.end = Some(crash.unwrap_or_else(SystemTime::now));
@@ -234,14 +253,11 @@ impl Recording {
         self.set.time = crash.unwrap_or_else(SystemTime::now);
         if let Some(last) = &self.latest {
             note_folders(&self.first, last, &mut self.set);
-            last.keep_as_cache(&self.store)?;
         }
         if !(self.set.files.is_empty() && self.set.left_behind.is_empty()) {
             self.store.add_set(&self.set)?;
         }
-        remove(&self.folder)?;
-        drop_later((self.first, self.latest));
-        Ok(self.set.files)
+        remove(&self.folder)
     }
 
     fn changes(&mut self, crash: Option<SystemTime>) -> Vec<FileChange> {
@@ -371,7 +387,7 @@ pub fn settle(store: &ChangeStore, git: &UserGit) -> Result<Vec<ChangeSet>> {
                 None => latest.files.remove(path),
             };
         }
-        let orphan = Recording {
+        let mut orphan = Recording {
             store: store.clone(),
             git: git.clone(),
             set: set.clone(),

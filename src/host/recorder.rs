@@ -22,17 +22,17 @@ use crate::abi::Event;
 use crate::abi::extension::{Access, Env};
 use crate::changes::{
     CallKind, CallWindow, ChangeOrigin, ChangeSet, ChangeStore, ChangesError, Progress, Project, Recording,
-    ReportedEdit, UserGit, checkout, mark_waiting, note_unrecorded, patch, sweep_all,
+    ReportedEdit, UserGit, checkout, mark_waiting, note_unrecorded, sweep_all,
 };
 use crate::project::root_below;
 use crate::text::one_line;
 
-/// Past this many, a `changes` frame only counts the files.
-const MOST_LISTED: usize = 1000;
 /// Two writes to one file are told apart only if a look falls between them.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(40);
 /// The looks of all runs together take about a twentieth of the time.
 const PAUSE_PER_LOOK: u32 = 20;
+/// What a look is taken to cost until one has been timed.
+const COST_PER_FILE: Duration = Duration::from_micros(1);
 /// A run may wait for an answer all day.
 const PAUSE_WHILE_WAITING: Duration = Duration::from_secs(10);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(300);
@@ -106,6 +106,7 @@ impl Recorder {
                 Err(fault) => cannot_be_undone(turn, &store, &set, &fault)?,
             }
         }
+        let files = recording.as_ref().map_or(0, Recording::file_count);
         let recorder = Rc::new(Self {
             set,
             store,
@@ -115,7 +116,7 @@ impl Recorder {
             calls: RefCell::default(),
             edits: RefCell::default(),
             news: Notify::new(),
-            cost: Cell::default(),
+            cost: Cell::new(COST_PER_FILE * files as u32),
         });
         for peer in peers.all() {
             peer.own_calls().into_iter().for_each(|call| recorder.hear(&peer, call));
@@ -198,19 +199,15 @@ impl Recorder {
             self.note(&CallWindow { kind, end: Some(SystemTime::now()), ..call.clone() }, Vec::new());
         }
         let (recording, calls, edits) = (self.recording.clone(), self.calls.borrow().clone(), self.edits.take());
-        let (store, env, session) = (self.store.clone(), turn.options.env.clone(), turn.session_name.clone());
+        let (store, session) = (self.store.clone(), turn.session_name.clone());
         let edited: Option<BTreeSet<PathBuf>> = self
             .checkout
             .as_ref()
             .map(|_| own_calls.into_iter().filter(|call| call.is_edit).flat_map(|call| call.names).collect());
         let finished = off_thread(move || {
             edited.iter().try_for_each(|edited| checkout::note_edited(&store, &session, edited))?;
-            let Some(recording) = recording.lock().unwrap_or_else(PoisonError::into_inner).take() else {
-                return Ok((0, Vec::new()));
-            };
-            let files = recording.finish(calls, &edits)?;
-            let listed: Vec<_> = files.iter().take(MOST_LISTED).collect();
-            Ok((files.len(), patch::summaries(&store, &UserGit::find(&env)?, &listed)?))
+            let recording = recording.lock().unwrap_or_else(PoisonError::into_inner).take();
+            recording.map_or(Ok((0, Vec::new())), |recording| recording.finish(calls, &edits))
         });
         let finished = finished.await;
         sweep_in_the_background(&turn.root, &turn.options.env);
