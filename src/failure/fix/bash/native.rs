@@ -57,20 +57,20 @@ impl<'a> Translator<'a> {
 
     fn or_else(&mut self, first: &BashPipeline, fallback: &BashPipeline) -> Option<String> {
         let ([command], [other]) = (&first.stages[..], &fallback.stages[..]) else { return None };
+        let only_silences = command
+            .redirects
+            .iter()
+            .all(|redirect| redirect.to_string().ends_with("/dev/null") || redirect.to_string().ends_with('1'));
         // `try` would hide Nushell's own message about a missing program or file.
         let is_there = match command.name().contains('/') {
             true => self.exists(command.name()),
             false => self.attempt.facts.program(command.name()).is_some(),
         };
-        if !is_there
-            || command
-                .redirects
-                .iter()
-                .any(|redirect| !redirect.to_string().ends_with("/dev/null") && !redirect.to_string().ends_with('1'))
-        {
-            return None;
-        }
-        let tried = self.programs(&first.stages)?;
+        let tried = match command.name() {
+            _ if !only_silences => None,
+            "cd" => self.own_command(command, false),
+            _ => is_there.then(|| self.programs(&first.stages))?,
+        }?;
         self.words.is_first_statement = false;
         match other.name() {
             "true" | ":" if other.redirects.is_empty() => Some(format!("try {{ {tried} }}")),
