@@ -103,11 +103,16 @@ fn the_check_stops_wrong_and_stale_lines() {
 fn the_check_passes_nushells_own_examples() {
     // Some name a file that is not there, and so don't parse.
     let current = "scope commands | where type in [built-in keyword] and ('Command' not-in $it.deprecation_info.type) and category != removed";
-    let (stopped, count) = stopped(
-        &Sandbox::new(),
-        &format!("{current} | get examples | flatten | get example | uniq | where {{ nu-check }}"),
-    );
-    assert!(count > 1000 && stopped.len() * 100 <= count, "{} of {count}: {stopped:#?}", stopped.len());
+    let examples = format!("{current} | get examples | flatten | get example | uniq");
+    let (sandbox, mut all_stopped, mut count) = (Sandbox::new(), Vec::new(), 0);
+    // All at once, they would take so long on a busy machine that the shell would count as hung.
+    for part in 0..6 {
+        let (stopped, checked) =
+            stopped(&sandbox, &format!("{examples} | skip {part} | every 6 | where {{ nu-check }}"));
+        all_stopped.extend(stopped);
+        count += checked;
+    }
+    assert!(count > 1000 && all_stopped.len() * 100 <= count, "{} of {count}: {all_stopped:#?}", all_stopped.len());
 }
 
 #[test]
