@@ -9,9 +9,11 @@ const TAG = 'nu_plugin_agent'
 
 const H_AMONG_FLAGS = '-([a-zA-Z]+h|h[a-zA-Z])'
 # Bash's `$` in quotes or in a word, backticks, and a list in braces.
-const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |=)`|\{[^ :|}]*(,|\.\.)[^ :|}]*\}'
+const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |print |= ?)`|\{[^ :|}]*(,|\.\.)[^ :|}]*\}'
 # A flag that asks for help, a table that a program is piped, `<(...)`, and backslashes that bash reads otherwise.
-const MISREAD = '\bdu -h|\b(ls|ps|du)\b.*\| *(wc|head|tail|awk|cut|xargs)\b| <\(|\w\\ |\x27\\\x27|(grep|rg|sed) .*"[^"]*\\[|({b]'
+const MISREAD = '\bdu -h|\b(ls|ps|du)\b.*\| *(wc|head|tail|awk|cut|xargs)\b| <\(|\w\\ | \\\n|\x27\\\x27|(grep|rg|sed) .*"[^"]*\\[|({b]'
+# A loop over a list in braces, and a text that is compared with the file that it was meant for.
+const EVALUATED = ' in \{\d|^\$?["\x27].*["\x27] > [\w~-]*[./]'
 # A line that succeeded is looked at only if it has this.
 const MAY_BE_BASH = '[<>&]| ' + $H_AMONG_FLAGS + '|' + $EXPANSIONS + '|' + $MISREAD
 
@@ -138,13 +140,13 @@ def missing-program [line: string]: nothing -> oneof<string, nothing> {
 # Whether a command was handed bash's syntax as text, or flags such as `-lah` showed Nushell's help. The plugin, which
 # takes longer to start, decides whether that was meant. `ast` only parses the line.
 def was-meant-as-bash [line: string]: nothing -> bool {
-    if $line =~ $MISREAD or $line =~ '[^ ]\$\(' { return true }
+    if $line =~ $MISREAD or $line =~ $EVALUATED or $line =~ '[^ ]\$\(' { return true }
     ast --flatten $line | any {|token|
         let is_unquoted = ($token.content | str length --utf-8-bytes) == $token.span.end - $token.span.start
         if $token.shape == shape_flag {
             $token.content =~ ('^' + $H_AMONG_FLAGS)
         } else if $token.shape in [shape_externalarg shape_string shape_globpattern shape_filepath shape_directory] {
-            ($is_unquoted and $token.content =~ '^[12&]?[<>]|^&$|\{.*(,|\.\.).*\}') or $token.content =~ '\$[a-zA-Z_({?]|`' or $line =~ 'echo `'
+            ($is_unquoted and $token.content =~ '^[12&]?[<>]|^&$|\{.*(,|\.\.).*\}') or $token.content =~ '\$[a-zA-Z_({?]|`' or $line =~ '(echo|print) `'
         } else {
             false
         }

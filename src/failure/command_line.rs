@@ -247,6 +247,30 @@ fn wrapped<'t, 'a>(head: &Token<'a>, arguments: &'t [Token<'a>]) -> Option<&'t [
     (0..rest.len()).find(|&at| !is_option(at)).map(|at| &rest[at..])
 }
 
+/// The words of each stage of a statement.
+pub fn stages(line: &str) -> Vec<Vec<Token<'_>>> {
+    let (mut stages, mut depth) = (vec![Vec::new()], 0);
+    for token in own_tokens(line) {
+        depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
+        match (token.text, stages.last_mut()) {
+            ("|", _) if depth == 0 => stages.push(Vec::new()),
+            (_, stage) => stage.into_iter().for_each(|stage| stage.push(token.clone())),
+        }
+    }
+    stages
+}
+
+/// The text from the bracket that opens at `start` to the one that closes it.
+pub fn group_at(line: &str, start: usize) -> Option<&str> {
+    let rest = line.get(start..).filter(|rest| rest.starts_with(['(', '{']))?;
+    let mut depth = 0;
+    let last = own_tokens(rest).into_iter().find(|token| {
+        depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
+        depth == 0
+    })?;
+    Some(&rest[..last.span().end])
+}
+
 /// The stages so far of the pipeline that a text ends in, unless that is inside brackets.
 pub fn current_pipeline(text: &str) -> Option<&str> {
     let (mut start, mut depth) = (0, 0);

@@ -55,12 +55,31 @@ impl<'a> Attempt<'a> {
         Attempt { has_failed, output, missing, whole, ..self.with_line(line) }
     }
 
+    /// The same attempt, with the whole line spelled in another way.
+    pub fn respelled<'b>(&'b self, line: &'b str) -> Attempt<'b> {
+        Attempt { whole: line, ..self.with_part(line) }
+    }
+
+    /// What follows a text in the whole line.
+    pub fn after(&self, text: &str) -> Option<&'a str> {
+        Some(self.whole.split_once(text)?.1)
+    }
+
+    /// Whether the line sets this variable of the environment.
+    pub fn exports(&self, name: &str) -> bool {
+        [format!("$env.{name} = "), format!("export {name}=")].iter().any(|setting| self.whole.contains(setting))
+    }
+
+    /// Whether the line gives Nushell a variable of this name.
+    pub fn binds(&self, name: &str) -> bool {
+        let has = |(before, after): (&str, &str)| self.whole.contains(&format!("{before}{name}{after}"));
+        let is_a_parameter = self.whole.contains("def ") && [("[", "]"), ("[", ": ")].into_iter().any(has);
+        is_a_parameter || [("let ", " ="), ("mut ", " ="), ("|", "|"), ("for ", " in")].into_iter().any(has)
+    }
+
     /// Whether Nushell has a variable of this name, or the line gives it one.
     pub fn knows_variable(&self, name: &str) -> bool {
-        let bindings =
-            [format!("let {name} ="), format!("mut {name} ="), format!("|{name}|"), format!("for {name} in")];
-        bindings.iter().any(|binding| self.whole.contains(binding))
-            || (name != "in" && self.facts.parses(&format!("${name}")))
+        self.binds(name) || (name != "in" && self.facts.parses(&format!("${name}")))
     }
 
     /// Whether the line does not parse as Nushell.

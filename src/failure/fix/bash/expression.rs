@@ -157,7 +157,10 @@ impl<'a> Expressions<'a> {
             PartKind::Home => self.variable("HOME", true),
             PartKind::Variable(name) => self.variable(name, part.is_quoted),
             PartKind::Status => self.is_first_statement.then(|| Segment::Code("$env.LAST_EXIT_CODE".to_owned())),
-            PartKind::Output(command) | PartKind::Backticks(command) => self.output(command.trim(), part.is_quoted),
+            PartKind::Output(command) | PartKind::Backticks(command) => {
+                // Nobody means the output to be split in the middle of a word.
+                self.output(command.trim(), part.is_quoted || word.parts.len() > 1)
+            }
             PartKind::Expansion => None,
         };
         word.parts.iter().map(segment).collect()

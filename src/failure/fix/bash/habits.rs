@@ -2,10 +2,11 @@
 //! by itself.
 
 use super::native::Translator;
+use super::own::changes_the_shell;
 use super::script::BashScript;
-use super::{own, respell, signs, translate};
-use crate::failure::command_line::{Token, own_tokens, runs_bash};
-use crate::failure::fix::attempt::{self, Attempt, conditions};
+use super::{keywords, own, respell, signs, stage, translate};
+use crate::failure::command_line::{group_at, own_tokens, runs_bash, stages};
+use crate::failure::fix::attempt::{self, Attempt, COMPARISONS, conditions};
 
 struct Statement<'a> {
     text: &'a str,
@@ -18,44 +19,188 @@ pub fn habits(attempt: &Attempt) -> Option<String> {
         let is_shared = attempt::has("shadowing", name) || attempt::has("bash", name);
         (attempt.facts.declares(name) && !is_shared) || name.starts_with(['$', '"', '\'', '[', '^'])
     };
-    let has_own_words = BashScript::parse(attempt.line).is_none_or(|script| signs::is_nushell(attempt, &script));
-    (has_own_words || attempt.calls.iter().any(|call| is_own(call.head.text))).then(|| by_statement(attempt))?
+    if BashScript::parse(attempt.line).is_some_and(|script| !signs::is_nushell(attempt, &script)) {
+        return attempt.calls.iter().any(|call| is_own(call.head.text)).then(|| by_statement(attempt))?;
+    }
+    mend(attempt, &attempt.respelled(&keywords::in_nushell(attempt)?))
 }
 
 pub fn by_statement(attempt: &Attempt) -> Option<String> {
-    if runs_bash(attempt.line) {
+    mend(attempt, attempt)
+}
+
+fn mend(typed: &Attempt, line: &Attempt) -> Option<String> {
+    if runs_bash(typed.line) {
         return None;
     }
-    let statements = statements(attempt)?;
-    let (mut translator, mut lines, mut is_mended) = (Translator::new(attempt), Vec::<String>::new(), false);
-    // The statements so far of a chain of `&&` and `||`.
-    let mut chain: Option<String> = None;
-    let mut previous = "";
-    for Statement { text, joint } in statements {
-        let is_chained = [previous, joint].iter().any(|joint| matches!(*joint, "&&" | "||"));
-        let goes_on = !joint.is_empty() && is_chained;
-        let part = attempt.with_part(text);
-        let mended = statement(&mut translator, &part, is_chained, goes_on && joint != "||")?;
-        if matches!(joint, "&&" | "||") && says_no_with_a_value(&part) {
+    let mut mender = Mender {
+        translator: Translator::new(line),
+        had_bash_block: keywords::has_block(typed.line),
+        is_mended: line.line != typed.line,
+    };
+    mender.code(line, false).filter(|fix| mender.is_mended && typed.facts.parses(fix))
+}
+
+struct Mender<'a> {
+    translator: Translator<'a>,
+    had_bash_block: bool,
+    is_mended: bool,
+}
+
+impl Mender<'_> {
+    /// A line or a block. With `shows_all`, each statement shows its value, as in bash.
+    fn code(&mut self, code: &Attempt, shows_all: bool) -> Option<String> {
+        let mut lines = Vec::new();
+        for chain in statements(code)?.split_inclusive(|statement| !matches!(statement.joint, "&&" | "||")) {
+            lines.push(self.chain(code, chain, shows_all)?);
+        }
+        Some(lines.join("; "))
+    }
+
+    /// Statements that are joined by `&&` and `||`, or just one.
+    fn chain(&mut self, code: &Attempt, chain: &[Statement], shows_all: bool) -> Option<String> {
+        if let [test, action] = chain
+            && is_a_test(&code.with_part(test.text))
+        {
+            return self.conditional(code, test, &code.with_part(action.text));
+        }
+        let (mut so_far, mut previous) = (String::new(), "");
+        for &Statement { text, joint } in chain {
+            let (part, is_chained) = (code.with_part(text), chain.len() > 1);
+            let goes_on = is_chained && !joint.is_empty() && joint != "||";
+            let mended = self.statement(&part, is_chained, goes_on || shows_all)?;
+            if matches!(joint, "&&" | "||")
+                && says_no_with_a_value(&part.with_part(mended.trim_end_matches(" | print")))
+            {
+                return None;
+            }
+            self.is_mended |= is_chained || mended != text;
+            so_far = match previous {
+                "||" if changes_the_shell(&part) => return None,
+                "||" if matches!(text, "true" | ":") => format!("try {{ {so_far} }}"),
+                "||" => format!("try {{ {so_far} }} catch {{ {mended} }}"),
+                "&&" => format!("{so_far}; {mended}"),
+                _ if joint == ";" && text.ends_with("/dev/null") && mended != text => format!("try {{ {mended} }}"),
+                _ => mended,
+            };
+            self.translator.words.is_first_statement = false;
+            self.translator.words.has_changed_folder |= changes_the_shell(&part);
+            previous = joint;
+        }
+        Some(so_far)
+    }
+
+    /// `false` is no failure, so what depends on a test needs an `if`.
+    fn conditional(&mut self, code: &Attempt, test: &Statement, action: &Attempt) -> Option<String> {
+        if says_no_with_a_value(action) {
             return None;
         }
-        is_mended |= is_chained || mended != text;
-        chain = Some(match (chain, previous) {
-            (Some(_), "||") if changes_the_shell(&part) => return None,
-            (Some(tried), "||") if matches!(text, "true" | ":") => format!("try {{ {tried} }}"),
-            (Some(tried), "||") => format!("try {{ {tried} }} catch {{ {mended} }}"),
-            (Some(earlier), _) => format!("{earlier}; {mended}"),
-            (None, _) if joint == ";" && text.ends_with("/dev/null") && mended != text => format!("try {{ {mended} }}"),
-            (None, _) => mended,
-        });
-        if !matches!(joint, "&&" | "||") {
-            lines.extend(chain.take());
-        }
-        translator.words.is_first_statement = false;
-        translator.words.has_changed_folder |= changes_the_shell(&part);
-        previous = joint;
+        let condition = self.statement(&code.with_part(without_brackets(test.text)), false, false)?;
+        self.is_mended = true;
+        let not = if test.joint == "||" { "not " } else { "" };
+        Some(format!("if {not}({condition}) {{ {} }}", self.statement(action, true, true)?))
     }
-    Some(lines.join("; ")).filter(|fix| is_mended && attempt.facts.parses(fix))
+
+    /// `must_print` is for a statement whose value would no longer be shown.
+    fn statement(&mut self, part: &Attempt, is_chained: bool, must_print: bool) -> Option<String> {
+        let is_nushell = |script: &BashScript| signs::is_nushell(part, script) || uses_a_binding(part);
+        let Some(script) = BashScript::parse(part.line).filter(|script| !is_nushell(script)) else {
+            let mended = self.with_blocks(part)?;
+            let mended = stage::with_bash_stages(&mut self.translator, &part.with_part(&mended));
+            let mended = respell::nushell(&part.with_part(&mended), &self.translator.words)?;
+            return Some(if must_print && gives_a_value(&part.with_line(&mended)) {
+                mended + " | print"
+            } else {
+                mended
+            });
+        };
+        let is_bash = signs::has_bash_syntax(part, &script)
+            || signs::has_bash_words(part, &script)
+            || signs::suits_the_programs(part, &script);
+        if !is_bash && !is_chained && !must_print {
+            return Some(part.line.to_owned());
+        }
+        let native = match &script.pipelines[..] {
+            [only] if script.is_plain() => self.translator.statement(only, !must_print),
+            _ => None,
+        };
+        let is_shadowed = || script.commands().any(|command| attempt::has("shadowing", command.name()));
+        let as_typed = || (!is_bash && !is_shadowed()).then(|| part.line.to_owned());
+        // Only exported variables come back from bash, and a file of settings exports none.
+        let is_sourced = script.single().is_some_and(|command| matches!(command.name(), "source" | "."));
+        let exporting = format!("set -a; {}", part.line);
+        let is_read_later = part.after(part.line).is_some_and(|later| later.contains("$env."));
+        let for_bash = part.with_part(if is_sourced && is_read_later { &exporting } else { part.line });
+        native.or_else(as_typed).or_else(|| translate::by_bash(&for_bash, &script))
+    }
+
+    /// Mends the blocks and subexpressions that have a chain, or that were bash's.
+    fn with_blocks(&mut self, part: &Attempt) -> Option<String> {
+        let is_a_keywords = ["if ", "for ", "while "].iter().any(|keyword| part.line.starts_with(keyword));
+        let (mut replacements, mut done) = (Vec::new(), 0);
+        for (bracket, in_condition) in conditions(part.line) {
+            let Some(group) =
+                group_at(part.line, bracket.start).filter(|_| bracket.start >= done && bracket.is_separator)
+            else {
+                continue;
+            };
+            done = bracket.start + group.len();
+            let inside = group[1..group.len() - 1].trim();
+            let parameters =
+                inside.strip_prefix('|').and_then(|rest| rest.find('|')).map_or("", |end| &inside[..end + 2]);
+            let body = part.with_part(inside[parameters.len()..].trim());
+            let was_bashs = self.had_bash_block
+                && is_a_keywords
+                && bracket.text == "{"
+                && !part.line[..bracket.start].ends_with(" in ");
+            let has_a_chain = conditions(body.line)
+                .iter()
+                .any(|(word, in_condition)| matches!(word.text, "&&" | "||") && !in_condition);
+            let is_a_test = in_condition && bracket.text == "(" || part.line[..bracket.start].ends_with("where ");
+            if !was_bashs && (!has_a_chain || is_a_test || !part.is_refused()) {
+                continue;
+            }
+            self.translator.words.is_first_statement = false;
+            let mended = self.code(&body, was_bashs)?;
+            let block = match bracket.text {
+                "{" => format!("{{{parameters} {mended} }}"),
+                // What a subshell changes ends with it.
+                _ if changes_the_shell(&body) && group == part.line => format!("do {{ {mended} }}"),
+                _ if changes_the_shell(&body) => format!("(do {{ {mended} }})"),
+                _ => format!("({mended})"),
+            };
+            replacements.push((bracket.start..done, block));
+        }
+        Some(part.replace_all(replacements).unwrap_or_else(|| part.line.to_owned()))
+    }
+}
+
+/// Whether it reads a variable that the line gives Nushell, and that bash would not have.
+fn uses_a_binding(part: &Attempt) -> bool {
+    let words = own_tokens(part.line).into_iter().filter(|word| !word.text.starts_with('\''));
+    let mut names = words.flat_map(|word| word.text.split('$').skip(1)).map(|rest| {
+        rest.trim_start_matches('{').split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+    });
+    names.any(|name| !name.is_empty() && part.binds(name))
+}
+
+fn without_brackets(text: &str) -> &str {
+    if text.starts_with('(') && group_at(text, 0) == Some(text) { &text[1..text.len() - 1] } else { text }
+}
+
+/// Whether it is a comparison, or a pipeline that ends in a question such as `path exists`.
+fn is_a_test(part: &Attempt) -> bool {
+    let stages = stages(without_brackets(part.line));
+    let last: Vec<&str> = stages.last().into_iter().flatten().map(|word| word.text).collect();
+    match last[..] {
+        // What follows a `>` may be a file.
+        [.., ">", right] if !right.starts_with(|c: char| c.is_ascii_digit()) => false,
+        [first, .., sign, _] if first.starts_with(['$', '(']) => sign != "=" && COMPARISONS.contains(&sign),
+        [first, ..] if stages.len() > 1 && !own::is_program(part, first) => {
+            last.iter().take(2).any(|word| attempt::has("answering", word))
+        }
+        _ => false,
+    }
 }
 
 /// None if an `&&` in a condition is not followed by a command.
@@ -86,38 +231,6 @@ fn statements<'a>(attempt: &Attempt<'a>) -> Option<Vec<Statement<'a>>> {
     statements.iter().all(|statement| statement.joint.is_empty() || ends_in_code(statement.text)).then_some(statements)
 }
 
-/// `must_print` is for a statement whose value would no longer be shown.
-fn statement(translator: &mut Translator, part: &Attempt, is_chained: bool, must_print: bool) -> Option<String> {
-    let Some(script) = BashScript::parse(part.line).filter(|script| !signs::is_nushell(part, script)) else {
-        let mended = respell::nushell(part, &translator.words)?;
-        return Some(if must_print && gives_a_value(&part.with_line(&mended)) { mended + " | print" } else { mended });
-    };
-    let is_bash = signs::has_bash_syntax(part, &script) || signs::has_bash_words(part, &script);
-    if !is_bash && !is_chained {
-        return Some(part.line.to_owned());
-    }
-    let native = match &script.pipelines[..] {
-        [only] if script.is_plain() => translator.statement(only, !must_print),
-        _ => None,
-    };
-    let is_shadowed = || script.commands().any(|command| attempt::has("shadowing", command.name()));
-    let as_typed = || (!is_bash && !is_shadowed()).then(|| part.line.to_owned());
-    native.or_else(as_typed).or_else(|| translate::by_bash(part, &script))
-}
-
-/// The words of each stage of a statement.
-pub fn stages(line: &str) -> Vec<Vec<Token<'_>>> {
-    let (mut stages, mut depth) = (vec![Vec::new()], 0);
-    for token in own_tokens(line) {
-        depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
-        match (token.text, stages.last_mut()) {
-            ("|", _) if depth == 0 => stages.push(Vec::new()),
-            (_, stage) => stage.into_iter().for_each(|stage| stage.push(token.clone())),
-        }
-    }
-    stages
-}
-
 fn gives_a_value(part: &Attempt) -> bool {
     let stages = stages(part.line);
     let (Some(first), Some(last)) = (stages[0].first(), stages.last().and_then(|stage| stage.first())) else {
@@ -142,36 +255,7 @@ fn says_no_with_a_value(part: &Attempt) -> bool {
     let stages = stages(part.line);
     let last: Vec<&str> = stages.last().into_iter().flatten().map(|word| word.text).collect();
     let is_expression = last.first().is_some_and(|first| first.starts_with(['$', '(']))
-        && !last.iter().any(|word| matches!(*word, "=" | "+=" | "++=") || word.starts_with('>'));
+        && !last.iter().any(|word| matches!(*word, "=" | "+=" | "++="));
     let is_nushells = last.first().is_some_and(|first| !own::is_program(part, first));
     is_expression || (is_nushells && last.iter().take(2).any(|word| attempt::has("answering", word)))
-}
-
-/// What `catch` changes in the shell is undone at its end.
-fn changes_the_shell(part: &Attempt) -> bool {
-    part.calls.iter().any(|call| {
-        matches!(call.program(), "cd" | "export" | "unset" | "source" | "z") || call.head.text.starts_with("$env.")
-    })
-}
-
-/// `ls | wc -l` counts the lines of a drawn table, borders too, and `head` cuts it.
-pub fn table_as_text(attempt: &Attempt) -> Option<String> {
-    let stages = stages(attempt.line);
-    let [source, between @ .., last] = &stages[..] else { return None };
-    let name = |stage: &[Token]| stage.first().map_or("", |word| attempt.stands_for(word.text)).to_owned();
-    let is_table = matches!(name(source).as_str(), "ls" | "ps" | "du")
-        && between.iter().all(|stage| attempt::has("keeping tables", &name(stage)))
-        && !attempt.is_refused();
-    let words: Vec<&str> = last.iter().map(|word| word.text).collect();
-    let has_flags = source.iter().any(|word| word.text.starts_with('-'));
-    let nushell = match words[..] {
-        ["wc", "-l"] if !has_flags || !between.is_empty() => "length".to_owned(),
-        [end @ ("head" | "tail"), ref flags @ ..] if !between.is_empty() => {
-            let count = flags.last().map_or("10", |flag| flag.trim_start_matches(['-', 'n'])).parse::<u32>().ok()?;
-            let is_of_lines = !flags.contains(&"-c");
-            format!("{} {count}", is_of_lines.then_some(if end == "head" { "first" } else { "last" })?)
-        }
-        _ => return None,
-    };
-    is_table.then(|| attempt.replace(last[0].start..attempt.line.len(), &nushell))
 }

@@ -3,9 +3,9 @@
 use brush_parser::ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect};
 
 use super::expression::Expressions;
-use super::own;
 use super::script::{BashPipeline, BashScript, RunsWhen, SimpleCommand};
 use super::word::BashWord;
+use super::{own, signs};
 use crate::failure::command_line::{calls, is_variable_name};
 use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::{attempt, files, safety};
@@ -121,7 +121,9 @@ impl<'a> Translator<'a> {
         });
         let later = later.split_once("&&").map_or("", |(_, later)| later);
         let copies_only = calls(later).iter().all(|call| call.program() == "cp" || !safety::is_harmful(call));
-        lacks_its_folder || !copies_only || later.contains('>')
+        let redirects =
+            attempt::conditions(later).iter().any(|(word, in_condition)| word.text.contains('>') && !in_condition);
+        lacks_its_folder || !copies_only || redirects
     }
 
     /// What bash does itself.
@@ -186,6 +188,9 @@ impl<'a> Translator<'a> {
         let (name, meaning) = definition.split_once('=').filter(|(name, _)| files::argument(name) == *name)?;
         let script = BashScript::parse(meaning)?;
         let meant = script.single().filter(|meant| meant.redirects.is_empty() && meant.assignments.is_empty())?;
+        if signs::is_nushell(&self.attempt.with_line(meaning), &script) {
+            return Some(format!("alias {name} = {meaning}"));
+        }
         let own = (!own::is_program(self.attempt, meant.name())).then(|| own::call(self.attempt, &self.words, meant));
         let call = own.flatten().or_else(|| self.program(meant))?;
         Some(format!("alias {name} = {call}"))

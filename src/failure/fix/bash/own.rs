@@ -81,8 +81,15 @@ pub fn saving(attempt: &Attempt, file: &str, appends: bool) -> String {
     }
 }
 
+/// Whether it changes the directory or a variable, which is undone at the end of a closure.
+pub fn changes_the_shell(part: &Attempt) -> bool {
+    part.calls.iter().any(|call| {
+        matches!(call.program(), "cd" | "export" | "unset" | "source" | "z") || call.head.text.starts_with("$env.")
+    })
+}
+
 /// The words that the shell itself would look up as commands, in loops and conditions too.
-fn command_words(line: &str) -> Vec<&str> {
+pub fn command_words(line: &str) -> Vec<&str> {
     let end_of_first_line = line.find("<<").and_then(|at| Some(at + line[at..].find('\n')?));
     let (mut names, mut is_head) = (Vec::new(), true);
     for token in tokens(&line[..end_of_first_line.unwrap_or(line.len())]) {

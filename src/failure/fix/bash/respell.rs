@@ -1,13 +1,10 @@
-//! Bash's redirections and `$` inside one statement of Nushell.
+//! Bash's redirections, assignments and braces inside one statement of Nushell.
 
 use super::expression::Expressions;
-use super::habits::stages;
-use super::script::BashScript;
-use super::word::{BashWord, PartKind};
-use super::{own, signs};
+use super::word::BashWord;
+use super::{dollars, own};
 use crate::failure::command_line::{Invocation, Token, is_variable_name};
 use crate::failure::fix::attempt::{self, Attempt, COMPARISONS, Replacement, conditions};
-use crate::failure::fix::files;
 
 /// Bash's operators and Nushell's, longest first.
 const REDIRECTIONS: &[(&str, &str)] =
@@ -21,26 +18,57 @@ pub fn nushell(part: &Attempt, words: &Expressions) -> Option<String> {
     if let Some(mended) = assigned(part).or_else(|| fed_from_a_file(part)).or_else(|| counted_loop(part)) {
         return nushell(&part.with_part(&mended), words);
     }
-    let is_of_a_program = part.calls.last().is_some_and(|call| own::is_program(part, call.head.text));
+    let marked = conditions(part.line);
+    let program_of = |token: &Token| call_around(part, token).filter(|call| own::is_program(part, call.head.text));
+    let is_of_a_program = marked.last().is_some_and(|(last, _)| program_of(last).is_some());
     if let Some(tried) = ["2>/dev/null", "2> /dev/null"].iter().find_map(|silence| part.line.strip_suffix(silence))
         && !is_of_a_program
     {
         return Some(format!("try {{ {} }}", nushell(&part.with_part(tried.trim_end()), words)?));
     }
-    let marked = conditions(part.line);
-    let mut replacements = Vec::new();
+    let mut replacements: Vec<Replacement> = Vec::new();
     for (token, in_condition) in &marked {
+        if replacements.last().is_some_and(|(done, _)| done.end > token.start) {
+            continue;
+        }
         let call = part.calls.iter().rfind(|call| call.head.start < token.start);
-        let of_a_program = call.filter(|call| !in_condition && own::is_program(part, call.head.text));
-        let redirected = of_a_program.and_then(|call| redirection(part, call, token));
+        let redirected = program_of(token).filter(|_| !in_condition).and_then(|call| redirection(part, &call, token));
         replacements.extend(
-            redirected.or_else(|| substitution(part, token)).or_else(|| brace_list(words, call?, token)).or_else(
-                || call.is_none_or(|call| !is_meant_as_text(call, token)).then(|| interpolation(part, words, token))?,
-            ),
+            redirected
+                .or_else(|| brace_list(words, call?, token))
+                .or_else(|| needless_flag(part, call?, token))
+                .or_else(|| dollars::expanded(part, words, call, token)),
         );
     }
     let mended = part.replace_all(replacements).unwrap_or_else(|| part.line.to_owned());
     if is_of_a_program { Some(mended) } else { saved(&part.with_part(&mended)) }
+}
+
+/// The call that a word is part of, with the arguments after a subexpression too. Its last bracket stands for that.
+fn call_around<'a>(part: &Attempt<'a>, token: &Token) -> Option<Invocation<'a>> {
+    let (mut open, mut ended): (Vec<Vec<Token>>, Vec<Vec<Token>>) = (vec![Vec::new()], Vec::new());
+    for (word, _) in conditions(part.line) {
+        match word.text {
+            "(" | "{" => open.push(Vec::new()),
+            ")" | "}" if open.len() > 1 => {
+                ended.extend(open.pop());
+                open.last_mut()?.push(word);
+            }
+            _ if word.is_separator => ended.push(std::mem::take(open.last_mut()?)),
+            _ => open.last_mut()?.push(word),
+        }
+    }
+    let words = ended.into_iter().chain(open).find(|words| words.contains(token) && !words[0].is_separator)?;
+    let call = part.calls.iter().find(|call| words.contains(&call.head))?;
+    let arguments = words.into_iter().filter(|word| word.start > call.head.start).collect();
+    Some(Invocation { arguments, ..call.clone() })
+}
+
+/// Nushell's `mkdir` makes the parents unasked.
+fn needless_flag(part: &Attempt, call: &Invocation, token: &Token) -> Option<Replacement> {
+    let is_own = call.program() == "mkdir" && !own::is_program(part, call.head.text);
+    (is_own && token.text == "-p" && call.arguments.contains(token))
+        .then(|| (token.start - 1..token.span().end, String::new()))
 }
 
 /// `name=(pipeline)`, with or without `export` and a `$`.
@@ -105,7 +133,7 @@ fn redirection(attempt: &Attempt, call: &Invocation, token: &Token) -> Option<Re
 /// `> file` at the end, where it can't be a comparison. None if there is nothing to put in the file.
 fn saved(part: &Attempt) -> Option<String> {
     let mut marked = conditions(part.line);
-    let takes_errors = marked.pop_if(|(last, _)| last.text == "2>&1").is_some();
+    marked.pop_if(|(last, _)| last.text == "2>&1");
     let as_it_is = || Some(part.line.to_owned());
     let Some(at) = marked.iter().rposition(|(word, _)| word.text.starts_with('>')) else { return as_it_is() };
     let (operator, in_condition) = &marked[at];
@@ -126,91 +154,13 @@ fn saved(part: &Attempt) -> Option<String> {
     if !is_file || may_compare || at == 0 {
         return as_it_is();
     }
-    // A program whose last argument is a subexpression.
-    if stages(part.line).last().and_then(|stage| stage.first()).is_some_and(|head| own::is_program(part, head.text)) {
-        let (streams, sign) =
-            (if takes_errors { "o+e" } else { "o" }, if operator.text.starts_with(">>") { ">>" } else { ">" });
-        return Some(part.replace(operator.start..part.line.len(), &format!("{streams}{sign} {file}")));
-    }
     let head = stage.first().map_or("", |(first, _)| part.stands_for(first.text));
+    // Nushell's `echo` ends no line, so what it appends would run together.
+    let is_text = stage.iter().all(|(word, _)| !word.is_separator && !word.text.starts_with('['));
+    if part.line.starts_with("echo ") && operator.text.starts_with(">>") && stage.len() == at && is_text {
+        return Some(format!("^{}", part.replace(operator.start..part.line.len(), &format!("o>> {file}"))));
+    }
     let is_silent = attempt::has("acting", head) || attempt::has("without result", head);
     let saving = own::saving(part, file, operator.text.starts_with(">>"));
     (!is_silent).then(|| part.replace(operator.start..part.line.len(), &saving))
-}
-
-/// `$HOME`, `$HOME/x`, `$?` and the `$` of `$(...)`.
-fn substitution(attempt: &Attempt, token: &Token) -> Option<Replacement> {
-    let rest = token.text.strip_prefix('$')?;
-    let (name, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let name = name.trim_matches(['{', '}']);
-    let before = attempt.line[..token.start].split_once("with-env ").map_or("", |(_, after)| after);
-    let is_given = attempt::places_of(name, before).any(|span| before[span.end..].starts_with(':'));
-    let is_set = is_variable_name(name) && (name == "PATH" || is_given || attempt.variable(name).is_some());
-    let nushell = match rest {
-        "" if attempt.line[token.span().end..].starts_with('(') => String::new(),
-        "?" => "$env.LAST_EXIT_CODE".to_owned(),
-        _ if !is_set || attempt.knows_variable(name) => return None,
-        _ if path.is_empty() => format!("$env.{name}"),
-        _ if files::argument(path) == path => format!("$\"($env.{name}){path}\""),
-        _ => return None,
-    };
-    Some((token.span(), nushell))
-}
-
-/// A pattern, a script, or text on its way to a file.
-pub fn is_meant_as_text(call: &Invocation, token: &Token) -> bool {
-    let previous = call.arguments.iter().rfind(|word| word.start < token.start).map_or("", |word| word.text);
-    let words: Vec<&str> = std::iter::once(&call.head).chain(&call.arguments).map(|word| word.text).collect();
-    reads_dollars(&words, previous, token.text)
-        || matches!(call.head.text, "str" | "find" | "parse" | "split" | "where" | "agent" | "alias")
-}
-
-/// Whether a `$` in this word of a call is for the program to read.
-pub fn reads_dollars(call: &[&str], previous: &str, word: &str) -> bool {
-    let is_interpreter = |name: &&str| {
-        let name = name.rsplit(['/', '^']).next().unwrap_or_default().trim_end_matches(|c: char| !c.is_alphabetic());
-        attempt::has("interpreters", name)
-    };
-    let is_script_flag = matches!(previous, "--eval" | "--command" | "--run")
-        || (previous.starts_with('-') && previous.len() <= 4 && previous.ends_with(['c', 'e', 'E', 'r', 'p']));
-    // A message about `$HOME`, or a search for it, does not want its value.
-    let searches = call.iter().take(2).any(|name| matches!(*name, "grep" | "egrep" | "rg" | "ag"));
-    let is_about_one = (searches || matches!(previous, "-m" | "-am" | "--message"))
-        && word.split([' ', '"', ',']).any(|word| matches!(word, "$HOME" | "$PATH" | "$PWD" | "$SHELL" | "$EDITOR"))
-        || (searches && call.iter().any(|word| matches!(*word, "-F" | "--fixed-strings")));
-    let is_template = matches!(previous, "--format" | "--exec" | "foreach") || previous.starts_with("alias.");
-    call.iter().take(2).any(|name| attempt::has("reading dollars", name.trim_start_matches('^')))
-        || (is_script_flag && call.iter().any(is_interpreter))
-        || is_about_one
-        || is_template
-}
-
-/// `"$HOME/x"` and `"$name"`, which are plain text to Nushell.
-fn interpolation(attempt: &Attempt, words: &Expressions, token: &Token) -> Option<Replacement> {
-    let inside = token.text.strip_prefix('"')?.strip_suffix('"').filter(|inside| inside.contains('$'))?;
-    // A script for another shell is being written, or a value is compared.
-    let is_kept = attempt.calls.iter().any(|call| {
-        matches!(call.head.text, "save" | "str" | "sh" | "bash" | "zsh" | "envsubst") && call.head.start > token.start
-    });
-    if is_kept && !inside.starts_with('$') || inside.contains(['\\', '`']) || inside.contains("export ") {
-        return None;
-    }
-    let mut text = String::new();
-    let mut parts = BashWord::parse(&token.text.replace("$env.", "$")).parts.into_iter().peekable();
-    while let Some(part) = parts.next() {
-        let has_a_field =
-            matches!(parts.peek().map(|next| &next.kind), Some(PartKind::Text(next)) if next.starts_with('.'));
-        text += &match &part.kind {
-            PartKind::Text(text) => text.replace('(', "\\("),
-            // `$row.name` may be a column, and `$name.txt` a file.
-            PartKind::Variable(name) if attempt.knows_variable(name) => (!has_a_field).then(|| format!("(${name})"))?,
-            PartKind::Output(code) if is_nushell(attempt, code) && !inside.contains("$env.") => format!("({code})"),
-            _ => format!("({})", words.code_for(&part)?),
-        };
-    }
-    (text != inside.replace('(', "\\(")).then(|| (token.span(), format!("$\"{text}\"")))
-}
-
-fn is_nushell(attempt: &Attempt, code: &str) -> bool {
-    BashScript::parse(code).is_some_and(|script| signs::is_nushell(&attempt.with_part(code), &script))
 }

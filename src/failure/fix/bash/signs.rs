@@ -1,6 +1,8 @@
 //! Whether a line was meant as bash. Much Nushell parses as bash too, and means something else there.
 
-use super::respell::reads_dollars;
+use super::dollars::reads_dollars;
+use super::keywords;
+use super::own::command_words;
 use super::script::{BashScript, RunsWhen, SimpleCommand};
 use super::word::{BashWord, PartKind};
 use crate::failure::command_line::{Token, runs_bash, tokens};
@@ -11,6 +13,8 @@ use crate::failure::fix::files::flags_in_program;
 const NUSHELL_REDIRECTIONS: &[&str] = &["o>", "e>", "out>", "err>", "o+e>", "e+o>", "out+err>", "err+out>"];
 /// Bash's commands that are of use on a line of their own. The rest change only the shell that they run in.
 const USEFUL_ALONE: &[&str] = &[".", "[", "alias", "command", "declare", "eval", "export", "source", "type", "unset"];
+/// Both shells have these.
+const KEYWORDS: &[&str] = &["break", "continue", "for", "let", "select"];
 /// These read a drawn table as if it were a list of names.
 const READING_NAMES: &[&str] = &["awk", "cut", "head", "tail", "wc", "xargs"];
 const INPUT_ERRORS: &[&str] =
@@ -30,8 +34,15 @@ pub fn is_nushell(attempt: &Attempt, script: &BashScript) -> bool {
         _ => None,
     });
     let has_own_command = |script: &BashScript| script.commands().any(|command| is_nushells(attempt, command));
+    let is_only_nushells = |name: &str| {
+        let is_shared = attempt::has("bash", name) || attempt::has("shadowing", name) || KEYWORDS.contains(&name);
+        attempt::has("nushell", name)
+            && !is_shared
+            && attempt::places_of(name, attempt.line).all(|span| !attempt.line[span.end..].starts_with("()"))
+    };
     runs_bash(attempt.line)
         || has_own_word
+        || (script.has_keyword && command_words(attempt.line).into_iter().any(is_only_nushells))
         || has_own_command(script)
         || inner.into_iter().any(|inner| has_own_command(&inner))
 }
@@ -72,7 +83,7 @@ pub fn has_bash_syntax(attempt: &Attempt, script: &BashScript) -> bool {
     is_chained
         || (script.has_operator && is_in_background)
         || substitutes_a_process
-        || attempt.line.contains(" \\\n")
+        || keywords::is_continued(attempt.line)
         || ((script.has_keyword || script.has_operator) && attempt.is_refused())
         || (script.has_keyword && attempt.missing.is_some())
         || script.commands().any(in_command)
@@ -167,18 +178,7 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
         let is_blamed = attempt.has_failed
             && attempt.says(&["no such file"])
             && attempt.output.contains(word.typed.trim_matches('"'));
-        let is_bare = !word.typed.contains(['\'', '"', '`']);
-        let is_escaped = word.typed.contains("'\\''")
-            || (is_bare && word.typed.contains("\\ "))
-            || (is_bare
-                && attempt.has_failed
-                && ["\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape)));
-        // Nushell takes these backslashes out of a pattern.
-        let loses_a_backslash = call.iter().take(2).any(|name| matches!(*name, "grep" | "egrep" | "rg" | "sed"))
-            && word.typed.starts_with('"')
-            && ["\\|", "\\(", "\\{", "\\b"].iter().any(|escape| word.typed.replace("\\\\", "").contains(escape));
-        is_escaped
-            || loses_a_backslash
+        has_bash_escape(attempt, command, word)
             || word.parts.iter().any(|part| match &part.kind {
                 PartKind::Text(_) | PartKind::Home => false,
                 _ if !is_echo && !is_blamed && reads_dollars(&call, previous, &word.typed) => false,
@@ -201,6 +201,20 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
         let previous = std::iter::once("").chain(command.all_words().map(|word| word.typed.as_str()));
         command.all_words().zip(previous).any(|(word, previous)| in_word(command, previous, word))
     })
+}
+
+/// Whether the word has a backslash that Nushell reads in another way.
+pub fn has_bash_escape(attempt: &Attempt, command: &SimpleCommand, word: &BashWord) -> bool {
+    let is_bare = !word.typed.contains(['\'', '"', '`']);
+    let is_escaped = word.typed.contains("'\\''")
+        || (is_bare && word.typed.contains("\\ "))
+        || (is_bare && attempt.has_failed && ["\\;", "\\(", "\\&"].iter().any(|escape| word.typed.contains(escape)));
+    // Nushell takes these backslashes out of a pattern.
+    let loses_a_backslash =
+        command.words.iter().take(2).any(|name| matches!(name.typed.as_str(), "grep" | "egrep" | "rg" | "sed"))
+            && word.typed.starts_with('"')
+            && ["\\|", "\\(", "\\{", "\\b"].iter().any(|escape| word.typed.replace("\\\\", "").contains(escape));
+    is_escaped || loses_a_backslash
 }
 
 /// Whether Nushell refused what the system's programs would take, as in `ps aux` or `grep "\w" f`.

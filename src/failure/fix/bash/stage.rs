@@ -1,0 +1,75 @@
+//! Pipelines that have stages of both shells.
+
+use super::native::Translator;
+use super::script::BashScript;
+use super::{own, signs, translate};
+use crate::failure::command_line::{Token, runs_bash, stages};
+use crate::failure::fix::attempt::{self, Attempt, Replacement};
+use crate::failure::fix::files;
+
+/// The pipeline with each stage that is bash translated, where text is what goes in and out of it.
+pub fn with_bash_stages(translator: &mut Translator, part: &Attempt) -> String {
+    let stages = stages(part.line);
+    let replacements = stages.iter().enumerate().filter_map(|(at, stage)| {
+        let span = stage.first()?.start..stage.last()?.span().end;
+        let typed = part.with_part(&part.line[span.clone()]);
+        let script = BashScript::parse(typed.line)?;
+        if let Some(mended) = typed.replace_all(escapes(&typed, &script)) {
+            return Some((span, mended));
+        }
+        let is_bash = signs::suits_the_programs(&typed, &script) || script.single()?.name() == "command";
+        if !is_bash || signs::is_nushell(&typed, &script) || !script.single()?.redirects.is_empty() {
+            return None;
+        }
+        let native = translator.statement(&script.pipelines[0], true);
+        let mended = native.or_else(|| translate::by_bash(&typed, &script))?;
+        let has_text_around = (at == 0 || gives_text(part, &stages[at - 1]))
+            && stages.get(at + 1).is_none_or(|next| takes_text(part, next));
+        (has_text_around || !(mended.starts_with('^') || runs_bash(&mended))).then_some((span, mended))
+    });
+    part.replace_all(replacements).unwrap_or_else(|| part.line.to_owned())
+}
+
+fn escapes(stage: &Attempt, script: &BashScript) -> Vec<Replacement> {
+    let Some(command) = script.single() else { return Vec::new() };
+    let escaped = command.arguments().iter().filter(|word| signs::has_bash_escape(stage, command, word));
+    let literals = escaped.filter_map(|word| {
+        let start = stage.line.find(&word.typed)?;
+        Some((start..start + word.typed.len(), files::string(&word.text()?)))
+    });
+    literals.collect()
+}
+
+fn gives_text(part: &Attempt, stage: &[Token]) -> bool {
+    match Vec::from_iter(stage.iter().map(Token::unquoted))[..] {
+        ["open", file] => file.ends_with(".txt") || file.ends_with(".log"),
+        ["open", "--raw" | "-r", _] | ["open", _, "--raw" | "-r"] | ["to", ..] => true,
+        _ => stage.first().is_some_and(|head| own::is_program(part, head.text)),
+    }
+}
+
+fn takes_text(part: &Attempt, stage: &[Token]) -> bool {
+    stage.first().is_some_and(|head| attempt::has("taking text", head.text) || own::is_program(part, head.text))
+}
+
+/// `ls | wc -l` counts the lines of a drawn table, borders too, and `head` cuts it.
+pub fn table_as_text(attempt: &Attempt) -> Option<String> {
+    let stages = stages(attempt.line);
+    let [source, between @ .., last] = &stages[..] else { return None };
+    let name = |stage: &[Token]| stage.first().map_or("", |word| attempt.stands_for(word.text)).to_owned();
+    let is_table = matches!(name(source).as_str(), "ls" | "ps" | "du")
+        && between.iter().all(|stage| attempt::has("keeping tables", &name(stage)))
+        && !attempt.is_refused();
+    let words: Vec<&str> = last.iter().map(|word| word.text).collect();
+    let has_flags = source.iter().any(|word| word.text.starts_with('-'));
+    let nushell = match words[..] {
+        ["wc", "-l"] if !has_flags || !between.is_empty() => "length".to_owned(),
+        [end @ ("head" | "tail"), ref flags @ ..] if !between.is_empty() => {
+            let count = flags.last().map_or("10", |flag| flag.trim_start_matches(['-', 'n'])).parse::<u32>().ok()?;
+            let is_of_lines = !flags.contains(&"-c");
+            format!("{} {count}", is_of_lines.then_some(if end == "head" { "first" } else { "last" })?)
+        }
+        _ => return None,
+    };
+    is_table.then(|| attempt.replace(last[0].start..attempt.line.len(), &nushell))
+}
