@@ -9,9 +9,11 @@ const TAG = 'nu_plugin_agent'
 
 const H_AMONG_FLAGS = '-([a-zA-Z]+h|h[a-zA-Z])'
 # Bash's `$` in quotes or in a word, backticks, and a list in braces.
-const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |print |= ?)`|\{[^ :|}]*(,|\.\.)[^ :|}]*\}'
-# A flag that asks for help, a table that a program is piped, `<(...)`, and backslashes that bash reads otherwise.
-const MISREAD = '\bdu -h|\b(ls|ps|du)\b.*\| *(wc|head|tail|awk|cut|xargs)\b| <\(|\w\\ | \\\n|\x27\\\x27|(grep|rg|sed) .*"[^"]*\\[|({b]'
+const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |print |=)`|\{[^ :|}]*(,|\.\.)[^ :|}]*\}'
+# A table or a list that is piped to a program.
+const DRAWN = '(\b(ls|ps|du|lines)\b|open \S+\.(csv|json|toml|tsv|ya?ml)).*\| *(wc|head|tail|awk|cut|xargs)\b'
+# That, a flag that asks for help, `<(...)`, a call in backticks, and backslashes that bash reads otherwise.
+const MISREAD = $DRAWN + '|\bdu -h| <\(| `[a-z]+[ `]|\w\\ | \\\n|\x27\\\x27|\$\x27\\[nrt]|(grep|rg|sed) .*"[^"]*\\[|({b]'
 # A loop over a list in braces, and a text that is compared with the file that it was meant for.
 const EVALUATED = ' in \{\d|^\$?["\x27].*["\x27] > [\w~-]*[./]'
 # A line that succeeded is looked at only if it has this.
@@ -146,7 +148,7 @@ def was-meant-as-bash [line: string]: nothing -> bool {
         if $token.shape == shape_flag {
             $token.content =~ ('^' + $H_AMONG_FLAGS)
         } else if $token.shape in [shape_externalarg shape_string shape_globpattern shape_filepath shape_directory] {
-            ($is_unquoted and $token.content =~ '^[12&]?[<>]|^&$|\{.*(,|\.\.).*\}') or $token.content =~ '\$[a-zA-Z_({?]|`' or $line =~ '(echo|print) `'
+            ($is_unquoted and $token.content =~ '^[12&]?[<>]|^&$|\{.*(,|\.\.).*\}') or $token.content =~ '\$[a-zA-Z_({?]|`' or $line =~ 'echo `'
         } else {
             false
         }

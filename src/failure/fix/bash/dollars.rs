@@ -1,6 +1,6 @@
 //! Bash's `$` and backticks in a word of Nushell.
 
-use super::expression::Expressions;
+use super::expression::{Expressions, ONE_LINE, ONE_WORD};
 use super::script::BashScript;
 use super::word::{BashWord, PartKind};
 use super::{own, signs};
@@ -19,7 +19,11 @@ pub fn expanded(
         let is_expanded = call.is_none_or(|call| !is_meant_as_text(call, token));
         is_expanded.then(|| interpolation(attempt, words, token).or_else(|| backticks(attempt, token)))?
     };
-    (output(attempt, token).or_else(|| variable(attempt, token)).or_else(|| with_default(token))).or_else(in_quotes)
+    output(attempt, token)
+        .or_else(|| variable(attempt, token))
+        .or_else(|| with_default(token))
+        .or_else(|| escapes(token))
+        .or_else(in_quotes)
 }
 
 /// `$(...)` and `$((...))`, alone or inside a word.
@@ -87,6 +91,8 @@ fn variable(attempt: &Attempt, token: &Token) -> Option<Replacement> {
         Some(braced) => braced.split_once('}')?,
         None => rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len())),
     };
+    let (name, ending) = name.split_once('%').unwrap_or((name, ""));
+    let cut = without_ending(ending)?;
     let is_plain = |text: &str| text.is_empty() || files::argument(text) == text;
     if !is_variable_name(name)
         || !is_plain(before)
@@ -104,8 +110,23 @@ fn variable(attempt: &Attempt, token: &Token) -> Option<Replacement> {
     } else {
         is_in_the_environment(attempt, name, token).then(|| format!("$env.{name}"))?
     };
-    let text = if before.is_empty() && after.is_empty() { code } else { format!("$\"{before}({code}){after}\"") };
+    let text = match (before, cut, after) {
+        ("", cut, "") if cut.is_empty() => code,
+        ("", cut, "") => format!("({code}{cut})"),
+        (_, cut, _) => format!("$\"{before}({code}{cut}){after}\""),
+    };
     Some((token.span(), if after.contains('*') { format!("({text} | into glob)") } else { text }))
+}
+
+/// The stage that does what the `%.txt` of `${name%.txt}` does.
+fn without_ending(ending: &str) -> Option<String> {
+    let pattern = match ending {
+        "" => return Some(String::new()),
+        ".*" => "[.][^.]*".to_owned(),
+        _ if ending.chars().all(|c| c.is_alphanumeric() || "._-".contains(c)) => ending.replace('.', "[.]"),
+        _ => return None,
+    };
+    Some(format!(" | str replace --regex '{pattern}$' ''"))
 }
 
 fn is_in_the_environment(attempt: &Attempt, name: &str, token: &Token) -> bool {
@@ -145,7 +166,25 @@ fn backticks(attempt: &Attempt, token: &Token) -> Option<Replacement> {
     let is_a_path = attempt.facts.absolute(code).is_none_or(|path| path.exists());
     let is_a_call = own::is_program(attempt, name) || name == "pwd" || is_nushell(attempt, code);
     let is_alone = own_tokens(&attempt.line[token.span().end..]).first().is_none_or(|next| next.is_separator);
-    (is_printed && is_alone && is_a_call && !is_a_path).then(|| (token.span(), format!("({code})")))
+    let previous = attempt.line[..token.start].split_whitespace().next_back().unwrap_or_default();
+    let is_meant = (is_printed && is_alone && is_a_call) || is_asked_for(previous, code);
+    (is_meant && !is_a_path).then(|| (token.span(), format!("({code})")))
+}
+
+/// Whether what is in backticks is a call that people put in an argument, and no message or name of a new file.
+pub fn is_asked_for(previous: &str, code: &str) -> bool {
+    let is_a_name = matches!(previous, "-m" | "-am" | "mkdir" | "touch" | "save" | "find" | "grep" | "rg");
+    let has_arguments = |(name, rest): (&str, &str)| {
+        ONE_LINE.contains(&name) && (rest.contains(['-', '+', '$']) || (name == "cat" && !rest.contains(' ')))
+    };
+    !is_a_name && (code == "pwd" || ONE_WORD.contains(&code) || code.split_once(' ').is_some_and(has_arguments))
+}
+
+/// Bash's `$'\n'`, in which Nushell reads no escapes.
+fn escapes(token: &Token) -> Option<Replacement> {
+    let inside = token.text.strip_prefix("$'")?.strip_suffix('\'')?;
+    let are_escapes = inside.as_bytes().chunks(2).all(|pair| matches!(pair, [b'\\', b'n' | b'r' | b't']));
+    (are_escapes && !inside.is_empty()).then(|| (token.span(), format!("\"{inside}\"")))
 }
 
 /// A pattern, a script, or text on its way to a file.

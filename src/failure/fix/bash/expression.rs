@@ -6,9 +6,11 @@ use crate::failure::fix::attempt::Attempt;
 use crate::failure::fix::files;
 
 /// Programs that do not fail, and print one word.
-const ONE_WORD: &[&str] = &["nproc", "whoami", "hostname", "uname -s", "uname -m", "uname -r", "id -u", "id -g"];
+pub const ONE_WORD: &[&str] = &["nproc", "whoami", "hostname", "uname -s", "uname -m", "uname -r", "id -u", "id -g"];
 /// Programs that print a line, and have printed nothing of use if they fail.
-const ONE_LINE: &[&str] = &["basename", "cat", "date", "dirname", "git", "hostname", "id", "realpath", "uname"];
+pub const ONE_LINE: &[&str] = &["basename", "cat", "date", "dirname", "git", "hostname", "id", "realpath", "uname"];
+/// Programs that print a path on each line.
+const LISTING: &[&str] = &["fd", "find"];
 
 pub struct Expressions<'a> {
     attempt: &'a Attempt<'a>,
@@ -43,7 +45,7 @@ impl<'a> Expressions<'a> {
     /// An operand of one of Nushell's commands for files.
     pub fn paths(&self, word: &BashWord) -> Option<String> {
         if let [WordPart { kind: PartKind::Output(command), is_quoted: false }] = &word.parts[..]
-            && let Some(Segment::Code(code)) = self.output(command.trim(), true)
+            && let Some(Segment::Code(code)) = self.output_of(command.trim(), &[ONE_LINE, LISTING].concat())
         {
             return Some(format!("...({code} | lines)"));
         }
@@ -192,6 +194,11 @@ impl<'a> Expressions<'a> {
         if command == "pwd" {
             return self.variable("PWD", is_quoted);
         }
+        self.output_of(command, if is_quoted { ONE_LINE } else { &[] })
+    }
+
+    /// The call, if it prints one word or is of one of these programs.
+    fn output_of(&self, command: &str, programs: &[&str]) -> Option<Segment> {
         let is_date = command.strip_prefix("date +").is_some_and(|format| {
             // The other formats may have spaces.
             files::argument(format) == format
@@ -200,7 +207,7 @@ impl<'a> Expressions<'a> {
         let script = BashScript::parse(command)?;
         let call = script.single().filter(|call| call.redirects.is_empty() && call.assignments.is_empty())?;
         let (name, facts) = (call.name(), self.attempt.facts);
-        let is_known = is_date || ONE_WORD.contains(&command) || (is_quoted && ONE_LINE.contains(&name));
+        let is_known = is_date || ONE_WORD.contains(&command) || programs.contains(&name);
         // An alias such as `cat = bat` may print more than the text.
         let caret = if facts.declares(name) && !self.attempt.must_keep(name) { "^" } else { "" };
         let mut words = vec![format!("{caret}{name}")];

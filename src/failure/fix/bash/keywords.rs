@@ -162,7 +162,7 @@ fn value(attempt: &Attempt, word: &str) -> Option<String> {
     }
 }
 
-/// `|&`, and in a condition `!` or `-gt`.
+/// `|&`, `\;`, and in a condition `!` or `-gt`.
 fn operator(attempt: &Attempt, before: &[Token], words: &[Token]) -> Option<Replacement> {
     let (word, previous) = (&words[0], before.last()?);
     let is_in_a_condition = || conditions(attempt.line).contains(&(word.clone(), true));
@@ -170,6 +170,9 @@ fn operator(attempt: &Attempt, before: &[Token], words: &[Token]) -> Option<Repl
     match texts(words)[..] {
         ["|", "&", ..] if words[1].start == word.span().end => {
             Some((word.start..words[1].span().end, "o+e>|".to_owned()))
+        }
+        ["\\", ";", ..] if words[1].start == word.span().end => {
+            Some((word.start..words[1].span().end, "';'".to_owned()))
         }
         ["!", next, ..] if negates && next.starts_with(['(', '$']) => {
             Some((word.start..words[1].start, "not ".to_owned()))

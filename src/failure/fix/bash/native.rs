@@ -22,7 +22,6 @@ pub fn native(attempt: &Attempt, script: &BashScript) -> Option<String> {
     let mut translator = Translator::new(attempt);
     match (script.single(), &script.pipelines[..]) {
         (Some(command), _) if command.words.is_empty() => translator.shell_variable(command),
-        (Some(command), _) if command.name() == "alias" => translator.alias(command),
         (_, [first, fallback @ BashPipeline { runs: RunsWhen::AfterFailure, .. }]) => {
             translator.or_else(first, fallback)
         }
@@ -137,6 +136,7 @@ impl<'a> Translator<'a> {
             // Only the last statement's value is shown.
             ("echo", [], [_]) if is_last => Some(format!("echo {}", self.words.joined(operands)?)),
             ("echo", [], _) => Some(format!("print {}", self.words.joined(operands)?)),
+            ("alias", [], _) => self.alias(command),
             ("export", [], _) => self.each(operands, |this, word| this.export(word)),
             ("unset", [], _) => self.each(operands, |this, word| this.unset(word)),
             _ => None,

@@ -81,7 +81,7 @@ fn assigned(part: &Attempt) -> Option<String> {
     part.facts.declares(first).then(|| format!("{target} = {value}"))
 }
 
-/// `< file` at the end of the first command.
+/// `< file` or `<<< text` at the end of the first command.
 fn fed_from_a_file(part: &Attempt) -> Option<String> {
     let marked = conditions(part.line);
     let first = marked.split(|(word, _)| word.is_separator).next()?;
@@ -89,7 +89,12 @@ fn fed_from_a_file(part: &Attempt) -> Option<String> {
     let is_a_command = part.facts.declares(head.text) || own::is_program(part, head.text);
     let is_a_file = part.facts.absolute(file.unquoted()).is_some_and(|path| path.is_file());
     let (call, rest) = (part.line[..operator.start].trim_end(), &part.line[file.span().end..]);
-    (operator.text == "<" && is_a_command && is_a_file).then(|| format!("open --raw {} | {call}{rest}", file.text))
+    let source = match operator.text {
+        "<" if is_a_file => format!("open --raw {}", file.text),
+        "<<<" if file.text.starts_with(['$', '"', '\'']) => file.text.to_owned(),
+        _ => return None,
+    };
+    is_a_command.then(|| format!("{source} | {call}{rest}"))
 }
 
 /// `for i in {1..3}`.
@@ -115,9 +120,12 @@ fn redirection(attempt: &Attempt, call: &Invocation, token: &Token) -> Option<Re
     if token.text == "2>&1" {
         let rest = attempt.line[token.span().end..].trim_start();
         let has_file = call.arguments.iter().any(|word| word.text.starts_with('>'));
-        return Some(match rest.starts_with('|') && !has_file {
-            true => (token.start..attempt.line.len() - rest.len(), "o+e>".to_owned()),
-            false => (previous.span().end..token.span().end, String::new()),
+        let is_taken =
+            rest.starts_with(')') || rest.strip_prefix('}').is_some_and(|rest| rest.trim_start().starts_with('|'));
+        return Some(match (has_file, rest.starts_with('|')) {
+            (false, true) => (token.start..attempt.line.len() - rest.len(), "o+e>".to_owned()),
+            (false, false) if is_taken => (token.span(), "o+e>| collect".to_owned()),
+            _ => (previous.span().end..token.span().end, String::new()),
         });
     }
     let (operator, target) =

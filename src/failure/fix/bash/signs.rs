@@ -1,6 +1,6 @@
 //! Whether a line was meant as bash. Much Nushell parses as bash too, and means something else there.
 
-use super::dollars::reads_dollars;
+use super::dollars::{is_asked_for, reads_dollars};
 use super::keywords;
 use super::own::command_words;
 use super::script::{BashScript, RunsWhen, SimpleCommand};
@@ -54,9 +54,8 @@ fn is_nushells(attempt: &Attempt, command: &SimpleCommand) -> bool {
         "" => false,
         "source" => first.trim_matches(['"', '\'']).ends_with(".nu"),
         "alias" | "export" => command.arguments().get(1).is_some_and(|word| word.typed == "=" || first == "def"),
-        _ if attempt::has("bash", name) => false,
         _ if attempt::has(&format!("nushell {name}"), first) => true,
-        _ if attempt::has("shadowing", name) => false,
+        _ if attempt::has("bash", name) || attempt::has("shadowing", name) => false,
         // Some systems have programs called `open` or `print`.
         _ if attempt.facts.declares(name) => attempt::has("nushell", name) || !is_program(),
         _ if name.starts_with(['^', '[', '{', '-']) => true,
@@ -185,7 +184,7 @@ pub fn has_bash_words(attempt: &Attempt, script: &BashScript) -> bool {
                 // Nushell quotes a path with backticks.
                 PartKind::Backticks(inside) => {
                     let program = inside.split(' ').next().unwrap_or_default();
-                    (is_echo || attempt.has_failed || !word.typed.starts_with('`'))
+                    (is_echo || attempt.has_failed || !word.typed.starts_with('`') || is_asked_for(previous, inside))
                         && attempt.facts.program(program).is_some()
                         && attempt.facts.absolute(inside).is_some_and(|path| !path.exists())
                 }

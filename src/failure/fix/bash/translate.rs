@@ -76,9 +76,8 @@ fn has_other_fault(attempt: &Attempt, script: &BashScript) -> bool {
 pub fn by_bash(attempt: &Attempt, script: &BashScript) -> Option<String> {
     // Only exported variables come back.
     let is_lost = script.only_defines_functions
-        || script.single().is_some_and(|command| {
-            command.name() == "alias" || (command.name().is_empty() && command.redirects.is_empty())
-        });
+        || script.commands().any(|command| command.name() == "alias")
+        || script.single().is_some_and(|command| command.name().is_empty() && command.redirects.is_empty());
     let destroys = DESTROYING.iter().any(|word| places_of(word, attempt.line).next().is_some());
     // Bash sees none of Nushell's own variables.
     let lacks_a_value = unset_variables(attempt).any(|name| destroys || attempt.facts.parses(&format!("${name}")));
