@@ -13,7 +13,7 @@ const EXPANSIONS = '"[^"]*(\$[a-zA-Z_({?]|`)|[^ ($\[{]\$[A-Z({]|(echo |print |=)
 # A table or a list that is piped to a program.
 const DRAWN = '(\b(ls|ps|du|lines)\b|open \S+\.(csv|json|toml|tsv|ya?ml)).*\| *(wc|head|tail|awk|cut|xargs)\b'
 # That, a flag that asks for help, `<(...)`, a call in backticks, and backslashes that bash reads otherwise.
-const MISREAD = $DRAWN + '|\bdu -h| <\(| `[a-z]+[ `]|\w\\ | \\\n|\x27\\\x27|\$\x27\\[nrt]|(grep|rg|sed) .*"[^"]*\\[|({b]'
+const MISREAD = $DRAWN + '|\bdu -h| <\(| `[a-z]+[ `]|\w\\ | \\\n|\x27\\\x27|\$\x27\w*\\[nrt]|(grep|rg|sed) .*"[^"]*\\[|({b]'
 # A loop over a list in braces, and a text that is compared with the file that it was meant for.
 const EVALUATED = ' in \{\d|^\$?["\x27].*["\x27] > [\w~-]*[./]'
 # A line that succeeded is looked at only if it has this.

@@ -268,7 +268,7 @@ pub fn group_at(line: &str, start: usize) -> Option<&str> {
         depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
         depth == 0
     })?;
-    Some(&rest[..last.span().end])
+    last.is_separator.then(|| &rest[..last.span().end])
 }
 
 /// The stages so far of the pipeline that a text ends in, unless that is inside brackets.

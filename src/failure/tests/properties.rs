@@ -29,6 +29,14 @@ fn tricky_text(max_fragments: usize) -> impl Strategy<Value = String> {
     vec(select(FRAGMENTS.split('¦').collect::<Vec<_>>()), 0..max_fragments).prop_map(|parts| parts.concat())
 }
 
+/// The words of lines that mix the two shells.
+const HABITS: &str = "if ¦for f in ¦while ¦; then ¦; do ¦; else ¦ elif ¦; fi¦; done¦[ -f ¦[[ ¦ ]¦ -gt ¦! ¦ && ¦ || ¦ | ¦|&¦; ¦ \\\n¦\\;¦\
+    (¦)¦((¦))¦{ ¦ }¦{}¦{|f| ¦$(¦$((¦${¦%¦:-¦++¦$f¦$HOME¦$'¦`¦\"¦'¦é¦ ¦f¦f=¦let f = ¦ls¦mkdir -p¦where ¦git ¦print ¦ > ¦ >&2¦ 2>&1¦ <<< ¦*¦/¦.";
+
+fn mixed_line() -> impl Strategy<Value = String> {
+    vec(select(HABITS.split('¦').collect::<Vec<_>>()), 0..16).prop_map(|parts| parts.concat())
+}
+
 fn terminal_bytes() -> impl Strategy<Value = Vec<u8>> {
     let piece = prop_oneof![
         4 => tricky_text(30).prop_map(String::into_bytes),
@@ -81,7 +89,10 @@ proptest! {
     }
 
     #[test]
-    fn any_fix_is_printable_and_only_bash_has_several_lines(command in tricky_text(12), output in tricky_text(25)) {
+    fn any_fix_is_printable_and_only_bash_has_several_lines(
+        command in prop_oneof![tricky_text(12), mixed_line()],
+        output in tricky_text(25),
+    ) {
         let run = run(&command, 1, &output);
         let facts = FakeFacts::default();
         let mut fixes = Vec::from_iter(local_fix(&run, &diagnose(&run), &facts));

@@ -19,7 +19,7 @@ pub fn expanded(
         let is_expanded = call.is_none_or(|call| !is_meant_as_text(call, token));
         is_expanded.then(|| interpolation(attempt, words, token).or_else(|| backticks(attempt, token)))?
     };
-    output(attempt, token)
+    output(attempt, call, token)
         .or_else(|| variable(attempt, token))
         .or_else(|| with_default(token))
         .or_else(|| escapes(token))
@@ -27,7 +27,7 @@ pub fn expanded(
 }
 
 /// `$(...)` and `$((...))`, alone or inside a word.
-fn output(attempt: &Attempt, token: &Token) -> Option<Replacement> {
+fn output(attempt: &Attempt, call: Option<&Invocation>, token: &Token) -> Option<Replacement> {
     let before = token.text.strip_suffix('$')?;
     let group = group_at(attempt.line, token.span().end).filter(|group| group.starts_with('('))?;
     if attempt.line[..token.start].ends_with(" in ") && before.is_empty() {
@@ -42,6 +42,18 @@ fn output(attempt: &Attempt, token: &Token) -> Option<Replacement> {
     let is_text = |text: &str| text.is_empty() || files::path(text).is_some() && files::argument(text) == text;
     // A range's bound and a flag's value are expressions as they stand.
     let stands_alone = (before.is_empty() && after.is_empty()) || before.ends_with("..") || before.starts_with('-');
+    let is_an_argument = call.is_some_and(|call| {
+        (own::is_program(attempt, call.head.text) || attempt::has("acting", call.program()))
+            && call.arguments.contains(token)
+    });
+    if is_an_argument && before.is_empty() && after.is_empty() && code.is_none() {
+        let inside = &group[1..group.len() - 1];
+        match several(attempt, inside) {
+            Some(list) => return Some((token.start..end, format!("...{list}"))),
+            None if stages(inside).last()?.first()?.text == "ls" => return None,
+            None => {}
+        }
+    }
     match code {
         None if stands_alone || before.ends_with(['=', '[']) => Some((token.span(), before.to_owned())),
         Some(code) if stands_alone => Some((token.start..end, format!("{before}{code}"))),
@@ -54,13 +66,36 @@ fn output(attempt: &Attempt, token: &Token) -> Option<Replacement> {
 
 /// Bash loops over the words of an output, where Nushell would take one text, or the rows of a table.
 fn loop_values(attempt: &Attempt, code: &str) -> Option<String> {
-    let last = stages(code).pop()?;
-    match Vec::from_iter(last.iter().map(|word| word.text))[..] {
-        [name, ..] if own::is_program(attempt, name) => Some(format!("({code} | lines)")),
-        ["ls"] => Some("(ls | get name)".to_owned()),
-        ["ls", glob] if glob.contains('*') => Some(format!("({code} | get name)")),
-        ["ls" | "echo" | "open" | "find", ..] => None,
+    let head = stages(code).pop()?.first()?.text;
+    several(attempt, code).or_else(|| match head {
+        _ if own::is_program(attempt, head) => Some(format!("({code} | lines)")),
+        "ls" | "echo" | "open" | "find" => None,
         _ => Some(format!("({code})")),
+    })
+}
+
+/// The code as a list, if it gives several names, of which bash would make several words.
+fn several(attempt: &Attempt, code: &str) -> Option<String> {
+    let stages = stages(code);
+    let passes_on = |stage: &&Vec<Token>| match &stage[..] {
+        [only] if matches!(only.text, "first" | "last") => false,
+        [head, ..] => attempt::has("keeping tables", head.text) || matches!(head.text, "sort" | "uniq"),
+        [] => false,
+    };
+    let source = Vec::from_iter(stages.iter().rfind(|stage| !passes_on(stage))?.iter().map(|word| word.text));
+    let lists_names = || {
+        matches!(attempt.stands_for(source[0]).trim_start_matches('^'), "fd" | "find" | "ls" | "seq")
+            || source.iter().any(|word| matches!(*word, "ls-files" | "--name-only" | "--files" | "-rl"))
+            || matches!(source[..], ["grep" | "rg", "-l", ..])
+    };
+    let takes_one = stages.iter().any(|stage| matches!(&stage[..], [only] if matches!(only.text, "first" | "last")));
+    match source[..] {
+        [name, ..] if own::is_program(attempt, name) => lists_names().then(|| format!("({code} | lines)")),
+        ["ls"] => Some(format!("({code} | get name)")),
+        ["ls", glob] if glob.contains('*') => Some(format!("({code} | get name)")),
+        ["get", "name"] if code.starts_with("ls") && !takes_one => Some(format!("({code})")),
+        ["glob" | "lines" | "seq", ..] => Some(format!("({code})")),
+        _ => None,
     }
 }
 
@@ -183,8 +218,9 @@ pub fn is_asked_for(previous: &str, code: &str) -> bool {
 /// Bash's `$'\n'`, in which Nushell reads no escapes.
 fn escapes(token: &Token) -> Option<Replacement> {
     let inside = token.text.strip_prefix("$'")?.strip_suffix('\'')?;
-    let are_escapes = inside.as_bytes().chunks(2).all(|pair| matches!(pair, [b'\\', b'n' | b'r' | b't']));
-    (are_escapes && !inside.is_empty()).then(|| (token.span(), format!("\"{inside}\"")))
+    let are_known = inside.split('\\').skip(1).all(|rest| rest.starts_with(['n', 'r', 't']));
+    (inside.contains('\\') && are_known && !inside.contains(['(', '"', ':']))
+        .then(|| (token.span(), format!("\"{inside}\"")))
 }
 
 /// A pattern, a script, or text on its way to a file.
@@ -237,7 +273,7 @@ fn interpolation(attempt: &Attempt, words: &Expressions, token: &Token) -> Optio
                 let is_whole = !has_a_field || inside.contains(&format!("${{{name}}}")) || holds_text(attempt, name);
                 is_whole.then(|| format!("(${name})"))?
             }
-            PartKind::Variable(name) if attempt.exports(name) => format!("($env.{name})"),
+            PartKind::Variable(name) if attempt.exports(name) && name != "PATH" => format!("($env.{name})"),
             PartKind::Output(code) if is_nushell(attempt, code) && !inside.contains("$env.") => format!("({code})"),
             _ => format!("({})", words.code_for(&part)?),
         };

@@ -3,16 +3,13 @@
 
 use super::native::Translator;
 use super::own::changes_the_shell;
-use super::script::BashScript;
-use super::{keywords, own, respell, signs, stage, translate};
-use crate::failure::command_line::{group_at, own_tokens, runs_bash, stages};
-use crate::failure::fix::attempt::{self, Attempt, COMPARISONS, conditions};
-
-struct Statement<'a> {
-    text: &'a str,
-    /// `&&`, `||`, `;`, a newline, or nothing at the end.
-    joint: &'a str,
-}
+use super::script::{BashScript, is_too_deep};
+use super::statement::{
+    Statement, fails_in_silence, gives_a_value, inside_of, is_a_test, says_no_with_a_value, statements, uses_a_binding,
+};
+use super::{keywords, respell, signs, stage, translate};
+use crate::failure::command_line::{group_at, runs_bash};
+use crate::failure::fix::attempt::{self, Attempt, conditions};
 
 pub fn habits(attempt: &Attempt) -> Option<String> {
     let is_own = |name: &str| {
@@ -30,7 +27,7 @@ pub fn by_statement(attempt: &Attempt) -> Option<String> {
 }
 
 fn mend(typed: &Attempt, line: &Attempt) -> Option<String> {
-    if runs_bash(typed.line) {
+    if runs_bash(typed.line) || is_too_deep(typed.line) {
         return None;
     }
     let mut mender = Mender {
@@ -69,9 +66,9 @@ impl Mender<'_> {
             let (part, is_chained) = (code.with_part(text), chain.len() > 1);
             let goes_on = is_chained && !joint.is_empty() && joint != "||";
             let mended = self.statement(&part, is_chained, goes_on || shows_all)?;
-            if matches!(joint, "&&" | "||")
-                && says_no_with_a_value(&part.with_part(mended.trim_end_matches(" | print")))
-            {
+            let silent = part.with_part(mended.trim_end_matches(" | print"));
+            let later = part.after(text).unwrap_or_default();
+            if matches!(joint, "&&" | "||") && (says_no_with_a_value(&silent) || fails_in_silence(&silent, later)) {
                 return None;
             }
             self.is_mended |= is_chained || mended != text;
@@ -95,7 +92,8 @@ impl Mender<'_> {
         if says_no_with_a_value(action) {
             return None;
         }
-        let condition = self.statement(&code.with_part(without_brackets(test.text)), false, false)?;
+        let condition =
+            self.statement(&code.with_part(inside_of('(', test.text).unwrap_or(test.text)), false, false)?;
         self.is_mended = true;
         let not = if test.joint == "||" { "not " } else { "" };
         Some(format!("if {not}({condition}) {{ {} }}", self.statement(action, true, true)?))
@@ -105,6 +103,9 @@ impl Mender<'_> {
     fn statement(&mut self, part: &Attempt, is_chained: bool, must_print: bool) -> Option<String> {
         let is_nushell = |script: &BashScript| signs::is_nushell(part, script) || uses_a_binding(part);
         let Some(script) = BashScript::parse(part.line).filter(|script| !is_nushell(script)) else {
+            if let Some(inside) = inside_of('{', part.line).filter(|inside| is_chained && !inside.starts_with('|')) {
+                return self.code(&part.with_part(inside), true);
+            }
             let mended = self.with_blocks(part)?;
             let mended = stage::with_bash_stages(&mut self.translator, &part.with_part(&mended));
             let mended = respell::nushell(&part.with_part(&mended), &self.translator.words)?;
@@ -125,7 +126,7 @@ impl Mender<'_> {
             _ => None,
         };
         let is_shadowed = || script.commands().any(|command| attempt::has("shadowing", command.name()));
-        let as_typed = || (!is_bash && !is_shadowed()).then(|| part.line.to_owned());
+        let as_typed = || (!is_bash && script.is_plain() && !is_shadowed()).then(|| part.line.to_owned());
         // Only exported variables come back from bash, and a file of settings exports none.
         let is_sourced = script.single().is_some_and(|command| matches!(command.name(), "source" | "."));
         let exporting = format!("set -a; {}", part.line);
@@ -156,8 +157,8 @@ impl Mender<'_> {
             let has_a_chain = conditions(body.line)
                 .iter()
                 .any(|(word, in_condition)| matches!(word.text, "&&" | "||") && !in_condition);
-            let is_a_test = in_condition && bracket.text == "(" || part.line[..bracket.start].ends_with("where ");
-            if !was_bashs && (!has_a_chain || is_a_test || !part.is_refused()) {
+            let is_a_condition = in_condition && bracket.text == "(" || part.line[..bracket.start].ends_with("where ");
+            if !was_bashs && (!has_a_chain || is_a_condition || !part.is_refused()) {
                 continue;
             }
             self.translator.words.is_first_statement = false;
@@ -173,89 +174,4 @@ impl Mender<'_> {
         }
         Some(part.replace_all(replacements).unwrap_or_else(|| part.line.to_owned()))
     }
-}
-
-/// Whether it reads a variable that the line gives Nushell, and that bash would not have.
-fn uses_a_binding(part: &Attempt) -> bool {
-    let words = own_tokens(part.line).into_iter().filter(|word| !word.text.starts_with('\''));
-    let mut names = words.flat_map(|word| word.text.split('$').skip(1)).map(|rest| {
-        rest.trim_start_matches('{').split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
-    });
-    names.any(|name| !name.is_empty() && part.binds(name))
-}
-
-fn without_brackets(text: &str) -> &str {
-    if text.starts_with('(') && group_at(text, 0) == Some(text) { &text[1..text.len() - 1] } else { text }
-}
-
-/// Whether it is a comparison, or a pipeline that ends in a question such as `path exists`.
-fn is_a_test(part: &Attempt) -> bool {
-    let stages = stages(without_brackets(part.line));
-    let last: Vec<&str> = stages.last().into_iter().flatten().map(|word| word.text).collect();
-    match last[..] {
-        // What follows a `>` may be a file.
-        [.., ">", right] if !right.starts_with(|c: char| c.is_ascii_digit()) => false,
-        [first, .., sign, _] if first.starts_with(['$', '(']) => sign != "=" && COMPARISONS.contains(&sign),
-        [first, ..] if stages.len() > 1 && !own::is_program(part, first) => {
-            last.iter().take(2).any(|word| attempt::has("answering", word))
-        }
-        _ => false,
-    }
-}
-
-/// None if an `&&` in a condition is not followed by a command.
-fn statements<'a>(attempt: &Attempt<'a>) -> Option<Vec<Statement<'a>>> {
-    let (line, marked) = (attempt.line, conditions(attempt.line));
-    let (mut statements, mut start, mut depth) = (Vec::new(), 0, 0_isize);
-    for (at, (token, in_condition)) in marked.iter().enumerate() {
-        let next = marked.get(at + 1).map_or("", |(next, _)| next.text);
-        let count = |signs: [char; 3]| token.text.matches(signs).count() as isize;
-        if !token.text.contains(['"', '\'']) {
-            depth += count(['(', '{', '[']) - count([')', '}', ']']);
-        }
-        let goes_on = token.text == "\n" && (next == "|" || line[start..token.start].trim_end().ends_with('|'));
-        if depth != 0 || goes_on || !matches!(token.text, "&&" | "||" | ";" | "\n") {
-            continue;
-        }
-        let is_a_command = || attempt.facts.declares(next) || own::is_program(attempt, next);
-        if *in_condition && token.text.len() == 2 && !is_a_command() {
-            return None;
-        }
-        statements.push(Statement { text: line[start..token.start].trim(), joint: token.text });
-        start = token.span().end;
-    }
-    statements.push(Statement { text: line[start..].trim(), joint: "" });
-    statements.retain(|statement| !statement.text.is_empty());
-    // A comment would swallow what is joined to it.
-    let ends_in_code = |text: &str| own_tokens(text).last().is_some_and(|last| last.span().end == text.len());
-    statements.iter().all(|statement| statement.joint.is_empty() || ends_in_code(statement.text)).then_some(statements)
-}
-
-fn gives_a_value(part: &Attempt) -> bool {
-    let stages = stages(part.line);
-    let (Some(first), Some(last)) = (stages[0].first(), stages.last().and_then(|stage| stage.first())) else {
-        return false;
-    };
-    let is_assignment = stages[0].get(1).is_some_and(|word| matches!(word.text, "=" | "+=" | "++="));
-    // A loop gives what its closure does.
-    let last = part.calls.last().filter(|_| matches!(last.text, "each" | "par-each")).map_or(last, |call| &call.head);
-    let meant = part.stands_for(last.text);
-    let is_silent = |name: &str| attempt::has("acting", name) || attempt::has("without result", name);
-    let is_a_def = part.facts.is_users(meant) && !attempt::has("giving", meant);
-    let is_a_block = matches!(first.text, "for" | "while" | "loop" | "if" | "try" | "job");
-    let is_declaration = matches!(first.text, "let" | "mut" | "const" | "alias" | "def");
-    let is_value = part.facts.declares(meant) || meant.starts_with(['$', '"', '\'', '[', '(', '{']);
-    is_value
-        && !(is_assignment || is_declaration || is_a_block || is_a_def || is_silent(meant))
-        && !own::is_program(part, last.text)
-}
-
-/// `false` is no failure, so `;` would go on after it.
-fn says_no_with_a_value(part: &Attempt) -> bool {
-    let stages = stages(part.line);
-    let last: Vec<&str> = stages.last().into_iter().flatten().map(|word| word.text).collect();
-    let is_expression = last.first().is_some_and(|first| first.starts_with(['$', '(']))
-        && !last.iter().any(|word| matches!(*word, "=" | "+=" | "++="));
-    let is_nushells = last.first().is_some_and(|first| !own::is_program(part, first));
-    is_expression || (is_nushells && last.iter().take(2).any(|word| attempt::has("answering", word)))
 }

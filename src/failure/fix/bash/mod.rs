@@ -10,6 +10,7 @@ mod respell;
 mod script;
 mod signs;
 mod stage;
+mod statement;
 mod translate;
 mod word;
 

@@ -6,9 +6,9 @@ use super::expression::Expressions;
 use super::script::{BashPipeline, BashScript, RunsWhen, SimpleCommand};
 use super::word::BashWord;
 use super::{own, signs};
-use crate::failure::command_line::{calls, is_variable_name};
+use crate::failure::command_line::is_variable_name;
 use crate::failure::fix::attempt::Attempt;
-use crate::failure::fix::{attempt, files, safety};
+use crate::failure::fix::{attempt, files};
 
 /// Programs that do not fail, given that their files exist.
 const RELIABLE: &[&str] =
@@ -119,10 +119,7 @@ impl<'a> Translator<'a> {
             self.words.is_first_statement && files::path(folder).as_deref() == Some(folder) && !self.exists(folder)
         });
         let later = later.split_once("&&").map_or("", |(_, later)| later);
-        let copies_only = calls(later).iter().all(|call| call.program() == "cp" || !safety::is_harmful(call));
-        let redirects =
-            attempt::conditions(later).iter().any(|(word, in_condition)| word.text.contains('>') && !in_condition);
-        lacks_its_folder || !copies_only || redirects
+        lacks_its_folder || own::may_lose_work(later)
     }
 
     /// What bash does itself.

@@ -3,8 +3,9 @@
 use super::expression::Expressions;
 use super::script::SimpleCommand;
 use super::word::BashWord;
-use crate::failure::command_line::{assignment, runs_bash, tokens};
-use crate::failure::fix::attempt::{self, Attempt};
+use crate::failure::command_line::{assignment, calls, runs_bash, tokens};
+use crate::failure::fix::attempt::{self, Attempt, conditions};
+use crate::failure::fix::safety;
 
 /// The word after one of these is a command too.
 const KEYWORDS: &[&str] = &["do", "then", "else", "elif", "if", "while", "until", "!", "time", "&"];
@@ -79,6 +80,12 @@ pub fn saving(attempt: &Attempt, file: &str, appends: bool) -> String {
         (_, _, true) => format!("| save --force {file}"),
         _ => format!("| save {file}"),
     }
+}
+
+/// Whether these statements must not run after one that failed in silence. A further copy may.
+pub fn may_lose_work(later: &str) -> bool {
+    let redirects = conditions(later).iter().any(|(word, in_condition)| word.text.contains('>') && !in_condition);
+    redirects || calls(later).iter().any(|call| call.program() != "cp" && safety::is_harmful(call))
 }
 
 /// Whether it changes the directory or a variable, which is undone at the end of a closure.

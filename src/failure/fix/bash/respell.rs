@@ -3,7 +3,7 @@
 use super::expression::Expressions;
 use super::word::BashWord;
 use super::{dollars, own};
-use crate::failure::command_line::{Invocation, Token, is_variable_name};
+use crate::failure::command_line::{Invocation, Token, is_variable_name, own_tokens};
 use crate::failure::fix::attempt::{self, Attempt, COMPARISONS, Replacement, conditions};
 
 /// Bash's operators and Nushell's, longest first.
@@ -15,7 +15,12 @@ pub fn nushell(part: &Attempt, words: &Expressions) -> Option<String> {
     if let Some(job) = part.line.strip_suffix(" &") {
         return Some(format!("job spawn {{ {} }}", nushell(&part.with_part(job.trim_end()), words)?));
     }
-    if let Some(mended) = assigned(part).or_else(|| fed_from_a_file(part)).or_else(|| counted_loop(part)) {
+    if let Some(mended) = assigned(part)
+        .or_else(|| search_path(part, words))
+        .or_else(|| printed_error(part))
+        .or_else(|| fed_from_a_file(part))
+        .or_else(|| counted_loop(part))
+    {
         return nushell(&part.with_part(&mended), words);
     }
     let marked = conditions(part.line);
@@ -32,7 +37,8 @@ pub fn nushell(part: &Attempt, words: &Expressions) -> Option<String> {
             continue;
         }
         let call = part.calls.iter().rfind(|call| call.head.start < token.start);
-        let redirected = program_of(token).filter(|_| !in_condition).and_then(|call| redirection(part, &call, token));
+        let may_redirect = !in_condition && token.text.contains('>');
+        let redirected = may_redirect.then(|| redirection(part, &program_of(token)?, token)).flatten();
         replacements.extend(
             redirected
                 .or_else(|| brace_list(words, call?, token))
@@ -79,6 +85,23 @@ fn assigned(part: &Attempt) -> Option<String> {
     let first = value.strip_prefix('(')?.strip_suffix(')')?.split_whitespace().next()?;
     let target = if exported.is_some() { format!("$env.{name}") } else { format!("let {name}") };
     part.facts.declares(first).then(|| format!("{target} = {value}"))
+}
+
+/// Folders with colons between them, where Nushell keeps a list.
+fn search_path(part: &Attempt, words: &Expressions) -> Option<String> {
+    let value = part
+        .line
+        .strip_prefix("$env.PATH = ")
+        .filter(|value| value.starts_with('"') && value.contains(":$") || value.starts_with("\"$PATH:"))?;
+    let folders =
+        words.search_path(&BashWord::parse(&value.replace("$env.", "$"))).filter(|_| own_tokens(value).len() == 1)?;
+    Some(format!("$env.PATH = {folders}"))
+}
+
+/// `print text >&2`
+fn printed_error(part: &Attempt) -> Option<String> {
+    let text = part.line.strip_prefix("print ")?.strip_suffix(">&2")?.trim_end_matches(" 1").trim_end();
+    Some(format!("print --stderr {text}"))
 }
 
 /// `< file` or `<<< text` at the end of the first command.

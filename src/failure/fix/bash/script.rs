@@ -58,7 +58,7 @@ impl SimpleCommand {
 
 impl BashScript {
     pub fn parse(line: &str) -> Option<Self> {
-        if deepest_nesting(line) > MAX_DEPTH {
+        if is_too_deep(line) {
             return None;
         }
         // Bash has extended globs only when asked.
@@ -139,7 +139,7 @@ impl BashScript {
     }
 }
 
-fn deepest_nesting(line: &str) -> usize {
+pub fn is_too_deep(line: &str) -> bool {
     let depths = line.chars().scan(0_usize, |depth, c| {
         match c {
             '(' | '{' | '[' => *depth += 1,
@@ -148,5 +148,5 @@ fn deepest_nesting(line: &str) -> usize {
         }
         Some(*depth)
     });
-    depths.max().unwrap_or(0)
+    depths.max().is_some_and(|depth| depth > MAX_DEPTH)
 }

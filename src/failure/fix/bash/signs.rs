@@ -42,6 +42,10 @@ pub fn is_nushell(attempt: &Attempt, script: &BashScript) -> bool {
     };
     runs_bash(attempt.line)
         || has_own_word
+        || script
+            .pipelines
+            .iter()
+            .any(|pipeline| pipeline.stages.iter().skip(1).any(|stage| stage.name() == "complete"))
         || (script.has_keyword && command_words(attempt.line).into_iter().any(is_only_nushells))
         || has_own_command(script)
         || inner.into_iter().any(|inner| has_own_command(&inner))

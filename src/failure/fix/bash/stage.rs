@@ -33,6 +33,9 @@ pub fn with_bash_stages(translator: &mut Translator, part: &Attempt) -> String {
         }
         let native = script.single().and_then(|_| translator.statement(&script.pipelines[0], true));
         let mended = native.or_else(|| translate::by_bash(&typed, &script))?;
+        // `complete` takes only a program.
+        let is_completed = stages.get(at + 1).and_then(|next| next.first()).is_some_and(|next| next.text == "complete");
+        let has_text_around = has_text_around && !(is_completed && runs_bash(&mended));
         (has_text_around || !(mended.starts_with('^') || runs_bash(&mended))).then_some((span, mended))
     });
     part.replace_all(replacements).unwrap_or_else(|| part.line.to_owned())
