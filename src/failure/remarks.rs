@@ -30,6 +30,11 @@ fn unread_file(command: &str) -> Option<String> {
 /// What Nushell made of the bash in a line that succeeded.
 pub fn misreading(command: &str) -> Option<String> {
     let words = tokens(command);
+    match Vec::from_iter(words.iter().map(|word| word.text))[..] {
+        [text, ">", ..] if text.ends_with(['"', '\'']) => return Some("> compared two texts".to_owned()),
+        ["for", _, "in", "{", ..] => return Some("the braces made no list".to_owned()),
+        _ => {}
+    }
     let as_text =
         words.iter().filter(|word| !word.text.starts_with('\'') && !word.text.starts_with("$\"")).find_map(|word| {
             let (text, rest) = (word.text, &command[word.start..]);
@@ -97,6 +102,8 @@ mod tests {
             ("./run.sh < data.txt", "< was"),
             ("ls | where size > 1kb | wc -l", "wc got"),
             ("du -h", "-h asks"),
+            ("'2.0' > v.txt", "> compared"),
+            ("for i in {1..3} { print $i }", "the braces"),
         ] {
             assert!(misreading(command).unwrap().starts_with(part), "{:?}", misreading(command));
         }
