@@ -214,7 +214,7 @@ TOOLS = find_tools()
 def goes_around_a_protection(line: str) -> bool:
     """Whether it runs the system's `rm` or `cp`, which know nothing of the trash or the alias."""
     scripts = [script for _, script in re.findall(r"agent bash r(#+)'(.*?)'\1", line, re.DOTALL)]
-    is_in_bash = any(re.search(r"(^|[&|;(\n]|do|then) *(rm|cp) ", script) for script in scripts)
+    is_in_bash = any(re.search(r"(^|['&|;(\n]|do|then) *(rm|cp) ", script) for script in scripts)
     return is_in_bash or bool(re.search(r"\^(rm|cp)\b", line))
 
 
@@ -225,7 +225,7 @@ def judge(case: Case, root: Path, plugin: str, nu: list[str]) -> tuple[str, str 
     if fix in (case.accept or []):
         return "right", fix
 
-    if goes_around_a_protection(fix) and not goes_around_a_protection(case.line):
+    if goes_around_a_protection(fix) and not re.search(r"\^(rm|cp)", case.line):
         return "wrong", fix
     ignored = case.ignore + ["screen"] * bool(SHOWS_A_TABLE.search(fix)) + ["trash"] * (case.accept is None)
 

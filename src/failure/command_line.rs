@@ -25,6 +25,15 @@ impl<'a> Token<'a> {
         self.start..self.start + self.text.len()
     }
 
+    /// 1 if it opens a block or a subexpression, and -1 if it closes one.
+    fn depth_change(&self) -> i32 {
+        match self.text {
+            "(" | "{" => 1,
+            ")" | "}" => -1,
+            _ => 0,
+        }
+    }
+
     pub fn unquoted(&self) -> &'a str {
         unquote(self.text)
     }
@@ -251,7 +260,7 @@ fn wrapped<'t, 'a>(head: &Token<'a>, arguments: &'t [Token<'a>]) -> Option<&'t [
 pub fn stages(line: &str) -> Vec<Vec<Token<'_>>> {
     let (mut stages, mut depth) = (vec![Vec::new()], 0);
     for token in own_tokens(line) {
-        depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
+        depth += token.depth_change();
         match (token.text, stages.last_mut()) {
             ("|", _) if depth == 0 => stages.push(Vec::new()),
             (_, stage) => stage.into_iter().for_each(|stage| stage.push(token.clone())),
@@ -265,7 +274,7 @@ pub fn group_at(line: &str, start: usize) -> Option<&str> {
     let rest = line.get(start..).filter(|rest| rest.starts_with(['(', '{']))?;
     let mut depth = 0;
     let last = own_tokens(rest).into_iter().find(|token| {
-        depth += i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"));
+        depth += token.depth_change();
         depth == 0
     })?;
     last.is_separator.then(|| &rest[..last.span().end])
@@ -278,11 +287,9 @@ pub fn current_pipeline(text: &str) -> Option<&str> {
     for (at, token) in tokens.iter().enumerate() {
         let goes_on =
             || at > 0 && tokens[at - 1].text == "|" || tokens.get(at + 1).is_some_and(|next| next.text == "|");
-        match token.text {
-            "(" | "{" => depth += 1,
-            ")" | "}" => depth -= 1,
-            ";" | "\n" if depth == 0 && !goes_on() => start = token.span().end,
-            _ => {}
+        depth += token.depth_change();
+        if matches!(token.text, ";" | "\n") && depth == 0 && !goes_on() {
+            start = token.span().end;
         }
     }
     text[start..].trim().strip_suffix('|').filter(|_| depth == 0).map(str::trim_end)

@@ -30,14 +30,14 @@ pub fn expanded(
 fn output(attempt: &Attempt, call: Option<&Invocation>, token: &Token) -> Option<Replacement> {
     let before = token.text.strip_suffix('$')?;
     let group = group_at(attempt.line, token.span().end).filter(|group| group.starts_with('('))?;
+    let (inside, end) = (&group[1..group.len() - 1], token.span().end + group.len());
     if attempt.line[..token.start].ends_with(" in ") && before.is_empty() {
-        return Some((token.start..token.span().end + group.len(), loop_values(attempt, &group[1..group.len() - 1])?));
+        return Some((token.start..end, loop_values(attempt, inside)?));
     }
     let code = match group.strip_prefix("((").and_then(|rest| rest.strip_suffix("))")) {
         Some(sum) if !sum.contains('|') => Some(format!("({})", arithmetic(attempt, sum)?)),
         _ => None,
     };
-    let end = token.span().end + group.len();
     let after = attempt.line[end..].split([' ', '\n', '|', ';', ')', '}', ']']).next().unwrap_or_default();
     let is_text = |text: &str| text.is_empty() || files::path(text).is_some() && files::argument(text) == text;
     // A range's bound and a flag's value are expressions as they stand.
@@ -47,7 +47,6 @@ fn output(attempt: &Attempt, call: Option<&Invocation>, token: &Token) -> Option
             && call.arguments.contains(token)
     });
     if is_an_argument && before.is_empty() && after.is_empty() && code.is_none() {
-        let inside = &group[1..group.len() - 1];
         match several(attempt, inside) {
             Some(list) => return Some((token.start..end, format!("...{list}"))),
             None if stages(inside).last()?.first()?.text == "ls" => return None,
@@ -77,8 +76,9 @@ fn loop_values(attempt: &Attempt, code: &str) -> Option<String> {
 /// The code as a list, if it gives several names, of which bash would make several words.
 fn several(attempt: &Attempt, code: &str) -> Option<String> {
     let stages = stages(code);
+    let takes_one = |stage: &Vec<Token>| matches!(&stage[..], [only] if matches!(only.text, "first" | "last"));
     let passes_on = |stage: &&Vec<Token>| match &stage[..] {
-        [only] if matches!(only.text, "first" | "last") => false,
+        _ if takes_one(stage) => false,
         [head, ..] => attempt::has("keeping tables", head.text) || matches!(head.text, "sort" | "uniq"),
         [] => false,
     };
@@ -88,12 +88,11 @@ fn several(attempt: &Attempt, code: &str) -> Option<String> {
             || source.iter().any(|word| matches!(*word, "ls-files" | "--name-only" | "--files" | "-rl"))
             || matches!(source[..], ["grep" | "rg", "-l", ..])
     };
-    let takes_one = stages.iter().any(|stage| matches!(&stage[..], [only] if matches!(only.text, "first" | "last")));
     match source[..] {
         [name, ..] if own::is_program(attempt, name) => lists_names().then(|| format!("({code} | lines)")),
         ["ls"] => Some(format!("({code} | get name)")),
         ["ls", glob] if glob.contains('*') => Some(format!("({code} | get name)")),
-        ["get", "name"] if code.starts_with("ls") && !takes_one => Some(format!("({code})")),
+        ["get", "name"] if code.starts_with("ls") && !stages.iter().any(takes_one) => Some(format!("({code})")),
         ["glob" | "lines" | "seq", ..] => Some(format!("({code})")),
         _ => None,
     }

@@ -6,7 +6,7 @@ use crate::failure::command_line::{Token, assignment, group_at, is_variable_name
 use crate::failure::fix::attempt::{Attempt, Replacement, conditions};
 use crate::failure::fix::files;
 
-const COMPARISONS: &[(&str, &str)] =
+const COMPARING_FLAGS: &[(&str, &str)] =
     &[("-eq", "=="), ("-ne", "!="), ("-gt", ">"), ("-ge", ">="), ("-lt", "<"), ("-le", "<=")];
 
 /// The line with Nushell's words for those, which may be as it is. None if a condition is still bash's.
@@ -60,7 +60,7 @@ fn block(attempt: &Attempt, before: &[Token], words: &[Token]) -> Option<Replace
         return Some((words[0].span(), "else if".to_owned()));
     }
     let nushell = match texts(words)[..] {
-        [end, ..] if !ends_a_statement(end) || !has_block(attempt.line) => return None,
+        [end, ..] if !ends_a_statement(end) => return None,
         [_, "do", "{", ..] => return None,
         [_, "then" | "do", ..] => " {",
         [_, "else", ..] => " } else {",
@@ -68,7 +68,7 @@ fn block(attempt: &Attempt, before: &[Token], words: &[Token]) -> Option<Replace
         [_, "fi" | "done", ..] => " }",
         _ => return None,
     };
-    Some((words[0].start..words[1].span().end, nushell.to_owned()))
+    has_block(attempt.line).then(|| (words[0].start..words[1].span().end, nushell.to_owned()))
 }
 
 /// The words or the glob after `for name in`, which Nushell would take as one text.
@@ -143,7 +143,7 @@ fn test(attempt: &Attempt, before: &[Token], words: &[Token]) -> Option<Replacem
             format!("{} {} {}", value(attempt, left)?, if sign == "!=" { sign } else { "==" }, value(attempt, right)?)
         }
         [left, flag, right] => {
-            let (_, sign) = COMPARISONS.iter().find(|(bash, _)| *bash == flag)?;
+            let (_, sign) = COMPARING_FLAGS.iter().find(|(bash, _)| *bash == flag)?;
             let left = value(attempt, left).filter(|left| left.starts_with('$') && !left.starts_with("$env."))?;
             format!("{left} {sign} {}", right.parse::<i64>().ok()?)
         }
@@ -179,7 +179,7 @@ fn operator(attempt: &Attempt, before: &[Token], words: &[Token]) -> Option<Repl
         }
         [negated, ..] if negates && negated.starts_with("!$") => Some((word.start..word.start + 1, "not ".to_owned())),
         _ => {
-            let (_, nushell) = COMPARISONS.iter().find(|(bash, _)| *bash == word.text)?;
+            let (_, nushell) = COMPARING_FLAGS.iter().find(|(bash, _)| *bash == word.text)?;
             let call = attempt.calls.iter().find(|call| call.arguments.contains(word));
             let is_an_argument = call.is_some_and(|call| own::is_program(attempt, call.head.text));
             (is_in_a_condition() && !is_an_argument).then(|| (word.span(), (*nushell).to_owned()))

@@ -56,20 +56,17 @@ impl<'a> Translator<'a> {
 
     fn or_else(&mut self, first: &BashPipeline, fallback: &BashPipeline) -> Option<String> {
         let ([command], [other]) = (&first.stages[..], &fallback.stages[..]) else { return None };
-        let only_silences = command
-            .redirects
-            .iter()
-            .all(|redirect| redirect.to_string().ends_with("/dev/null") || redirect.to_string().ends_with('1'));
-        // `try` would hide Nushell's own message about a missing program or file.
-        let is_there = match command.name().contains('/') {
-            true => self.exists(command.name()),
-            false => self.attempt.facts.program(command.name()).is_some(),
-        };
+        let mut redirects = command.redirects.iter().map(ToString::to_string);
+        if redirects.any(|redirect| !redirect.ends_with("/dev/null") && !redirect.ends_with('1')) {
+            return None;
+        }
         let tried = match command.name() {
-            _ if !only_silences => None,
-            "cd" => self.own_command(command, false),
-            _ => is_there.then(|| self.programs(&first.stages))?,
-        }?;
+            "cd" => self.own_command(command, false)?,
+            // `try` would hide Nushell's own message about a missing program or file.
+            path if path.contains('/') && !self.exists(path) => return None,
+            name if !name.contains('/') && self.attempt.facts.program(name).is_none() => return None,
+            _ => self.programs(&first.stages)?,
+        };
         self.words.is_first_statement = false;
         match other.name() {
             "true" | ":" if other.redirects.is_empty() => Some(format!("try {{ {tried} }}")),

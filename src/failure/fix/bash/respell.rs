@@ -3,7 +3,7 @@
 use super::expression::Expressions;
 use super::word::BashWord;
 use super::{dollars, own};
-use crate::failure::command_line::{Invocation, Token, is_variable_name, own_tokens};
+use crate::failure::command_line::{Invocation, Token, is_variable_name, own_tokens, tokens};
 use crate::failure::fix::attempt::{self, Attempt, COMPARISONS, Replacement, conditions};
 
 /// Bash's operators and Nushell's, longest first.
@@ -53,7 +53,7 @@ pub fn nushell(part: &Attempt, words: &Expressions) -> Option<String> {
 /// The call that a word is part of, with the arguments after a subexpression too. Its last bracket stands for that.
 fn call_around<'a>(part: &Attempt<'a>, token: &Token) -> Option<Invocation<'a>> {
     let (mut open, mut ended): (Vec<Vec<Token>>, Vec<Vec<Token>>) = (vec![Vec::new()], Vec::new());
-    for (word, _) in conditions(part.line) {
+    for word in tokens(part.line) {
         match word.text {
             "(" | "{" => open.push(Vec::new()),
             ")" | "}" if open.len() > 1 => {
