@@ -100,6 +100,10 @@ fn several(attempt: &Attempt, code: &str) -> Option<String> {
 
 /// Bash's variables need no `$` in a sum, nor its operators spaces. Its `/` gives a whole number.
 fn arithmetic(attempt: &Attempt, sum: &str) -> Option<String> {
+    // Its `^` is an exclusive or. Below, that sign stands for `**`.
+    if sum.contains('^') {
+        return None;
+    }
     let spaced = sum.replace("**", "^").chars().fold(String::new(), |spaced, c| match c {
         '+' | '-' | '*' | '/' | '%' | '^' | '(' | ')' => format!("{spaced} {c} "),
         _ => format!("{spaced}{c}"),

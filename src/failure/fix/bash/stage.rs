@@ -95,9 +95,15 @@ pub fn table_as_text(attempt: &Attempt) -> Option<String> {
     let nushell = match words[..] {
         ["wc", "-l"] if !has_flags || !between.is_empty() => "length".to_owned(),
         [end @ ("head" | "tail"), ref flags @ ..] if !between.is_empty() => {
-            let count = flags.last().map_or("10", |flag| flag.trim_start_matches(['-', 'n'])).parse::<u32>().ok()?;
-            let is_of_lines = !flags.contains(&"-c");
-            format!("{} {count}", is_of_lines.then_some(if end == "head" { "first" } else { "last" })?)
+            let count = match flags {
+                [] => "10",
+                ["-n", count] => count,
+                [flag] => flag.strip_prefix('-')?.trim_start_matches('n'),
+                _ => return None,
+            };
+            // With a sign, the number says how many lines to leave out.
+            let count = count.parse::<u32>().ok().filter(|_| !count.starts_with('+'))?;
+            format!("{} {count}", if end == "head" { "first" } else { "last" })
         }
         _ => return None,
     };
