@@ -234,10 +234,15 @@ def judge(case: Case, root: Path, plugin: str, nu: list[str]) -> tuple[str, str 
 
     got = effect(Project(root, case).in_nushell(fix, nu))
     if case.accept is None:
-        is_right = got == effect(Project(root, case).in_bash(case.line))
+        wanted = [effect(Project(root, case).in_bash(case.line))]
     else:
-        is_right = any(got == effect(Project(root, case).in_nushell(line, nu)) for line in case.accept)
-    return "right" if is_right else "wrong", fix
+        wanted = [effect(Project(root, case).in_nushell(line, nu)) for line in case.accept]
+    if got in wanted:
+        return "right", fix
+    for other in wanted:
+        for part in (part for part in got if got[part] != other[part]):
+            print(f"{part} differs: {got[part]!r} for {other[part]!r}", flush=True)
+    return "wrong", fix
 
 
 def main() -> None:
