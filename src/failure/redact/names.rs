@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::scan::{lines, occurrences};
-use super::values::is_placeholder;
+use super::values::{is_a_phrase, is_placeholder};
 
 /// A name that ends in one of these, as `PGPASSWORD` and `authToken` do, names a secret.
 const SECRET_ENDINGS: &[&str] = &[
@@ -125,6 +125,17 @@ fn is_path(value: &str) -> bool {
         Some(Some((top, _))) => is_plain(top) || matches!(top, "Users" | "Volumes" | "Library"),
         Some(None) => value.contains('.') && is_plain(&value[1..]),
         None => value.starts_with("~/") || value.starts_with("./"),
+    }
+}
+
+/// A line of a settings file, in which a password of several words needs no quotes.
+pub fn find_phrases(text: &str, ranges: &mut Vec<Range<usize>>) {
+    for (start, line) in lines(text) {
+        let Some((key, value)) = line.split_once(": ").or_else(|| line.split_once(" = ")) else { continue };
+        let is_a_key = !key.trim_start_matches([' ', '-']).contains([' ', '/']);
+        if is_a_key && (key.ends_with("password") || key.ends_with("passphrase")) && is_a_phrase(value) {
+            ranges.push(start + line.len() - value.len()..start + line.trim_end().len());
+        }
     }
 }
 

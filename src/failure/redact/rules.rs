@@ -83,6 +83,12 @@ const RULES: &[SecretRule] = &[
         effect: Find(scan::find),
     },
     SecretRule {
+        name: "a password of several words in a settings file",
+        hides: "db:\n  password: «correct horse battery»\n  user: ann",
+        keeps: "password: too short\npassword: authentication failed",
+        effect: Find(names::find_phrases),
+    },
+    SecretRule {
         name: "a message about a file",
         hides: "/run/passwd=«swordfish»",
         keeps: "cat: /etc/passwd: Unreadable",

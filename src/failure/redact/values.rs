@@ -11,6 +11,17 @@ const COMPLAINTS: &str = "absent blank cannot denied empty eof error exception e
     unavailable unbound undefined unexpected unknown unset wrong";
 /// Words that make a complaint after `not` or `no`.
 const DENIALS: &str = "found present set defined provided unicode valid such match allowed";
+/// Words with which a check says what a password lacks.
+const OF_A_RULE: &str = "are be does field has is may needs no not should too was";
+
+/// Whether it is several plain words that say nothing about a fault.
+pub fn is_a_phrase(text: &str) -> bool {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let is_plain = |word: &&str| {
+        word.chars().all(char::is_alphanumeric) && !OF_A_RULE.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    };
+    words.len() > 1 && words.iter().all(is_plain) && !is_complaint(text)
+}
 
 pub fn looks_random(value: &str) -> bool {
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
